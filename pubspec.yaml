@@ -1,0 +1,20 @@
+name: livelite
+description: >-
+  SQLite for Dart and Flutter that never drops a frame: plain SQL, live queries,
+  and all reads and writes on native threads.
+version: 0.1.0
+
+environment:
+  sdk: ^3.10.0
+
+platforms:
+  android:
+  ios:
+  linux:
+  macos:
+  windows:
+
+topics:
+  - sqlite
+  - database
+  - reactive
