@@ -1,0 +1,123 @@
+/// Temporary databases, and short ways to read them.
+library;
+
+import 'package:livelite/livelite.dart';
+
+import 'expect.dart';
+import 'files.dart';
+import 'matchers.dart';
+import 'recorder.dart';
+import 'runner.dart';
+
+/// The database that [opening] gives, closed when the test ends.
+Future<Database> closedAtEnd(Future<Database> opening) async {
+  final db = await opening;
+  addTearDown(db.close);
+  return db;
+}
+
+/// A database in a new file, or at [path], on which [schema] has been run.
+Future<Database> openTemp({
+  String schema = 'CREATE TABLE t(v)',
+  String? path,
+}) async {
+  final db = await closedAtEnd(Database.open(path ?? tempPath()));
+  if (schema.isNotEmpty) await db.executeScript(schema);
+  return db;
+}
+
+/// The first column of [rows].
+List<Object?> firstColumn(ResultSet rows) => [
+  for (final row in rows) row.at(0),
+];
+
+/// Reads that give plain values.
+extension PlainReads on ReadContext {
+  /// The first column of the result.
+  Future<List<Object?>> column(
+    String sql, [
+    Object parameters = const <Object?>[],
+  ]) async => firstColumn(await select(sql, parameters));
+
+  /// The first column of the result's only row.
+  Future<Object?> scalar(
+    String sql, [
+    Object parameters = const <Object?>[],
+  ]) async => (await column(sql, parameters)).single;
+
+  /// The values in the default table `t(v)`, in the order of insertion.
+  Future<List<Object?>> stored() => column('SELECT v FROM t ORDER BY rowid');
+}
+
+/// Ways to follow live queries without sleeping.
+extension LiveChecks on Database {
+  /// Records the first column of a live query, once its first result is in.
+  Future<Recorder<List<Object?>>> watch(
+    String sql, [
+    Object parameters = const <Object?>[],
+  ]) async {
+    final recorder = Recorder(stream(sql, parameters).map(firstColumn));
+    await recorder.next();
+    return recorder;
+  }
+
+  /// Waits until what earlier commits set off has run and been delivered.
+  ///
+  /// A sentinel stream's run queues behind the re-runs that are due. Readers
+  /// work side by side, so this repeats until a round sees no run but its own.
+  /// Gives the number of runs so far that were not a sentinel's.
+  Future<int> settle() async {
+    var runs = (await diagnostics()).liveQueryRuns;
+    for (var quietRounds = 0; quietRounds < 2;) {
+      final sentinels = _sentinelRuns[this] = (_sentinelRuns[this] ?? 0) + 1;
+      await stream('SELECT ? AS sentinel', [sentinels]).first;
+      final before = runs;
+      runs = (await diagnostics()).liveQueryRuns;
+      quietRounds = runs == before + 1 ? quietRounds + 1 : 0;
+    }
+    return runs - _sentinelRuns[this]!;
+  }
+
+  /// How many runs of live queries [action] causes.
+  Future<int> runsCausedBy(Future<void> Function() action) async {
+    final before = await settle();
+    await action();
+    return await settle() - before;
+  }
+}
+
+final Expando<int> _sentinelRuns = Expando();
+
+/// Matches a [SqlException] with the primary result [code].
+TypeMatcher<SqlException> isSqlError(int code) =>
+    isA<SqlException>().having((error) => error.code, 'code', code);
+
+/// Expects a [SqlException] with the primary result [code].
+Throws throwsSqlError(int code) => throwsA(isSqlError(code));
+
+/// Expects a [DatabaseClosedException].
+final Throws throwsClosed = throwsA(isA<DatabaseClosedException>());
+
+/// SQLite's primary result codes.
+abstract final class Code {
+  /// `SQLITE_ERROR`
+  static const int error = 1;
+
+  /// `SQLITE_BUSY`
+  static const int busy = 5;
+
+  /// `SQLITE_READONLY`
+  static const int readOnly = 8;
+
+  /// `SQLITE_CORRUPT`
+  static const int corrupt = 11;
+
+  /// `SQLITE_FULL`
+  static const int full = 13;
+
+  /// `SQLITE_CONSTRAINT`
+  static const int constraint = 19;
+
+  /// `SQLITE_NOTADB`
+  static const int notADatabase = 26;
+}
