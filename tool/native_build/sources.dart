@@ -1,0 +1,35 @@
+import 'dart:io';
+
+/// The files and folders that the native library is built from.
+final class Sources {
+  Sources(this.packageRoot) {
+    final Uri native = packageRoot.resolve('native/');
+    for (final String name in ['Cargo.toml', 'Cargo.lock', 'build.rs']) {
+      final File file = File.fromUri(native.resolve(name));
+      if (file.existsSync()) files.add(file.uri);
+    }
+    _addTree(Directory.fromUri(native.resolve('src/')));
+    _addTree(Directory.fromUri(native.resolve('sqlite-sys/')));
+    files.sort((Uri a, Uri b) => a.path.compareTo(b.path));
+  }
+
+  final Uri packageRoot;
+  final List<Uri> files = [];
+
+  /// Listed so that a file added to one of them is noticed.
+  final List<Uri> folders = [];
+
+  void _addTree(Directory folder) {
+    folders.add(folder.uri);
+    for (final FileSystemEntity entry in folder.listSync()) {
+      final String name = entry.path.split(Platform.pathSeparator).last;
+      // pub leaves hidden files out of an archive.
+      if (name.startsWith('.')) continue;
+      if (entry is Directory) {
+        _addTree(entry);
+      } else {
+        files.add(entry.uri);
+      }
+    }
+  }
+}
