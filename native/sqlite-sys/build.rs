@@ -1,0 +1,61 @@
+//! Compiles the amalgamation, together with `src/internals.c`.
+
+const OPTIONS: &[(&str, &str)] = &[
+    // A connection is used by one thread at a time, so it needs no mutex.
+    ("SQLITE_THREADSAFE", "2"),
+    ("SQLITE_DEFAULT_MEMSTATUS", "0"),
+    ("SQLITE_DEFAULT_FOREIGN_KEYS", "1"),
+    ("SQLITE_DEFAULT_CACHE_SIZE", "-16384"),
+    ("SQLITE_DEFAULT_PCACHE_INITSZ", "0"),
+    ("SQLITE_STMTJRNL_SPILL", "1048576"),
+    ("SQLITE_TEMP_STORE", "1"),
+    ("SQLITE_OMIT_SHARED_CACHE", "1"),
+    ("SQLITE_OMIT_DEPRECATED", "1"),
+    ("SQLITE_ENABLE_COLUMN_METADATA", "1"),
+    ("SQLITE_ENABLE_PREUPDATE_HOOK", "1"),
+    // Files made on Android often hold FTS3 and FTS4 tables.
+    ("SQLITE_ENABLE_FTS4", "1"),
+    ("SQLITE_ENABLE_FTS3_PARENTHESIS", "1"),
+    ("SQLITE_ENABLE_FTS5", "1"),
+    ("SQLITE_ENABLE_RTREE", "1"),
+    ("SQLITE_ENABLE_MATH_FUNCTIONS", "1"),
+    ("SQLITE_ENABLE_REGEXP", "1"),
+    ("HAVE_CIPHER_CHACHA20", "1"),
+    ("HAVE_CIPHER_SQLCIPHER", "1"),
+    ("HAVE_CIPHER_AES_128_CBC", "0"),
+    ("HAVE_CIPHER_AES_256_CBC", "0"),
+    ("HAVE_CIPHER_RC4", "0"),
+    ("HAVE_CIPHER_ASCON128", "0"),
+    ("HAVE_CIPHER_AEGIS", "0"),
+];
+
+fn main() {
+    println!("cargo::rerun-if-changed=src/internals.c");
+    let mut build = cc::Build::new();
+    build
+        .file("src/internals.c")
+        .include(sqlite3mc_src::source_dir())
+        .warnings(false);
+    for (name, value) in OPTIONS {
+        build.define(name, *value);
+    }
+    if !build.get_compiler().is_like_msvc() {
+        // Hidden, so that another SQLite in the process cannot take our calls.
+        build.flag("-std=gnu17").flag("-fvisibility=hidden");
+    }
+    if std::env::var("OPT_LEVEL").is_ok_and(|level| level == "3") {
+        build.opt_level(2);
+    }
+    if std::env::var_os("CARGO_CFG_UNIX").is_some() {
+        build
+            .define("HAVE_USLEEP", "1")
+            .define("HAVE_LOCALTIME_R", "1");
+    }
+    if std::env::var("CARGO_CFG_TARGET_OS").is_ok_and(|os| os == "linux" || os == "android") {
+        build.define("HAVE_FDATASYNC", "1");
+    }
+    build.compile("sqlite3mc");
+    if std::env::var("CARGO_CFG_TARGET_VENDOR").is_ok_and(|vendor| vendor == "apple") {
+        println!("cargo::rustc-link-lib=framework=Security");
+    }
+}

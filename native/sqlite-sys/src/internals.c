@@ -1,0 +1,77 @@
+/* SQLite, and the few things livelite needs that its public API lacks.
+** These functions read private structures, so check each on an upgrade.
+** lib.rs documents them. */
+#include "sqlite3mc_amalgamation.c"
+
+typedef struct {
+  int type;
+  int length;
+  union {
+    sqlite3_int64 integer;
+    double real;
+    const void *bytes;
+  } as;
+} llsql_cell;
+
+int llsql_row(sqlite3_stmt *statement, llsql_cell *cell, int count) {
+  Mem *value = ((Vdbe *)statement)->pResultRow;
+  for (; count > 0; count--, cell++, value++) {
+    cell->type = sqlite3_value_type(value);
+    if (cell->type == SQLITE_TEXT) {
+      if (value->enc != SQLITE_UTF8 && !sqlite3_value_text(value)) return SQLITE_NOMEM;
+    } else if (cell->type == SQLITE_BLOB) {
+      if (ExpandBlob(value) != SQLITE_OK) return SQLITE_NOMEM;
+    } else {
+      if (cell->type == SQLITE_INTEGER) cell->as.integer = value->u.i;
+      if (cell->type == SQLITE_FLOAT) cell->as.real = sqlite3VdbeRealValue(value);
+      continue;
+    }
+    cell->as.bytes = value->z;
+    cell->length = value->n;
+  }
+  return SQLITE_OK;
+}
+
+void llsql_set_change_counts(sqlite3 *db, sqlite3_int64 last, sqlite3_int64 total) {
+  db->nChange = last;
+  db->nTotalChange = total;
+}
+
+int llsql_savepoint_count(sqlite3 *db) {
+  return db->nSavepoint + db->isTransactionSavepoint;
+}
+
+int llsql_preupdate_has_rowid(sqlite3 *db) {
+  return db->pPreUpdate->pPk == 0;
+}
+
+void llsql_versions(sqlite3 *db, sqlite3_uint64 *schema, sqlite3_uint64 *foreign) {
+  *schema = db->nDb;
+  *foreign = 0;
+  for (int i = 0; i < db->nDb; i++) {
+    Db *file = &db->aDb[i];
+    if (file->pSchema) {
+      *schema = *schema * 1000003 + (u32)file->pSchema->schema_cookie;
+      *schema = *schema * 1000003 + (u32)file->pSchema->iGeneration;
+    }
+    if (file->pBt && i != 1) {
+      *foreign += (u32)(sqlite3PagerDataVersion(sqlite3BtreePager(file->pBt)) +
+                        file->pBt->iBDataVersion);
+    }
+  }
+}
+
+int llsql_stretched_key(sqlite3 *db, unsigned char *out) {
+  Codec *codec = sqlite3mcGetMainCodec(db);
+  if (!codec || !codec->m_readCipher) return 0;
+  if (codec->m_readCipherType == sqlite3mc_cipher_index(CIPHER_NAME_CHACHA20)) {
+    ChaCha20Cipher *cipher = codec->m_readCipher;
+    memcpy(out, cipher->m_key, 32);
+    memcpy(out + 32, cipher->m_salt, 16);
+  } else {
+    SQLCipherCipher *cipher = codec->m_readCipher;
+    memcpy(out, cipher->m_key, 32);
+    memcpy(out + 32, cipher->m_salt, 16);
+  }
+  return 1;
+}

@@ -1,0 +1,58 @@
+//! SQLite3 Multiple Ciphers, statically linked, with its bindings.
+
+use std::ffi::{c_char, c_int, c_void};
+
+pub use libsqlite3_sys::*;
+
+/// One value of a result row, as [`llsql_row`] writes it.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct llsql_cell {
+    /// `SQLITE_INTEGER` or one of its kin; it says which field of `value` is set.
+    pub kind: c_int,
+    /// Set for text and blobs.
+    pub length: c_int,
+    pub value: llsql_cell_value,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub union llsql_cell_value {
+    pub integer: i64,
+    pub real: f64,
+    /// UTF-8 or a blob; may be null when the length is zero.
+    pub bytes: *const u8,
+}
+
+unsafe extern "C" {
+    pub fn sqlite3_close_v2(db: *mut sqlite3) -> c_int;
+    pub fn sqlite3_key_v2(
+        db: *mut sqlite3,
+        schema: *const c_char,
+        key: *const c_void,
+        length: c_int,
+    ) -> c_int;
+    pub fn sqlite3mc_cipher_index(name: *const c_char) -> c_int;
+    pub fn sqlite3mc_config(db: *mut sqlite3, name: *const c_char, value: c_int) -> c_int;
+    pub fn sqlite3mc_config_cipher(
+        db: *mut sqlite3,
+        cipher: *const c_char,
+        name: *const c_char,
+        value: c_int,
+    ) -> c_int;
+    pub fn sqlite3mc_vfs_create(wrapped: *const c_char, make_default: c_int) -> c_int;
+
+    /// Reads the current row in one call, where the public API takes three per cell.
+    pub fn llsql_row(statement: *mut sqlite3_stmt, cells: *mut llsql_cell, count: c_int) -> c_int;
+    /// Sets what `changes()` and `total_changes()` return.
+    pub fn llsql_set_change_counts(db: *mut sqlite3, last: i64, total: i64);
+    /// How many savepoints are open.
+    pub fn llsql_savepoint_count(db: *mut sqlite3) -> c_int;
+    /// Inside the pre-update hook: whether the table has rowids.
+    pub fn llsql_preupdate_has_rowid(db: *mut sqlite3) -> c_int;
+    /// Two numbers that move when the connection notices a new schema, and a
+    /// commit by another connection. Reads no file.
+    pub fn llsql_versions(db: *mut sqlite3, schema: *mut u64, foreign: *mut u64);
+    /// Writes the main file's 32-byte key and 16-byte salt; returns 0 if it has none.
+    pub fn llsql_stretched_key(db: *mut sqlite3, out: *mut u8) -> c_int;
+}

@@ -1,0 +1,5 @@
+//! The native core of livelite. Each module uses only those below it:
+//! `ffi`, `engine`, `live`, `wire`, `sqlite`.
+
+pub mod sqlite;
+pub mod wire;

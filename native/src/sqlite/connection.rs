@@ -1,0 +1,253 @@
+use std::ffi::{CStr, CString, c_char, c_int};
+use std::ptr::{self, NonNull};
+
+use super::{Error, Result, Row, Statement, Value, sys};
+
+/// An open SQLite connection.
+pub struct Connection {
+    db: NonNull<sys::sqlite3>,
+}
+
+// SAFETY: SQLite is built multi-threaded, so a connection may move between
+// threads. It is not `Sync`, and its statements always move with it.
+unsafe impl Send for Connection {}
+
+/// What `last_insert_rowid()`, `changes()` and `total_changes()` return.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Counters {
+    pub last_insert_rowid: i64,
+    pub changes: i64,
+    pub total_changes: i64,
+}
+
+/// Numbers that move when a connection notices a change.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Versions {
+    /// Any schema, or the set of attached files.
+    pub schema: u64,
+    /// A commit by another connection.
+    pub foreign: u64,
+}
+
+impl Connection {
+    /// Opens a path or a `file:` URI with `SQLITE_OPEN_*` flags. Reads nothing yet.
+    pub fn open(name: &str, flags: c_int, vfs: Option<&CStr>) -> Result<Self> {
+        let name = c_string(name, "A path")?;
+        let flags = flags | sys::SQLITE_OPEN_URI | sys::SQLITE_OPEN_EXRESCODE;
+        let vfs = vfs.map_or(ptr::null(), CStr::as_ptr);
+        let mut db = ptr::null_mut();
+        // SAFETY: both strings are NUL-terminated and outlive the call.
+        let code = unsafe { sys::sqlite3_open_v2(name.as_ptr(), &mut db, flags, vfs) };
+        let connection = Self {
+            db: NonNull::new(db).ok_or_else(Error::out_of_memory)?,
+        };
+        connection.check(code)?;
+        Ok(connection)
+    }
+
+    /// A scratch database that only this connection sees.
+    pub fn open_scratch() -> Result<Self> {
+        Self::open(
+            ":memory:",
+            sys::SQLITE_OPEN_READWRITE | sys::SQLITE_OPEN_CREATE,
+            None,
+        )
+    }
+
+    pub fn raw(&self) -> *mut sys::sqlite3 {
+        self.db.as_ptr()
+    }
+
+    /// Prepares the first statement of `sql`.
+    pub fn prepare(&self, sql: &str) -> Result<Statement> {
+        self.prepare_first(sql, 0).map(|(statement, _)| statement)
+    }
+
+    /// Prepares the first statement of `sql`, and says how many bytes it took.
+    pub fn prepare_first(&self, sql: &str, flags: u32) -> Result<(Statement, usize)> {
+        let length = c_int::try_from(sql.len())
+            .map_err(|_| Error::sqlite(sys::SQLITE_TOOBIG, "statement too long"))?;
+        let start = sql.as_ptr().cast::<c_char>();
+        let (mut raw, mut tail) = (ptr::null_mut(), start);
+        // SAFETY: `start` is readable for `length` bytes during the call.
+        let code = unsafe {
+            sys::sqlite3_prepare_v3(self.raw(), start, length, flags, &mut raw, &mut tail)
+        };
+        self.check(code).map_err(|mut error| {
+            // SAFETY: the connection is open.
+            error.offset = usize::try_from(unsafe { sys::sqlite3_error_offset(self.raw()) }).ok();
+            error.in_sql(sql)
+        })?;
+        let raw =
+            NonNull::new(raw).ok_or_else(|| Error::argument("The SQL holds no statement."))?;
+        // SAFETY: SQLite has just made this statement, and nothing else owns it.
+        Ok((
+            unsafe { Statement::from_raw(raw) },
+            tail.addr() - start.addr(),
+        ))
+    }
+
+    /// Runs a script without parameters, and drops its rows.
+    pub fn execute(&self, sql: &str) -> Result<()> {
+        let sql = c_string(sql, "SQL")?;
+        // SAFETY: the text is NUL-terminated, and no callback is passed.
+        self.check(unsafe {
+            sys::sqlite3_exec(
+                self.raw(),
+                sql.as_ptr(),
+                None,
+                ptr::null_mut(),
+                ptr::null_mut(),
+            )
+        })
+    }
+
+    /// Runs one statement and maps each of its rows.
+    pub fn query<T>(
+        &self,
+        sql: &str,
+        arguments: &[Value<'_>],
+        mut map: impl FnMut(&Row<'_>) -> T,
+    ) -> Result<Vec<T>> {
+        let mut statement = self.prepare(sql)?;
+        let mut run = statement.run();
+        for (index, value) in arguments.iter().enumerate() {
+            run.bind(index, *value)?;
+        }
+        let mut rows = Vec::new();
+        while let Some(row) = run.next_row()? {
+            rows.push(map(&row));
+        }
+        Ok(rows)
+    }
+
+    /// The first value of the first row, or 0 if that is no integer.
+    pub fn query_integer(&self, sql: &str) -> Result<i64> {
+        let rows = self.query(sql, &[], |row| row.get(0).integer())?;
+        Ok(rows.first().copied().flatten().unwrap_or(0))
+    }
+
+    /// The first column of every row.
+    pub fn query_texts(&self, sql: &str) -> Result<Vec<String>> {
+        self.query(sql, &[], |row| row.get(0).lossy_text().into_owned())
+    }
+
+    /// `main`, `temp`, then the attached files.
+    pub fn schema_names(&self) -> Vec<String> {
+        (0..).map_while(|index| self.schema_name(index)).collect()
+    }
+
+    pub fn has_attachments(&self) -> bool {
+        self.schema_name(2).is_some()
+    }
+
+    fn schema_name(&self, index: c_int) -> Option<String> {
+        // SAFETY: the connection is open, and the name is copied at once.
+        unsafe { copy_text(sys::sqlite3_db_name(self.raw(), index)) }
+    }
+
+    pub fn in_transaction(&self) -> bool {
+        // SAFETY: the connection is open.
+        unsafe { sys::sqlite3_get_autocommit(self.raw()) == 0 }
+    }
+
+    pub fn savepoint_count(&self) -> usize {
+        // SAFETY: the connection is open.
+        unsafe { sys::llsql_savepoint_count(self.raw()) as usize }
+    }
+
+    pub fn is_read_only(&self) -> bool {
+        // SAFETY: the connection is open, and the name is NUL-terminated.
+        unsafe { sys::sqlite3_db_readonly(self.raw(), c"main".as_ptr()) == 1 }
+    }
+
+    pub fn counters(&self) -> Counters {
+        // SAFETY: the connection is open.
+        unsafe {
+            Counters {
+                last_insert_rowid: sys::sqlite3_last_insert_rowid(self.raw()),
+                changes: sys::sqlite3_changes64(self.raw()),
+                total_changes: sys::sqlite3_total_changes64(self.raw()),
+            }
+        }
+    }
+
+    pub fn set_counters(&self, counters: Counters) {
+        // SAFETY: the connection is open, and both calls only store numbers.
+        unsafe {
+            sys::sqlite3_set_last_insert_rowid(self.raw(), counters.last_insert_rowid);
+            sys::llsql_set_change_counts(self.raw(), counters.changes, counters.total_changes);
+        }
+    }
+
+    pub fn versions(&self) -> Versions {
+        let mut versions = Versions::default();
+        // SAFETY: the connection is open, and both outputs are writable.
+        unsafe { sys::llsql_versions(self.raw(), &mut versions.schema, &mut versions.foreign) };
+        versions
+    }
+
+    /// Whether a commit would now fail on a deferred foreign key.
+    pub fn has_deferred_violations(&self) -> bool {
+        self.status(sys::SQLITE_DBSTATUS_DEFERRED_FKS) != 0
+    }
+
+    pub fn page_cache_bytes(&self) -> usize {
+        self.status(sys::SQLITE_DBSTATUS_CACHE_USED).max(0) as usize
+    }
+
+    fn status(&self, which: c_int) -> c_int {
+        let (mut current, mut highest) = (0, 0);
+        // SAFETY: the connection is open, and both outputs are writable.
+        unsafe { sys::sqlite3_db_status(self.raw(), which, &mut current, &mut highest, 0) };
+        current
+    }
+
+    /// Turns the result code of the connection's latest call into a `Result`.
+    pub(super) fn check(&self, code: c_int) -> Result<()> {
+        // SAFETY: the connection is open.
+        if code == sys::SQLITE_OK {
+            Ok(())
+        } else {
+            Err(unsafe { last_error(self.raw(), code) })
+        }
+    }
+}
+
+impl Drop for Connection {
+    fn drop(&mut self) {
+        // SAFETY: closed once; SQLite keeps the handle until its statements are gone.
+        unsafe { sys::sqlite3_close_v2(self.raw()) };
+    }
+}
+
+/// # Safety
+/// `db` is an open connection that no other thread is using.
+#[cold]
+pub(super) unsafe fn last_error(db: *mut sys::sqlite3, code: c_int) -> Error {
+    // SAFETY: by the contract; the message is copied before any other call.
+    let message = unsafe {
+        let is_recorded = sys::sqlite3_errcode(db) & 0xff == code & 0xff;
+        copy_text(if is_recorded {
+            sys::sqlite3_errmsg(db)
+        } else {
+            sys::sqlite3_errstr(code)
+        })
+    };
+    Error::sqlite(code, message.unwrap_or_default())
+}
+
+/// # Safety
+/// `text` is null or NUL-terminated.
+pub(super) unsafe fn copy_text(text: *const c_char) -> Option<String> {
+    // SAFETY: by the contract.
+    (!text.is_null()).then(|| {
+        unsafe { CStr::from_ptr(text) }
+            .to_string_lossy()
+            .into_owned()
+    })
+}
+
+pub(super) fn c_string(text: &str, what: &str) -> Result<CString> {
+    CString::new(text).map_err(|_| Error::argument(format!("{what} cannot contain U+0000.")))
+}

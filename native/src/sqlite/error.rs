@@ -1,0 +1,113 @@
+use std::collections::TryReserveError;
+use std::ffi::c_int;
+use std::ops::{Deref, DerefMut};
+
+use super::sys;
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// Which Dart type an error becomes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
+pub enum ErrorKind {
+    Sql,
+    Argument,
+    State,
+    Closed,
+    Cancelled,
+    /// The file is newer than the app; `extended_code` holds its version.
+    NewerFile,
+}
+
+/// Boxed, so that a `Result` on a hot path stays small.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Error(Box<Details>);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Details {
+    pub kind: ErrorKind,
+    pub extended_code: c_int,
+    pub message: String,
+    pub sql: Option<String>,
+    /// A byte offset into `sql`.
+    pub offset: Option<usize>,
+}
+
+impl Error {
+    pub fn new(kind: ErrorKind, extended_code: c_int, message: impl Into<String>) -> Self {
+        Self(Box::new(Details {
+            kind,
+            extended_code,
+            message: message.into(),
+            sql: None,
+            offset: None,
+        }))
+    }
+
+    pub fn sqlite(extended_code: c_int, message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Sql, extended_code, message)
+    }
+
+    pub fn argument(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Argument, 0, message)
+    }
+
+    pub fn state(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::State, 0, message)
+    }
+
+    pub fn closed() -> Self {
+        Self::new(ErrorKind::Closed, 0, "The database is closed.")
+    }
+
+    pub fn cancelled() -> Self {
+        Self::new(ErrorKind::Cancelled, 0, "The call was cancelled.")
+    }
+
+    pub fn out_of_memory() -> Self {
+        Self::sqlite(sys::SQLITE_NOMEM, "out of memory")
+    }
+
+    /// SQLite's primary result code, or 0 if the error is not SQLite's.
+    pub fn code(&self) -> c_int {
+        if self.kind == ErrorKind::Sql {
+            self.extended_code & 0xff
+        } else {
+            0
+        }
+    }
+
+    /// Names the statement that failed, unless one is named already.
+    pub fn in_sql(mut self, sql: &str) -> Self {
+        if self.sql.is_none() {
+            self.sql = Some(sql.to_owned());
+        }
+        self
+    }
+
+    /// Puts `context` in front of the message.
+    pub fn within(mut self, context: &str) -> Self {
+        self.message = format!("{context}: {}", self.message);
+        self
+    }
+}
+
+impl Deref for Error {
+    type Target = Details;
+
+    fn deref(&self) -> &Details {
+        &self.0
+    }
+}
+
+impl DerefMut for Error {
+    fn deref_mut(&mut self) -> &mut Details {
+        &mut self.0
+    }
+}
+
+impl From<TryReserveError> for Error {
+    fn from(_: TryReserveError) -> Self {
+        Self::out_of_memory()
+    }
+}

@@ -1,0 +1,256 @@
+use std::ffi::c_int;
+use std::marker::PhantomData;
+use std::ptr::NonNull;
+
+use super::connection::{copy_text, last_error};
+use super::{Error, Result, Value, sys};
+
+/// A prepared statement.
+pub struct Statement {
+    raw: NonNull<sys::sqlite3_stmt>,
+    cells: Vec<sys::llsql_cell>,
+}
+
+// SAFETY: a statement is stored beside its connection and moves only with it.
+unsafe impl Send for Statement {}
+
+impl Statement {
+    /// # Safety
+    /// `raw` is a live statement that nothing else owns.
+    pub(super) unsafe fn from_raw(raw: NonNull<sys::sqlite3_stmt>) -> Self {
+        Self {
+            raw,
+            cells: Vec::new(),
+        }
+    }
+
+    pub fn raw(&self) -> *mut sys::sqlite3_stmt {
+        self.raw.as_ptr()
+    }
+
+    pub fn is_read_only(&self) -> bool {
+        // SAFETY: the statement is live.
+        unsafe { sys::sqlite3_stmt_readonly(self.raw()) != 0 }
+    }
+
+    /// Each parameter's name with its prefix, or `None` for a bare `?`.
+    pub fn parameter_names(&self) -> Vec<Option<String>> {
+        // SAFETY: the statement is live, indexes are in range, and names are copied.
+        unsafe {
+            (1..=sys::sqlite3_bind_parameter_count(self.raw()))
+                .map(|index| copy_text(sys::sqlite3_bind_parameter_name(self.raw(), index)))
+                .collect()
+        }
+    }
+
+    pub fn column_count(&self) -> usize {
+        // SAFETY: the statement is live.
+        unsafe { sys::sqlite3_column_count(self.raw()) as usize }
+    }
+
+    /// May change whenever [`Self::generation`] does.
+    pub fn column_names(&self) -> Result<Vec<String>> {
+        (0..self.column_count() as c_int)
+            // SAFETY: the statement is live, the index is in range, and the name is copied.
+            .map(|index| unsafe { copy_text(sys::sqlite3_column_name(self.raw(), index)) })
+            .collect::<Option<_>>()
+            .ok_or_else(Error::out_of_memory)
+    }
+
+    /// How often SQLite has prepared the statement again by itself.
+    pub fn generation(&self) -> c_int {
+        // SAFETY: the statement is live.
+        unsafe { sys::sqlite3_stmt_status(self.raw(), sys::SQLITE_STMTSTATUS_REPREPARE, 0) }
+    }
+
+    /// Starts a run that binds values without copying them.
+    pub fn run<'values>(&mut self) -> Run<'_, 'values> {
+        Run {
+            statement: self,
+            values: PhantomData,
+        }
+    }
+
+    /// Runs a statement that has no parameters to its end.
+    pub fn execute(&mut self) -> Result<()> {
+        self.run().finish()
+    }
+
+    /// Binds a copy of `value`, for a run that outlives it. Indexes start at 0.
+    pub fn bind_copy(&mut self, index: usize, value: Value<'_>) -> Result<()> {
+        // SAFETY: SQLite copies a transient value before it returns.
+        unsafe { self.bind(index, value, sys::SQLITE_TRANSIENT()) }
+    }
+
+    /// # Safety
+    /// Unless `lifetime` is transient, `value` stays valid until it is unbound.
+    #[inline]
+    unsafe fn bind(
+        &mut self,
+        index: usize,
+        value: Value<'_>,
+        lifetime: sys::sqlite3_destructor_type,
+    ) -> Result<()> {
+        let (raw, index) = (self.raw(), index as c_int + 1);
+        // SAFETY: the statement is live, and a slice's pointer is never null, so
+        // that an empty text or blob does not become NULL.
+        let code = unsafe {
+            match value {
+                Value::Null => sys::sqlite3_bind_null(raw, index),
+                Value::Integer(value) => sys::sqlite3_bind_int64(raw, index, value),
+                Value::Real(value) => sys::sqlite3_bind_double(raw, index, value),
+                Value::Text(text) => sys::sqlite3_bind_text64(
+                    raw,
+                    index,
+                    text.as_ptr().cast(),
+                    text.len() as u64,
+                    lifetime,
+                    sys::SQLITE_UTF8 as u8,
+                ),
+                Value::Blob(blob) => sys::sqlite3_bind_blob64(
+                    raw,
+                    index,
+                    blob.as_ptr().cast(),
+                    blob.len() as u64,
+                    lifetime,
+                ),
+            }
+        };
+        if code == sys::SQLITE_OK {
+            Ok(())
+        } else {
+            Err(self.error(code))
+        }
+    }
+
+    /// Moves to the next row; false at the end.
+    #[inline]
+    pub fn step(&mut self) -> Result<bool> {
+        // SAFETY: the statement is live, and `Run` keeps bound values alive.
+        match unsafe { sys::sqlite3_step(self.raw()) } {
+            sys::SQLITE_ROW => Ok(true),
+            sys::SQLITE_DONE => Ok(false),
+            code => Err(self.error(code)),
+        }
+    }
+
+    /// The current row; it has no values unless the last step gave a row.
+    #[inline]
+    pub fn row(&mut self) -> Result<Row<'_>> {
+        // SAFETY: the statement is live. `data_count` is 0 without a row, the
+        // vector has room for `count` cells, and `llsql_row` sets each one's
+        // type and the fields that `Row` reads for that type.
+        unsafe {
+            let count = sys::sqlite3_data_count(self.raw());
+            if self.cells.len() != count as usize {
+                self.cells.resize(count as usize, std::mem::zeroed());
+            }
+            if sys::llsql_row(self.raw(), self.cells.as_mut_ptr(), count) != sys::SQLITE_OK {
+                return Err(Error::out_of_memory());
+            }
+        }
+        Ok(Row { cells: &self.cells })
+    }
+
+    /// Ends the current run, and keeps the bound values.
+    #[inline]
+    pub fn reset(&mut self) {
+        // SAFETY: the statement is live.
+        unsafe { sys::sqlite3_reset(self.raw()) };
+    }
+
+    #[cold]
+    fn error(&self, code: c_int) -> Error {
+        // SAFETY: a live statement keeps its connection's handle valid.
+        unsafe { last_error(sys::sqlite3_db_handle(self.raw()), code) }
+    }
+}
+
+impl Drop for Statement {
+    fn drop(&mut self) {
+        // SAFETY: the statement is live, and is finalized once.
+        unsafe { sys::sqlite3_finalize(self.raw()) };
+    }
+}
+
+/// One use of a statement. Dropping it resets the statement and unbinds its values.
+pub struct Run<'statement, 'values> {
+    statement: &'statement mut Statement,
+    // Invariant, so that no shorter-lived value can be bound.
+    values: PhantomData<fn(&'values ()) -> &'values ()>,
+}
+
+impl<'values> Run<'_, 'values> {
+    /// Indexes start at 0.
+    #[inline]
+    pub fn bind(&mut self, index: usize, value: Value<'values>) -> Result<()> {
+        // SAFETY: the value outlives this run, whose drop unbinds it.
+        unsafe { self.statement.bind(index, value, sys::SQLITE_STATIC()) }
+    }
+
+    #[inline]
+    pub fn next_row(&mut self) -> Result<Option<Row<'_>>> {
+        if self.statement.step()? {
+            self.statement.row().map(Some)
+        } else {
+            Ok(None)
+        }
+    }
+
+    /// Steps to the end, and leaves the run ready for new values.
+    #[inline]
+    pub fn finish(&mut self) -> Result<()> {
+        while self.statement.step()? {}
+        self.statement.reset();
+        Ok(())
+    }
+
+    pub fn statement(&mut self) -> &mut Statement {
+        self.statement
+    }
+}
+
+impl Drop for Run<'_, '_> {
+    #[inline]
+    fn drop(&mut self) {
+        self.statement.reset();
+        // SAFETY: the statement is live.
+        unsafe { sys::sqlite3_clear_bindings(self.statement.raw()) };
+    }
+}
+
+/// The values of one row, valid until the statement moves on.
+pub struct Row<'a> {
+    cells: &'a [sys::llsql_cell],
+}
+
+impl<'a> Row<'a> {
+    pub fn column_count(&self) -> usize {
+        self.cells.len()
+    }
+
+    #[inline]
+    pub fn get(&self, column: usize) -> Value<'a> {
+        let cell = &self.cells[column];
+        // SAFETY: `kind` says which fields `llsql_row` set. The bytes belong to
+        // the statement, which stays borrowed for `'a`.
+        unsafe {
+            let bytes = || match cell.length {
+                0 => &[][..],
+                length => std::slice::from_raw_parts(cell.value.bytes, length as usize),
+            };
+            match cell.kind {
+                sys::SQLITE_TEXT => Value::Text(bytes()),
+                sys::SQLITE_INTEGER => Value::Integer(cell.value.integer),
+                sys::SQLITE_FLOAT => Value::Real(cell.value.real),
+                sys::SQLITE_BLOB => Value::Blob(bytes()),
+                _ => Value::Null,
+            }
+        }
+    }
+
+    #[inline]
+    pub fn values(&self) -> impl Iterator<Item = Value<'a>> {
+        (0..self.column_count()).map(|column| self.get(column))
+    }
+}

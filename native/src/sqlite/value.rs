@@ -1,0 +1,32 @@
+/// A borrowed SQLite value. Text is meant to be UTF-8, but a file may hold any bytes.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Value<'a> {
+    Null,
+    Integer(i64),
+    Real(f64),
+    Text(&'a [u8]),
+    Blob(&'a [u8]),
+}
+
+impl<'a> Value<'a> {
+    pub fn integer(self) -> Option<i64> {
+        match self {
+            Self::Integer(value) => Some(value),
+            _ => None,
+        }
+    }
+
+    /// The text, with invalid UTF-8 replaced; empty for other types.
+    pub fn lossy_text(self) -> std::borrow::Cow<'a, str> {
+        match self {
+            Self::Text(bytes) => String::from_utf8_lossy(bytes),
+            _ => "".into(),
+        }
+    }
+}
+
+impl<'a> From<&'a str> for Value<'a> {
+    fn from(text: &'a str) -> Self {
+        Self::Text(text.as_bytes())
+    }
+}

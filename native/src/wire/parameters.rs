@@ -1,0 +1,164 @@
+//! One set of parameters.
+//!
+//! ```text
+//! set   = u8 named, u32 count, count × (text name if named, value)
+//! value = 0 | 1 i64 | 2 f64 | 3 bytes (UTF-8) | 4 bytes (blob) | 5 bytes (values of an InList)
+//! ```
+
+use smallvec::SmallVec;
+
+use super::bytes::{Decoder, Encode, malformed};
+use crate::sqlite::{Error, Result, Value};
+
+const NULL: u8 = 0;
+const INTEGER: u8 = 1;
+const REAL: u8 = 2;
+const TEXT: u8 = 3;
+const BLOB: u8 = 4;
+const LIST: u8 = 5;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Argument<'a> {
+    Value(Value<'a>),
+    List(List<'a>),
+}
+
+/// A statement's arguments, in SQLite's parameter order.
+pub type Arguments<'a> = SmallVec<[Argument<'a>; 8]>;
+
+/// The encoded members of an `InList`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct List<'a>(pub &'a [u8]);
+
+impl<'a> List<'a> {
+    pub fn members(self) -> impl Iterator<Item = Value<'a>> {
+        let mut rest = self.0;
+        std::iter::from_fn(move || next_member(&mut rest))
+    }
+}
+
+/// Takes the first member off an encoded list.
+pub fn next_member<'a>(list: &mut &'a [u8]) -> Option<Value<'a>> {
+    let mut decoder = Decoder::new(list);
+    let Ok(Argument::Value(value)) = read_argument(&mut decoder) else {
+        return None;
+    };
+    *list = decoder.rest();
+    Some(value)
+}
+
+/// Reads one set into `arguments`, for a statement whose parameters have these `names`.
+#[inline]
+pub fn read<'a>(
+    decoder: &mut Decoder<'a>,
+    names: &[Option<String>],
+    arguments: &mut Arguments<'a>,
+) -> Result<()> {
+    arguments.clear();
+    let is_named = decoder.flag()?;
+    let count = decoder.u32()? as usize;
+    if is_named {
+        return read_named(decoder, count, names, arguments);
+    }
+    if count != names.len() {
+        return Err(wrong_count(names.len(), count));
+    }
+    for _ in 0..count {
+        arguments.push(read_argument(decoder)?);
+    }
+    Ok(())
+}
+
+#[cold]
+fn wrong_count(expected: usize, given: usize) -> Error {
+    let plural = if expected == 1 { "" } else { "s" };
+    Error::argument(format!(
+        "The statement takes {expected} parameter{plural}, but got {given}."
+    ))
+}
+
+fn read_named<'a>(
+    decoder: &mut Decoder<'a>,
+    count: usize,
+    names: &[Option<String>],
+    arguments: &mut Arguments<'a>,
+) -> Result<()> {
+    let mut given: SmallVec<[(&[u8], Argument<'a>, bool); 8]> = SmallVec::new();
+    for _ in 0..count {
+        given.push((decoder.bytes()?, read_argument(decoder)?, false));
+    }
+    // Maps tend to follow the statement's order, so search on from the last hit.
+    let mut next = 0;
+    for (index, name) in names.iter().enumerate() {
+        let Some(name) = name.as_deref().filter(|name| !name.starts_with('?')) else {
+            return Err(Error::argument(format!(
+                "Parameter {} has no name, so pass a List, not a Map.",
+                index + 1
+            )));
+        };
+        let key = &name[1..];
+        let found = (next..count)
+            .chain(0..next)
+            .find(|&at| given[at].0 == key.as_bytes());
+        let Some(at) = found else {
+            return Err(Error::argument(format!(
+                "Parameter {name} is missing: the map needs the key \"{key}\", without a prefix."
+            )));
+        };
+        given[at].2 = true;
+        arguments.push(given[at].1);
+        next = at + 1;
+    }
+    match given.iter().find(|(_, _, is_used)| !is_used) {
+        Some((key, ..)) => Err(Error::argument(format!(
+            "The statement has no parameter named \"{}\".",
+            String::from_utf8_lossy(key)
+        ))),
+        None => Ok(()),
+    }
+}
+
+#[inline]
+fn read_argument<'a>(decoder: &mut Decoder<'a>) -> Result<Argument<'a>> {
+    Ok(Argument::Value(match decoder.u8()? {
+        NULL => Value::Null,
+        INTEGER => Value::Integer(decoder.u64()? as i64),
+        REAL => Value::Real(f64::from_bits(decoder.u64()?)),
+        TEXT => Value::Text(decoder.bytes()?),
+        BLOB => Value::Blob(decoder.bytes()?),
+        LIST => return Ok(Argument::List(List(decoder.bytes()?))),
+        _ => return Err(malformed()),
+    }))
+}
+
+/// Appends a positional set, as Dart would.
+pub fn write(out: &mut Vec<u8>, values: &[Value<'_>]) {
+    out.push(0);
+    out.put_u32(values.len() as u32);
+    for value in values {
+        write_value(out, *value);
+    }
+}
+
+/// Appends one value, or one member of a list.
+pub fn write_value(out: &mut Vec<u8>, value: Value<'_>) {
+    match value {
+        Value::Null => out.push(NULL),
+        Value::Integer(value) => {
+            out.push(INTEGER);
+            out.put_u64(value as u64);
+        }
+        Value::Real(value) => {
+            out.push(REAL);
+            out.put_u64(value.to_bits());
+        }
+        Value::Text(bytes) | Value::Blob(bytes) => {
+            out.push(if matches!(value, Value::Text(_)) {
+                TEXT
+            } else {
+                BLOB
+            });
+            out.put_bytes(bytes);
+        }
+    }
+}

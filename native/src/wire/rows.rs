@@ -1,0 +1,247 @@
+//! A result's rows, in one buffer that Dart reads in place.
+//!
+//! ```text
+//! header  u32 rows, u32 columns, u32 end of names, u32 start of cells
+//! names   columns × text, padded to 8
+//! heap    text, blobs, doubles and wide integers, padded to 8
+//! cells   rows × columns × u64
+//! ```
+//!
+//! A cell's low 3 bits are its type. A narrow integer fills the other 61; any
+//! other value has a 30-bit offset and then a 30-bit length. Text is stored as
+//! Dart holds it, Latin-1 or UTF-16. Equal results have equal bytes.
+
+use super::bytes::{Decoder, Encode};
+use crate::sqlite::{Error, Result, Row, Statement, Value, sys};
+
+/// The most that one result may take. Offsets rely on it.
+pub const MAX_RESULT_BYTES: usize = 1 << 30;
+
+const HEADER_BYTES: usize = 16;
+const NULL: u64 = 0;
+const NARROW_INTEGER: u64 = 1;
+const WIDE_INTEGER: u64 = 2;
+const REAL: u64 = 3;
+const LATIN1: u64 = 4;
+const UTF16: u64 = 5;
+const BLOB: u64 = 6;
+
+#[cold]
+pub fn too_large() -> Error {
+    Error::sqlite(
+        sys::SQLITE_TOOBIG,
+        "The result is over the limit of 1 GiB. Read it in parts with selectChunks.",
+    )
+}
+
+/// Makes room for `extra` bytes, without aborting or doubling far past the limit.
+#[inline]
+pub(super) fn reserve(bytes: &mut Vec<u8>, extra: usize) -> Result<()> {
+    #[cold]
+    fn grow(bytes: &mut Vec<u8>, extra: usize) -> Result<()> {
+        let needed = bytes.len().saturating_add(extra);
+        if needed > MAX_RESULT_BYTES {
+            return Err(too_large());
+        }
+        let capacity = (bytes.capacity() * 2).clamp(needed, MAX_RESULT_BYTES);
+        Ok(bytes.try_reserve_exact(capacity - bytes.len())?)
+    }
+    if bytes.capacity() - bytes.len() < extra {
+        grow(bytes, extra)
+    } else {
+        Ok(())
+    }
+}
+
+/// The start of every result that has these columns.
+pub fn encode_header(columns: &[String]) -> Vec<u8> {
+    let mut header = vec![0; HEADER_BYTES];
+    for name in columns {
+        header.put_bytes(name.as_bytes());
+    }
+    header.pad();
+    let end = header.len() as u32;
+    header[4..8].copy_from_slice(&(columns.len() as u32).to_le_bytes());
+    header[8..12].copy_from_slice(&end.to_le_bytes());
+    header
+}
+
+/// Writes results, one after another, into a buffer of the caller's.
+#[derive(Default)]
+pub struct RowsEncoder {
+    cells: Vec<[u8; 8]>,
+    rows: u32,
+}
+
+impl RowsEncoder {
+    /// Cells kept between results; more are given back.
+    const KEPT_CELLS: usize = 128 * 1024;
+
+    pub fn begin(&mut self, out: &mut Vec<u8>, header: &[u8]) -> Result<()> {
+        self.cells.clear();
+        self.rows = 0;
+        out.clear();
+        reserve(out, header.len())?;
+        out.extend_from_slice(header);
+        Ok(())
+    }
+
+    #[inline]
+    pub fn push(&mut self, out: &mut Vec<u8>, row: &Row<'_>) -> Result<()> {
+        self.cells.try_reserve(row.column_count())?;
+        for value in row.values() {
+            self.cells.push(encode_cell(out, value)?.to_le_bytes());
+        }
+        self.rows += 1;
+        if out.len() + self.cells.len() * 8 > MAX_RESULT_BYTES {
+            Err(too_large())
+        } else {
+            Ok(())
+        }
+    }
+
+    pub fn finish(&mut self, out: &mut Vec<u8>) -> Result<()> {
+        reserve(out, 8 + self.cells.len() * 8)?;
+        out.pad();
+        let start = out.len() as u32;
+        out[0..4].copy_from_slice(&self.rows.to_le_bytes());
+        out[12..16].copy_from_slice(&start.to_le_bytes());
+        out.extend_from_slice(self.cells.as_flattened());
+        self.release();
+        Ok(())
+    }
+
+    /// Gives back what a large result took, finished or not.
+    pub fn release(&mut self) {
+        if self.cells.capacity() > Self::KEPT_CELLS {
+            self.cells = Vec::new();
+        }
+    }
+}
+
+#[inline(always)]
+fn encode_cell(out: &mut Vec<u8>, value: Value<'_>) -> Result<u64> {
+    match value {
+        Value::Text(text) if text.is_ascii() => append(out, LATIN1, text),
+        Value::Text(text) => append_unicode(out, text),
+        Value::Integer(value) if value << 3 >> 3 == value => {
+            Ok((value << 3) as u64 | NARROW_INTEGER)
+        }
+        Value::Integer(value) => append(out, WIDE_INTEGER, &value.to_le_bytes()),
+        Value::Real(value) => append(out, REAL, &value.to_le_bytes()),
+        Value::Blob(blob) => append(out, BLOB, blob),
+        Value::Null => Ok(NULL),
+    }
+}
+
+#[inline(always)]
+fn append(out: &mut Vec<u8>, kind: u64, bytes: &[u8]) -> Result<u64> {
+    reserve(out, bytes.len())?;
+    let start = out.len();
+    out.extend_from_slice(bytes);
+    Ok(heap_cell(kind, start, bytes.len()))
+}
+
+#[inline(always)]
+fn heap_cell(kind: u64, start: usize, length: usize) -> u64 {
+    kind | (start as u64) << 3 | (length as u64) << 33
+}
+
+fn append_unicode(out: &mut Vec<u8>, bytes: &[u8]) -> Result<u64> {
+    // Lead bytes up to 0xC3 encode no more than U+00FF.
+    if bytes.iter().all(|&byte| byte <= 0xc3)
+        && let Ok(text) = simdutf8::basic::from_utf8(bytes)
+    {
+        reserve(out, bytes.len())?;
+        let start = out.len();
+        out.extend(text.chars().map(|character| character as u8));
+        return Ok(heap_cell(LATIN1, start, out.len() - start));
+    }
+    reserve(out, 1 + bytes.len().saturating_mul(2))?;
+    out.resize(out.len().next_multiple_of(2), 0);
+    let start = out.len();
+    let mut put = |unit: u16| out.extend_from_slice(&unit.to_le_bytes());
+    match simdutf8::basic::from_utf8(bytes) {
+        Ok(text) => text.encode_utf16().for_each(put),
+        Err(_) => {
+            for chunk in bytes.utf8_chunks() {
+                chunk.valid().encode_utf16().for_each(&mut put);
+                if !chunk.invalid().is_empty() {
+                    put(0xfffd);
+                }
+            }
+        }
+    }
+    Ok(heap_cell(UTF16, start, out.len() - start))
+}
+
+/// A value of an encoded result. Equal values are equal cells.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Cell<'a> {
+    Null,
+    Integer(i64),
+    /// The bits of an `f64`.
+    Real(u64),
+    Latin1(&'a [u8]),
+    Utf16(&'a [u8]),
+    Blob(&'a [u8]),
+}
+
+/// A finished result, as [`RowsEncoder`] wrote it.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Rows(pub Vec<u8>);
+
+impl Rows {
+    /// Steps `statement` to its end.
+    pub fn collect(statement: &mut Statement) -> Result<Self> {
+        let (mut encoder, mut out) = (RowsEncoder::default(), Vec::new());
+        let mut has_row = statement.step()?;
+        encoder.begin(&mut out, &encode_header(&statement.column_names()?))?;
+        while has_row {
+            encoder.push(&mut out, &statement.row()?)?;
+            has_row = statement.step()?;
+        }
+        encoder.finish(&mut out)?;
+        Ok(Self(out))
+    }
+
+    fn header(&self, field: usize) -> usize {
+        Decoder::new(&self.0[field * 4..])
+            .u32()
+            .expect("a whole header") as usize
+    }
+
+    fn word(&self, at: usize) -> u64 {
+        Decoder::new(&self.0[at..]).u64().expect("a whole word")
+    }
+
+    pub fn row_count(&self) -> usize {
+        self.header(0)
+    }
+
+    pub fn column_count(&self) -> usize {
+        self.header(1)
+    }
+
+    pub fn columns(&self) -> Vec<&str> {
+        let mut names = Decoder::new(&self.0[HEADER_BYTES..]);
+        (0..self.column_count())
+            .map(|_| names.text().expect("a whole name"))
+            .collect()
+    }
+
+    pub fn cell(&self, row: usize, column: usize) -> Cell<'_> {
+        let cell = self.word(self.header(3) + (row * self.column_count() + column) * 8);
+        let start = (cell >> 3) as usize & (MAX_RESULT_BYTES - 1);
+        let bytes = || &self.0[start..][..(cell >> 33) as usize];
+        match cell & 7 {
+            NARROW_INTEGER => Cell::Integer(cell as i64 >> 3),
+            WIDE_INTEGER => Cell::Integer(self.word(start) as i64),
+            REAL => Cell::Real(self.word(start)),
+            LATIN1 => Cell::Latin1(bytes()),
+            UTF16 => Cell::Utf16(bytes()),
+            BLOB => Cell::Blob(bytes()),
+            _ => Cell::Null,
+        }
+    }
+}
