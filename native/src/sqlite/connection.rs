@@ -205,10 +205,10 @@ impl Connection {
 
     /// Turns the result code of the connection's latest call into a `Result`.
     pub(super) fn check(&self, code: c_int) -> Result<()> {
-        // SAFETY: the connection is open.
         if code == sys::SQLITE_OK {
             Ok(())
         } else {
+            // SAFETY: the connection is open.
             Err(unsafe { last_error(self.raw(), code) })
         }
     }
@@ -240,12 +240,12 @@ pub(super) unsafe fn last_error(db: *mut sys::sqlite3, code: c_int) -> Error {
 /// # Safety
 /// `text` is null or NUL-terminated.
 pub(super) unsafe fn copy_text(text: *const c_char) -> Option<String> {
+    if text.is_null() {
+        return None;
+    }
     // SAFETY: by the contract.
-    (!text.is_null()).then(|| {
-        unsafe { CStr::from_ptr(text) }
-            .to_string_lossy()
-            .into_owned()
-    })
+    let text = unsafe { CStr::from_ptr(text) };
+    Some(text.to_string_lossy().into_owned())
 }
 
 pub(super) fn c_string(text: &str, what: &str) -> Result<CString> {
