@@ -3,14 +3,90 @@ library;
 
 import 'dart:io';
 
+import 'api/diagnostics_test.dart' as diagnostics;
+import 'api/errors_test.dart' as errors;
+import 'api/execute_batch_test.dart' as execute_batch;
+import 'api/execute_script_test.dart' as execute_script;
+import 'api/execute_test.dart' as execute;
+import 'api/in_list_test.dart' as in_list;
+import 'api/migrations_test.dart' as migrations;
+import 'api/open_test.dart' as open;
+import 'api/parameters_test.dart' as parameters;
+import 'api/read_transaction_test.dart' as read_transaction;
+import 'api/select_bytes_test.dart' as select_bytes;
+import 'api/select_chunks_test.dart' as select_chunks;
+import 'api/select_mapped_test.dart' as select_mapped;
+import 'api/select_test.dart' as select;
+import 'api/statements_test.dart' as statements;
+import 'api/traces_test.dart' as traces;
+import 'api/transaction_failure_test.dart' as transaction_failure;
+import 'api/transaction_test.dart' as transaction;
+import 'api/values_test.dart' as values;
+import 'lifetime/close_test.dart' as close;
+import 'lifetime/isolates_test.dart' as isolates;
+import 'lifetime/limited_test.dart' as limited;
+import 'lifetime/processes_test.dart' as processes;
+import 'lifetime/states_test.dart' as states;
+import 'lifetime/wal_test.dart' as wal;
+import 'live/changes_test.dart' as changes;
+import 'live/chinook_test.dart' as chinook;
+import 'live/external_changes_test.dart' as external_changes;
+import 'live/narrowing_test.dart' as narrowing;
+import 'live/query_shapes_test.dart' as query_shapes;
+import 'live/schema_changes_test.dart' as schema_changes;
+import 'live/stream_diffs_test.dart' as stream_diffs;
+import 'live/stream_test.dart' as stream;
+import 'live/write_kinds_test.dart' as write_kinds;
 import 'runner/runner_test.dart' as runner;
 import 'support/expect.dart';
 import 'support/files.dart';
 import 'support/matchers.dart';
 import 'support/runner.dart';
+import 'writes/batch_equivalence_test.dart' as batch_equivalence;
+import 'writes/group_commit_test.dart' as group_commit;
+import 'writes/order_test.dart' as order;
 
 /// Each test file, by its path under `test/` less `_test.dart`.
-const Map<String, void Function()> _suites = {'runner/runner': runner.main};
+const Map<String, void Function()> _suites = {
+  'runner/runner': runner.main,
+  'api/diagnostics': diagnostics.main,
+  'api/errors': errors.main,
+  'api/execute': execute.main,
+  'api/execute_batch': execute_batch.main,
+  'api/execute_script': execute_script.main,
+  'api/in_list': in_list.main,
+  'api/migrations': migrations.main,
+  'api/open': open.main,
+  'api/parameters': parameters.main,
+  'api/read_transaction': read_transaction.main,
+  'api/select': select.main,
+  'api/select_bytes': select_bytes.main,
+  'api/select_chunks': select_chunks.main,
+  'api/select_mapped': select_mapped.main,
+  'api/statements': statements.main,
+  'api/traces': traces.main,
+  'api/transaction': transaction.main,
+  'api/transaction_failure': transaction_failure.main,
+  'api/values': values.main,
+  'writes/batch_equivalence': batch_equivalence.main,
+  'writes/group_commit': group_commit.main,
+  'writes/order': order.main,
+  'live/changes': changes.main,
+  'live/chinook': chinook.main,
+  'live/external_changes': external_changes.main,
+  'live/narrowing': narrowing.main,
+  'live/query_shapes': query_shapes.main,
+  'live/schema_changes': schema_changes.main,
+  'live/stream': stream.main,
+  'live/stream_diffs': stream_diffs.main,
+  'live/write_kinds': write_kinds.main,
+  'lifetime/close': close.main,
+  'lifetime/isolates': isolates.main,
+  'lifetime/limited': limited.main,
+  'lifetime/processes': processes.main,
+  'lifetime/states': states.main,
+  'lifetime/wal': wal.main,
+};
 
 Future<void> main(List<String> filters) {
   test('all.dart lists every test file', () {

@@ -48,7 +48,8 @@ Future<void> expectLater(
 }) async {
   final Object? result;
   try {
-    result = await (actual is Object? Function() ? actual() : actual);
+    final outcome = actual is Object? Function() ? actual() : actual;
+    result = outcome is Future<Object?> ? await outcome : outcome;
   } on Object catch (error) {
     if (expected is! Throws) rethrow;
     return expect(error, expected.error, reason: reason);

@@ -1,6 +1,7 @@
 /// Everything that a test file needs besides livelite itself.
 library;
 
+export 'concurrency.dart';
 export 'databases.dart';
 export 'expect.dart';
 export 'files.dart';

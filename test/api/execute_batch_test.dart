@@ -1,0 +1,126 @@
+import 'dart:typed_data';
+
+import '../support/support.dart';
+
+const _unique = 'CREATE TABLE t(v UNIQUE)';
+const _insert = 'INSERT INTO t VALUES (?)';
+
+Iterable<List<int>> _numbers(int count) => Iterable.generate(count, (i) => [i]);
+
+void main() {
+  test('gives the number of rows affected', () async {
+    final db = await openTemp(schema: _unique);
+    expect(await db.executeBatch(_insert, []), 0);
+    expect(await db.executeBatch(_insert, _numbers(5)), 5);
+    expect(
+      await db.executeBatch('INSERT OR IGNORE INTO t VALUES (?)', _numbers(7)),
+      2,
+    );
+    expect(
+      await db.executeBatch('DELETE FROM t WHERE v < :v', [
+        {'v': 2},
+        [5],
+      ]),
+      5,
+    );
+    expect(await db.stored(), [5, 6]);
+  });
+
+  test('a large batch keeps its order and commits once', () async {
+    final db = await openTemp();
+    final before = (await db.diagnostics()).commits;
+    expect(await db.executeBatch(_insert, _numbers(100003)), 100003);
+    expect((await db.diagnostics()).commits, before + 1);
+    expect(await db.stored(), Iterable<int>.generate(100003));
+  });
+
+  test(
+    'reads its iterable lazily, once, letting the event loop turn',
+    () async {
+      final db = await openTemp();
+      var (read, turned) = (0, false);
+      Iterable<List<int>> untilTheLoopTurns() sync* {
+        while (!turned || read < 10) {
+          if (read == 5000000) fail('The batch never yielded.');
+          yield [read++];
+        }
+      }
+
+      final batch = db.executeBatch(_insert, untilTheLoopTurns());
+      await nextEventLoopTurn();
+      turned = true;
+      expect(await batch, read);
+      expect(await db.scalar('SELECT count(DISTINCT v) FROM t'), read);
+    },
+  );
+
+  test('the iterable may reuse one list and one buffer', () async {
+    final db = await openTemp();
+    final bytes = Uint8List(1);
+    final set = [bytes];
+    final sets = Iterable.generate(3, (i) {
+      bytes[0] = i;
+      return set;
+    });
+    await db.executeBatch(_insert, sets);
+    expect(await db.stored(), [
+      [0],
+      [1],
+      [2],
+    ]);
+  });
+
+  final mine = Exception('from the iterable');
+  for (final (name, sql, last, error)
+      in <(String, String, Object Function(), Object)>[
+        ('a constraint', _insert, () => [0], isSqlError(Code.constraint)),
+        (
+          'OR FAIL',
+          'INSERT OR FAIL INTO t VALUES (?)',
+          () => [0],
+          isSqlError(Code.constraint),
+        ),
+        ('a bad value', _insert, () => [double.nan], isA<ArgumentError>()),
+        ('a short set', _insert, () => <int>[], isA<ArgumentError>()),
+        ('the iterable', _insert, () => throw mine, same(mine)),
+      ]) {
+    for (final count in [2, 30000]) {
+      Iterable<Object> sets() sync* {
+        yield* _numbers(count);
+        yield last();
+      }
+
+      test('is all-or-nothing when $name fails after $count rows', () async {
+        final db = await openTemp(schema: _unique);
+        await expectLater(db.executeBatch(sql, sets()), throwsA(error));
+        expect(await db.stored(), isEmpty);
+
+        await db.transaction((tx) async {
+          await tx.execute(_insert, ['before']);
+          await expectLater(tx.executeBatch(sql, sets()), throwsA(error));
+          await tx.execute(_insert, ['after']);
+        });
+        expect(await db.stored(), ['before', 'after']);
+      });
+    }
+  }
+
+  test('an early error stops an endless iterable', () async {
+    final db = await openTemp(schema: _unique);
+    await expectLater(
+      db.executeBatch(_insert, Iterable.generate(1 << 60, (_) => [1])),
+      throwsSqlError(Code.constraint),
+    );
+  });
+
+  test('readers never see a part of it', () async {
+    final db = await openTemp();
+    final counts = <Object?>{};
+    final stop = keepDoing(() async {
+      counts.add(await db.scalar('SELECT count(*) FROM t'));
+    });
+    await db.executeBatch(_insert, _numbers(100000));
+    await stop();
+    expect(counts, everyElement(anyOf([0, 100000])));
+  });
+}

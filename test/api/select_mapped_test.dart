@@ -1,0 +1,87 @@
+import 'dart:isolate';
+
+import 'package:livelite/livelite.dart';
+
+import '../support/support.dart';
+
+final class _Item {
+  _Item(ResultRow row) : n = row['n']! as int, madeOn = Isolate.current;
+
+  final int n;
+  final Isolate madeOn;
+}
+
+Object? _firstCell(ResultRow row) => row.at(0);
+
+Never _reject(ResultRow row) => throw FormatException('row ${row['n']}');
+
+ReceivePort _makePort(ResultRow row) => ReceivePort()..close();
+
+int Function(ResultRow) _times(int factor) =>
+    (row) => (row['n']! as int) * factor;
+
+int Function(ResultRow) _capturing(ReceivePort port) =>
+    (row) => port.hashCode;
+
+void main() {
+  for (final count in [1, 20000]) {
+    test('maps $count rows in order, on another isolate', () async {
+      final db = await openTemp();
+      final items = await db.selectMapped(countTo(count), [], _Item.new);
+      expect(items.map((item) => item.n), List.generate(count, (i) => i + 1));
+      expect(
+        items.first.madeOn.controlPort,
+        isNot(Isolate.current.controlPort),
+      );
+    });
+  }
+
+  test('no rows give an empty list of the right type', () async {
+    final db = await openTemp();
+    final items = await db.selectMapped('SELECT v FROM t', [], _Item.new);
+    expect(items, allOf([isA<List<_Item>>(), isEmpty]));
+  });
+
+  test('takes parameters, and a closure over plain values', () async {
+    final db = await openTemp();
+    expect(await db.selectMapped('SELECT :n AS n', {'n': 6}, _times(7)), [42]);
+  });
+
+  test("passes on the mapping's own error", () async {
+    final db = await openTemp();
+    await expectLater(
+      db.selectMapped(countTo(2), [], _reject),
+      throwsSaying<FormatException>('row 1'),
+    );
+  });
+
+  test('a closure that cannot be sent is told why, and what to do', () async {
+    final db = await openTemp();
+    final port = ReceivePort();
+    addTearDown(port.close);
+    await expectLater(
+      db.selectMapped(countTo(1), [], _capturing(port)),
+      throwsA(
+        isA<ArgumentError>()
+            .saying('isolate')
+            .saying(RegExp('top-level|static')),
+      ),
+    );
+  });
+
+  test('objects that cannot be sent back are an error', () async {
+    final db = await openTemp();
+    await expectLater(
+      db.selectMapped(countTo(1), [], _makePort),
+      throwsArgumentError,
+    );
+  });
+
+  test("sees a transaction's own writes", () async {
+    final db = await openTemp();
+    await db.transaction((tx) async {
+      await tx.execute('INSERT INTO t VALUES (1)');
+      expect(await tx.selectMapped('SELECT v FROM t', [], _firstCell), [1]);
+    });
+  });
+}

@@ -1,0 +1,108 @@
+import 'package:livelite/livelite.dart';
+
+import '../support/support.dart';
+
+extension on Recorder<QueryTrace> {
+  /// The next trace of [sql].
+  Future<QueryTrace> of(String sql) async {
+    while (true) {
+      final trace = await next();
+      if (trace.sql == sql) return trace;
+    }
+  }
+}
+
+const _insert = 'INSERT INTO t VALUES (?)';
+
+void main() {
+  test('each call gives its SQL, its rows and an id of its own', () async {
+    final db = await openTemp();
+    final traces = Recorder(db.traces);
+    for (final (sql, call, rows)
+        in <(String, Future<void> Function(String), int)>[
+          ('INSERT INTO t VALUES (1), (2)', db.execute, 2),
+          (
+            _insert,
+            (sql) => db.executeBatch(sql, [
+              [3],
+              [4],
+              [5],
+            ]),
+            3,
+          ),
+          ('SELECT v FROM t', db.select, 5),
+          ('SELECT v FROM t LIMIT 4', db.selectBytes, 4),
+          ('SELECT v FROM t LIMIT 3', (sql) => db.stream(sql).first, 3),
+          (
+            'DELETE FROM t',
+            (sql) => db.transaction((tx) => tx.execute(sql)),
+            5,
+          ),
+        ]) {
+      await call(sql);
+      final trace = await traces.of(sql);
+      expect((trace.rows, trace.causedBy), (rows, null), reason: sql);
+    }
+    final ids = traces.values.map((trace) => trace.id);
+    expect(ids.toSet(), hasLength(ids.length));
+  });
+
+  test('time in the queue is told from time running', () async {
+    final db = await openTemp();
+    final traces = Recorder(db.traces);
+    final commit = await holdTransaction(db);
+    final whole = Stopwatch()..start();
+    final write = db.execute(_insert, [1]);
+    final slow = 'SELECT count(*) FROM (${countTo(300000)})';
+    await db.select(slow);
+    await commit();
+    await write;
+    final (read, queued) = (await traces.of(slow), await traces.of(_insert));
+    expect(read.running.inMicroseconds, greaterThan(0));
+    expect(
+      queued.queued.inMicroseconds,
+      greaterThan(read.running.inMicroseconds ~/ 2),
+    );
+    expect(queued.queued + queued.running <= whole.elapsed, isTrue);
+  });
+
+  test('a re-run names the statement that changed its row', () async {
+    final db = await openTemp();
+    const query = 'SELECT v FROM t WHERE v = 7';
+    const culprit = 'INSERT INTO t VALUES (7)';
+    Future<void> amongOthers(WriteContext context) => Future.wait([
+      context.execute(_insert, [1]),
+      context.execute(culprit),
+      context.execute(_insert, [2]),
+    ]);
+    await db.watch(query);
+    for (final write in <Future<void> Function()>[
+      () => db.execute(culprit),
+      () => amongOthers(db),
+      () => db.transaction(amongOthers),
+    ]) {
+      final (writes, runs) = (Recorder(db.traces), Recorder(db.traces));
+      await write();
+      expect((await runs.of(query)).causedBy, (await writes.of(culprit)).id);
+    }
+  });
+
+  test('no bound value appears', () async {
+    final db = await openTemp();
+    final traces = Recorder(db.traces);
+    await db.execute(_insert, ['hunter2']);
+    await traces.of(_insert);
+    expect('${traces.values}', isNot(contains('hunter2')));
+  });
+
+  test('cover only this handle, and only while it is listened to', () async {
+    final path = tempPath();
+    final db = await openTemp(path: path);
+    final other = await openTemp(path: path, schema: '');
+    await db.select('SELECT 1');
+    final traces = Recorder(db.traces.map((trace) => trace.sql));
+    await other.execute(_insert, [1]);
+    await db.select('SELECT 2');
+    await traces.passesThrough(['SELECT 2']);
+  });
+}

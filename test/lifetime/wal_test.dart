@@ -1,0 +1,72 @@
+import 'dart:io';
+
+import 'package:livelite/livelite.dart';
+
+import '../support/support.dart';
+
+const _megabyte = 1 << 20;
+
+Future<int> _walBytes(Database db) async => (await db.diagnostics()).walBytes;
+
+void main() {
+  test('checkpoint moves everything into the main file', () async {
+    final path = tempPath();
+    final db = await openTemp(path: path);
+    final write = db.execute('INSERT INTO t VALUES (1)');
+    await db.checkpoint();
+    await write;
+    expect(await _walBytes(db), 0);
+    // Another process copies, since closing the file here would drop its locks.
+    final copy = tempPath();
+    await (await Child.start('cp', [path, copy])).output();
+    expect(await (await openTemp(path: copy, schema: '')).stored(), [1]);
+  });
+
+  test('checkpoint neither hangs on a snapshot nor changes it', () async {
+    final db = await closedAtEnd(
+      Database.open(tempPath(), busyTimeout: const Duration(milliseconds: 50)),
+    );
+    await db.execute('CREATE TABLE t(v)');
+    await db.readTransaction((snapshot) async {
+      await db.execute('INSERT INTO t VALUES (1)');
+      await db.checkpoint().onError<SqlException>(
+        (error, _) => expect(error.code, Code.busy),
+      );
+      expect(await snapshot.stored(), isEmpty);
+    });
+    await db.checkpoint();
+    expect(await _walBytes(db), 0);
+  });
+
+  test('shrinks back after a snapshot that held 20 MB', () async {
+    final path = tempPath();
+    final db = await openTemp(path: path);
+    final release = await holdSnapshot(db);
+    for (var i = 0; i < 20; i++) {
+      await db.execute('INSERT INTO t VALUES (zeroblob($_megabyte))');
+    }
+    final wal = File('$path-wal');
+    expect(wal.lengthSync(), greaterThan(20 * _megabyte));
+    await release();
+    // One commit copies the log, and a later one can restart it.
+    for (var i = 0; i < 100 && wal.lengthSync() > 10 * _megabyte; i++) {
+      await db.execute('INSERT INTO t VALUES (1)');
+    }
+    expect(wal.lengthSync(), lessThanOrEqualTo(10 * _megabyte));
+  });
+
+  test('stays bounded under 128 MB of writes with overlapping reads', () async {
+    final db = await openTemp();
+    await db.execute('INSERT INTO t VALUES (0)');
+    await db.watch('SELECT length(v), hex(substr(v, 1, 4)) FROM t');
+    final stop = keepDoing(
+      () => db.select('SELECT count(*) FROM t, (${countTo(10000)})'),
+      lanes: 4,
+    );
+    for (var i = 0; i < 512; i++) {
+      await db.execute('UPDATE t SET v = randomblob(${_megabyte ~/ 4})');
+      expect(await _walBytes(db), lessThan(48 * _megabyte), reason: 'write $i');
+    }
+    await stop();
+  });
+}

@@ -1,0 +1,100 @@
+import 'package:livelite/livelite.dart';
+
+import '../support/support.dart';
+
+const _schema = 'CREATE TABLE t(v); CREATE TABLE u(v)';
+const _one = 'SELECT v FROM t WHERE v = 1';
+const _insert = 'INSERT INTO t VALUES (1)';
+
+void main() {
+  group('written by the sqlite3 shell', skip: withoutSqliteShell, () {
+    test('a read, and a new listener, see it without refresh', () async {
+      final path = tempPath();
+      final db = await openTemp(path: path);
+      await db.watch(_one);
+      await sqliteShell(path, _insert);
+      expect(await db.stored(), [1]);
+      expect(firstColumn(await db.stream(_one).first), [1]);
+    });
+
+    test('refresh wakes the streams of every handle', () async {
+      final path = tempPath();
+      final db = await openTemp(path: path, schema: _schema);
+      final other = await openTemp(path: path, schema: '');
+      final streams = [await db.watch(_one), await other.watch(_one)];
+      final changes = Recorder(db.changes);
+      await sqliteShell(path, _insert);
+      await db.refresh();
+      await Future.wait(streams.map((stream) => stream.reaches([1])));
+      expect(await changes.next(), {'t', 'u'});
+    });
+
+    test('a write of our own in between does not hide it', () async {
+      final path = tempPath();
+      final db = await openTemp(path: path, schema: _schema);
+      final values = await db.watch(_one);
+      await sqliteShell(path, _insert);
+      await db.execute('INSERT INTO u VALUES (1)');
+      await db.refresh();
+      await values.reaches([1]);
+    });
+
+    test('after its schema change, streams follow our writes', () async {
+      final path = tempPath();
+      final db = await openTemp(path: path);
+      final values = await db.watch(_one);
+      await sqliteShell(path, 'DROP TABLE t; CREATE TABLE t(pad, v)');
+      await db.execute('INSERT INTO t VALUES (0, 1)');
+      await values.reaches([1]);
+    });
+
+    test('refresh sees a commit to an attached file', () async {
+      final db = await openTemp();
+      final path = tempPath();
+      await db.execute('ATTACH ? AS other', [path]);
+      await db.execute('CREATE TABLE other.u(v)');
+      final values = await db.watch('SELECT v FROM u');
+      await sqliteShell(path, 'INSERT INTO u VALUES (1)');
+      await db.refresh();
+      await values.reaches([1]);
+    });
+
+    for (final readOnly in [false, true]) {
+      for (final journal in ['WAL', 'DELETE']) {
+        test('polling follows a $journal file, readOnly: $readOnly', () async {
+          final path = tempPath();
+          await sqliteShell(path, 'PRAGMA journal_mode = $journal; $_schema');
+          final db = await closedAtEnd(
+            Database.open(
+              path,
+              readOnly: readOnly,
+              pollExternalChanges: const Duration(milliseconds: 5),
+            ),
+          );
+          final rows = Recorder(db.stream('SELECT * FROM t'));
+          await rows.next();
+          await sqliteShell(path, _insert);
+          await rows.reaches([
+            {'v': 1},
+          ]);
+          await sqliteShell(path, 'ALTER TABLE t ADD COLUMN w DEFAULT 7');
+          await rows.reaches([
+            {'v': 1, 'w': 7},
+          ]);
+        });
+      }
+    }
+  });
+
+  test('refresh re-runs nothing when only this process wrote', () async {
+    final path = tempPath();
+    final db = await openTemp(path: path, schema: _schema);
+    await db.watch(_one);
+    final runs = await db.runsCausedBy(() async {
+      await db.refresh();
+      await executeInIsolate(path, 'INSERT INTO u VALUES (1)');
+      await db.refresh();
+    });
+    expect(runs, 0);
+  });
+}

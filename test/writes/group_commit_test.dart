@@ -1,0 +1,116 @@
+import 'dart:math';
+
+import 'package:livelite/livelite.dart';
+
+import '../support/support.dart';
+import 'outcomes.dart';
+
+String _randomWrite(Random random, List<String> stateFunctions) {
+  int n() => random.nextInt(15);
+  final or = random.pick(conflictClauses);
+  final returning = random.pick(['', '', 'RETURNING *']);
+  if (random.nextInt(25) == 0) {
+    return random.pick([
+      'VACUUM',
+      'PRAGMA foreign_keys = OFF',
+      'PRAGMA foreign_keys = ON',
+      'PRAGMA defer_foreign_keys = ON',
+      "ATTACH ':memory:' AS other",
+      'DETACH other',
+      'CREATE UNIQUE INDEX i ON plain(id, v)',
+      'DROP INDEX i',
+      'INSERT INTO absent VALUES (1)',
+    ]);
+  }
+  return random.pick([
+    'INSERT $or INTO t VALUES (${n()}, ${n()}) $returning',
+    'INSERT $or INTO t(v) VALUES (${n()}), (${n()}), (nullif(${n()}, 0))',
+    'INSERT INTO t VALUES (${n()}, ${n()}) '
+        'ON CONFLICT (id) DO UPDATE SET v = excluded.v $returning',
+    'UPDATE $or t SET v = v + 1 WHERE id > ${n()} $returning',
+    'DELETE FROM t WHERE id % 5 = ${n() % 5} $returning',
+    'INSERT INTO keyed VALUES (${n()}, 0), (${n() + 10}, 0)',
+    'DELETE FROM keyed WHERE id < ${n() * 2}',
+    'INSERT $or INTO child VALUES (0, ${n()})',
+    'INSERT $or INTO deferred VALUES (0, ${n()}) $returning',
+    'DELETE FROM deferred WHERE v > ${n()}',
+    'INSERT $or INTO guarded VALUES (0, 0), (0, ${n() % 7})',
+    'INSERT INTO plain VALUES (${n()}, 0), (0, abs(${random.pick(['1', '1 << 63'])}))',
+    "INSERT INTO words VALUES (${n()}, 'kiwi')",
+    "INSERT INTO log(v) SELECT count(*) FROM words('kiwi') $returning",
+    'INSERT INTO log(v) VALUES (${random.pick(stateFunctions)}) RETURNING v',
+  ]);
+}
+
+Future<void> _compare(int seed, List<String> stateFunctions) async {
+  final random = Random(seed);
+  final burst = await openTemp(schema: trappedSchema);
+  final alone = await closedAtEnd(
+    Database.open(tempPath(), groupCommit: false),
+  );
+  await alone.executeScript(trappedSchema);
+  for (var round = 0; round < 10; round++) {
+    final writes = List.generate(
+      2 + random.nextInt(40),
+      (_) => _randomWrite(random, stateFunctions),
+    );
+    final outcomes = await Future.wait([
+      for (final write in writes) outcomeOf(burst.execute(write)),
+    ]);
+    for (final (i, write) in writes.indexed) {
+      expect(
+        outcomes[i],
+        await outcomeOf(alone.execute(write)),
+        reason: 'Round $round, the last of:\n${writes.take(i + 1).join(';\n')}',
+      );
+    }
+    await expectSameTables(burst, alone, 'after:\n${writes.join(';\n')}');
+  }
+  expect(
+    (await burst.diagnostics()).commits,
+    lessThan((await alone.diagnostics()).commits),
+    reason: 'Some writes must have shared a commit.',
+  );
+}
+
+void main() {
+  for (var seed = 0; seed < 12; seed++) {
+    test('a burst equals the same writes one by one, seed $seed', () {
+      return _compare(seed, ['last_insert_rowid()', 'changes()']);
+    });
+  }
+
+  test('total_changes() does not count a group that was replayed', () {
+    return _compare(100, ['total_changes()']);
+  });
+
+  test("a later write cannot mend an earlier one's deferred key", () async {
+    final db = await openTemp(schema: trappedSchema);
+    final outcomes = await Future.wait([
+      outcomeOf(db.execute('INSERT INTO plain VALUES (1, 1)')),
+      outcomeOf(db.execute('INSERT INTO deferred VALUES (0, 5)')),
+      outcomeOf(db.execute('INSERT INTO t VALUES (5, 5)')),
+    ]);
+    expect(outcomes, [
+      [1, 1, isEmpty],
+      contains('FOREIGN KEY'),
+      [1, 5, isEmpty],
+    ]);
+    expect(await db.select('SELECT * FROM deferred'), isEmpty);
+  });
+
+  test('a write that fills the disk fails alone', () async {
+    final db = await openTemp();
+    await db.execute('PRAGMA max_page_count = 8');
+    final outcomes = await Future.wait([
+      for (final value in ['1', 'zeroblob(200000)', '2'])
+        outcomeOf(db.execute('INSERT INTO t VALUES ($value)')),
+    ]);
+    expect(outcomes, [
+      [1, 1, isEmpty],
+      contains('full'),
+      [1, 2, isEmpty],
+    ]);
+    expect(await db.stored(), [1, 2]);
+  });
+}
