@@ -1,5 +1,6 @@
 //! The native core of livelite. Each module uses only those below it:
 //! `ffi`, `engine`, `live`, `wire`, `sqlite`.
 
+pub mod live;
 pub mod sqlite;
 pub mod wire;

@@ -1,0 +1,108 @@
+//! The tables and columns that a program's result depends on.
+//!
+//! Here `None` means that they cannot be told.
+
+use sqlite3_parser::lexer::sql::TokenType::TK_LP;
+
+use super::bytecode::Program;
+use super::columns::Columns;
+use super::tokens::Tokens;
+use crate::sqlite::Connection;
+use crate::sqlite::catalog::{self, Table, TableIndex};
+
+pub struct TableRead {
+    pub table: Table,
+    pub columns: Columns,
+}
+
+/// The ordinary tables that `program` opens by itself.
+pub fn direct_reads(connection: &Connection, program: &Program) -> Option<Vec<TableRead>> {
+    if program.has_hidden_reads {
+        return None;
+    }
+    let schemas = connection.schema_names();
+    let mut reads = Vec::<TableRead>::new();
+    for (&(schema, root_page), used) in &program.trees {
+        let schema = schemas.get(schema)?;
+        let tree = catalog::tree_at(connection, schema, root_page).ok()??;
+        // SQLite writes to its own tables without calling the hook, and a name
+        // that is not UTF-8 would not match the hook's.
+        if tree.table.starts_with("sqlite_") || tree.table.contains(char::REPLACEMENT_CHARACTER) {
+            return None;
+        }
+        let known = reads.iter().position(|read| {
+            let relation = &read.table.relation;
+            relation.schema == *schema && relation.name.eq_ignore_ascii_case(&tree.table)
+        });
+        let at = known.unwrap_or(reads.len());
+        if known.is_none() {
+            let relation = catalog::find(connection, Some(schema), &tree.table).ok()??;
+            reads.push(TableRead::new(Table::describe(connection, relation).ok()?));
+        }
+        let TableRead { table, columns } = &mut reads[at];
+        match tree.index {
+            // An index decides the order of the rows, even by columns that are never fetched.
+            Some(name) if used.is_scanned => {
+                let index = table.indexes.iter().find(|index| index.name == name)?;
+                *columns |= index_columns(connection, table, index)?;
+            }
+            Some(_) => {}
+            None => {
+                for &field in &used.fields {
+                    *columns |= Columns::of(*table.record.get(field)?);
+                }
+            }
+        }
+    }
+    Some(reads)
+}
+
+impl TableRead {
+    fn new(table: Table) -> Self {
+        // Without rowids, the primary key orders the rows and is searched without a fetch.
+        let key = (0..table.columns.len())
+            .filter(|&at| table.columns[at].is_primary_key && !table.relation.has_rowid);
+        let columns = Columns::PRESENCE | key.collect();
+        Self { table, columns }
+    }
+
+    /// Adds the indexes that SQLite may prefer once it sees the bound values.
+    pub fn add_rival_indexes(&mut self, connection: &Connection) -> Option<()> {
+        let read = self.columns;
+        for index in &self.table.indexes {
+            let columns = index_columns(connection, &self.table, index)?;
+            let deciding = match index.columns.first() {
+                Some(&Some(first)) if !index.is_partial => Columns::of(first),
+                _ => columns,
+            };
+            if read.intersects(deciding) {
+                self.columns |= columns;
+            }
+        }
+        Some(())
+    }
+}
+
+/// The stored columns that an index's entries are made from.
+fn index_columns(connection: &Connection, table: &Table, index: &TableIndex) -> Option<Columns> {
+    let mut columns: Columns = index.columns.iter().flatten().copied().collect();
+    if index.is_partial || index.columns.contains(&None) {
+        let sql = catalog::definition(connection, &table.relation.schema, &index.name).ok()?;
+        let mut tokens = Tokens::new(&sql)?;
+        let header = tokens.0.iter().position(|token| token.kind == TK_LP)?;
+        tokens.0.drain(..header);
+        columns |= tokens.named_columns(table);
+    }
+    Some(with_sources(table, columns))
+}
+
+/// Replaces virtual generated columns with all that they may be computed from.
+pub fn with_sources(table: &Table, columns: Columns) -> Columns {
+    let has_virtual = (0..table.columns.len())
+        .any(|at| table.columns[at].is_virtual && columns.contains(Columns::of(at)));
+    if has_virtual {
+        table.record.iter().copied().collect()
+    } else {
+        columns
+    }
+}

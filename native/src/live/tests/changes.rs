@@ -1,0 +1,111 @@
+use super::Fixture;
+use crate::live::changes::MAX_ROW_VERSIONS;
+use crate::sqlite::Value::Integer;
+
+const SCHEMA: &str = "CREATE TABLE t(owner, a, b); CREATE TABLE Other(v);
+    INSERT INTO t VALUES (1, 0, 0), (2, 0, 0)";
+
+#[test]
+fn a_huge_commit_drops_to_columns() {
+    let mut fixture = Fixture::new(SCHEMA);
+    fixture.watch(1, "SELECT a FROM t WHERE owner = 1", &[]);
+    fixture.watch(2, "SELECT b FROM t WHERE owner = 1", &[]);
+    let insert = |count: usize| {
+        format!(
+            "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < {count})
+             INSERT INTO t SELECT 2, 0, 0 FROM n"
+        )
+    };
+    assert_eq!(fixture.affected_by(&insert(MAX_ROW_VERSIONS)), []);
+    assert_eq!(fixture.affected_by(&insert(MAX_ROW_VERSIONS + 1)), [1, 2]);
+    let update = "UPDATE t SET a = a + 1 WHERE owner = 2";
+    assert_eq!(fixture.affected_by(update), [1]);
+    let then_b = format!("{update}; UPDATE t SET b = 1 WHERE owner = 1");
+    assert_eq!(fixture.affected_by(&then_b), [1, 2]);
+    assert_eq!(
+        fixture.affected_by("UPDATE t SET a = 5 WHERE rowid = 2"),
+        []
+    );
+}
+
+#[test]
+fn a_watch_newer_than_the_transaction_is_affected() {
+    let queries = [
+        "SELECT a FROM t WHERE owner = 2",
+        "SELECT b FROM t",
+        "SELECT a FROM t WHERE a = 1",
+        "SELECT a FROM t WHERE rowid < 2",
+        "SELECT * FROM other",
+    ];
+    for earlier in queries {
+        for later in &queries[1..4] {
+            let mut fixture = Fixture::new(SCHEMA);
+            fixture.watch(1, earlier, &[]);
+            let write = "UPDATE t SET a = 1, b = 1 WHERE owner = 1";
+            fixture.write(write).unwrap();
+            fixture.watch(2, later, &[]);
+            assert!(fixture.affected().contains(&2), "{later} after {earlier}");
+            fixture.index.interest();
+            assert!(fixture.affected().contains(&2), "{later} after {earlier}");
+        }
+    }
+}
+
+#[test]
+fn names_the_statement_that_caused_each_rerun() {
+    let mut fixture = Fixture::new(SCHEMA);
+    fixture.watch(1, "SELECT a FROM t WHERE owner = ?", &[Integer(1)]);
+    fixture.watch(2, "SELECT a FROM t WHERE owner = ?", &[Integer(2)]);
+    fixture.watch(3, "SELECT b FROM t", &[]);
+    fixture.write("").unwrap();
+    for (cause, write) in [
+        (10, "UPDATE t SET a = 1 WHERE owner = 1"),
+        (30, "UPDATE t SET b = 1"),
+        (20, "UPDATE t SET a = 1 WHERE owner = 2"),
+    ] {
+        fixture.changes.borrow_mut().set_cause(cause);
+        fixture.connection.execute(write).unwrap();
+    }
+    let mut found = Vec::new();
+    let changes = fixture.changes.borrow();
+    fixture
+        .index
+        .affected(&changes, |id, by| found.push((id, by)));
+    found.sort_unstable();
+    assert_eq!(found, [(1, 10), (2, 20), (3, 30)]);
+}
+
+#[test]
+fn touches_and_forgets_whole_tables() {
+    let mut fixture = Fixture::new(SCHEMA);
+    fixture.watch(1, "SELECT a FROM t WHERE owner = 9", &[]);
+    fixture.watch(2, "SELECT v FROM other", &[]);
+    fixture.write("INSERT INTO other VALUES (1)").unwrap();
+    let mark = fixture.changes.borrow().mark();
+    fixture.changes.borrow_mut().touch("MAIN", "T");
+    assert_eq!(fixture.affected(), [1, 2]);
+    fixture.changes.borrow_mut().forget_tables_since(mark);
+    assert_eq!(fixture.affected(), [2]);
+    fixture.changes.borrow_mut().forget_tables_since(0);
+    assert!(fixture.changes.borrow().is_empty());
+}
+
+#[test]
+fn names_tables_as_their_users_know_them() {
+    let mut fixture = Fixture::new(
+        "CREATE TABLE Box(id INTEGER PRIMARY KEY AUTOINCREMENT); CREATE TEMP TABLE scratch(v);
+         CREATE VIRTUAL TABLE My_Text USING fts5(body); CREATE TABLE My_Text_log(v);
+         ATTACH ':memory:' AS Aux; CREATE TABLE aux.far(v)",
+    );
+    let script = "INSERT INTO BOX DEFAULT VALUES; INSERT INTO scratch VALUES (1);
+        INSERT INTO my_text VALUES ('a'); INSERT INTO my_text_log VALUES (1);
+        INSERT INTO far VALUES (1); ANALYZE";
+    fixture.write(script).unwrap();
+    fixture.changes.borrow_mut().touch("main", "box");
+    fixture.changes.borrow_mut().touch("main", "dropped");
+    let names = fixture.changes.borrow().table_names(&fixture.connection);
+    assert_eq!(
+        names.join(" "),
+        "Aux.far Box My_Text My_Text_log dropped scratch"
+    );
+}

@@ -1,0 +1,102 @@
+use proptest::prelude::*;
+
+use super::seeded;
+use crate::live::{Change, diff};
+use crate::sqlite::{Connection, ErrorKind};
+use crate::wire::rows::Rows;
+
+fn select(sql: &str) -> Rows {
+    let connection = Connection::open_scratch().unwrap();
+    Rows::collect(&mut connection.prepare(sql).unwrap()).unwrap()
+}
+
+/// A result with the columns `id` and `v`.
+fn rows(pairs: &[(u32, u32)]) -> Rows {
+    let json: Vec<_> = pairs.iter().map(|&(id, v)| [id, v]).collect();
+    select(&format!(
+        "SELECT value ->> 0 AS id, value ->> 1 AS v FROM json_each('{json:?}')"
+    ))
+}
+
+#[test]
+fn one_edit_of_many_rows_is_one_change() {
+    let before: Vec<_> = (0..10_000).map(|id| (id, 0)).collect();
+    let changes = |edit: fn(&mut Vec<(u32, u32)>)| {
+        let mut after = before.clone();
+        edit(&mut after);
+        diff(Some(&rows(&before)), &rows(&after), "id").unwrap()
+    };
+    assert_eq!(changes(|_| {}), []);
+    let updated = Change::Updated { index: 7, row: 7 };
+    assert_eq!(changes(|rows| rows[7].1 = 1), [updated]);
+    let moved = |from, to| Change::Moved { from, to, row: to };
+    assert_eq!(changes(|rows| rows.rotate_left(1)), [moved(0, 9999)]);
+    assert_eq!(changes(|rows| rows.rotate_right(1)), [moved(9999, 0)]);
+}
+
+#[test]
+fn the_first_result_is_all_inserts() {
+    let inserted = |row| Change::Inserted { index: row, row };
+    let changes = diff(None, &rows(&[(5, 0), (3, 0)]), "id").unwrap();
+    assert_eq!(changes, [inserted(0), inserted(1)]);
+}
+
+#[test]
+fn a_new_shape_updates_every_row() {
+    let before = select("SELECT 1 AS id, 2 AS a");
+    for after in ["SELECT 1 AS id, 2 AS b", "SELECT 2 AS a, 3 AS b, 1 AS id"] {
+        let changes = diff(Some(&before), &select(after), "id").unwrap();
+        assert_eq!(changes, [Change::Updated { index: 0, row: 0 }]);
+    }
+}
+
+#[test]
+fn a_bad_key_is_an_error_that_shows_no_value() {
+    for (sql, expected) in [
+        ("SELECT 'secret' AS other", "no column \"id\""),
+        ("SELECT NULL AS id, 'secret'", "null in row 0"),
+        (
+            "SELECT 'secret' AS id UNION ALL SELECT 'secret'",
+            "repeated",
+        ),
+    ] {
+        let error = diff(None, &select(sql), "id").unwrap_err();
+        assert_eq!(error.kind, ErrorKind::Argument);
+        assert!(error.message.contains(expected), "{}", error.message);
+        assert!(!error.message.contains("secret"));
+    }
+}
+
+fn list() -> impl Strategy<Value = Vec<(u32, u32)>> {
+    prop::collection::btree_map(0..16u32, 0..2u32, 0..14)
+        .prop_map(Vec::from_iter)
+        .prop_shuffle()
+}
+
+proptest! {
+    #![proptest_config(seeded(500))]
+
+    #[test]
+    fn applying_the_changes_gives_the_new_rows(before in list(), after in list()) {
+        let mut list = before.clone();
+        for change in diff(Some(&rows(&before)), &rows(&after), "id").unwrap() {
+            match change {
+                Change::Removed { index, previous_row } => {
+                    prop_assert_eq!(list.remove(index as usize), before[previous_row as usize]);
+                }
+                Change::Inserted { index, row } => list.insert(index as usize, after[row as usize]),
+                Change::Updated { index, row } => {
+                    let (old, new) = (&mut list[index as usize], after[row as usize]);
+                    prop_assert!(old.0 == new.0 && old.1 != new.1);
+                    *old = new;
+                }
+                Change::Moved { from, to, row } => {
+                    let moved = list.remove(from as usize);
+                    prop_assert!(from != to && moved.0 == after[row as usize].0);
+                    list.insert(to as usize, moved);
+                }
+            }
+        }
+        prop_assert_eq!(list, after);
+    }
+}

@@ -1,0 +1,79 @@
+use std::sync::Arc;
+
+use proptest::prelude::*;
+
+use super::{Fixture, seeded};
+use crate::live::ranges::Ranges;
+use crate::live::{Plan, Watch};
+use crate::sqlite::Value::Integer;
+use crate::wire::parameters::Argument;
+
+#[test]
+fn finds_one_of_ten_thousand_watches() {
+    for condition in [
+        "done = 0 AND owner = ?1",
+        "rowid BETWEEN ?1 AND ?1 AND done = 0",
+    ] {
+        let mut fixture = Fixture::new("CREATE TABLE t(owner, done)");
+        let sql = format!("SELECT * FROM t WHERE {condition}");
+        let plan = Plan::new(&fixture.connection, &sql).unwrap();
+        for id in 0..10_000 {
+            let watch = plan.watch(&fixture.connection, &[Argument::Value(Integer(id))]);
+            fixture.index.insert(id as u64, watch);
+        }
+        let write = "REPLACE INTO t(rowid, owner, done) VALUES (777, 777, 0)";
+        assert_eq!(fixture.affected_by(write), [777]);
+        fixture.index.remove(777);
+        assert_eq!(fixture.affected_by(write), []);
+        (0..10_000).for_each(|id| fixture.index.remove(id));
+        assert!(fixture.index.interest().tables.is_empty());
+    }
+}
+
+#[test]
+fn replaces_a_watch() {
+    let mut fixture = Fixture::new("CREATE TABLE t(v)");
+    fixture.index.insert(1, Watch::everything());
+    assert_eq!(fixture.affected_by(""), [1]);
+    fixture.watch(1, "SELECT v FROM t WHERE v = 1", &[]);
+    fixture.watch(1, "SELECT v FROM t WHERE v = 2", &[]);
+    assert_eq!(fixture.affected_by("INSERT INTO t VALUES (1)"), []);
+    assert_eq!(fixture.affected_by("INSERT INTO t VALUES (2)"), [1]);
+}
+
+#[test]
+fn keeps_its_interest_until_a_watch_needs_more() {
+    let mut fixture = Fixture::new("CREATE TABLE t(v, w)");
+    fixture.watch(1, "SELECT v FROM t WHERE v = 1", &[]);
+    let interest = fixture.index.interest();
+    fixture.watch(2, "SELECT v FROM t WHERE v = 2", &[]);
+    assert!(Arc::ptr_eq(&interest, &fixture.index.interest()));
+    fixture.watch(3, "SELECT v FROM t WHERE w = 2", &[]);
+    assert!(!Arc::ptr_eq(&interest, &fixture.index.interest()));
+}
+
+fn rowid() -> impl Strategy<Value = i64> {
+    prop_oneof![-20..20i64, any::<i64>(), Just(i64::MIN), Just(i64::MAX)]
+}
+
+proptest! {
+    #![proptest_config(seeded(500))]
+
+    #[test]
+    fn ranges_agree_with_a_scan(ends in prop::collection::vec((rowid(), rowid()), 0..30), at in rowid()) {
+        let mut ranges = Ranges::default();
+        let mut expected = Vec::new();
+        for (id, (a, b)) in (0..).zip(ends) {
+            let range = a.min(b)..=a.max(b);
+            ranges.insert(&range, id);
+            if id % 4 == 3 {
+                ranges.remove(&range, id);
+            } else if range.contains(&at) {
+                expected.push(id);
+            }
+        }
+        let mut found: Vec<_> = ranges.containing(at).collect();
+        found.sort_unstable();
+        prop_assert_eq!(found, expected);
+    }
+}

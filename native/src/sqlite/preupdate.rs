@@ -1,0 +1,136 @@
+use std::ffi::{CStr, c_char, c_int};
+use std::ptr;
+
+use super::{Value, sys};
+
+unsafe extern "C" {
+    fn sqlite3_preupdate_old(
+        db: *mut sys::sqlite3,
+        column: c_int,
+        value: *mut *mut sys::sqlite3_value,
+    ) -> c_int;
+    fn sqlite3_preupdate_new(
+        db: *mut sys::sqlite3,
+        column: c_int,
+        value: *mut *mut sys::sqlite3_value,
+    ) -> c_int;
+    fn sqlite3_preupdate_blobwrite(db: *mut sys::sqlite3) -> c_int;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Operation {
+    Insert,
+    Update,
+    Delete,
+    /// An extension is writing into a blob; the new value cannot be read.
+    BlobWrite,
+}
+
+/// A row that is about to change, as the pre-update hook sees it.
+///
+/// Columns are numbered as declared, generated ones included, with or without
+/// rowids. A virtual generated column has no value here.
+pub struct PreUpdate<'a> {
+    db: *mut sys::sqlite3,
+    op: c_int,
+    schema: &'a CStr,
+    table: &'a CStr,
+    /// Zero in a table without rowids.
+    pub old_rowid: i64,
+    pub new_rowid: i64,
+}
+
+impl<'a> PreUpdate<'a> {
+    /// # Safety
+    /// The arguments are those of a pre-update callback, and the result does not outlive it.
+    #[inline]
+    pub unsafe fn new(
+        db: *mut sys::sqlite3,
+        op: c_int,
+        schema: *const c_char,
+        table: *const c_char,
+        old_rowid: i64,
+        new_rowid: i64,
+    ) -> Self {
+        // SAFETY: SQLite passes NUL-terminated names that outlive the callback.
+        let (schema, table) = unsafe { (CStr::from_ptr(schema), CStr::from_ptr(table)) };
+        Self {
+            db,
+            op,
+            schema,
+            table,
+            old_rowid,
+            new_rowid,
+        }
+    }
+
+    #[inline]
+    pub fn schema(&self) -> &'a [u8] {
+        self.schema.to_bytes()
+    }
+
+    #[inline]
+    pub fn table(&self) -> &'a [u8] {
+        self.table.to_bytes()
+    }
+
+    pub fn operation(&self) -> Operation {
+        match self.op {
+            sys::SQLITE_INSERT => Operation::Insert,
+            sys::SQLITE_UPDATE => Operation::Update,
+            // SAFETY: the callback is running.
+            _ if unsafe { sqlite3_preupdate_blobwrite(self.db) } >= 0 => Operation::BlobWrite,
+            _ => Operation::Delete,
+        }
+    }
+
+    /// The value before an update or a delete; `None` if SQLite cannot give it.
+    pub fn old_value(&self, column: usize) -> Option<Value<'_>> {
+        let mut value = ptr::null_mut();
+        // SAFETY: the callback is running, SQLite checks the column's range, and
+        // it keeps the value until the callback returns.
+        unsafe {
+            let code = sqlite3_preupdate_old(self.db, column as c_int, &mut value);
+            (code == sys::SQLITE_OK).then(|| borrow_value(value))?
+        }
+    }
+
+    /// The value after an insert or an update; `None` if SQLite cannot give it.
+    pub fn new_value(&self, column: usize) -> Option<Value<'_>> {
+        let mut value = ptr::null_mut();
+        // SAFETY: as in `old_value`. `sqlite3_column_value` accepts a null statement.
+        unsafe {
+            let code = sqlite3_preupdate_new(self.db, column as c_int, &mut value);
+            // `INSERT … SELECT *` may copy a record that is older than an added column.
+            // SQLite then gives its one shared NULL, though the row holds the default.
+            let is_absent = value == sys::sqlite3_column_value(ptr::null_mut(), 0);
+            (code == sys::SQLITE_OK && !is_absent).then(|| borrow_value(value))?
+        }
+    }
+}
+
+/// `None` if memory ran out.
+///
+/// # Safety
+/// `value` is null, or lives for `'a` and is read in no other way meanwhile.
+unsafe fn borrow_value<'a>(value: *mut sys::sqlite3_value) -> Option<Value<'a>> {
+    if value.is_null() {
+        return None;
+    }
+    // SAFETY: by the contract. Only the first read of a value converts it, so
+    // later reads leave earlier slices valid.
+    unsafe {
+        let bytes = |start: *const u8| {
+            let length = sys::sqlite3_value_bytes(value) as usize;
+            (!start.is_null()).then(|| std::slice::from_raw_parts(start, length))
+        };
+        Some(match sys::sqlite3_value_type(value) {
+            sys::SQLITE_INTEGER => Value::Integer(sys::sqlite3_value_int64(value)),
+            sys::SQLITE_FLOAT => Value::Real(sys::sqlite3_value_double(value)),
+            sys::SQLITE_TEXT => Value::Text(bytes(sys::sqlite3_value_text(value))?),
+            sys::SQLITE_BLOB if sys::sqlite3_value_bytes(value) == 0 => Value::Blob(&[]),
+            sys::SQLITE_BLOB => Value::Blob(bytes(sys::sqlite3_value_blob(value).cast())?),
+            _ => Value::Null,
+        })
+    }
+}
