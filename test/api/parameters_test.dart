@@ -71,7 +71,7 @@ void main() {
     final calls = <String, Future<Object?> Function(Database, Object)>{
       'select': (db, bound) => db.scalar(sql, bound),
       'selectMapped': (db, bound) async =>
-          (await db.selectMapped(sql, bound, _firstCell)).single,
+          (await db.selectMapped(sql, bound, firstCell)).single,
       'execute, queued': (db, bound) async {
         final ahead = db.transaction((tx) => nextEventLoopTurn());
         final write = db.execute('INSERT INTO t $sql RETURNING v', bound);
@@ -98,8 +98,6 @@ void main() {
     }
   });
 }
-
-Object? _firstCell(ResultRow row) => row.at(0);
 
 Future<Object?> _listenLater(Stream<ResultSet> results) async {
   await nextEventLoopTurn();

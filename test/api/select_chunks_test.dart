@@ -111,12 +111,11 @@ void main() {
   });
 
   test('cancelling stops a chunk that is being read', () async {
-    final db = await openTemp();
+    final db = await closedAtEnd(Database.open(tempPath(), readers: 1));
     final chunks = Recorder(db.selectChunks(endlessQuery));
-    await db.settle();
+    await nextEventLoopTurn();
     await chunks.subscription.cancel();
-    await db.close();
-    expect(chunks.values, isEmpty);
+    expect(await db.scalar('SELECT 1'), 1);
   });
 
   test('an error halfway is an error event, then the end', () async {

@@ -11,8 +11,6 @@ final class _Item {
   final Isolate madeOn;
 }
 
-Object? _firstCell(ResultRow row) => row.at(0);
-
 Never _reject(ResultRow row) => throw FormatException('row ${row['n']}');
 
 ReceivePort _makePort(ResultRow row) => ReceivePort()..close();
@@ -81,7 +79,7 @@ void main() {
     final db = await openTemp();
     await db.transaction((tx) async {
       await tx.execute('INSERT INTO t VALUES (1)');
-      expect(await tx.selectMapped('SELECT v FROM t', [], _firstCell), [1]);
+      expect(await tx.selectMapped('SELECT v FROM t', [], firstCell), [1]);
     });
   });
 }

@@ -4,13 +4,11 @@ import '../support/support.dart';
 
 typedef _Call = Future<Object?> Function(Database db, String sql);
 
-Object? _firstCell(ResultRow row) => row.at(0);
-
 final _reads = <String, _Call>{
   'select': (db, sql) => db.select(sql),
   'selectFirst': (db, sql) => db.selectFirst(sql),
   'selectBytes': (db, sql) => db.selectBytes(sql),
-  'selectMapped': (db, sql) => db.selectMapped(sql, [], _firstCell),
+  'selectMapped': (db, sql) => db.selectMapped(sql, [], firstCell),
   'selectChunks': (db, sql) => db.selectChunks(sql).toList(),
   'stream': (db, sql) => db.stream(sql).first,
   'select in a transaction': (db, sql) =>

@@ -1,3 +1,5 @@
+import 'dart:io';
+
 import 'package:livelite/livelite.dart';
 
 import '../support/support.dart';
@@ -93,6 +95,21 @@ void main() {
     await db.execute(_insert, ['hunter2']);
     await traces.of(_insert);
     expect('${traces.values}', isNot(contains('hunter2')));
+  });
+
+  test('are mirrored on the timeline, without bound values', () async {
+    final timeline = File(tempPath('timeline.json'));
+    final [dart, ...program] = dartCommand('test/api/tracing_process.dart', []);
+    final child = await Child.start(dart, [
+      '--timeline_streams=Dart',
+      '--timeline_recorder=file:${timeline.path}',
+      ...program,
+    ]);
+    await child.output();
+    expect(
+      timeline.readAsStringSync(),
+      allOf([contains('SELECT ? AS traced'), isNot(contains('hunter2'))]),
+    );
   });
 
   test('cover only this handle, and only while it is listened to', () async {

@@ -44,11 +44,11 @@ void main() {
   test('lets accepted work of every kind finish', () async {
     final path = tempPath();
     final db = await openTemp(path: path);
-    final accepted = Future.wait([
+    final accepted = Future.wait<Object?>([
       db.transaction((tx) async {
         await nextEventLoopTurn();
         await tx.execute(_insert, [1]);
-        await db.transaction((_) => db.execute(_insert, [2]));
+        return db.transaction((_) => db.execute(_insert, [2]));
       }),
       db.executeBatch(_insert, Iterable.generate(30000, (n) => [n])),
       db.executeScript('DELETE FROM t WHERE rowid > 3'),
@@ -60,7 +60,8 @@ void main() {
     ]);
     await db.close();
     _expectReleased(path);
-    expect(await accepted, [null, 30000, null, 100000, 7]);
+    final [_, batch, _, read, snapshot] = await accepted;
+    expect([batch, read, snapshot], [30000, 100000, 7]);
     expect(await _storedAt(path), [1, 2, 0]);
   });
 

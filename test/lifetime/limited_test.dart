@@ -16,8 +16,6 @@ Throws _cancelled({required bool timedOut}) => throwsA(
   ),
 );
 
-Object? _firstCell(ResultRow row) => row.at(0);
-
 Future<Database> _openWithOneReader() async {
   final db = await closedAtEnd(Database.open(tempPath(), readers: 1));
   await db.execute('CREATE TABLE t(v)');
@@ -29,7 +27,7 @@ void main() {
     'select': (c) => c.select(endlessQuery),
     'selectFirst': (c) => c.selectFirst(endlessQuery),
     'selectBytes': (c) => c.selectBytes(endlessQuery),
-    'selectMapped': (c) => c.selectMapped(endlessQuery, [], _firstCell),
+    'selectMapped': (c) => c.selectMapped(endlessQuery, [], firstCell),
     'selectChunks': (c) => c.selectChunks(endlessQuery).drain<void>(),
     'execute': (c) => c.execute(_endlessWrite),
     'executeBatch': (c) =>

@@ -11,7 +11,8 @@ const _insert = 'INSERT INTO t VALUES (1)';
 /// A call, and what it gives when it works.
 typedef _Method<T> = (Future<Object?> Function(T target), Object?);
 
-Object? _firstCell(ResultRow row) => row.at(0);
+_Method<T> _returnsNothing<T>(Future<void> Function(T target) call) =>
+    ((target) => call(target).then((_) => 'completed'), 'completed');
 
 /// Listens for a moment to a stream that may have nothing to say.
 Future<void> _listenBriefly(Stream<Object?> stream) async {
@@ -30,7 +31,7 @@ final _reads = <String, _Method<ReadContext>>{
   ),
   'selectFirst': ((c) => c.selectFirst(_query), {'v': 1}),
   'selectBytes': ((c) => c.selectBytes(_query), '[{"v":1}]'.codeUnits),
-  'selectMapped': ((c) => c.selectMapped(_query, [], _firstCell), [1]),
+  'selectMapped': ((c) => c.selectMapped(_query, [], firstCell), [1]),
   'selectChunks': (
     (c) => c.selectChunks(_query).single,
     [
@@ -44,7 +45,7 @@ final _writes = <String, _Method<WriteContext>>{
   'execute': ((c) => c.execute(_insert).then((r) => r.affectedRows), 1),
   'executeBatch': ((c) => c.executeBatch(_insert, [<Object?>[]]), 1),
   'executeBatch of nothing': ((c) => c.executeBatch(_insert, []), 0),
-  'executeScript': ((c) => c.executeScript(_insert), null),
+  'executeScript': _returnsNothing((c) => c.executeScript(_insert)),
   'transaction': ((c) => c.transaction((tx) => tx.scalar(_query)), 1),
 };
 
@@ -65,15 +66,15 @@ final _methods = <String, _Method<Database>>{
     (db) => db.streamDiffs(_query, [], key: 'v').first,
     isA<ResultDiff>(),
   ),
-  'changes': ((db) => _listenBriefly(db.changes), null),
-  'traces': ((db) => _listenBriefly(db.traces), null),
-  'refresh': ((db) => db.refresh(), null),
+  'changes': _returnsNothing((db) => _listenBriefly(db.changes)),
+  'traces': _returnsNothing((db) => _listenBriefly(db.traces)),
+  'refresh': _returnsNothing((db) => db.refresh()),
   'readTransaction': ((db) => db.readTransaction((s) => s.scalar(_query)), 1),
-  'backup': ((db) => db.backup(tempPath()), null),
-  'rekey': ((db) => db.rekey(Encryption.key(Uint8List(32))), null),
-  'checkpoint': ((db) => db.checkpoint(), null),
+  'backup': _returnsNothing((db) => db.backup(tempPath())),
+  'rekey': _returnsNothing((db) => db.rekey(Encryption.key(Uint8List(32)))),
+  'checkpoint': _returnsNothing((db) => db.checkpoint()),
   'diagnostics': ((db) => db.diagnostics(), isA<Diagnostics>()),
-  'close': ((db) => db.close(), null),
+  'close': _returnsNothing((db) => db.close()),
 };
 
 /// These would wait for the very transaction that awaits them.
@@ -154,7 +155,12 @@ Future<void> _throughItsLife<T>(
     (context) async => expect(await call(finished = context), result),
   );
   await expectLater(call(finished), throwsStateError);
-  await errorOf(begin((context) async => fail('${finished = context}')));
+  await errorOf(
+    begin((context) async {
+      finished = context;
+      throw Exception('from the body');
+    }),
+  );
   await expectLater(call(finished), throwsStateError);
 
   final accepted = begin((context) async {

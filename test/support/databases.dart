@@ -26,10 +26,11 @@ Future<Database> openTemp({
   return db;
 }
 
+/// The first cell of [row]. Being top-level, it can go to another isolate.
+Object? firstCell(ResultRow row) => row.at(0);
+
 /// The first column of [rows].
-List<Object?> firstColumn(ResultSet rows) => [
-  for (final row in rows) row.at(0),
-];
+List<Object?> firstColumn(ResultSet rows) => rows.map(firstCell).toList();
 
 /// Reads that give plain values.
 extension PlainReads on ReadContext {

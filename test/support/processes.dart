@@ -14,6 +14,8 @@ final class Child {
   Child._(this.process)
     : lines = Recorder(
         process.stdout.transform(utf8.decoder).transform(const LineSplitter()),
+        // A Dart child compiles first, so leave the limit to the test.
+        patience: const Duration(minutes: 10),
       ),
       errorText = process.stderr.transform(utf8.decoder).join() {
     addTearDown(() async {

@@ -7,7 +7,7 @@ import 'runner.dart';
 /// Listens to a stream until the test ends, and lets the test wait for events.
 final class Recorder<T> {
   /// Starts listening to [stream].
-  Recorder(Stream<T> stream) {
+  Recorder(Stream<T> stream, {this.patience = const Duration(seconds: 10)}) {
     subscription = stream.listen(
       (value) => _arrived(() => values.add(value)),
       onError: (Object error) => _arrived(() => errors.add(error)),
@@ -16,8 +16,9 @@ final class Recorder<T> {
     addTearDown(subscription.cancel);
   }
 
-  /// Shorter than a test's limit, so that a failure can show what did arrive.
-  static const Duration _patience = Duration(seconds: 10);
+  /// How long a wait lasts without any event. By default it is shorter than a
+  /// test's limit, so that a failure can show what did arrive.
+  final Duration patience;
 
   /// For pausing and cancelling.
   late final StreamSubscription<T> subscription;
@@ -88,7 +89,7 @@ final class Recorder<T> {
       if (errors.length > _errorsTaken) giveUp('an error came');
       if (isDone) giveUp('the stream ended');
       try {
-        await _event.future.timeout(_patience);
+        await _event.future.timeout(patience);
       } on TimeoutException {
         giveUp('nothing more came');
       }

@@ -94,11 +94,21 @@ final class _Run {
   final List<FutureOr<void> Function()> tearDowns = [];
   bool failed = false;
 
+  /// Ends the body's wait, also when an error escapes it.
+  final Completer<void> _bodyEnded = Completer();
+
+  /// One zone for the body and the tear-downs, since errors do not cross zones.
+  /// An error that it raises late still fails this test, not a later one.
+  late final Zone _zone = runZonedGuarded(() => Zone.current, (error, trace) {
+    _report(error, trace);
+    if (!_bodyEnded.isCompleted) _bodyEnded.complete();
+  }, zoneValues: {_Run: this})!;
+
   Future<void> complete() async {
     final clock = Stopwatch()..start();
-    await _guard(test.body, test.timeout);
+    await _guard(test.body, test.timeout, _bodyEnded);
     while (tearDowns.isNotEmpty) {
-      await _guard(tearDowns.removeLast(), _tearDownTimeout);
+      await _guard(tearDowns.removeLast(), _tearDownTimeout, Completer());
     }
     if (failed) return;
     final slow = clock.elapsedMilliseconds >= 1000;
@@ -107,24 +117,24 @@ final class _Run {
     );
   }
 
-  /// Waits for [step] to end, fail or time out. An error that its zone raises
-  /// later still fails this test, not the one that is running by then.
-  Future<void> _guard(FutureOr<void> Function() step, Duration limit) {
-    final ended = Completer<void>();
+  /// Runs [step], and completes [ended] when it ends, fails or times out.
+  Future<void> _guard(
+    FutureOr<void> Function() step,
+    Duration limit,
+    Completer<void> ended,
+  ) {
     void end() => ended.isCompleted ? null : ended.complete();
-    void failWith(Object error, StackTrace trace) {
-      _report(error, trace);
-      end();
-    }
-
     final timer = Timer(limit, () {
-      failWith('Timed out after ${limit.inMilliseconds} ms.', StackTrace.empty);
+      _report('Timed out after ${limit.inMilliseconds} ms.', StackTrace.empty);
+      end();
     });
-    runZonedGuarded<void>(
-      () => unawaited(Future<void>.sync(step).then((_) => end())),
-      failWith,
-      zoneValues: {_Run: this},
-    );
+    _zone.run(() {
+      unawaited(
+        Future<void>.sync(
+          step,
+        ).then((_) {}, onError: _report).whenComplete(end),
+      );
+    });
     return ended.future.whenComplete(timer.cancel);
   }
 

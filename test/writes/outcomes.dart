@@ -49,6 +49,7 @@ Future<Object?> outcomeOf(Future<Object?> call) async {
         ? [result.affectedRows, result.lastInsertId, result.rows]
         : result;
   } on SqlException catch (error) {
+    expect(error.message, isNot(contains('syntax error')));
     return 'error ${error.extendedCode}: ${error.message}';
   }
 }
