@@ -1,0 +1,129 @@
+import 'dart:async';
+import 'dart:typed_data';
+
+import 'driver.dart';
+
+/// One piece of work to measure, and what is expected of it.
+final class Lane {
+  const Lane(
+    this.name,
+    this.title,
+    this.setUp, {
+    this.operations = 1,
+    this.maxSamples = 100000,
+    this.schedule = Schedule.full,
+    this.target = Target.noSlower,
+    this.floor,
+    this.isBulk = false,
+    this.oneCore = false,
+    this.environment = const {},
+  });
+
+  final String name;
+  final String title;
+  final Future<Workload> Function(Stage stage) setUp;
+
+  /// Times are divided by this, for work too short to be timed singly.
+  final int operations;
+
+  /// Bounds the growth of a table that each sample adds to.
+  final int maxSamples;
+  final Schedule schedule;
+  final Target target;
+  final FloorWork? floor;
+
+  /// Whether livelite is expected to come close to the floor.
+  final bool isBulk;
+  final bool oneCore;
+  final Map<String, String> environment;
+
+  Lane get onOneCore => Lane(
+    'one-core-$name',
+    '$title, on one core',
+    setUp,
+    operations: operations,
+    maxSamples: maxSamples,
+    oneCore: true,
+  );
+}
+
+enum Schedule {
+  /// A warm-up, the timed pass, and a pass each for the caller's CPU time and
+  /// for event-loop gaps, whose meters would disturb the timed one.
+  full,
+
+  /// A warm-up and the timed pass.
+  timed,
+
+  /// One sample, with no meter running.
+  once,
+
+  /// One sample, while event-loop gaps and memory are watched.
+  watched,
+}
+
+/// A speed-up over the fastest peer that does not block its caller.
+final class Target {
+  const Target(this.atLeast, [this.aim]);
+
+  static const Target noSlower = Target(1);
+
+  final double atLeast;
+  final double? aim;
+}
+
+/// A lane that is ready to run. Any step throws on a wrong result.
+final class Workload {
+  const Workload(this.run, {this.before, this.after, this.finish});
+
+  /// One sample: the only step that is timed.
+  final Future<void> Function() run;
+  final Future<void> Function()? before;
+  final Future<void> Function()? after;
+
+  /// Checks that are too slow to make on every sample.
+  final Future<void> Function()? finish;
+}
+
+/// A lane's work for bare SQLite; `native/floor` describes the fields.
+final class FloorWork {
+  const FloorWork({
+    required this.setUp,
+    required this.statement,
+    required this.parameters,
+    required this.rows,
+    this.reset = '',
+    this.inTransaction = false,
+  });
+
+  final Future<void> Function(Connection db) setUp;
+  final String statement;
+  final String parameters;
+  final String reset;
+  final bool inTransaction;
+
+  /// How many rows a sample must read or write.
+  final int rows;
+}
+
+/// What a lane is given to set itself up with.
+final class Stage {
+  Stage(this.driver, this.folder);
+
+  final Driver driver;
+  final String folder;
+
+  String get path => '$folder/bench.db';
+
+  /// While gaps are measured, a lane reads large results in slices, so that a
+  /// gap is the library's and not the lane's own loop.
+  bool readsInSlices = false;
+
+  Future<Connection> open({Uint8List? key}) => driver.open(path, key: key);
+}
+
+void expectEqual(Object? actual, Object? expected, String what) {
+  if (actual != expected) {
+    throw StateError('Wrong $what: $actual instead of $expected');
+  }
+}

@@ -1,0 +1,181 @@
+/// The lanes that every driver runs, with their targets.
+library;
+
+import 'dart:typed_data';
+
+import '../harness/lane.dart';
+import 'chat.dart';
+import 'reads.dart';
+import 'streams.dart';
+import 'tables.dart';
+import 'writes.dart';
+
+final List<Lane> sharedLanes = [
+  ...headlineLanes,
+  ...parityLanes,
+  ...oneCoreLanes,
+  idleLane,
+];
+
+final List<Lane> headlineLanes = [
+  Lane(
+    'point-read',
+    'Awaited point read',
+    (stage) => pointReads(stage, 200),
+    operations: 200,
+    target: const Target(3, 6),
+    floor: pointReadsFloor(200),
+  ),
+  selectLane(100, const Target(1.5, 3)),
+  selectLane(1000, const Target(1.3, 3)),
+  selectLane(10000, const Target(2, 4)),
+  bytesLane(1000, const Target(2.5, 4)),
+  awaitedInsertsLane,
+  concurrentInsertsLane,
+  transactionLane(1000, const Target(8, 15)),
+  batchLane(10000, const Target(3, 6)),
+  streamsLane(1, const Target(2, 4)),
+  streamsLane(100, const Target(30, 100)),
+  streamsLane(1000, const Target(300, 1000)),
+];
+
+/// Lanes on which livelite only has to be no slower than the peers.
+final List<Lane> parityLanes = [
+  selectLane(5000),
+  selectLane(100000),
+  _shapeLane('narrow', 'narrow rows', narrow),
+  _shapeLane('wide', 'rows of 20 columns', wide),
+  _shapeLane('text', 'text-heavy rows', textHeavy),
+  _shapeLane('non-ascii', 'non-ASCII rows', nonAscii),
+  _shapeLane('half-null', 'half-null rows', halfNull),
+  _shapeLane('blob', 'rows with a 1 KB blob', blobs),
+  const Lane('indexed', '100 indexed queries of 500 rows', indexedQueries),
+  Lane(
+    'eight-reads',
+    'Eight reads of 1,000 rows at once',
+    (stage) => selectAll(stage, items, 1000, atOnce: 8),
+  ),
+  const Lane('after-commit', 'A read just after a commit', readAfterCommit),
+  const Lane('lone-query', 'A read after 2 ms of idleness', readAfterIdleness),
+  _smallWriteLane(
+    'nested-50',
+    '50 nested transactions',
+    nestedInTurn,
+    count: 50,
+  ),
+  _smallWriteLane(
+    'nested-deep',
+    'Transactions nested 5 deep',
+    nestedInDepth,
+    count: 5,
+  ),
+  const Lane('chat', 'Chat, 100 mixed operations', chat),
+  Lane(
+    'encrypted-read',
+    'Select 1,000 encrypted rows after a commit',
+    (stage) =>
+        selectAll(stage, items, 1000, afterCommit: true, key: encryptionKey),
+  ),
+  _smallWriteLane(
+    'encrypted-write',
+    '100 awaited inserts, encrypted',
+    awaitingEach,
+    key: encryptionKey,
+  ),
+  const Lane('open', 'Open, and read a row', opening, maxSamples: 100),
+];
+
+final List<Lane> oneCoreLanes = [
+  for (final lane in headlineLanes) lane.onOneCore,
+];
+
+final Lane awaitedInsertsLane = _smallWriteLane(
+  'inserts-awaited',
+  '100 awaited inserts',
+  awaitingEach,
+  target: const Target(2, 3),
+  floor: insertsFloor(100, inTransaction: false),
+);
+
+final Lane concurrentInsertsLane = _smallWriteLane(
+  'inserts-concurrent',
+  '100 concurrent inserts',
+  allAtOnce,
+  target: const Target(15, 40),
+  floor: insertsFloor(100, inTransaction: true),
+);
+
+const Lane idleLane = Lane(
+  'idle',
+  'Half a second of idleness',
+  idleness,
+  schedule: Schedule.once,
+);
+
+Lane selectLane(int count, [Target target = Target.noSlower]) => Lane(
+  'select-$count',
+  'Select ${grouped(count)} rows',
+  (stage) => selectAll(stage, items, count),
+  target: target,
+  floor: selectAllFloor(items, count),
+  isBulk: count >= 10000,
+);
+
+Lane bytesLane(int count, [Target target = Target.noSlower]) => Lane(
+  'bytes-$count',
+  '${grouped(count)} rows as JSON bytes',
+  (stage) => selectBytes(stage, count),
+  target: target,
+);
+
+Lane transactionLane(int count, [Target target = Target.noSlower]) => Lane(
+  'transaction-$count',
+  '${grouped(count)} awaited inserts in a transaction',
+  (stage) => inserts(stage, inTransaction, count),
+  target: target,
+  floor: insertsFloor(count, inTransaction: true),
+);
+
+Lane batchLane(int count, [Target target = Target.noSlower]) => Lane(
+  'batch-$count',
+  'Batch of ${grouped(count)} inserts',
+  (stage) => inserts(stage, asBatch, count),
+  target: target,
+  floor: insertsFloor(count, inTransaction: true),
+  isBulk: true,
+);
+
+Lane streamsLane(int count, [Target target = Target.noSlower]) => Lane(
+  'streams-$count',
+  'Write to emission, ${grouped(count)} stream${count == 1 ? '' : 's'}',
+  (stage) => writeToEmission(stage, count),
+  target: target,
+);
+
+Lane _shapeLane(String name, String rows, Table table) => Lane(
+  'shape-$name',
+  'Select 1,000 $rows',
+  (stage) => selectAll(stage, table, 1000),
+  floor: selectAllFloor(table, 1000),
+);
+
+Lane _smallWriteLane(
+  String name,
+  String title,
+  Insert insert, {
+  int count = 100,
+  Target target = Target.noSlower,
+  FloorWork? floor,
+  Uint8List? key,
+}) => Lane(
+  name,
+  title,
+  (stage) => inserts(stage, insert, count, key: key),
+  maxSamples: 50000 ~/ count,
+  target: target,
+  floor: floor,
+);
+
+/// 10000 as `10,000`.
+String grouped(int number) =>
+    '$number'.replaceAll(RegExp(r'\B(?=(\d{3})+$)'), ',');
