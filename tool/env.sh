@@ -56,7 +56,7 @@ provide_dart() {
 }
 
 provide_rust() {
-  local version=1.95.0 minimum=1.93
+  local version=1.95.0 minimum=1.95
   is_at_least $minimum cargo && return
   conda_provide rust-$version "Rust $minimum or later: https://rustup.rs" rust=$version
 }

@@ -1,4 +1,7 @@
+import 'dart:convert';
 import 'dart:io';
+
+import 'checksum.dart';
 
 /// The files and folders that the native library is built from.
 final class Sources {
@@ -18,6 +21,17 @@ final class Sources {
 
   /// Listed so that a file added to one of them is noticed.
   final List<Uri> folders = [];
+
+  /// Changes when the name or content of any of the [files] does.
+  String get fingerprint => checksum(files.expand(_nameAndContent));
+
+  Iterable<int> _nameAndContent(Uri file) => [
+    ...utf8.encode(file.path.substring(packageRoot.path.length)),
+    0,
+    // Git on Windows may have added carriage returns.
+    ...File.fromUri(file).readAsBytesSync().where((byte) => byte != 0x0d),
+    0,
+  ];
 
   void _addTree(Directory folder) {
     folders.add(folder.uri);

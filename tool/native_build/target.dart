@@ -62,6 +62,9 @@ enum Target {
 
   bool get isApple => os == 'ios' || os == 'macos';
 
+  /// The oldest Android API level, iOS or macOS that a prebuilt library is for.
+  int? get oldestOsVersion => const {'android': 21, 'ios': 12, 'macos': 11}[os];
+
   String get libraryName => switch (os) {
     'windows' => 'livelite.dll',
     'ios' || 'macos' => 'liblivelite.dylib',
