@@ -22,6 +22,11 @@ import 'api/traces_test.dart' as traces;
 import 'api/transaction_failure_test.dart' as transaction_failure;
 import 'api/transaction_test.dart' as transaction;
 import 'api/values_test.dart' as values;
+import 'hook/failures_test.dart' as hook_failures;
+import 'hook/library_checks_test.dart' as hook_library_checks;
+import 'hook/prebuilt_test.dart' as hook_prebuilt;
+import 'hook/protocol_test.dart' as hook_protocol;
+import 'hook/targets_test.dart' as hook_targets;
 import 'lifetime/close_test.dart' as close;
 import 'lifetime/isolates_test.dart' as isolates;
 import 'lifetime/limited_test.dart' as limited;
@@ -86,6 +91,11 @@ const Map<String, void Function()> _suites = {
   'lifetime/processes': processes.main,
   'lifetime/states': states.main,
   'lifetime/wal': wal.main,
+  'hook/failures': hook_failures.main,
+  'hook/library_checks': hook_library_checks.main,
+  'hook/prebuilt': hook_prebuilt.main,
+  'hook/protocol': hook_protocol.main,
+  'hook/targets': hook_targets.main,
 };
 
 Future<void> main(List<String> filters) {

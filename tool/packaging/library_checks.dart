@@ -1,0 +1,50 @@
+import 'dart:convert';
+import 'dart:io';
+
+import '../native_build/target.dart';
+import 'run.dart';
+
+const int _sizeLimit = 3500000;
+
+/// Each reason why [library] must not be shipped. It should mention none of
+/// the [privateFolders].
+List<String> faultsOf(
+  File library,
+  Target target,
+  List<String> privateFolders,
+) {
+  final String content = latin1.decode(library.readAsBytesSync());
+  final List<String> exports = _exports(library.path, target);
+  return [
+    if (content.length >= _sizeLimit)
+      'has ${content.length} bytes, and the limit is $_sizeLimit',
+    if (exports.isEmpty) 'exports nothing',
+    for (final String name in exports)
+      if (!name.startsWith('livelite_')) 'exports $name',
+    for (final String folder in privateFolders)
+      if (content.contains(latin1.decode(utf8.encode(folder))))
+        'contains the path $folder',
+  ];
+}
+
+List<String> _exports(String path, Target target) {
+  final String nm = Platform.isWindows ? 'llvm-nm' : 'nm';
+  final (String listing, String pattern) = switch (target.os) {
+    'windows' => (
+      run('llvm-readobj', ['--coff-exports', path]),
+      r'Name: (\S+)',
+    ),
+    'ios' || 'macos' => (
+      run(Platform.isMacOS ? nm : 'llvm-nm', ['-g', '--defined-only', path]),
+      r'^\w+ \w _(\S+)',
+    ),
+    _ => (run(nm, ['-D', '--defined-only', path]), r'^\w+ \w (\S+)'),
+  };
+  return [
+    for (final Match match in RegExp(
+      pattern,
+      multiLine: true,
+    ).allMatches(listing))
+      match[1]!,
+  ];
+}
