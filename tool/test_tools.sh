@@ -15,17 +15,20 @@ apt_provide() {
   "${as_root[@]}" apt-get install -qq --no-install-recommends "$@" >/dev/null
 }
 
-# Real SQLCipher 4, to exchange encrypted files with.
-provide_sqlcipher() {
-  local venv=$LIVELITE_CACHE/sqlcipher
-  export LIVELITE_SQLCIPHER_PYTHON=$venv/bin/python
-  "$LIVELITE_SQLCIPHER_PYTHON" -c 'import sqlcipher3' 2>/dev/null && return
+# pip_install FOLDER PACKAGE...: into a virtual environment, $LIVELITE_CACHE/FOLDER.
+pip_install() {
+  local venv=$LIVELITE_CACHE/$1
+  shift
+  grep -qsxF "$*" "$venv/installed" && return
   python3 -m venv --clear "$venv"
-  "$LIVELITE_SQLCIPHER_PYTHON" -m pip install --quiet --disable-pip-version-check sqlcipher3==0.6.2
+  "$venv/bin/python" -m pip install --quiet --disable-pip-version-check "$@"
+  echo "$*" >"$venv/installed"
 }
 
 provide_test_tools() {
   apt_provide sqlite3 sqlite3
   has google-chrome || apt_provide chromium chromium
-  provide_sqlcipher
+  # Real SQLCipher 4, to exchange encrypted files with.
+  pip_install sqlcipher sqlcipher3==0.6.2
+  export LIVELITE_SQLCIPHER_PYTHON=$LIVELITE_CACHE/sqlcipher/bin/python
 }

@@ -1,0 +1,67 @@
+# Builds a library for every target, then the one archive that holds them all.
+name: Package
+
+on:
+  push:
+    tags: ["v*"]
+  workflow_dispatch:
+
+permissions:
+  contents: read
+
+defaults:
+  run:
+    shell: bash
+
+jobs:
+  library:
+    strategy:
+      matrix:
+        # The oldest Ubuntu on offer, because a library needs its builder's glibc.
+        include:
+          - { system: ubuntu-22.04, target: android-arm, triple: armv7-linux-androideabi }
+          - { system: ubuntu-22.04, target: android-arm64, triple: aarch64-linux-android }
+          - { system: ubuntu-22.04, target: android-ia32, triple: i686-linux-android }
+          - { system: ubuntu-22.04, target: android-x64, triple: x86_64-linux-android }
+          - { system: ubuntu-22.04, target: linux-arm, triple: armv7-unknown-linux-gnueabihf, gcc: arm-linux-gnueabihf }
+          - { system: ubuntu-22.04, target: linux-arm64, triple: aarch64-unknown-linux-gnu, gcc: aarch64-linux-gnu }
+          - { system: ubuntu-22.04, target: linux-riscv64, triple: riscv64gc-unknown-linux-gnu, gcc: riscv64-linux-gnu }
+          - { system: ubuntu-22.04, target: linux-x64, triple: x86_64-unknown-linux-gnu }
+          - { system: macos-latest, target: ios-arm64, triple: aarch64-apple-ios }
+          - { system: macos-latest, target: ios-simulator-arm64, triple: aarch64-apple-ios-sim }
+          - { system: macos-latest, target: ios-simulator-x64, triple: x86_64-apple-ios }
+          - { system: macos-latest, target: macos-arm64, triple: aarch64-apple-darwin }
+          - { system: macos-latest, target: macos-x64, triple: x86_64-apple-darwin }
+          - { system: windows-latest, target: windows-arm64, triple: aarch64-pc-windows-msvc }
+          - { system: windows-latest, target: windows-x64, triple: x86_64-pc-windows-msvc }
+    runs-on: ${{ matrix.system }}
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v4
+      - uses: dart-lang/setup-dart@v1
+      - run: rustup toolchain install 1.95.0 --target ${{ matrix.triple }} && rustup default 1.95.0
+      - if: matrix.gcc
+        run: sudo apt-get update && sudo apt-get install --yes gcc-${{ matrix.gcc }}
+      - run: tool/package --library=${{ matrix.target }}
+      - uses: actions/upload-artifact@v4
+        with:
+          name: library-${{ matrix.target }}
+          path: build/prebuilt/
+
+  archive:
+    needs: library
+    runs-on: ubuntu-latest
+    timeout-minutes: 15
+    steps:
+      - uses: actions/download-artifact@v4
+        with:
+          pattern: library-*
+          merge-multiple: true
+          path: ${{ runner.temp }}/libraries
+      - uses: actions/checkout@v4
+      - uses: dart-lang/setup-dart@v1
+      - run: tool/package --import="$RUNNER_TEMP/libraries" --repository="$GITHUB_SERVER_URL/$GITHUB_REPOSITORY"
+      - uses: actions/upload-artifact@v4
+        with:
+          name: archive
+          path: build/livelite-*.tar.gz
