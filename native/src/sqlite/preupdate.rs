@@ -3,20 +3,6 @@ use std::ptr;
 
 use super::{Value, sys};
 
-unsafe extern "C" {
-    fn sqlite3_preupdate_old(
-        db: *mut sys::sqlite3,
-        column: c_int,
-        value: *mut *mut sys::sqlite3_value,
-    ) -> c_int;
-    fn sqlite3_preupdate_new(
-        db: *mut sys::sqlite3,
-        column: c_int,
-        value: *mut *mut sys::sqlite3_value,
-    ) -> c_int;
-    fn sqlite3_preupdate_blobwrite(db: *mut sys::sqlite3) -> c_int;
-}
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Operation {
     Insert,
@@ -79,7 +65,7 @@ impl<'a> PreUpdate<'a> {
             sys::SQLITE_INSERT => Operation::Insert,
             sys::SQLITE_UPDATE => Operation::Update,
             // SAFETY: the callback is running.
-            _ if unsafe { sqlite3_preupdate_blobwrite(self.db) } >= 0 => Operation::BlobWrite,
+            _ if unsafe { sys::sqlite3_preupdate_blobwrite(self.db) } >= 0 => Operation::BlobWrite,
             _ => Operation::Delete,
         }
     }
@@ -90,7 +76,7 @@ impl<'a> PreUpdate<'a> {
         // SAFETY: the callback is running, SQLite checks the column's range, and
         // it keeps the value until the callback returns.
         unsafe {
-            let code = sqlite3_preupdate_old(self.db, column as c_int, &mut value);
+            let code = sys::sqlite3_preupdate_old(self.db, column as c_int, &mut value);
             (code == sys::SQLITE_OK).then(|| borrow_value(value))?
         }
     }
@@ -100,7 +86,7 @@ impl<'a> PreUpdate<'a> {
         let mut value = ptr::null_mut();
         // SAFETY: as in `old_value`. `sqlite3_column_value` accepts a null statement.
         unsafe {
-            let code = sqlite3_preupdate_new(self.db, column as c_int, &mut value);
+            let code = sys::sqlite3_preupdate_new(self.db, column as c_int, &mut value);
             // `INSERT … SELECT *` may copy a record that is older than an added column.
             // SQLite then gives its one shared NULL, though the row holds the default.
             let is_absent = value == sys::sqlite3_column_value(ptr::null_mut(), 0);

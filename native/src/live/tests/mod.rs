@@ -1,5 +1,6 @@
 mod changes;
 mod diff;
+mod extensions;
 mod index;
 mod narrowing;
 mod oracle;
@@ -14,19 +15,12 @@ use super::{ChangeSet, Index, Plan};
 use crate::sqlite::{Connection, PreUpdate, Result, Value, sys};
 use crate::wire::parameters::Argument;
 
-type Hook = unsafe extern "C" fn(*mut c_void, *mut sys::sqlite3, c_int, Name, Name, i64, i64) -> ();
-type Name = *const c_char;
-
-unsafe extern "C" {
-    fn sqlite3_preupdate_hook(db: *mut sys::sqlite3, hook: Hook, data: *mut c_void) -> *mut c_void;
-}
-
 unsafe extern "C" fn record(
     changes: *mut c_void,
     db: *mut sys::sqlite3,
     op: c_int,
-    schema: Name,
-    table: Name,
+    schema: *const c_char,
+    table: *const c_char,
     old_rowid: i64,
     new_rowid: i64,
 ) {
@@ -50,7 +44,9 @@ impl Fixture {
         let connection = Connection::open_scratch().unwrap();
         let changes = Rc::<RefCell<ChangeSet>>::default();
         // SAFETY: the connection is dropped before the change set.
-        unsafe { sqlite3_preupdate_hook(connection.raw(), record, Rc::as_ptr(&changes) as _) };
+        unsafe {
+            sys::sqlite3_preupdate_hook(connection.raw(), Some(record), Rc::as_ptr(&changes) as _)
+        };
         connection.execute(schema).unwrap();
         Self {
             connection,

@@ -4,6 +4,7 @@ use proptest::prelude::*;
 use proptest::test_runner::TestRng;
 
 use super::{Fixture, seeded};
+use crate::live::{Outline, Tokens};
 use crate::sqlite::Value::{self, Blob, Integer, Null, Real, Text};
 
 /// Few, so that they often meet, and equal in different ways.
@@ -68,7 +69,8 @@ impl Generator {
             let [a, b, c] = [(); 3].map(|()| self.literal());
             sql += &format!("INSERT INTO {name} VALUES ({a}, {id}, {b}, {c});");
         }
-        let default = self.literal();
+        // In a UTF-16 file, SQLite casts a blob default to other text once a row stores it.
+        let default = self.literal().trim_start_matches('x');
         sql += &format!("ALTER TABLE {name} ADD late {late} DEFAULT {default};");
         for number in 0..self.below(3) {
             let [first, second] = [(); 2].map(|()| self.pick(&COLUMNS));
@@ -170,7 +172,11 @@ impl Generator {
             1 => "ORDER BY x.id".into(),
             _ => String::new(),
         };
-        let condition = self.condition(aliases);
+        let condition = match self.below(8) {
+            // With a LEFT JOIN, this finds the rows that have no match.
+            0 => format!("{}.id IS NULL", aliases[aliases.len() - 1]),
+            _ => self.condition(aliases),
+        };
         let sql = format!("SELECT {result} FROM {from} WHERE {condition} {order}");
         (sql, std::mem::take(&mut self.arguments))
     }
@@ -220,6 +226,19 @@ proptest! {
                     history.join(";\n")
                 );
             }
+        }
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(2000))]
+
+    #[test]
+    fn any_text_is_outlined_or_refused(
+        text in r#"(SELECT \* FROM t WHERE )?(v|IN|AND|x|0x|1e|[ ()=?:$@.,;'"`\[\]*/0-9_é-]){0,20}"#
+    ) {
+        if let Some(outline) = Tokens::new(&text).and_then(|tokens| Outline::new(&tokens)) {
+            prop_assert!(!outline.sources.is_empty());
         }
     }
 }
