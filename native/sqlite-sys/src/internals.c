@@ -75,3 +75,11 @@ int llsql_stretched_key(sqlite3 *db, unsigned char *out) {
   }
   return 1;
 }
+
+void llsql_wipe_freed_memory(int is_on) {
+  sqlite3mcSetMemorySecurity(is_on);
+}
+
+int llsql_run_extension(sqlite3 *db, size_t entry_point, char **message) {
+  return ((sqlite3_loadext_entry)entry_point)(db, message, &sqlite3Apis);
+}

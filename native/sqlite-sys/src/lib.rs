@@ -55,4 +55,8 @@ unsafe extern "C" {
     pub fn llsql_versions(db: *mut sqlite3, schema: *mut u64, foreign: *mut u64);
     /// Writes the main file's 32-byte key and 16-byte salt; returns 0 if it has none.
     pub fn llsql_stretched_key(db: *mut sqlite3, out: *mut u8) -> c_int;
+    /// While on, SQLite zeroes all memory that it frees, in the whole process.
+    pub fn llsql_wipe_freed_memory(is_on: c_int);
+    /// Calls an extension's entry point with this SQLite's table of functions.
+    pub fn llsql_run_extension(db: *mut sqlite3, entry: usize, message: *mut *mut c_char) -> c_int;
 }

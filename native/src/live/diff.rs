@@ -65,12 +65,15 @@ pub fn diff(previous: Option<&Rows>, current: &Rows, key: &str) -> Result<Vec<Ch
 /// Of columns that share a name, the first counts.
 fn key_column(rows: &Rows, key: &str) -> Result<usize> {
     let columns = rows.columns();
-    columns.iter().position(|name| *name == key).ok_or_else(|| {
-        Error::argument(format!(
-            "The result has no column \"{key}\" to use as the key. Its columns are: {}.",
-            columns.join(", ")
-        ))
-    })
+    columns
+        .iter()
+        .rposition(|name| *name == key)
+        .ok_or_else(|| {
+            Error::argument(format!(
+                "The result has no column \"{key}\" to use as the key. Its columns are: {}.",
+                columns.join(", ")
+            ))
+        })
 }
 
 fn index_by_key<'a>(rows: &'a Rows, key: &str) -> Result<HashMap<Cell<'a>, usize>> {

@@ -137,6 +137,12 @@ impl Connection {
         (0..).map_while(|index| self.schema_name(index)).collect()
     }
 
+    /// Whether anything has opened the TEMP schema, as reading it would.
+    pub fn has_temp_schema(&self) -> bool {
+        // SAFETY: the connection is open, and the name is NUL-terminated.
+        unsafe { sys::sqlite3_db_readonly(self.raw(), c"temp".as_ptr()) >= 0 }
+    }
+
     pub fn has_attachments(&self) -> bool {
         self.schema_name(2).is_some()
     }

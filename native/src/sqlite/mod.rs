@@ -1,15 +1,26 @@
 //! Safe wrappers over SQLite.
 
 pub mod catalog;
+mod cipher;
 mod connection;
 mod error;
+mod hooks;
+mod list_table;
+mod maintenance;
+mod memory;
 mod preupdate;
 mod statement;
 mod value;
+mod watchdog;
 
+pub use cipher::{Cipher, Key, WipeFreedMemory, file_uri};
 pub use connection::{Connection, Counters, Versions};
 pub use error::{Error, ErrorKind, Result};
+pub use hooks::{Hooks, Observer};
 pub use livelite_sqlite_sys as sys;
+pub use maintenance::{Checkpoint, library_version};
+pub use memory::MemoryDatabase;
 pub use preupdate::{Operation, PreUpdate};
 pub use statement::{Row, Run, Statement};
 pub use value::Value;
+pub use watchdog::{Limits, Shield, Stop, StopSignal, Watchdog};

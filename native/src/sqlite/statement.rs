@@ -33,6 +33,12 @@ impl Statement {
         unsafe { sys::sqlite3_stmt_readonly(self.raw()) != 0 }
     }
 
+    /// Whether it has been stepped, and has neither ended nor been reset.
+    pub fn is_running(&self) -> bool {
+        // SAFETY: the statement is live.
+        unsafe { sys::sqlite3_stmt_busy(self.raw()) != 0 }
+    }
+
     /// Each parameter's name with its prefix, or `None` for a bare `?`.
     pub fn parameter_names(&self) -> Vec<Option<String>> {
         // SAFETY: the statement is live, indexes are in range, and names are copied.

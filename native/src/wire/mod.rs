@@ -1,5 +1,9 @@
 //! The formats that cross between Dart and the core. Numbers are little-endian.
 
+pub mod buffer;
 pub mod bytes;
+pub mod json;
 pub mod parameters;
+pub mod reply;
+pub mod request;
 pub mod rows;

@@ -11,6 +11,7 @@
 //! other value has a 30-bit offset and then a 30-bit length. Text is stored as
 //! Dart holds it, Latin-1 or UTF-16. Equal results have equal bytes.
 
+use super::buffer::Buffer;
 use super::bytes::{Decoder, Encode};
 use crate::sqlite::{Error, Result, Row, Statement, Value, sys};
 
@@ -188,8 +189,8 @@ pub enum Cell<'a> {
 }
 
 /// A finished result, as [`RowsEncoder`] wrote it.
-#[derive(Debug, PartialEq, Eq)]
-pub struct Rows(pub Vec<u8>);
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Rows(pub Buffer);
 
 impl Rows {
     /// Steps `statement` to its end.
@@ -202,7 +203,7 @@ impl Rows {
             has_row = statement.step()?;
         }
         encoder.finish(&mut out)?;
-        Ok(Self(out))
+        Ok(Self(out.into()))
     }
 
     fn header(&self, field: usize) -> usize {

@@ -1,0 +1,248 @@
+//! What runs next. No locks and no threads in here.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use super::readers::{ReaderTask, Readers};
+use crate::engine::client::Client;
+use crate::engine::job::{Job, Origin, Write};
+use crate::engine::read::{Item, Reader};
+use crate::engine::streams::Delivery;
+use crate::engine::writer::Seat;
+
+/// The most single writes that a worker takes at once.
+const MAX_RUN: usize = 1024;
+
+pub struct Queues {
+    /// `None` while a worker has it.
+    writer: Option<Box<Seat>>,
+    /// In call order, for when no transaction is open.
+    writes: VecDeque<Job<Write>>,
+    /// For the open transaction, or not held up by one.
+    urgent: VecDeque<Job<Write>>,
+    /// Reads that only the writer can do.
+    private: VecDeque<Item>,
+    is_private_turn: bool,
+    pub readers: Readers,
+    chores: VecDeque<Chore>,
+    running: usize,
+    phase: Phase,
+}
+
+enum Phase {
+    Open,
+    /// The last client has left; the origin, if any, waits for the files to close.
+    Closing(Option<Origin>),
+    Ended,
+}
+
+pub enum Task {
+    Writer(Box<Seat>, WriterTask),
+    Reader(ReaderTask),
+    Chore(Chore),
+}
+
+pub enum WriterTask {
+    /// The jobs are in the seat.
+    Jobs,
+    /// Rolls back the transaction of a client that is gone.
+    Abandon,
+    Checkpoint,
+    Private(Item),
+    Borrow(Item),
+}
+
+/// Work that takes no connection from the board.
+pub enum Chore {
+    Deliver(Box<Delivery>),
+    Diagnostics(Origin),
+    Backup(Origin, String),
+    /// Closes connections, which is too slow for the caller's thread or the lock.
+    Discard(Box<Reader>),
+    /// Closes everything; holds what the board had left.
+    ShutDown(Option<Origin>, Box<Queues>),
+}
+
+#[derive(Clone, Copy)]
+enum Source {
+    Urgent,
+    Abandon,
+    Checkpoint,
+    Private,
+    Writes,
+    Chores,
+    Readers,
+    ShutDown,
+}
+
+impl Queues {
+    pub fn new(seat: Seat, readers: usize) -> Self {
+        Self {
+            writer: Some(Box::new(seat)),
+            ..Self::empty(readers, Phase::Open)
+        }
+    }
+
+    fn empty(readers: usize, phase: Phase) -> Self {
+        Self {
+            writer: None,
+            writes: VecDeque::new(),
+            urgent: VecDeque::new(),
+            private: VecDeque::new(),
+            is_private_turn: false,
+            readers: Readers::new(readers),
+            chores: VecDeque::new(),
+            running: 0,
+            phase,
+        }
+    }
+
+    pub fn push_write(&mut self, job: Job<Write>) {
+        let is_urgent = job.origin.session != 0 || matches!(job.work, Write::Refresh);
+        if is_urgent {
+            &mut self.urgent
+        } else {
+            &mut self.writes
+        }
+        .push_back(job);
+    }
+
+    pub fn push_private(&mut self, item: Item) {
+        self.private.push_back(item);
+    }
+
+    pub fn push_chore(&mut self, chore: Chore) {
+        self.chores.push_back(chore);
+    }
+
+    pub fn discard(&mut self, readers: impl IntoIterator<Item = Box<Reader>>) {
+        self.chores.extend(readers.into_iter().map(Chore::Discard));
+    }
+
+    /// Frees what a client held. Its queued jobs are skipped when their turn
+    /// comes, and its transaction is rolled back before anything else.
+    pub fn forget(&mut self, client: &Arc<Client>) {
+        let pinned = self.readers.unpin_all(client);
+        self.discard(pinned);
+    }
+
+    pub fn close(&mut self, origin: Option<Origin>) {
+        self.phase = Phase::Closing(origin);
+    }
+
+    pub fn has_ended(&self) -> bool {
+        matches!(self.phase, Phase::Ended)
+    }
+
+    pub fn has_task(&self) -> bool {
+        self.next_source().is_some()
+    }
+
+    fn next_source(&self) -> Option<Source> {
+        match self.phase {
+            Phase::Open => {}
+            Phase::Closing(_) if self.running == 0 => return Some(Source::ShutDown),
+            _ => return None,
+        }
+        if let Some(seat) = &self.writer {
+            match seat.holder() {
+                Some(client) if client.gone.is_raised() => return Some(Source::Abandon),
+                _ if !self.urgent.is_empty() => return Some(Source::Urgent),
+                Some(_) => {}
+                None if seat.is_checkpoint_due() => return Some(Source::Checkpoint),
+                None if !self.private.is_empty()
+                    && (self.is_private_turn || self.writes.is_empty()) =>
+                {
+                    return Some(Source::Private);
+                }
+                None if !self.writes.is_empty() => return Some(Source::Writes),
+                None => {}
+            }
+        }
+        if !self.chores.is_empty() {
+            return Some(Source::Chores);
+        }
+        self.readers.has_task().then_some(Source::Readers)
+    }
+
+    pub fn take_task(&mut self) -> Option<Task> {
+        let source = self.next_source()?;
+        self.running += 1;
+        let task = match source {
+            Source::Urgent => {
+                std::mem::swap(&mut self.writer.as_mut()?.jobs, &mut self.urgent);
+                WriterTask::Jobs
+            }
+            Source::Writes => {
+                let is_single = |job: &&Job<Write>| matches!(job.work, Write::Execute(_));
+                let count = self
+                    .writes
+                    .iter()
+                    .take(MAX_RUN)
+                    .take_while(is_single)
+                    .count()
+                    .max(1);
+                self.writer
+                    .as_mut()?
+                    .jobs
+                    .extend(self.writes.drain(..count));
+                self.is_private_turn = true;
+                WriterTask::Jobs
+            }
+            Source::Private => {
+                self.is_private_turn = false;
+                WriterTask::Private(self.private.pop_front()?)
+            }
+            Source::Abandon => WriterTask::Abandon,
+            Source::Checkpoint => WriterTask::Checkpoint,
+            Source::Readers => {
+                let can_borrow = self
+                    .writer
+                    .as_ref()
+                    .is_some_and(|seat| seat.can_be_borrowed());
+                match can_borrow.then(|| self.readers.take_quick()).flatten() {
+                    Some(item) => WriterTask::Borrow(item),
+                    None => return self.readers.take_task().map(Task::Reader),
+                }
+            }
+            Source::Chores => return self.chores.pop_front().map(Task::Chore),
+            Source::ShutDown => {
+                let mut left = std::mem::replace(
+                    self,
+                    Self {
+                        running: 1,
+                        ..Self::empty(0, Phase::Ended)
+                    },
+                );
+                let Phase::Closing(origin) = std::mem::replace(&mut left.phase, Phase::Ended)
+                else {
+                    unreachable!("only a closing engine shuts down")
+                };
+                return Some(Task::Chore(Chore::ShutDown(origin, Box::new(left))));
+            }
+        };
+        Some(Task::Writer(self.writer.take()?, task))
+    }
+
+    pub fn end_task(&mut self) {
+        self.running -= 1;
+    }
+
+    pub fn return_writer(&mut self, seat: Box<Seat>) {
+        self.writer = Some(seat);
+    }
+
+    /// Closes the readers first: only a connection that may write can fold the
+    /// WAL into the file, and only the last one does.
+    pub fn close_connections(self) {
+        drop((self.readers, self.chores));
+    }
+
+    /// The page caches of the connections that are idle now.
+    pub fn page_cache_bytes(&self) -> usize {
+        self.writer
+            .as_ref()
+            .map_or(0, |seat| seat.page_cache_bytes())
+            + self.readers.page_cache_bytes()
+    }
+}

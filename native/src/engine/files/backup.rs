@@ -1,0 +1,58 @@
+//! Copies a live database from one snapshot, on a connection of its own.
+
+use super::location::{self, Draft};
+use super::registry;
+use crate::engine::Engine;
+use crate::engine::job::Origin;
+use crate::sqlite::{Connection, Error, Result, sys};
+use crate::wire::reply::{Data, Kind, Reply};
+
+pub fn backup(engine: &Engine, origin: &Origin, target: &str) -> Result<()> {
+    let target = location::resolve(target)?;
+    let _registration = registry::claim_unused(&target, "back up onto")?;
+    for suffix in ["-wal", "-journal"] {
+        // SQLite would apply it to our copy.
+        if location::size(&format!("{target}{suffix}")).is_some_and(|size| size > 0) {
+            let message = format!(
+                "Cannot back up onto {target}: its {suffix} file shows that it is in use, or was \
+                 not closed. Remove it with Database.delete first."
+            );
+            return Err(Error::sqlite(sys::SQLITE_BUSY, message));
+        }
+    }
+
+    let settings = engine.current_settings();
+    let source = settings.connect_bare(&origin.limits())?;
+    // Without a snapshot, each commit would restart the copy.
+    source.connection.execute("BEGIN")?;
+    source.look_at_files()?;
+
+    let draft = Draft::create(format!("{target}-partial"), &settings.location)?;
+    let copy = Connection::open(&draft.path, sys::SQLITE_OPEN_READWRITE, None)?;
+    // An encrypted file's page size is fixed with its key.
+    let page_size = source
+        .connection
+        .query_texts("SELECT page_size || '' FROM pragma_page_size")?;
+    copy.execute(&format!("PRAGMA page_size = {}", page_size.concat()))?;
+    if let Some(key) = &settings.key {
+        copy.set_key(key)?;
+    }
+    // A draft that fails is thrown away, and a whole one is synced below.
+    copy.execute("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF")?;
+    let mut reported = -1;
+    source.connection.copy_into(&copy, |fraction| {
+        let millionths = (fraction * 1e6) as i64;
+        if millionths / 10_000 > reported {
+            reported = millionths / 10_000;
+            let progress = Reply {
+                first: millionths,
+                ..Reply::new(Kind::Progress, Data::NONE)
+            };
+            origin.client.mailbox.send(origin.id, progress);
+        }
+        !origin.client.gone.is_raised()
+    })?;
+    drop((copy, source));
+    draft.sync()?;
+    draft.install(&target)
+}

@@ -1,0 +1,237 @@
+//! Opens connections, all alike.
+
+use std::time::{Duration, Instant};
+
+use super::location::{self, Location};
+use crate::engine::runner::Runner;
+use crate::engine::sql::kind::{self, Kind, Pragma};
+use crate::engine::sql::{refuse_nul, tokens};
+use crate::sqlite::{Connection, Error, ErrorKind, Key, Limits, Result, file_uri, sys};
+use crate::wire::request::Extension;
+
+/// After a large transaction, the WAL is cut back to this when it is next reused.
+const WAL_SIZE_LIMIT: u64 = 8 << 20;
+
+/// What all connections to one database share.
+#[derive(Clone, Debug)]
+pub struct Settings {
+    pub location: Location,
+    pub access: Access,
+    /// The key as the first opener gave it.
+    pub given_key: Option<Key>,
+    /// The same, stretched once the file has been opened.
+    pub key: Option<Key>,
+    pub is_fully_durable: bool,
+    pub setup: Vec<String>,
+    pub extensions: Vec<Extension>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Access {
+    ReadWrite,
+    ReadOnly,
+    /// In a folder where SQLite cannot make the WAL's index, so without locks.
+    Unlocked,
+}
+
+impl Settings {
+    /// Opens the first connection, and learns what the others need.
+    /// `newest_version` is the highest `user_version` to accept, or 0 for any.
+    pub fn connect_first(&mut self, limits: &Limits, newest_version: u32) -> Result<Runner> {
+        let size = location::size(self.location.name());
+        self.check_size(size)?;
+        let runner = match self.connect_bare(limits) {
+            Err(error) if self.access == Access::ReadOnly && needs_writable_folder(&error) => {
+                self.access = Access::Unlocked;
+                self.connect_bare(limits)
+            }
+            // Another process created the file meanwhile, with a salt of its own.
+            Err(error) if error.code() == sys::SQLITE_NOTADB && size.unwrap_or(0) == 0 => {
+                self.connect_bare(limits)
+            }
+            outcome => outcome,
+        }?;
+        let version = runner.connection.query_integer("PRAGMA user_version")?;
+        if newest_version != 0 && version > newest_version.into() {
+            return Err(Error::new(ErrorKind::NewerFile, version as i32, ""));
+        }
+        self.customise(&runner, true)?;
+        if self.access == Access::ReadWrite {
+            self.make_writable(&runner, limits.busy_timeout)?;
+        }
+        let cipher = self.given_key.as_ref().map(Key::cipher);
+        self.key = cipher.and_then(|cipher| runner.connection.stretched_key(cipher));
+        Ok(runner)
+    }
+
+    /// Opens one more connection, to read with.
+    pub fn connect_reader(&self, limits: &Limits) -> Result<Runner> {
+        let runner = self.connect_bare(limits)?;
+        self.customise(&runner, false)?;
+        Ok(runner)
+    }
+
+    /// Opens a connection without the app's extensions and set-up.
+    pub fn connect_bare(&self, limits: &Limits) -> Result<Runner> {
+        self.try_connect(limits).map_err(|mut error| {
+            if error.code() == sys::SQLITE_NOTADB {
+                error.message += match self.key {
+                    Some(_) => ", or the key or cipher is wrong, or it is not encrypted",
+                    None => ", or it is encrypted and needs its key in `encryption`",
+                };
+            }
+            error.within(&format!("Cannot open {}", self.location.name()))
+        })
+    }
+
+    fn try_connect(&self, limits: &Limits) -> Result<Runner> {
+        let (name, vfs) = (self.location.name(), self.location.vfs());
+        let has_wal = || self.location.wal_bytes() > 0;
+        let connection = match self.access {
+            Access::ReadWrite => Connection::open(
+                name,
+                sys::SQLITE_OPEN_READWRITE | sys::SQLITE_OPEN_CREATE,
+                vfs,
+            ),
+            Access::ReadOnly => Connection::open(name, sys::SQLITE_OPEN_READONLY, vfs),
+            Access::Unlocked => {
+                // `immutable` would ignore a WAL, and the commits in it.
+                let query = if has_wal() {
+                    UNLOCKED_VFS
+                } else {
+                    "immutable=1"
+                };
+                Connection::open(&file_uri(name, query), sys::SQLITE_OPEN_READONLY, vfs)
+            }
+        }?;
+        if let Some(key) = &self.key {
+            connection.set_key(key)?;
+        }
+        let runner = Runner::new(connection, limits.clone())?;
+        let connection = &runner.connection;
+        if self.access == Access::Unlocked {
+            // This keeps the WAL's index in memory.
+            connection.execute("PRAGMA locking_mode = EXCLUSIVE")?;
+        }
+        runner.look_at_files()?;
+        let synchronous = if self.is_fully_durable {
+            "FULL; PRAGMA fullfsync = ON"
+        } else {
+            "NORMAL"
+        };
+        let temporary = if connection.has_temporary_folder() {
+            "FILE"
+        } else {
+            "MEMORY"
+        };
+        connection.execute(&format!(
+            "PRAGMA synchronous = {synchronous}; PRAGMA checkpoint_fullfsync = ON;
+             PRAGMA temp_store = {temporary}; PRAGMA journal_size_limit = {WAL_SIZE_LIMIT}"
+        ))?;
+        Ok(runner)
+    }
+
+    fn check_size(&self, size: Option<u64>) -> Result<()> {
+        let name = self.location.name();
+        match (size, &self.location) {
+            (None, Location::File(_)) if self.access != Access::ReadWrite => Err(Error::sqlite(
+                sys::SQLITE_CANTOPEN,
+                format!("The file {name} does not exist."),
+            )),
+            // SQLite takes a file of one byte for an empty one, and would overwrite it.
+            (Some(1), _) => Err(Error::sqlite(
+                sys::SQLITE_NOTADB,
+                format!("Cannot open {name}: file is not a database"),
+            )),
+            _ => Ok(()),
+        }
+    }
+
+    fn customise(&self, runner: &Runner, is_first: bool) -> Result<()> {
+        for extension in &self.extensions {
+            match extension {
+                Extension::File { path, entry_point } => runner
+                    .connection
+                    .load_extension(path, entry_point.as_deref()),
+                Extension::Address(address) => runner.connection.run_extension(*address as usize),
+            }?;
+        }
+        for (index, script) in self.setup.iter().enumerate() {
+            // Its text may hold a key, as ATTACH's does, so errors give its place instead.
+            run_setup(&runner.connection, script, is_first).map_err(|mut error| {
+                (error.sql, error.offset) = (None, None);
+                error.within(&format!("setup[{index}]"))
+            })?;
+        }
+        runner.watchdog.register();
+        Ok(())
+    }
+
+    fn make_writable(&self, runner: &Runner, patience: Duration) -> Result<()> {
+        let refused = |code, reason: &str| {
+            Error::sqlite(
+                code,
+                format!("Cannot write to {}: {reason}", self.location.name()),
+            )
+        };
+        if runner.connection.is_read_only() {
+            return Err(refused(
+                sys::SQLITE_READONLY,
+                "it is read-only. Open it with readOnly.",
+            ));
+        }
+        let start = Instant::now();
+        loop {
+            match runner
+                .connection
+                .query_texts("PRAGMA main.journal_mode = WAL")
+            {
+                Ok(mode) if mode == ["wal"] => return Ok(()),
+                Ok(_) => {
+                    return Err(refused(
+                        sys::SQLITE_CANTOPEN,
+                        "its file system cannot hold a WAL.",
+                    ));
+                }
+                // When two processes switch at once, SQLite fails one without waiting.
+                Err(error)
+                    if error.code() == sys::SQLITE_BUSY
+                        && start.elapsed() < patience
+                        && !runner.watchdog.should_stop() =>
+                {
+                    std::thread::sleep(Duration::from_millis(1));
+                }
+                Err(error) => return Err(refused(error.extended_code, &error.message)),
+            }
+        }
+    }
+}
+
+const UNLOCKED_VFS: &str = if cfg!(windows) {
+    "vfs=multipleciphers-win32-none"
+} else {
+    "vfs=multipleciphers-unix-none"
+};
+
+fn needs_writable_folder(error: &Error) -> bool {
+    error.code() == sys::SQLITE_CANTOPEN || error.extended_code == sys::SQLITE_READONLY_DIRECTORY
+}
+
+fn run_setup(connection: &Connection, script: &str, is_first: bool) -> Result<()> {
+    refuse_nul(script)?;
+    let mut rest = script;
+    while let Some((start, statement)) = tokens::first_statement(rest) {
+        rest = &rest[start + statement.len()..];
+        match kind::classify(statement)? {
+            Kind::Insert | Kind::Change | Kind::Transaction(_) => {
+                return Err(Error::argument(
+                    "This runs on every connection, so it cannot write. Use a migration.",
+                ));
+            }
+            // Done once is enough, and a reader would wait for the writer's lock.
+            Kind::Pragma(Pragma::WritesFile) if !is_first => {}
+            _ => connection.execute(statement)?,
+        }
+    }
+    Ok(())
+}

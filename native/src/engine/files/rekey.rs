@@ -1,0 +1,106 @@
+//! Changes the key by writing a new file and renaming it over the old one.
+//! Wherever that is cut short, the path holds a whole database under one key.
+
+use std::sync::Arc;
+
+use super::connect::Settings;
+use super::location::{Draft, Location, REKEY_SUFFIX};
+use crate::engine::runner::Runner;
+use crate::engine::writer::Writer;
+use crate::engine::{Engine, Pause};
+use crate::sqlite::{Error, Key, Limits, Result, WipeFreedMemory, sys};
+
+/// Closes the readers, which stay closed for as long as the pause is held.
+pub fn prepare<'a>(engine: &'a Engine, limits: &Limits) -> Result<Pause<'a>> {
+    if !engine.private.is_empty() {
+        return Err(Error::state(
+            "rekey reopens the database, which would lose its TEMP tables and attached files. \
+             Drop and detach them first.",
+        ));
+    }
+    engine.pause_readers(limits.busy_timeout).ok_or_else(|| {
+        let reason = "rekey timed out waiting for reads, snapshots, cursors or a backup to end.";
+        Error::sqlite(sys::SQLITE_BUSY, reason)
+    })
+}
+
+/// Closes `writer` too. The caller reopens it, whatever the outcome.
+pub fn rekey(
+    engine: &Engine,
+    writer: &mut Option<Writer>,
+    key: Option<Key>,
+    limits: &Limits,
+) -> Result<()> {
+    // Held throughout, so that nobody is admitted with the old key meanwhile.
+    let mut settings = engine.settings.lock();
+    let _wipe = WipeFreedMemory::start();
+    *writer = None;
+    let source = settings.connect_reader(limits)?;
+    let rekeyed = Settings {
+        given_key: key.clone(),
+        key,
+        ..Settings::clone(&settings)
+    };
+    *settings = Arc::new(match &settings.location {
+        Location::File(path) => replace_file(engine, source, path, rekeyed, limits)?,
+        Location::Memory(_) => {
+            let rekeyed = Settings {
+                location: Location::memory()?,
+                ..rekeyed
+            };
+            export(&source, rekeyed, limits)?
+        }
+    });
+    Ok(())
+}
+
+fn replace_file(
+    engine: &Engine,
+    source: Runner,
+    path: &str,
+    rekeyed: Settings,
+    limits: &Limits,
+) -> Result<Settings> {
+    lock_out_other_processes(&source)?;
+    let draft = Draft::create(format!("{path}{REKEY_SUFFIX}"), &rekeyed.location)?;
+    let in_draft = Settings {
+        location: Location::File(draft.path.clone()),
+        ..rekeyed.clone()
+    };
+    let key = export(&source, in_draft, limits)?.key;
+    draft.sync()?;
+    // Windows cannot replace an open file. Elsewhere the lock is held to the end.
+    let _source = (!cfg!(windows)).then_some(source);
+    let registration = engine.registration.lock();
+    let registration = registration.as_ref().expect("an open file is registered");
+    registration.replace_file(|| draft.install(path))?;
+    Ok(Settings { key, ..rekeyed })
+}
+
+/// Leaving WAL mode folds the WAL in, and fails while anyone else has the file open.
+fn lock_out_other_processes(source: &Runner) -> Result<()> {
+    let sql = "PRAGMA main.journal_mode = DELETE; PRAGMA main.locking_mode = EXCLUSIVE;
+               BEGIN EXCLUSIVE; COMMIT";
+    source
+        .connection
+        .execute(sql)
+        .map_err(|error| match error.code() {
+            sys::SQLITE_BUSY => {
+                error.within("Cannot rekey while another process has the file open")
+            }
+            _ => error,
+        })
+}
+
+/// Writes the copy, and proves that it opens. Returns its settings, with the key stretched.
+fn export(source: &Runner, target: Settings, limits: &Limits) -> Result<Settings> {
+    source
+        .connection
+        .export(target.location.name(), target.key.as_ref())?;
+    let copy = target.connect_bare(limits)?;
+    let key = target
+        .key
+        .as_ref()
+        .and_then(|key| copy.connection.stretched_key(key.cipher()));
+    Ok(Settings { key, ..target })
+}

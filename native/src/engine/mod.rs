@@ -1,0 +1,124 @@
+//! One engine per database in the process: its connections, queues and live queries.
+//!
+//! Locks nest in this order only: settings, registration, registry, membership,
+//! streams, board, mailbox.
+
+mod board;
+mod client;
+mod files;
+mod intake;
+mod job;
+mod mailbox;
+mod output;
+mod private;
+mod read;
+mod runner;
+mod spin;
+mod sql;
+mod statements;
+mod streams;
+mod ticket;
+mod trace;
+mod worker;
+mod writer;
+
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use parking_lot::Mutex;
+
+use self::board::Board;
+use self::client::Client;
+use self::files::connect::Settings;
+use self::files::registry::Registration;
+pub use self::intake::Intake;
+use self::job::Origin;
+pub use self::mailbox::{Mailbox, Waker};
+use self::private::Private;
+pub use self::sql::analyse;
+use self::streams::Streams;
+use self::writer::{Seat, Writer};
+use crate::wire::reply::Reply;
+
+struct Engine {
+    this: Weak<Engine>,
+    board: Board,
+    streams: Streams,
+    private: Private,
+    settings: Mutex<Arc<Settings>>,
+    /// `None` for an in-memory database, and once the files are closed.
+    registration: Mutex<Option<Registration>>,
+}
+
+impl Engine {
+    /// Starts with one client, and counts on the calling thread to become a worker.
+    fn start(
+        settings: Settings,
+        writer: Writer,
+        registration: Option<Registration>,
+        readers: usize,
+    ) -> Arc<Self> {
+        let engine = Arc::new_cyclic(|this| Self {
+            this: this.clone(),
+            board: Board::new(Seat::new(writer), readers),
+            streams: Streams::default(),
+            private: Private::default(),
+            settings: Mutex::new(Arc::new(settings)),
+            registration: Mutex::new(registration),
+        });
+        if let Some(registration) = &*engine.registration.lock() {
+            registration.publish(&engine);
+        }
+        engine
+    }
+
+    fn current_settings(&self) -> Arc<Settings> {
+        self.settings.lock().clone()
+    }
+
+    /// The answer to `Open`. `first` is the same for all handles on one file.
+    fn opened(&self) -> Reply<'static> {
+        Reply {
+            first: std::ptr::from_ref(self).addr() as i64,
+            ..Reply::done()
+        }
+    }
+
+    /// Takes back all that a client holds, without waiting for anything. The
+    /// last client's `origin` is answered once the files are closed.
+    fn leave(&self, client: &Arc<Client>, origin: Option<Origin>) {
+        client.gone.raise();
+        self.streams.forget(client);
+        let unanswered = self.sign_off(|queues, is_last| {
+            queues.forget(client);
+            if is_last {
+                queues.close(origin);
+                return None;
+            }
+            origin
+        });
+        unanswered
+            .into_iter()
+            .for_each(|origin| origin.answer(Reply::done()));
+    }
+
+    /// Closes all readers, and starts no read until the pause is dropped.
+    /// `None` if some were still in use after `patience`.
+    fn pause_readers(&self, patience: Duration) -> Option<Pause<'_>> {
+        let (pause, mut idle) = (Pause(self), None);
+        let is_drained = self.board.wait_for(patience, |queues| {
+            idle = queues.readers.try_drain();
+            idle.is_some()
+        });
+        drop(idle);
+        is_drained.then_some(pause)
+    }
+}
+
+struct Pause<'a>(&'a Engine);
+
+impl Drop for Pause<'_> {
+    fn drop(&mut self) {
+        self.0.submit(|queues| queues.readers.is_paused = false);
+    }
+}

@@ -1,0 +1,109 @@
+//! Statements that stay open between chunks.
+
+use std::time::Instant;
+
+use super::Served;
+use crate::engine::job::{Call, Origin};
+use crate::engine::runner::Runner;
+use crate::engine::statements::{Prepared, bindable};
+use crate::engine::trace::Span;
+use crate::sqlite::{Error, Result};
+use crate::wire::bytes::Decoder;
+use crate::wire::parameters::{self, Arguments};
+
+#[derive(Default)]
+pub struct Cursors(Vec<Cursor>);
+
+struct Cursor {
+    id: u32,
+    call: Call,
+    /// Its own, so that the same SQL can run beside it.
+    prepared: Prepared,
+    rows_per_chunk: u64,
+}
+
+impl Cursors {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn clear(&mut self) {
+        self.0.clear();
+    }
+
+    pub fn close(&mut self, id: u32) {
+        self.0.retain(|cursor| cursor.id != id);
+    }
+
+    pub fn open(
+        &mut self,
+        runner: &Runner,
+        id: u32,
+        call: &Call,
+        rows_per_chunk: u32,
+    ) -> Result<()> {
+        runner.require_read(&call.sql)?;
+        let prepared = Prepared::new(&runner.connection, call.sql.text())?;
+        let arguments = read_arguments(call, &prepared)?;
+        let mut prepared = prepared.into_taking(&runner.connection, call.sql.text(), &arguments)?;
+        for (index, argument) in arguments.iter().enumerate() {
+            prepared.statement.bind_copy(index, bindable(*argument))?;
+        }
+        self.0.push(Cursor {
+            id,
+            call: call.clone(),
+            prepared,
+            rows_per_chunk: rows_per_chunk.into(),
+        });
+        Ok(())
+    }
+
+    /// Encodes the next chunk. The cursor closes at its end, and on an error.
+    pub fn advance(&mut self, runner: &mut Runner, origin: &Origin, id: u32) -> Result<Served> {
+        let cursor = self.0.iter_mut().find(|cursor| cursor.id == id);
+        let Cursor {
+            call,
+            prepared,
+            rows_per_chunk,
+            ..
+        } = cursor.ok_or_else(|| Error::state("The cursor ended with its transaction."))?;
+        let started = Instant::now();
+        let span = Span::start(origin, started);
+        let outcome = runner.output.rows(
+            &mut prepared.statement,
+            &mut prepared.shape,
+            *rows_per_chunk,
+        );
+        let running = started.elapsed();
+        span.report(
+            &origin.client,
+            call.sql.text(),
+            running,
+            *outcome.as_ref().unwrap_or(&0),
+        );
+        let outcome = match outcome {
+            Ok(count) => Ok(Served {
+                running,
+                has_more: count == *rows_per_chunk,
+            }),
+            Err(error) => {
+                let arguments = read_arguments(call, prepared).unwrap_or_default();
+                Err(runner.explain(error, &call.sql, &arguments))
+            }
+        };
+        if !outcome.as_ref().is_ok_and(|served| served.has_more) {
+            self.close(id);
+        }
+        outcome
+    }
+}
+
+fn read_arguments<'a>(call: &'a Call, prepared: &Prepared) -> Result<Arguments<'a>> {
+    let mut arguments = Arguments::new();
+    parameters::read(
+        &mut Decoder::new(&call.parameters),
+        &prepared.parameter_names,
+        &mut arguments,
+    )?;
+    Ok(arguments)
+}

@@ -1,0 +1,115 @@
+//! SQL text, and what can be learnt from it without a connection.
+
+pub mod kind;
+pub mod redact;
+pub mod rewrite;
+pub mod tokens;
+
+use std::hash::{BuildHasher, Hash, Hasher};
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use self::kind::{Kind, Pragma};
+use crate::sqlite::{Error, Result};
+
+/// A read that took less may borrow the idle writer's connection next time.
+const QUICK_READ: Duration = Duration::from_micros(500);
+
+/// The text of one statement, as a client defined it.
+#[derive(Debug)]
+pub struct Sql {
+    text: Box<str>,
+    hash: u64,
+    /// Worked out by the first worker that needs it, off the caller's thread.
+    traits: OnceLock<Result<Traits>>,
+    /// Only a hint for scheduling.
+    is_quick: AtomicBool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Traits {
+    pub kind: Kind,
+    pub reads_connection_state: bool,
+}
+
+impl Sql {
+    pub fn new(text: &str) -> Self {
+        Self {
+            text: text.into(),
+            hash: foldhash::fast::FixedState::default().hash_one(text),
+            traits: OnceLock::new(),
+            is_quick: AtomicBool::new(false),
+        }
+    }
+
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// An error unless the text is exactly one statement that a call may run.
+    #[inline]
+    pub fn traits(&self) -> Result<Traits> {
+        self.traits.get_or_init(|| analyse(&self.text)).clone()
+    }
+
+    pub fn is_quick(&self) -> bool {
+        self.is_quick.load(Ordering::Relaxed)
+    }
+
+    pub fn note_read_time(&self, elapsed: Duration) {
+        // A store would take the cache line from the caller's core each time.
+        if self.is_quick() != (elapsed < QUICK_READ) {
+            self.is_quick.store(elapsed < QUICK_READ, Ordering::Relaxed);
+        }
+    }
+}
+
+impl PartialEq for Sql {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other) || self.text == other.text
+    }
+}
+
+impl Eq for Sql {}
+
+impl Hash for Sql {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write_u64(self.hash);
+    }
+}
+
+/// SQLite would take the text to end there, and silently drop the rest.
+pub fn refuse_nul(text: &str) -> Result<()> {
+    if text.contains('\0') {
+        return Err(Error::argument(
+            "SQL cannot contain U+0000. Pass such text as a parameter.",
+        ));
+    }
+    Ok(())
+}
+
+pub fn analyse(text: &str) -> Result<Traits> {
+    refuse_nul(text)?;
+    let Some((start, statement)) = tokens::first_statement(text) else {
+        return Err(Error::argument("The SQL holds no statement."));
+    };
+    if tokens::first_statement(&text[start + statement.len()..]).is_some() {
+        return Err(Error::argument(
+            "The SQL holds more than one statement. Run scripts with executeScript.",
+        ));
+    }
+    let kind = kind::classify(statement)?;
+    if matches!(kind, Kind::Transaction(_)) {
+        return Err(Error::argument(
+            "BEGIN, COMMIT, ROLLBACK and savepoints cannot run as single statements. \
+             Use transaction, which also nests.",
+        ));
+    }
+    let reads_connection_state =
+        kind == Kind::Pragma(Pragma::ReadsSetting) || kind::reads_connection_state(statement);
+    Ok(Traits {
+        kind,
+        reads_connection_state,
+    })
+}

@@ -1,0 +1,189 @@
+//! Bringing a listener up to date. Each has at most one event on its way, so a
+//! slow or paused one skips states instead of queueing them, and a diff is
+//! always against rows that it really has.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+
+use super::{Query, State, Streams};
+use crate::engine::Engine;
+use crate::engine::client::Client;
+use crate::engine::job::{SessionKey, internal_error};
+use crate::live::{Change, diff};
+use crate::sqlite::{Error, Result};
+use crate::wire::bytes::Encode;
+use crate::wire::reply::{Data, Kind, Reply};
+use crate::wire::rows::Rows;
+
+pub struct Listener {
+    pub client: Arc<Client>,
+    pub query: u64,
+    diff_key: Option<Arc<str>>,
+    /// Results of earlier runs are not current enough for it.
+    first_run: u64,
+    seen: Seen,
+    /// From the start of a delivery until it is acknowledged.
+    is_busy: bool,
+    /// What it will have seen, if it takes the event that is on its way.
+    offered: Option<Seen>,
+}
+
+#[derive(Clone, Default)]
+struct Seen {
+    /// `Latest::since_run` of the outcome that it knows, or 0.
+    run: u64,
+    rows: Option<Rows>,
+    /// Set if its last event was this error.
+    error: Option<Error>,
+}
+
+pub struct Delivery {
+    key: SessionKey,
+    client: Arc<Client>,
+    diff_key: Option<Arc<str>>,
+    seen: Seen,
+    run: u64,
+    outcome: Result<Rows>,
+}
+
+impl Listener {
+    pub fn new(client: Arc<Client>, query: u64, diff_key: Option<&str>, first_run: u64) -> Self {
+        let diff_key = diff_key.map(Arc::from);
+        Self {
+            client,
+            query,
+            diff_key,
+            first_run,
+            seen: Seen::default(),
+            is_busy: false,
+            offered: None,
+        }
+    }
+
+    pub(super) fn next_delivery(&mut self, key: SessionKey, query: &Query) -> Option<Delivery> {
+        let is_news = |latest: &&super::Latest| {
+            latest.until_run >= self.first_run && latest.since_run != self.seen.run
+        };
+        let latest = query.latest.as_ref().filter(is_news)?;
+        self.deliver(key, latest.since_run, latest.outcome.clone())
+    }
+
+    fn deliver(&mut self, key: SessionKey, run: u64, outcome: Result<Rows>) -> Option<Delivery> {
+        (!std::mem::replace(&mut self.is_busy, true)).then(|| Delivery {
+            key,
+            client: self.client.clone(),
+            diff_key: self.diff_key.clone(),
+            seen: self.seen.clone(),
+            run,
+            outcome,
+        })
+    }
+}
+
+impl Delivery {
+    /// Compares and diffs outside the lock, since results may be large.
+    pub fn perform(self, engine: &Engine) {
+        let mut next = Some(self);
+        while let Some(delivery) = next {
+            next = delivery.send(&engine.streams);
+        }
+    }
+
+    /// If there was nothing to send, returns what has come up meanwhile.
+    fn send(self, streams: &Streams) -> Option<Self> {
+        let event = self
+            .outcome
+            .clone()
+            .and_then(|rows| Ok((self.changes_to(&rows)?, rows)));
+        let (is_repeat, seen) = match &event {
+            Ok((_, rows)) => (
+                self.seen.error.is_none() && self.seen.rows.as_ref() == Some(rows),
+                Seen {
+                    run: self.run,
+                    rows: Some(rows.clone()),
+                    error: None,
+                },
+            ),
+            Err(error) => (
+                self.seen.error.as_ref() == Some(error),
+                Seen {
+                    run: self.run,
+                    rows: self.seen.rows.clone(),
+                    error: Some(error.clone()),
+                },
+            ),
+        };
+        let mut state = streams.state.lock();
+        state.listeners.get_mut(&self.key)?.offered = Some(seen);
+        if is_repeat {
+            return state.acknowledge(self.key, true);
+        }
+        drop(state);
+        let (mailbox, id) = (&self.client.mailbox, self.key.1);
+        match event {
+            Ok((changes, rows)) => {
+                let changes = changes.map(|changes| Reply::new(Kind::Diff, changes.into()));
+                let replies = changes
+                    .into_iter()
+                    .chain([Reply::new(Kind::Done, Data::of(&rows.0))]);
+                mailbox.send_all(replies.map(|reply| (id, reply)));
+            }
+            Err(error) => mailbox.send(id, Reply::failed(&error)),
+        }
+        None
+    }
+
+    fn changes_to(&self, rows: &Rows) -> Result<Option<Vec<u8>>> {
+        let Some(key) = &self.diff_key else {
+            return Ok(None);
+        };
+        let changes = catch_unwind(AssertUnwindSafe(|| {
+            diff(self.seen.rows.as_ref(), rows, key)
+        }));
+        let changes = changes.unwrap_or_else(|_| Err(internal_error()))?;
+        let mut data = Vec::new();
+        data.try_reserve_exact(changes.len() * 16)?;
+        for change in changes {
+            let fields = match change {
+                Change::Inserted { index, row } => [0, index, 0, row],
+                Change::Removed {
+                    index,
+                    previous_row,
+                } => [1, index, 0, previous_row],
+                Change::Updated { index, row } => [2, index, 0, row],
+                Change::Moved { from, to, row } => [3, to, from, row],
+            };
+            fields.into_iter().for_each(|field| data.put_u32(field));
+        }
+        Ok(Some(data))
+    }
+}
+
+impl State {
+    fn acknowledge(&mut self, key: SessionKey, was_delivered: bool) -> Option<Delivery> {
+        let listener = self.listeners.get_mut(&key)?;
+        let offered = listener.offered.take()?;
+        if was_delivered {
+            listener.seen = offered;
+        }
+        listener.is_busy = false;
+        listener.next_delivery(key, self.queries.get(&listener.query)?)
+    }
+}
+
+impl Streams {
+    /// The listener is ready again; returns what it has missed.
+    pub fn acknowledge(&self, key: SessionKey, was_delivered: bool) -> Option<Delivery> {
+        self.state.lock().acknowledge(key, was_delivered)
+    }
+
+    /// An error for a listener that has seen nothing yet. Its first result still follows.
+    pub fn warn(&self, key: SessionKey, error: Error) -> Option<Delivery> {
+        let mut state = self.state.lock();
+        state
+            .listeners
+            .get_mut(&key)
+            .filter(|listener| listener.seen.run == 0)?
+            .deliver(key, 0, Err(error))
+    }
+}

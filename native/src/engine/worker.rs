@@ -1,0 +1,232 @@
+//! The threads that run tasks. A panic costs a task its connection, never the thread.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::Engine;
+use super::board::{Chore, Queues, ReaderTask, Task, WriterTask};
+use super::files::backup::backup;
+use super::job::{Job, Origin, Read, SessionKey};
+use super::read::{Item, Reader};
+use super::streams::{self, Rerun};
+use super::writer::Seat;
+use crate::sqlite::{Error, Limits, library_version};
+use crate::wire::bytes::Encode;
+use crate::wire::reply::{Kind, Reply};
+
+/// SQLite's deepest allowed SQL needs a few megabytes. Untouched pages cost nothing.
+const STACK_BYTES: usize = 8 << 20;
+
+pub fn spawn(work: impl FnOnce() + Send + 'static) -> std::io::Result<()> {
+    std::thread::Builder::new()
+        .name("livelite".into())
+        .stack_size(STACK_BYTES)
+        .spawn(work)
+        .map(drop)
+}
+
+/// What a finished task gives back to the board.
+enum Returns {
+    Writer(Box<Seat>, Option<Item>),
+    Reader(ReaderReturns),
+    Nothing,
+}
+
+#[derive(Default)]
+struct ReaderReturns {
+    reader: Option<Box<Reader>>,
+    pinned: Option<SessionKey>,
+    was_rerun: bool,
+    for_writer: Option<Item>,
+}
+
+impl Returns {
+    fn apply(self, queues: &mut Queues) {
+        queues.end_task();
+        match self {
+            Self::Writer(seat, too_slow) => {
+                queues.return_writer(seat);
+                too_slow
+                    .into_iter()
+                    .for_each(|item| queues.readers.push(item));
+            }
+            Self::Reader(ReaderReturns {
+                reader,
+                pinned,
+                was_rerun,
+                for_writer,
+            }) => {
+                let surplus = queues.readers.hand_back(reader, pinned, was_rerun);
+                queues.discard(surplus);
+                for_writer
+                    .into_iter()
+                    .for_each(|item| queues.push_private(item));
+            }
+            Self::Nothing => {}
+        }
+    }
+}
+
+/// Runs tasks until the engine has ended.
+pub fn work(engine: &Arc<Engine>) {
+    let mut returns: Option<Returns> = None;
+    while let Some(task) = engine.next_task(returns.map(|r| |queues: &mut Queues| r.apply(queues)))
+    {
+        returns = Some(match task {
+            Task::Writer(seat, task) => on_writer(engine, seat, task),
+            Task::Reader(task) => Returns::Reader(on_reader(engine, task)),
+            Task::Chore(chore) => {
+                survives(|| do_chore(engine, chore));
+                Returns::Nothing
+            }
+        });
+    }
+}
+
+/// `None` after a panic. The jobs that it dropped have answered with an error.
+fn survives<T>(work: impl FnOnce() -> T) -> Option<T> {
+    catch_unwind(AssertUnwindSafe(work)).ok()
+}
+
+fn on_writer(engine: &Engine, mut seat: Box<Seat>, task: WriterTask) -> Returns {
+    let too_slow = survives(|| seat.perform(engine, task));
+    if too_slow.is_none() {
+        survives(|| seat.start_afresh(engine));
+    }
+    Returns::Writer(seat, too_slow.flatten())
+}
+
+fn on_reader(engine: &Engine, ReaderTask { mut reader, item }: ReaderTask) -> ReaderReturns {
+    let (was_rerun, session) = match &item {
+        Item::Rerun(_) => (true, None),
+        Item::Job(job) => (false, Some(job.origin.session_key())),
+    };
+    let outcome = survives(|| match item {
+        Item::Rerun(rerun) => rerun_on_reader(engine, &mut reader, rerun),
+        Item::Job(job) => job_on_reader(engine, &mut reader, job),
+    });
+    if outcome.is_none() || reader.as_ref().is_some_and(|reader| reader.is_stuck()) {
+        reader = None;
+    }
+    let pinned = session.filter(|_| reader.as_ref().is_some_and(|reader| reader.is_pinned()));
+    if let Some(key) = session.filter(|_| outcome.is_none()) {
+        unpin(engine, key);
+    }
+    ReaderReturns {
+        reader,
+        pinned,
+        was_rerun,
+        for_writer: outcome.flatten(),
+    }
+}
+
+fn rerun_on_reader(
+    engine: &Engine,
+    reader: &mut Option<Box<Reader>>,
+    rerun: Rerun,
+) -> Option<Item> {
+    if reader.is_none() {
+        let limits = Limits {
+            busy_timeout: rerun.busy_timeout(),
+            ..Limits::default()
+        };
+        match Reader::open(engine, &limits) {
+            Ok(opened) => *reader = Some(Box::new(opened)),
+            Err(error) => streams::fail(engine, &rerun, error),
+        }
+    }
+    reader.as_mut()?.rerun(engine, rerun)
+}
+
+fn job_on_reader(
+    engine: &Engine,
+    reader: &mut Option<Box<Reader>>,
+    job: Job<Read>,
+) -> Option<Item> {
+    if job.origin.session == 0 && job.needs_writer(engine) {
+        return Some(Item::Job(job));
+    }
+    let Job { mut origin, work } = job;
+    if !origin.start() {
+        return None;
+    }
+    let reader = match reader {
+        Some(reader) => reader,
+        None => match Reader::open(engine, &origin.limits()) {
+            Ok(opened) => reader.insert(Box::new(opened)),
+            Err(error) => {
+                origin.fail(&error);
+                return None;
+            }
+        },
+    };
+    let outcome = reader.serve(engine, &origin, &work);
+    // Before the answer, so that the client's next request finds the board up to date.
+    let key = origin.session_key();
+    match (origin.session != 0, reader.is_pinned()) {
+        (false, true) => engine
+            .board
+            .with(|queues| queues.readers.pin(key, origin.client.clone())),
+        (true, false) => unpin(engine, key),
+        _ => {}
+    }
+    reader.answer(origin, outcome);
+    None
+}
+
+fn unpin(engine: &Engine, key: SessionKey) {
+    let pin = engine.board.with(|queues| queues.readers.unpin(key));
+    pin.into_iter()
+        .flat_map(|pin| pin.jobs)
+        .for_each(answer_after_session);
+}
+
+/// Answers a job whose snapshot or cursor is gone.
+pub fn answer_after_session(job: Job<Read>) {
+    job.origin.finish(match job.work {
+        Read::EndSnapshot | Read::CloseCursor { .. } => Ok(Reply::done()),
+        _ => Err(Error::state("The snapshot or cursor has ended.")),
+    });
+}
+
+fn do_chore(engine: &Engine, chore: Chore) {
+    match chore {
+        Chore::Deliver(delivery) => delivery.perform(engine),
+        Chore::Diagnostics(origin) => report_diagnostics(engine, origin),
+        Chore::Backup(origin, target) => {
+            // Counted, so that a rekey does not replace the file under it.
+            engine.board.wait_for(Duration::MAX, |queues| {
+                queues.readers.backups += usize::from(!queues.readers.is_paused);
+                !queues.readers.is_paused
+            });
+            let outcome = survives(|| backup(engine, &origin, &target));
+            engine.board.with(|queues| queues.readers.backups -= 1);
+            if let Some(outcome) = outcome {
+                origin.finish(outcome.map(|()| Reply::done()));
+            }
+        }
+        Chore::Discard(reader) => drop(reader),
+        Chore::ShutDown(origin, left) => {
+            survives(|| left.close_connections());
+            engine.registration.lock().take();
+            origin
+                .into_iter()
+                .for_each(|origin| origin.answer(Reply::done()));
+        }
+    }
+}
+
+/// `text version`, then u64 commits, live queries, their runs, WAL bytes and memory bytes.
+fn report_diagnostics(engine: &Engine, origin: Origin) {
+    let streams = engine.streams.statistics();
+    let page_caches = engine.board.with(|queues| queues.page_cache_bytes());
+    let mut data = Vec::new();
+    data.put_bytes(library_version().as_bytes());
+    data.put_u64(streams.commits);
+    data.put_u64(streams.queries);
+    data.put_u64(streams.runs);
+    data.put_u64(engine.current_settings().location.wal_bytes());
+    data.put_u64(streams.result_bytes + page_caches as u64);
+    origin.answer(Reply::new(Kind::Done, data.into()));
+}

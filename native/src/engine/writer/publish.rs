@@ -1,0 +1,192 @@
+//! Recording what a transaction changes, and telling listeners once it has ended.
+
+use super::Writer;
+use crate::engine::Engine;
+use crate::engine::private::Names;
+use crate::engine::read::Item;
+use crate::engine::streams::News;
+use crate::live::ChangeSet;
+use crate::sqlite::{Connection, Observer, PreUpdate, Shield};
+use crate::wire::bytes::Encode;
+use crate::wire::reply::{Data, Kind, Reply};
+
+pub struct Recorder {
+    pub changes: ChangeSet,
+    /// Counts the rows changed, to tell whether a statement changed any.
+    pub rows: u64,
+    /// A rowid to look out for, and whether a statement has inserted it.
+    pub awaited_rowid: (i64, bool),
+    /// The trace id of the latest statement.
+    cause: u64,
+    ending: Ending,
+    /// The frames in the main WAL and in the longest attached one, if they have grown.
+    pub wal_frames: (Option<u32>, u32),
+    shield: Shield,
+}
+
+#[derive(Default)]
+struct Ending {
+    did_try_commit: bool,
+    did_roll_back: bool,
+    has_lost_track: bool,
+}
+
+impl Recorder {
+    pub fn new(shield: Shield) -> Self {
+        Self {
+            changes: ChangeSet::default(),
+            rows: 0,
+            awaited_rowid: (0, false),
+            cause: 0,
+            ending: Ending::default(),
+            wal_frames: (None, 0),
+            shield,
+        }
+    }
+
+    pub fn set_cause(&mut self, cause: u64) {
+        self.cause = cause;
+        self.changes.set_cause(cause);
+    }
+}
+
+impl Observer for Recorder {
+    #[inline]
+    fn row(&mut self, change: &PreUpdate<'_>, inserted: Option<i64>) {
+        self.rows += 1;
+        self.awaited_rowid.1 |= inserted == Some(self.awaited_rowid.0);
+        self.changes.record(change);
+    }
+
+    fn lost_track(&mut self) {
+        self.ending.has_lost_track = true;
+    }
+
+    fn committing(&mut self) {
+        self.shield.raise();
+        self.ending.did_try_commit = true;
+        self.ending.did_roll_back = false;
+    }
+
+    fn rolled_back(&mut self) {
+        self.ending.did_roll_back = true;
+    }
+
+    fn wal_grew(&mut self, is_main: bool, frames: u32) {
+        if is_main {
+            self.wal_frames.0 = Some(frames);
+        } else {
+            self.wal_frames.1 = self.wal_frames.1.max(frames);
+        }
+    }
+}
+
+impl Writer {
+    /// Call before anything that may start a write.
+    pub(super) fn prepare_to_record(&mut self, engine: &Engine) {
+        if !self.runner.connection.in_transaction() {
+            let mut recorder = self.hooks.observer();
+            recorder.changes.set_interest(engine.streams.interest());
+            recorder.set_cause(0);
+        }
+    }
+
+    /// Call after anything that may have ended a write, and before its reply.
+    /// Publishing from the commit hook would be too early: a re-run could still
+    /// read the old rows.
+    pub(super) fn settle(&mut self, engine: &Engine) {
+        let connection = &self.runner.connection;
+        if connection.in_transaction() {
+            return;
+        }
+        let mut recorder = self.hooks.observer();
+        let (ending, cause) = (std::mem::take(&mut recorder.ending), recorder.cause);
+        // Out of the recorder, which the hooks need while SQL runs below.
+        let mut changes = std::mem::take(&mut recorder.changes);
+        self.checkpoints
+            .note_commit(std::mem::take(&mut recorder.wal_frames));
+        drop(recorder);
+
+        let was_replanned = std::mem::take(&mut self.needs_replanning);
+        let has_new_schema = was_replanned || connection.versions().schema != self.versions.schema;
+        if has_new_schema {
+            self.runner.watchdog.shield().raise();
+            // If the file cannot be read now, the statement that follows will say so.
+            if let Ok(names) = self
+                .runner
+                .look_at_files()
+                .and_then(|()| Names::read(connection, &self.shared_names))
+            {
+                engine.private.set(names);
+            }
+        }
+        let before = std::mem::replace(&mut self.versions, connection.versions());
+        // Attaching a file moves this number too.
+        let has_foreign_commit = before.foreign != self.versions.foreign && !was_replanned;
+        let news = News {
+            // A commit that failed may still have reached one of several files.
+            changes: ending.did_try_commit.then_some(&changes),
+            is_commit: ending.did_try_commit && !ending.did_roll_back,
+            is_incomplete: ending.has_lost_track || has_foreign_commit,
+            has_new_schema,
+            cause,
+        };
+        if news.changes.is_some() || news.is_incomplete || news.has_new_schema {
+            self.has_queued_reruns |= self.publish(engine, &news);
+        }
+        changes.clear();
+        self.hooks.observer().changes = changes;
+    }
+
+    /// True if it queued re-runs.
+    fn publish(&self, engine: &Engine, news: &News<'_>) -> bool {
+        let reaction = engine.streams.publish(news);
+        let has_reruns = !reaction.reruns.is_empty();
+        if has_reruns {
+            engine.board.with(|queues| {
+                reaction
+                    .reruns
+                    .into_iter()
+                    .for_each(|rerun| queues.readers.push(Item::Rerun(rerun)));
+            });
+        }
+        if !reaction.table_listeners.is_empty() {
+            self.runner.watchdog.shield().raise();
+            let tables = match news.changes {
+                _ if news.is_incomplete => all_table_names(&self.runner.connection),
+                Some(changes) if news.is_commit => changes.table_names(&self.runner.connection),
+                _ => Vec::new(),
+            };
+            let mut data = Vec::new();
+            data.put_u32(tables.len() as u32);
+            tables
+                .iter()
+                .for_each(|table| data.put_bytes(table.as_bytes()));
+            let data = data.into();
+            for client in reaction
+                .table_listeners
+                .iter()
+                .filter(|_| !tables.is_empty())
+            {
+                client
+                    .mailbox
+                    .send(0, Reply::new(Kind::Changes, Data::of(&data)));
+            }
+        }
+        has_reruns
+    }
+
+    /// Call before more work: wakes another worker for the re-runs that are waiting.
+    pub(super) fn hand_over_reruns(&mut self, engine: &Engine) {
+        if std::mem::take(&mut self.has_queued_reruns) {
+            engine.submit(|_| ());
+        }
+    }
+}
+
+/// Every table that another process may have changed, named as `changes` names them.
+fn all_table_names(connection: &Connection) -> Vec<String> {
+    let sql = r"SELECT iif(schema = 'main', name, schema || '.' || name) FROM pragma_table_list
+        WHERE type IN ('table', 'virtual') AND schema <> 'temp' AND name NOT LIKE 'sqlite\_%' ESCAPE '\'";
+    connection.query_texts(sql).unwrap_or_default()
+}

@@ -1,0 +1,236 @@
+//! Scripts, run statement by statement as the `sqlite3` shell runs them.
+
+use std::borrow::Cow;
+use std::time::Instant;
+
+use super::Writer;
+use crate::engine::Engine;
+use crate::engine::job::Origin;
+use crate::engine::sql::kind::{Kind, Pragma, Step, classify};
+use crate::engine::sql::refuse_nul;
+use crate::engine::sql::tokens::{Class, first_statement, quote_name, tokens};
+use crate::engine::trace::Span;
+use crate::sqlite::{Error, Result, sys};
+use crate::wire::bytes::malformed;
+use crate::wire::reply::Reply;
+
+/// Stands for the script's own transaction inside a client's.
+const SCRIPT_SAVEPOINT: &str = "\"livelite script\"";
+
+/// What has to be undone when a script ends.
+struct Progress {
+    is_nested: bool,
+    /// The savepoints that were open before the script.
+    outer_savepoints: usize,
+    /// The script's outermost savepoint, and how much was recorded before it.
+    outermost: Option<(String, usize)>,
+    /// Set once the script has touched the setting.
+    had_foreign_keys: Option<bool>,
+    has_written_schema: bool,
+}
+
+impl Writer {
+    pub(super) fn run_script(
+        &mut self,
+        engine: &Engine,
+        origin: &Origin,
+        script: &[u8],
+    ) -> Result<Reply<'static>> {
+        let script = simdutf8::basic::from_utf8(script).map_err(|_| malformed())?;
+        refuse_nul(script)?;
+        // The shell drops the CR of each line, inside strings too.
+        let script = if script.contains("\r\n") {
+            script.replace("\r\n", "\n").into()
+        } else {
+            Cow::from(script)
+        };
+        let started = Instant::now();
+        let mut progress = Progress {
+            is_nested: origin.session != 0,
+            outer_savepoints: self.runner.connection.savepoint_count(),
+            outermost: None,
+            had_foreign_keys: None,
+            has_written_schema: false,
+        };
+        let outcome = self.run_statements(engine, origin, &script, &mut progress);
+        let ending = self.end_script(progress);
+        outcome.and(ending).map(|()| Reply {
+            running: started.elapsed(),
+            ..Reply::done()
+        })
+    }
+
+    fn run_statements(
+        &mut self,
+        engine: &Engine,
+        origin: &Origin,
+        script: &str,
+        progress: &mut Progress,
+    ) -> Result<()> {
+        let mut position = 0;
+        while let Some((skipped, statement)) = first_statement(&script[position..]) {
+            let start = position + skipped;
+            position = start + statement.len();
+            self.hand_over_reruns(engine);
+            self.runner.watchdog.arm(origin.limits());
+            if self.runner.watchdog.should_stop() {
+                return Err(Error::cancelled());
+            }
+            self.prepare_to_record(engine);
+            let started = Instant::now();
+            let span = Span::start(origin, started);
+            self.hooks.observer().set_cause(span.id);
+            let outcome = self.run_statement(engine, statement, progress);
+            span.report(
+                &origin.client,
+                statement,
+                started.elapsed(),
+                *outcome.as_ref().unwrap_or(&0),
+            );
+            outcome.map_err(|error| {
+                let at = start
+                    + error
+                        .offset
+                        .filter(|&at| at <= statement.len())
+                        .unwrap_or(0);
+                let line = 1 + script.as_bytes()[..at]
+                    .iter()
+                    .filter(|&&byte| byte == b'\n')
+                    .count();
+                error.in_sql(statement).within(&format!("line {line}"))
+            })?;
+            self.settle(engine);
+            self.checkpoint_if_due(engine);
+        }
+        Ok(())
+    }
+
+    /// Counts the rows that it changed.
+    fn run_statement(
+        &mut self,
+        engine: &Engine,
+        statement: &str,
+        progress: &mut Progress,
+    ) -> Result<u64> {
+        let kind = classify(statement)?;
+        let mut sql = Cow::from(statement);
+        match kind {
+            Kind::Transaction(step) if progress.is_nested => {
+                sql = self.nest_step(step, statement, progress)?
+            }
+            Kind::Pragma(Pragma::ChangesSetting) => {
+                let names = |name: &str| tokens(statement).any(|token| token.is(name));
+                progress.has_written_schema |= names("writable_schema");
+                if names("foreign_keys") && progress.had_foreign_keys.is_none() {
+                    progress.had_foreign_keys = Some(self.has_foreign_keys()?);
+                }
+            }
+            _ => {}
+        }
+        let was_outermost = self.runner.connection.savepoint_count() == progress.outer_savepoints;
+        let changed = self.observe(engine, statement, kind, |writer| {
+            let connection = &writer.runner.connection;
+            if matches!(sql, Cow::Owned(_)) {
+                return connection.execute(&sql).map(|()| 0);
+            }
+            let mut prepared = connection.prepare(statement)?;
+            if !prepared.parameter_names().is_empty() {
+                return Err(Error::argument(
+                    "A script cannot take parameters. Run this statement with execute.",
+                ));
+            }
+            prepared.execute()?;
+            Ok(if kind.changes_rows() {
+                connection.counters().changes as u64
+            } else {
+                0
+            })
+        })?;
+        if let Some((_, mark)) = progress.outermost.as_mut().filter(|_| was_outermost) {
+            *mark = self.hooks.observer().changes.mark();
+        }
+        Ok(changed)
+    }
+
+    /// Inside a client's transaction, the script's own becomes a savepoint.
+    fn nest_step<'a>(
+        &mut self,
+        step: Step,
+        statement: &'a str,
+        progress: &mut Progress,
+    ) -> Result<Cow<'a, str>> {
+        // For its syntax errors.
+        self.runner.connection.prepare(statement)?;
+        let is_open = self.runner.connection.savepoint_count() > progress.outer_savepoints;
+        let refuse = |message: &str| Err(Error::sqlite(sys::SQLITE_ERROR, message));
+        Ok(
+            match (step, progress.outermost.as_ref().filter(|_| is_open)) {
+                (Step::Begin, Some(_)) => {
+                    return refuse("cannot start a transaction within a transaction");
+                }
+                (Step::Begin, None) => {
+                    progress.outermost = Some((SCRIPT_SAVEPOINT.to_owned(), 0));
+                    format!("SAVEPOINT {SCRIPT_SAVEPOINT}").into()
+                }
+                (Step::Savepoint, None) => {
+                    let name = tokens(statement)
+                        .skip(1)
+                        .find(|token| token.class != Class::Symbol);
+                    progress.outermost = name.map(|name| (quote_name(&name.name()), 0));
+                    statement.into()
+                }
+                (Step::Commit, Some((name, _))) => format!("RELEASE {name}").into(),
+                (Step::Rollback, Some((name, mark))) => {
+                    self.hooks.observer().changes.forget_tables_since(*mark);
+                    format!("ROLLBACK TO {name}; RELEASE {name}").into()
+                }
+                (Step::Commit | Step::Rollback | Step::LeaveSavepoint, None) => {
+                    return refuse("the script has begun no transaction to end");
+                }
+                (Step::Savepoint | Step::LeaveSavepoint, Some(_)) => statement.into(),
+            },
+        )
+    }
+
+    fn end_script(&mut self, progress: Progress) -> Result<()> {
+        self.runner.watchdog.shield().raise();
+        let is_left_open = if progress.is_nested {
+            self.undo_script_savepoints(&progress)
+                .inspect_err(|error| self.doom(error))?
+        } else {
+            let is_open = self.runner.connection.in_transaction();
+            self.roll_back();
+            is_open
+        };
+        if progress.has_written_schema {
+            // A dump restores virtual tables that way, and counts on a reconnect.
+            self.needs_replanning = true;
+            self.runner.forget_schema()?;
+        }
+        // A dump turns them off, and never back on.
+        if let Some(had_foreign_keys) = progress.had_foreign_keys {
+            self.set_foreign_keys(had_foreign_keys)?;
+        }
+        if is_left_open {
+            let message =
+                "The script left a transaction open, so it was rolled back. End it with COMMIT.";
+            return Err(Error::sqlite(sys::SQLITE_ERROR, message));
+        }
+        Ok(())
+    }
+
+    /// True if there were any.
+    fn undo_script_savepoints(&mut self, progress: &Progress) -> Result<bool> {
+        let connection = &self.runner.connection;
+        let is_open = || connection.savepoint_count() > progress.outer_savepoints;
+        let Some((name, mark)) = progress.outermost.as_ref().filter(|_| is_open()) else {
+            return Ok(false);
+        };
+        // Several may share the name.
+        while is_open() {
+            connection.execute(&format!("ROLLBACK TO {name}; RELEASE {name}"))?;
+        }
+        self.hooks.observer().changes.forget_tables_since(*mark);
+        Ok(true)
+    }
+}

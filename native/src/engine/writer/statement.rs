@@ -1,0 +1,143 @@
+//! One statement on the writer.
+
+use std::time::Instant;
+
+use super::Writer;
+use crate::engine::Engine;
+use crate::engine::job::{Call, Origin};
+use crate::engine::sql::kind::{Kind, Pragma, TableName, defined_tables};
+use crate::engine::sql::tokens::{quote_name, tokens};
+use crate::engine::trace::Span;
+use crate::sqlite::Result;
+use crate::wire::reply::{self, Data, Reply};
+use crate::wire::request::Format;
+
+impl Writer {
+    /// Runs one `execute`. The reply must wait until the commit.
+    pub(super) fn execute(
+        &mut self,
+        engine: &Engine,
+        origin: &Origin,
+        call: &Call,
+    ) -> Result<Reply<'static>> {
+        let kind = call.sql.traits()?.kind;
+        let started = Instant::now();
+        let span = Span::start(origin, started);
+        let previous_rowid = self.runner.connection.counters().last_insert_rowid;
+        {
+            let mut recorder = self.hooks.observer();
+            recorder.set_cause(span.id);
+            recorder.awaited_rowid = (previous_rowid, false);
+        }
+        let outcome = self.observe(engine, call.sql.text(), kind, |writer| {
+            writer.runner.run(&call.sql, &call.parameters, Format::Rows)
+        });
+        let counters = self.runner.connection.counters();
+        let affected = if kind.changes_rows() && outcome.is_ok() {
+            counters.changes
+        } else {
+            0
+        };
+        let running = started.elapsed();
+        let rows = *outcome.as_ref().unwrap_or(&0);
+        span.report(
+            &origin.client,
+            call.sql.text(),
+            running,
+            rows.max(affected as u64),
+        );
+        outcome?;
+
+        // SQLite keeps the last rowid when nothing is inserted, but a new row may reuse it.
+        let is_new =
+            counters.last_insert_rowid != previous_rowid || self.hooks.observer().awaited_rowid.1;
+        let has_rows = !self.runner.output.bytes().is_empty();
+        // Moved, not copied: the write has happened, so nothing may fail now.
+        let data = if has_rows {
+            self.runner.output.take().into()
+        } else {
+            Data::NONE
+        };
+        self.runner.output.clear();
+        Ok(Reply {
+            first: affected,
+            second: (kind == Kind::Insert && affected > 0 && is_new)
+                .then_some(counters.last_insert_rowid),
+            running,
+            ..Reply::new(reply::Kind::Done, data)
+        })
+    }
+
+    /// Runs a statement, and notes those of its effects that fire no hook.
+    #[inline]
+    pub(super) fn observe<T>(
+        &mut self,
+        engine: &Engine,
+        sql: &str,
+        kind: Kind,
+        run: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
+        if kind.changes_rows() {
+            self.follows_pragma = false;
+            return run(self);
+        }
+        let mentions = |words: &[&str]| {
+            tokens(sql).any(|token| words.iter().any(|w| token.name().eq_ignore_ascii_case(w)))
+        };
+        let mut tables = if kind == Kind::Other {
+            defined_tables(sql)
+        } else {
+            Vec::new()
+        };
+        if engine.streams.has_table_listeners() {
+            tables
+                .iter_mut()
+                .for_each(|table| self.spell_as_declared(table));
+        }
+        let schema = self.runner.connection.versions().schema;
+        let outcome = run(self);
+        if outcome.is_ok() && self.runner.connection.versions().schema != schema {
+            for (schema, table) in &tables {
+                self.hooks
+                    .observer()
+                    .changes
+                    .touch(schema.as_deref().unwrap_or("main"), table);
+            }
+        }
+        match kind {
+            Kind::Replanning => self.needs_replanning |= outcome.is_ok(),
+            Kind::Pragma(Pragma::WritesFile) => self.needs_replanning |= mentions(&["optimize"]),
+            Kind::Pragma(Pragma::ChangesSetting) => {
+                self.follows_pragma = true;
+                self.has_own_settings |= !mentions(&["foreign_keys", "defer_foreign_keys"]);
+                self.runner.watchdog.register();
+            }
+            _ => {}
+        }
+        outcome
+    }
+
+    /// Finds the table that SQLite will take a name to mean, if it exists.
+    fn spell_as_declared(&self, (schema, name): &mut TableName) {
+        let connection = &self.runner.connection;
+        let mut schemas = connection.schema_names();
+        schemas.swap(0, 1);
+        schemas.retain(|known| match schema {
+            Some(schema) => known.eq_ignore_ascii_case(schema),
+            None => known != "temp" || connection.has_temp_schema(),
+        });
+        for known in schemas {
+            let sql = format!(
+                "SELECT name FROM {}.sqlite_schema WHERE type = 'table' AND name = ? COLLATE NOCASE",
+                quote_name(&known)
+            );
+            let found = connection.query(&sql, &[name.as_str().into()], |row| {
+                row.get(0).lossy_text().into_owned()
+            });
+            if let Some(declared) = found.unwrap_or_default().pop() {
+                (*schema, *name) = (Some(known), declared);
+                return;
+            }
+        }
+    }
+}

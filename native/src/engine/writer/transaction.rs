@@ -1,0 +1,258 @@
+//! A client's transaction, which holds the writer between its jobs.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use super::Writer;
+use crate::engine::Engine;
+use crate::engine::client::Client;
+use crate::engine::job::{Origin, Read, SessionKey, Write};
+use crate::engine::trace::Span;
+use crate::sqlite::{Connection, Error, ErrorKind, Limits, Result, Statement};
+use crate::wire::reply::Reply;
+use crate::wire::request::Control;
+
+pub struct Transaction {
+    pub client: Arc<Client>,
+    key: SessionKey,
+    /// Why SQLite rolled it back. It stays here until its client ends it, so
+    /// that its remaining statements fail rather than commit one by one.
+    failure: Option<Error>,
+    /// For each savepoint, how much had been recorded before it.
+    savepoints: Vec<usize>,
+    must_restore_foreign_keys: bool,
+}
+
+pub struct Controls {
+    begin: Statement,
+    commit: Statement,
+    rollback: Statement,
+    savepoint: Statement,
+    release: Statement,
+    rollback_savepoint: Statement,
+}
+
+impl Controls {
+    pub fn new(connection: &Connection) -> Result<Self> {
+        Ok(Self {
+            begin: connection.prepare("BEGIN IMMEDIATE")?,
+            commit: connection.prepare("COMMIT")?,
+            rollback: connection.prepare("ROLLBACK")?,
+            savepoint: connection.prepare("SAVEPOINT \"livelite nested\"")?,
+            release: connection.prepare("RELEASE \"livelite nested\"")?,
+            rollback_savepoint: connection.prepare("ROLLBACK TO \"livelite nested\"")?,
+        })
+    }
+}
+
+impl Writer {
+    pub(super) fn admit_to_transaction(&self, origin: &Origin, work: &Write) -> Result<()> {
+        let transaction = self
+            .transaction
+            .as_ref()
+            .filter(|open| open.key == origin.session_key());
+        let transaction = transaction.ok_or_else(|| Error::state("The transaction has ended."))?;
+        match (&transaction.failure, work) {
+            (
+                _,
+                Write::Control(Control::Commit | Control::Rollback)
+                | Write::Read(Read::CloseCursor { .. }),
+            ) => Ok(()),
+            (Some(failure), _) => Err(failure.clone()),
+            (None, _) => Ok(()),
+        }
+    }
+
+    pub(super) fn control(&mut self, origin: &Origin, control: Control) -> Result<Reply<'static>> {
+        let started = Instant::now();
+        let (sql, outcome) = match control {
+            Control::Begin => ("BEGIN IMMEDIATE", self.begin_session(origin, false)),
+            Control::BeginMigration => ("BEGIN IMMEDIATE", self.begin_session(origin, true)),
+            Control::Commit => ("COMMIT", self.end_session(true)),
+            Control::Rollback => ("ROLLBACK", self.end_session(false)),
+            Control::Savepoint => ("SAVEPOINT", self.nest()),
+            Control::Release => ("RELEASE", self.unnest(true)),
+            Control::RollbackSavepoint => ("ROLLBACK TO", self.unnest(false)),
+        };
+        let running = started.elapsed();
+        Span::start(origin, started).report(&origin.client, sql, running, 0);
+        outcome.map(|()| Reply {
+            running,
+            ..Reply::done()
+        })
+    }
+
+    fn begin_session(&mut self, origin: &Origin, is_migration: bool) -> Result<()> {
+        // The setting cannot change inside a transaction.
+        let must_restore_foreign_keys = is_migration && self.has_foreign_keys()?;
+        let (client, key) = (origin.client.clone(), origin.session_key());
+        self.transaction = Some(Transaction {
+            client,
+            key,
+            failure: None,
+            savepoints: Vec::new(),
+            must_restore_foreign_keys,
+        });
+        let begun = if is_migration {
+            self.set_foreign_keys(false)
+        } else {
+            Ok(())
+        }
+        .and_then(|()| self.begin());
+        begun.or_else(|error| self.end_session(false).and(Err(error)))
+    }
+
+    fn end_session(&mut self, should_commit: bool) -> Result<()> {
+        self.cursors.clear();
+        let Some(transaction) = self.transaction.take() else {
+            return Ok(());
+        };
+        let outcome = match transaction.failure {
+            Some(failure) if should_commit => Err(failure),
+            None if should_commit => self.commit(),
+            _ => Ok(()),
+        };
+        self.roll_back();
+        if transaction.must_restore_foreign_keys {
+            return outcome.and(self.set_foreign_keys(true));
+        }
+        outcome
+    }
+
+    fn nest(&mut self) -> Result<()> {
+        // The client does not wait for this reply, so what it sends next must not run.
+        let mark = self.savepoint().inspect_err(|error| self.doom(error))?;
+        self.transaction
+            .iter_mut()
+            .for_each(|open| open.savepoints.push(mark));
+        Ok(())
+    }
+
+    /// Returns how much is recorded. Full-text tables write out what they had
+    /// buffered as a savepoint begins, and that is not part of it.
+    pub(super) fn savepoint(&mut self) -> Result<usize> {
+        self.controls.savepoint.execute()?;
+        Ok(self.hooks.observer().changes.mark())
+    }
+
+    fn unnest(&mut self, should_keep: bool) -> Result<()> {
+        let mark = self
+            .transaction
+            .as_mut()
+            .and_then(|open| open.savepoints.pop())
+            .unwrap_or(0);
+        if should_keep {
+            self.release()
+        } else {
+            self.undo_savepoint(mark)
+        }
+    }
+
+    /// Leaves a savepoint. If that fails, the whole transaction does.
+    pub(super) fn release(&mut self) -> Result<()> {
+        self.runner.watchdog.shield().raise();
+        self.controls
+            .release
+            .execute()
+            .inspect_err(|error| self.doom(error))
+    }
+
+    pub(super) fn undo_savepoint(&mut self, mark: usize) -> Result<()> {
+        self.runner.watchdog.shield().raise();
+        self.controls
+            .rollback_savepoint
+            .execute()
+            .inspect_err(|error| self.doom(error))?;
+        self.hooks.observer().changes.forget_tables_since(mark);
+        self.release()
+    }
+
+    pub(super) fn begin(&mut self) -> Result<()> {
+        self.controls
+            .begin
+            .execute()
+            .inspect_err(|_| self.roll_back())
+    }
+
+    /// Commits, or else rolls back: a deferred foreign key would leave it open.
+    pub(super) fn commit(&mut self) -> Result<()> {
+        // Full-text tables write their index now, and would show in `changes()`.
+        let before = self.runner.connection.counters();
+        self.runner.watchdog.shield().raise();
+        self.controls
+            .commit
+            .execute()
+            .inspect_err(|_| self.roll_back())?;
+        let total_changes = self.runner.connection.counters().total_changes;
+        self.runner
+            .connection
+            .set_counters(crate::sqlite::Counters {
+                total_changes,
+                ..before
+            });
+        Ok(())
+    }
+
+    /// Does nothing if SQLite has rolled back by itself.
+    pub(super) fn roll_back(&mut self) {
+        self.runner.watchdog.shield().raise();
+        if self.runner.connection.in_transaction() {
+            let outcome = self.controls.rollback.execute();
+            // The panic closes the connection, which is the last way to roll back.
+            assert!(
+                !self.runner.connection.in_transaction(),
+                "cannot roll back: {outcome:?}"
+            );
+        }
+    }
+
+    /// Fails the rest of the open transaction with `error`.
+    pub(super) fn doom(&mut self, error: &Error) {
+        self.cursors.clear();
+        self.roll_back();
+        if let Some(transaction) = &mut self.transaction {
+            transaction.failure.get_or_insert_with(|| error.clone());
+        }
+    }
+
+    /// Sees what a write's error means for its transaction.
+    pub(super) fn note_failure(&mut self, origin: &Origin, error: Error) -> Error {
+        let error = if self.runner.watchdog.stopped().is_some() {
+            Error::cancelled()
+        } else {
+            error
+        };
+        // An interrupt that comes just as a statement ends leaves its changes in place.
+        let is_over =
+            error.kind == ErrorKind::Cancelled || !self.runner.connection.in_transaction();
+        if origin.session != 0 && is_over {
+            self.doom(&error);
+        }
+        error
+    }
+
+    /// Ends the transaction of a client that is gone.
+    pub(super) fn abandon(&mut self, engine: &Engine) {
+        self.runner.watchdog.arm(Limits::default());
+        let outcome = self.end_session(false);
+        assert!(
+            outcome.is_ok(),
+            "cannot turn foreign keys back on: {outcome:?}"
+        );
+        self.settle(engine);
+    }
+
+    pub(super) fn has_foreign_keys(&self) -> Result<bool> {
+        Ok(self
+            .runner
+            .connection
+            .query_integer("PRAGMA foreign_keys")?
+            != 0)
+    }
+
+    pub(super) fn set_foreign_keys(&self, is_on: bool) -> Result<()> {
+        self.runner
+            .connection
+            .execute(&format!("PRAGMA foreign_keys = {is_on}"))
+    }
+}

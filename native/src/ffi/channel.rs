@@ -1,0 +1,113 @@
+//! The memory that one client shares with Dart.
+
+use std::time::Duration;
+
+use crate::engine::Intake;
+use crate::sqlite::Result;
+use crate::wire::buffer::Buffer;
+use crate::wire::bytes::{malformed, try_copy};
+
+/// Dart has these two sizes and two modes too.
+const INBOX_BYTES: usize = 64 << 10;
+const OUTBOX_BYTES: usize = 64 << 10;
+/// Collect nothing, and post to the port when there is something.
+const WAKE_BY_PORT: isize = -1;
+/// Collect nothing; another exchange follows.
+const SUBMIT_ONLY: isize = -2;
+
+/// A `Dart_CObject`. All zeros is Dart's null, which is all a wake-up needs.
+#[repr(C)]
+#[derive(Default)]
+pub struct DartObject([u64; 8]);
+
+pub type PostObject = unsafe extern "C" fn(port: i64, message: *mut DartObject) -> bool;
+
+pub struct Channel {
+    intake: Intake,
+    /// Dart writes into its capacity; its length is set only to hand it over.
+    outbox: Vec<u8>,
+    /// Words, so that frames are aligned.
+    inbox: Vec<u64>,
+    /// Keeps the buffers of the inbox's frames until the next exchange.
+    shared: Vec<Buffer>,
+    is_sleeping: bool,
+}
+
+impl Channel {
+    /// # Safety
+    /// `post` is Dart's `NativeApi.postCObject`.
+    pub unsafe fn new(post: PostObject, port: i64) -> Option<Self> {
+        let mut inbox = Vec::new();
+        inbox.try_reserve_exact(INBOX_BYTES / 8).ok()?;
+        inbox.resize(INBOX_BYTES / 8, 0);
+        let wake = move || {
+            // SAFETY: any thread may post, also to a closed port, and the
+            // channel is freed, which ends all posting, before the VM is.
+            unsafe { post(port, &mut DartObject::default()) };
+        };
+        let intake = Intake::new(Box::new(wake));
+        Some(Self {
+            intake,
+            outbox: Vec::new(),
+            inbox,
+            shared: Vec::new(),
+            is_sleeping: false,
+        })
+    }
+
+    pub fn inbox(&mut self) -> *mut u8 {
+        self.inbox.as_mut_ptr().cast()
+    }
+
+    /// # Safety
+    /// The outbox's first `used` bytes are written.
+    pub unsafe fn outbox(&mut self, used: usize, capacity: usize) -> *mut u8 {
+        // SAFETY: by the contract.
+        unsafe { self.outbox.set_len(used) };
+        match self.outbox.try_reserve_exact(capacity.saturating_sub(used)) {
+            Ok(()) => self.outbox.as_mut_ptr(),
+            Err(_) => std::ptr::null_mut(),
+        }
+    }
+
+    /// `patience` is in microseconds, or [`WAKE_BY_PORT`], or [`SUBMIT_ONLY`].
+    ///
+    /// # Safety
+    /// The outbox's first `length` bytes are written.
+    pub unsafe fn exchange(&mut self, length: usize, patience: isize) -> Result<usize> {
+        if patience > 0 && std::mem::take(&mut self.is_sleeping) {
+            self.intake.mailbox().stay_awake();
+        }
+        if length > self.outbox.capacity() {
+            return Err(malformed());
+        }
+        if length > 0 {
+            // SAFETY: by the contract, and the length is within the capacity.
+            unsafe { self.outbox.set_len(length) };
+            let is_grown = self.outbox.capacity() > OUTBOX_BYTES;
+            let frames = if is_grown {
+                std::mem::take(&mut self.outbox)
+            } else {
+                try_copy(&self.outbox)?
+            };
+            self.intake.submit(frames)?;
+        }
+        if patience == SUBMIT_ONLY {
+            return Ok(0);
+        }
+        self.shared.clear();
+        let collected = if patience == WAKE_BY_PORT {
+            self.intake.mailbox().sleep();
+            0
+        } else {
+            // SAFETY: the inbox has that many bytes, and Dart is not running.
+            let inbox = unsafe { std::slice::from_raw_parts_mut(self.inbox(), INBOX_BYTES) };
+            let patience = Duration::from_micros(patience.unsigned_abs() as u64);
+            self.intake
+                .mailbox()
+                .collect(patience, inbox, &mut self.shared)
+        };
+        self.is_sleeping = collected == 0;
+        Ok(collected)
+    }
+}

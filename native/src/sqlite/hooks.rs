@@ -1,0 +1,130 @@
+//! Watching what a connection changes.
+
+use std::cell::{RefCell, RefMut};
+use std::ffi::{CStr, c_char, c_int, c_void};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::ptr;
+
+use super::{Connection, PreUpdate, Result, Statement, sys};
+
+/// Only `row` may panic.
+pub trait Observer {
+    /// A row is about to change. `inserted` is the rowid of a row that a
+    /// statement inserts itself, and not through a trigger.
+    fn row(&mut self, change: &PreUpdate<'_>, inserted: Option<i64>);
+    /// `row` panicked, so its record is incomplete.
+    fn lost_track(&mut self);
+    /// A write transaction is about to commit; it may still fail.
+    fn committing(&mut self);
+    fn rolled_back(&mut self);
+    /// A WAL holds this many frames after a commit.
+    fn wal_grew(&mut self, is_main: bool, frames: u32);
+}
+
+/// An observer that is registered on a connection for as long as this lives.
+/// It takes the place of SQLite's automatic checkpoints.
+pub struct Hooks<T: Observer> {
+    observer: Box<RefCell<T>>,
+    /// Keeps the connection's handle valid for `drop`.
+    anchor: Statement,
+}
+
+impl<T: Observer> Hooks<T> {
+    pub fn install(connection: &Connection, observer: T) -> Result<Self> {
+        let hooks = Self {
+            observer: Box::new(RefCell::new(observer)),
+            anchor: connection.prepare("SELECT 0")?,
+        };
+        let (db, data) = (
+            connection.raw(),
+            ptr::from_ref(&*hooks.observer).cast_mut().cast(),
+        );
+        // SAFETY: `data` is the boxed observer that the callbacks expect, and
+        // `drop` unregisters them before it is freed.
+        unsafe {
+            sys::sqlite3_preupdate_hook(db, Some(on_row::<T>), data);
+            sys::sqlite3_commit_hook(db, Some(on_commit::<T>), data);
+            sys::sqlite3_rollback_hook(db, Some(on_rollback::<T>), data);
+            sys::sqlite3_wal_hook(db, Some(on_wal::<T>), data);
+        }
+        Ok(hooks)
+    }
+
+    /// Must not be held while the connection writes.
+    pub fn observer(&self) -> RefMut<'_, T> {
+        self.observer.borrow_mut()
+    }
+}
+
+impl<T: Observer> Drop for Hooks<T> {
+    fn drop(&mut self) {
+        // SAFETY: the anchor keeps the handle valid.
+        unsafe {
+            let db = sys::sqlite3_db_handle(self.anchor.raw());
+            sys::sqlite3_preupdate_hook(db, None, ptr::null_mut());
+            sys::sqlite3_commit_hook(db, None, ptr::null_mut());
+            sys::sqlite3_rollback_hook(db, None, ptr::null_mut());
+            sys::sqlite3_wal_hook(db, None, ptr::null_mut());
+        }
+    }
+}
+
+/// # Safety
+/// `data` is the pointer that [`Hooks::install`] registered.
+unsafe fn with_observer<T>(data: *mut c_void, call: impl FnOnce(&mut T)) {
+    // SAFETY: by the contract.
+    if let Ok(mut observer) = unsafe { &*data.cast::<RefCell<T>>() }.try_borrow_mut() {
+        call(&mut observer);
+    }
+}
+
+unsafe extern "C" fn on_row<T: Observer>(
+    data: *mut c_void,
+    db: *mut sys::sqlite3,
+    op: c_int,
+    schema: *const c_char,
+    table: *const c_char,
+    old_rowid: i64,
+    new_rowid: i64,
+) {
+    // SAFETY: SQLite passes the registered pointer and its own hook arguments.
+    unsafe {
+        let is_direct_insert = op == sys::SQLITE_INSERT
+            && sys::sqlite3_preupdate_depth(db) == 0
+            && sys::llsql_preupdate_has_rowid(db) != 0;
+        let change = PreUpdate::new(db, op, schema, table, old_rowid, new_rowid);
+        with_observer(data, |observer: &mut T| {
+            let record = || observer.row(&change, is_direct_insert.then_some(new_rowid));
+            if catch_unwind(AssertUnwindSafe(record)).is_err() {
+                observer.lost_track();
+            }
+        });
+    }
+}
+
+unsafe extern "C" fn on_commit<T: Observer>(data: *mut c_void) -> c_int {
+    // SAFETY: SQLite passes the registered pointer.
+    unsafe { with_observer(data, T::committing) };
+    0
+}
+
+unsafe extern "C" fn on_rollback<T: Observer>(data: *mut c_void) {
+    // SAFETY: SQLite passes the registered pointer.
+    unsafe { with_observer(data, T::rolled_back) };
+}
+
+unsafe extern "C" fn on_wal<T: Observer>(
+    data: *mut c_void,
+    _: *mut sys::sqlite3,
+    schema: *const c_char,
+    frames: c_int,
+) -> c_int {
+    // SAFETY: SQLite passes the registered pointer and a NUL-terminated name.
+    unsafe {
+        let is_main = CStr::from_ptr(schema) == c"main";
+        with_observer(data, |observer: &mut T| {
+            observer.wal_grew(is_main, frames as u32)
+        });
+    }
+    sys::SQLITE_OK
+}

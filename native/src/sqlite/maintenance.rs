@@ -1,0 +1,139 @@
+//! Calls that act on a connection's files and extensions, rather than run SQL.
+
+use std::ffi::{CStr, c_char, c_int};
+use std::ptr;
+
+use super::connection::{c_string, copy_text};
+use super::{Connection, Error, Result, sys};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Checkpoint {
+    /// Copies what it can, and waits for nobody.
+    Passive,
+    /// Waits for readers, then empties the WAL.
+    Truncate,
+}
+
+pub fn library_version() -> &'static str {
+    // SAFETY: SQLite returns a static, NUL-terminated string.
+    unsafe { CStr::from_ptr(sys::sqlite3_libversion()) }
+        .to_str()
+        .unwrap_or_default()
+}
+
+impl Connection {
+    /// Checkpoints one file, or all; true if every frame of the first was copied.
+    pub fn checkpoint(&self, schema: Option<&CStr>, mode: Checkpoint) -> Result<bool> {
+        let mode = match mode {
+            Checkpoint::Passive => sys::SQLITE_CHECKPOINT_PASSIVE,
+            Checkpoint::Truncate => sys::SQLITE_CHECKPOINT_TRUNCATE,
+        };
+        let schema = schema.map_or(ptr::null(), CStr::as_ptr);
+        let (mut frames, mut copied) = (0, 0);
+        // SAFETY: the connection is open, and both outputs are writable.
+        self.check(unsafe {
+            sys::sqlite3_wal_checkpoint_v2(self.raw(), schema, mode, &mut frames, &mut copied)
+        })?;
+        Ok(frames == copied)
+    }
+
+    /// Makes the running statements fail at their next step.
+    pub fn interrupt(&self) {
+        // SAFETY: the connection is open.
+        unsafe { sys::sqlite3_interrupt(self.raw()) };
+    }
+
+    /// Whether SQLite has a folder for temporary files. Android gives it none.
+    pub fn has_temporary_folder(&self) -> bool {
+        let mut name: *mut c_char = ptr::null_mut();
+        // SAFETY: this control writes a string from SQLite's allocator, or nothing.
+        unsafe {
+            let (control, out) = (sys::SQLITE_FCNTL_TEMPFILENAME, (&raw mut name).cast());
+            sys::sqlite3_file_control(self.raw(), c"main".as_ptr(), control, out);
+            // Unix falls back on the working directory, which is not ours to use.
+            take_text(name).is_some_and(|name| !name.is_empty() && !name.starts_with("./"))
+        }
+    }
+
+    /// Copies the main file into `target`'s. `proceed` gets the fraction done.
+    pub fn copy_into(&self, target: &Self, mut proceed: impl FnMut(f64) -> bool) -> Result<()> {
+        const PAGES_PER_STEP: c_int = 256;
+        let main = c"main".as_ptr();
+        // SAFETY: both connections are open, and the backup is used only until
+        // it is finished, once.
+        unsafe {
+            let backup = sys::sqlite3_backup_init(target.raw(), main, self.raw(), main);
+            if backup.is_null() {
+                return target.check(sys::sqlite3_errcode(target.raw()).max(sys::SQLITE_ERROR));
+            }
+            let code = loop {
+                let code = sys::sqlite3_backup_step(backup, PAGES_PER_STEP);
+                let left = f64::from(sys::sqlite3_backup_remaining(backup));
+                let total = f64::from(sys::sqlite3_backup_pagecount(backup).max(1));
+                if code != sys::SQLITE_OK || !proceed(1.0 - left / total) {
+                    break code;
+                }
+            };
+            let finished = sys::sqlite3_backup_finish(backup);
+            match code {
+                sys::SQLITE_OK => Err(Error::cancelled()),
+                sys::SQLITE_DONE => target.check(finished),
+                failure => target.check(failure),
+            }
+        }
+    }
+
+    /// Loads a library. SQL's `load_extension()` stays off.
+    pub fn load_extension(&self, path: &str, entry_point: Option<&str>) -> Result<()> {
+        let path = c_string(path, "A path")?;
+        let entry_point = entry_point
+            .map(|name| c_string(name, "A name"))
+            .transpose()?;
+        let entry_point = entry_point.as_deref().map_or(ptr::null(), CStr::as_ptr);
+        let mut message = ptr::null_mut();
+        // SAFETY: the connection is open, the strings outlive the call, and the
+        // option takes an int and a nullable pointer.
+        unsafe {
+            let allow = |is_allowed: c_int| {
+                let option = sys::SQLITE_DBCONFIG_ENABLE_LOAD_EXTENSION;
+                sys::sqlite3_db_config(self.raw(), option, is_allowed, ptr::null_mut::<c_int>())
+            };
+            allow(1);
+            let code =
+                sys::sqlite3_load_extension(self.raw(), path.as_ptr(), entry_point, &mut message);
+            allow(0);
+            extension_outcome(code, take_text(message))
+        }
+    }
+
+    /// Runs an extension that is already in the process. Like a library to
+    /// load, the address is native code that the app vouches for.
+    pub fn run_extension(&self, entry_point: usize) -> Result<()> {
+        let mut message = ptr::null_mut();
+        // SAFETY: the connection is open, and the app vouches for the address.
+        unsafe {
+            let code = sys::llsql_run_extension(self.raw(), entry_point, &mut message);
+            extension_outcome(code, take_text(message))
+        }
+    }
+}
+
+fn extension_outcome(code: c_int, message: Option<String>) -> Result<()> {
+    // The low byte, because SQLITE_OK_LOAD_PERMANENTLY is a success too.
+    if code & 0xff == sys::SQLITE_OK {
+        return Ok(());
+    }
+    let message = message.unwrap_or_else(|| "its entry point failed".into());
+    Err(Error::sqlite(code, message).within("Cannot load an extension"))
+}
+
+/// # Safety
+/// `text` is null, or a string from SQLite's allocator that nothing else owns.
+unsafe fn take_text(text: *mut c_char) -> Option<String> {
+    // SAFETY: by the contract.
+    unsafe {
+        let copy = copy_text(text);
+        sys::sqlite3_free(text.cast());
+        copy
+    }
+}

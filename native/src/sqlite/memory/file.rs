@@ -1,0 +1,102 @@
+//! The bytes and locks of one in-memory file.
+
+use std::collections::TryReserveError;
+use std::ops::Range;
+use std::sync::atomic::AtomicU64;
+
+use parking_lot::{Mutex, RwLock};
+
+/// The eight locks of the WAL index, then the lock on the file itself.
+const LOCK_COUNT: usize = 9;
+pub const FILE_LOCK: Range<usize> = 8..9;
+
+#[derive(Default)]
+pub struct File {
+    bytes: RwLock<Vec<u8>>,
+    /// The WAL index. Atomic words are aligned, and SQLite may write to them.
+    regions: Mutex<Vec<Vec<AtomicU64>>>,
+    locks: Mutex<[Holders; LOCK_COUNT]>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Holders {
+    count: u32,
+    is_exclusive: bool,
+}
+
+/// The locks that one handle holds, a bit each.
+#[derive(Default)]
+pub struct Held(u16);
+
+impl File {
+    pub fn size(&self) -> usize {
+        self.bytes.read().len()
+    }
+
+    /// Fills `out`, with zeros past the end; false if it needed any.
+    pub fn read(&self, out: &mut [u8], offset: usize) -> bool {
+        let bytes = self.bytes.read();
+        let source = bytes.get(offset..).unwrap_or_default();
+        let length = source.len().min(out.len());
+        out[..length].copy_from_slice(&source[..length]);
+        out[length..].fill(0);
+        length == out.len()
+    }
+
+    pub fn write(&self, data: &[u8], offset: usize) -> Result<(), TryReserveError> {
+        let mut bytes = self.bytes.write();
+        let end = offset.saturating_add(data.len());
+        if let Some(missing) = end.checked_sub(bytes.len()) {
+            bytes.try_reserve(missing)?;
+            bytes.resize(end, 0);
+        }
+        bytes[offset..end].copy_from_slice(data);
+        Ok(())
+    }
+
+    pub fn truncate(&self, size: usize) {
+        let mut bytes = self.bytes.write();
+        bytes.truncate(size);
+        bytes.shrink_to(size.saturating_mul(2));
+    }
+
+    /// The address of a region of the WAL index, which never moves.
+    pub fn region(&self, index: usize, size: usize, may_create: bool) -> Option<*mut u8> {
+        let mut regions = self.regions.lock();
+        while may_create && regions.len() <= index {
+            regions.push((0..size.div_ceil(8)).map(|_| AtomicU64::new(0)).collect());
+        }
+        regions
+            .get(index)
+            .map(|region| region.as_ptr().cast_mut().cast())
+    }
+
+    /// Takes, upgrades or downgrades all of `slots`, or none of them.
+    pub fn lock(&self, held: &mut Held, slots: Range<usize>, is_exclusive: bool) -> bool {
+        let mut locks = self.locks.lock();
+        let is_contended = slots.clone().any(|slot| {
+            let others = locks[slot].count - u32::from(held.0 >> slot & 1);
+            others > 0 && (is_exclusive || locks[slot].is_exclusive)
+        });
+        if !is_contended {
+            for slot in slots {
+                locks[slot].count += u32::from(!held.0 >> slot & 1);
+                locks[slot].is_exclusive = is_exclusive;
+                held.0 |= 1 << slot;
+            }
+        }
+        !is_contended
+    }
+
+    pub fn unlock(&self, held: &mut Held, slots: Range<usize>) {
+        let mut locks = self.locks.lock();
+        for slot in slots {
+            locks[slot].count -= u32::from(held.0 >> slot & 1);
+            held.0 &= !(1 << slot);
+        }
+    }
+
+    pub fn unlock_all(&self, held: &mut Held) {
+        self.unlock(held, 0..LOCK_COUNT);
+    }
+}

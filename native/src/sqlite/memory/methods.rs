@@ -1,0 +1,177 @@
+//! SQLite's file interface over [`File`].
+
+use std::ffi::{c_int, c_void};
+use std::sync::Arc;
+use std::sync::atomic::{Ordering, fence};
+use std::{ptr, slice};
+
+use super::file::{FILE_LOCK, File, Held};
+use crate::sqlite::sys::{self, SQLITE_BUSY, SQLITE_OK, sqlite3_file};
+
+#[repr(C)]
+pub struct Handle {
+    base: sqlite3_file,
+    file: Arc<File>,
+    held: Held,
+}
+
+impl Handle {
+    pub fn new(file: Arc<File>) -> Self {
+        Self {
+            base: sqlite3_file { pMethods: &METHODS },
+            file,
+            held: Held::default(),
+        }
+    }
+}
+
+static METHODS: sys::sqlite3_io_methods = sys::sqlite3_io_methods {
+    iVersion: 2,
+    xClose: Some(close),
+    xRead: Some(read),
+    xWrite: Some(write),
+    xTruncate: Some(truncate),
+    xSync: Some(nothing_to_do),
+    xFileSize: Some(size),
+    xLock: Some(set_lock),
+    xUnlock: Some(set_lock),
+    xCheckReservedLock: Some(is_reserved),
+    xFileControl: Some(control),
+    xSectorSize: Some(sector_size),
+    xDeviceCharacteristics: Some(characteristics),
+    xShmMap: Some(map_index),
+    xShmLock: Some(lock_index),
+    xShmBarrier: Some(barrier),
+    xShmUnmap: Some(nothing_to_do),
+    xFetch: None,
+    xUnfetch: None,
+};
+
+/// # Safety
+/// `file` is an open [`Handle`], which SQLite uses on one thread at a time.
+unsafe fn handle<'a>(file: *mut sqlite3_file) -> &'a mut Handle {
+    // SAFETY: by the contract.
+    unsafe { &mut *file.cast() }
+}
+
+fn position(offset: i64) -> usize {
+    usize::try_from(offset).unwrap_or(usize::MAX)
+}
+
+unsafe extern "C" fn close(file: *mut sqlite3_file) -> c_int {
+    // SAFETY: SQLite closes a handle once, and does not use it afterwards.
+    let mut handle = unsafe { file.cast::<Handle>().read() };
+    handle.file.unlock_all(&mut handle.held);
+    SQLITE_OK
+}
+
+unsafe extern "C" fn read(file: *mut sqlite3_file, out: *mut c_void, n: c_int, at: i64) -> c_int {
+    // SAFETY: SQLite passes an open handle and `n` writable bytes.
+    let (handle, out) = unsafe {
+        (
+            handle(file),
+            slice::from_raw_parts_mut(out.cast(), n as usize),
+        )
+    };
+    if handle.file.read(out, position(at)) {
+        SQLITE_OK
+    } else {
+        sys::SQLITE_IOERR_SHORT_READ
+    }
+}
+
+unsafe extern "C" fn write(
+    file: *mut sqlite3_file,
+    data: *const c_void,
+    n: c_int,
+    at: i64,
+) -> c_int {
+    // SAFETY: SQLite passes an open handle and `n` readable bytes.
+    let (handle, data) = unsafe { (handle(file), slice::from_raw_parts(data.cast(), n as usize)) };
+    handle
+        .file
+        .write(data, position(at))
+        .map_or(sys::SQLITE_IOERR_NOMEM, |()| SQLITE_OK)
+}
+
+unsafe extern "C" fn truncate(file: *mut sqlite3_file, size: i64) -> c_int {
+    // SAFETY: SQLite passes an open handle.
+    unsafe { handle(file) }.file.truncate(position(size));
+    SQLITE_OK
+}
+
+unsafe extern "C" fn size(file: *mut sqlite3_file, out: *mut i64) -> c_int {
+    // SAFETY: SQLite passes an open handle and a writable output.
+    unsafe { *out = handle(file).file.size() as i64 };
+    SQLITE_OK
+}
+
+/// Anything above SHARED is exclusive: a rollback journal is used only before
+/// the switch to WAL, when there is one connection.
+unsafe extern "C" fn set_lock(file: *mut sqlite3_file, level: c_int) -> c_int {
+    // SAFETY: SQLite passes an open handle.
+    let Handle { file, held, .. } = unsafe { handle(file) };
+    if level == sys::SQLITE_LOCK_NONE {
+        file.unlock(held, FILE_LOCK);
+    } else if !file.lock(held, FILE_LOCK, level > sys::SQLITE_LOCK_SHARED) {
+        return SQLITE_BUSY;
+    }
+    SQLITE_OK
+}
+
+unsafe extern "C" fn is_reserved(_: *mut sqlite3_file, out: *mut c_int) -> c_int {
+    // SAFETY: SQLite passes a writable output. It asks while it holds SHARED,
+    // which excludes every higher lock here.
+    unsafe { *out = 0 };
+    SQLITE_OK
+}
+
+unsafe extern "C" fn map_index(
+    file: *mut sqlite3_file,
+    index: c_int,
+    size: c_int,
+    may_create: c_int,
+    out: *mut *mut c_void,
+) -> c_int {
+    // SAFETY: SQLite passes an open handle and a writable output. The region
+    // lives as long as the file, which the handle keeps.
+    unsafe {
+        let region = handle(file)
+            .file
+            .region(index as usize, size as usize, may_create != 0);
+        *out = region.unwrap_or(ptr::null_mut()).cast();
+    }
+    SQLITE_OK
+}
+
+unsafe extern "C" fn lock_index(file: *mut sqlite3_file, at: c_int, n: c_int, how: c_int) -> c_int {
+    // SAFETY: SQLite passes an open handle.
+    let Handle { file, held, .. } = unsafe { handle(file) };
+    let slots = at as usize..(at + n) as usize;
+    if how & sys::SQLITE_SHM_UNLOCK != 0 {
+        file.unlock(held, slots);
+    } else if !file.lock(held, slots, how & sys::SQLITE_SHM_EXCLUSIVE != 0) {
+        return SQLITE_BUSY;
+    }
+    SQLITE_OK
+}
+
+extern "C" fn barrier(_: *mut sqlite3_file) {
+    fence(Ordering::SeqCst);
+}
+
+extern "C" fn nothing_to_do(_: *mut sqlite3_file, _: c_int) -> c_int {
+    SQLITE_OK
+}
+
+extern "C" fn control(_: *mut sqlite3_file, _: c_int, _: *mut c_void) -> c_int {
+    sys::SQLITE_NOTFOUND
+}
+
+extern "C" fn sector_size(_: *mut sqlite3_file) -> c_int {
+    512
+}
+
+extern "C" fn characteristics(_: *mut sqlite3_file) -> c_int {
+    sys::SQLITE_IOCAP_POWERSAFE_OVERWRITE
+}

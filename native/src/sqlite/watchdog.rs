@@ -1,0 +1,169 @@
+//! Stopping a running statement, and waiting for other processes' locks.
+//!
+//! `sqlite3_interrupt` would hit whatever runs on the connection by the time it
+//! arrives. The progress callback asks about the current call alone.
+
+use std::cell::{Cell, RefCell};
+use std::ffi::{c_int, c_void};
+use std::ptr;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use super::{Connection, Result, Statement, sys};
+
+/// Instructions between two checks: some tens of microseconds.
+const CHECK_INTERVAL: c_int = 2000;
+
+/// A request to stop, from any thread. It carries no data, so it needs no ordering.
+#[derive(Clone, Debug, Default)]
+pub struct StopSignal(Arc<AtomicBool>);
+
+impl StopSignal {
+    pub fn raise(&self) {
+        self.0.store(true, Ordering::Relaxed);
+    }
+
+    pub fn is_raised(&self) -> bool {
+        self.0.load(Ordering::Relaxed)
+    }
+}
+
+/// Once raised, nothing is stopped until the watchdog is armed again. SQLite
+/// checks after a statement's commit too, and would report it as interrupted.
+#[derive(Clone, Default)]
+pub struct Shield(Arc<AtomicBool>);
+
+impl Shield {
+    pub fn raise(&self) {
+        self.0.store(true, Ordering::Relaxed);
+    }
+}
+
+/// When the current call has to give up.
+#[derive(Clone, Default)]
+pub struct Limits {
+    pub signals: [Option<StopSignal>; 2],
+    pub deadline: Option<Instant>,
+    pub busy_timeout: Duration,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stop {
+    Signal,
+    Deadline,
+}
+
+#[derive(Default)]
+struct State {
+    limits: RefCell<Limits>,
+    stopped: Cell<Option<Stop>>,
+    shield: Shield,
+    busy_since: Cell<Option<Instant>>,
+}
+
+impl State {
+    fn should_stop(&self) -> bool {
+        if self.shield.0.load(Ordering::Relaxed) {
+            return false;
+        }
+        let limits = self.limits.borrow();
+        if limits.signals.iter().flatten().any(StopSignal::is_raised) {
+            self.stopped.set(Some(Stop::Signal));
+        } else if limits
+            .deadline
+            .is_some_and(|deadline| Instant::now() >= deadline)
+        {
+            self.stopped.set(Some(Stop::Deadline));
+        }
+        self.stopped.get().is_some()
+    }
+
+    fn wait_for_lock(&self, attempts: c_int) -> bool {
+        let now = Instant::now();
+        if attempts == 0 {
+            self.busy_since.set(Some(now));
+        }
+        let waited = now - self.busy_since.get().unwrap_or(now);
+        let left = self.limits.borrow().busy_timeout.saturating_sub(waited);
+        if left.is_zero() || self.should_stop() {
+            return false;
+        }
+        // Short naps, so that a process that writes steadily leaves us a gap.
+        std::thread::sleep(Duration::from_micros(50 << attempts.clamp(0, 5)).min(left));
+        true
+    }
+}
+
+/// Holds a connection to its current [`Limits`].
+pub struct Watchdog {
+    state: Box<State>,
+    /// Keeps the connection's handle valid for `drop`.
+    anchor: Statement,
+}
+
+impl Watchdog {
+    pub fn install(connection: &Connection) -> Result<Self> {
+        let watchdog = Self {
+            state: Box::default(),
+            anchor: connection.prepare("SELECT 0")?,
+        };
+        watchdog.register();
+        Ok(watchdog)
+    }
+
+    /// Needed again after `PRAGMA busy_timeout`, which replaces the busy handler.
+    pub fn register(&self) {
+        let data = ptr::from_ref(&*self.state).cast_mut().cast();
+        // SAFETY: the anchor keeps the handle valid, `data` is the state that
+        // the callbacks expect, and `drop` unregisters them before it is freed.
+        unsafe {
+            let db = sys::sqlite3_db_handle(self.anchor.raw());
+            sys::sqlite3_progress_handler(db, CHECK_INTERVAL, Some(on_progress), data);
+            sys::sqlite3_busy_handler(db, Some(on_busy), data);
+        }
+    }
+
+    pub fn arm(&self, limits: Limits) {
+        self.state.limits.replace(limits);
+        self.state.stopped.set(None);
+        self.state.shield.0.store(false, Ordering::Relaxed);
+    }
+
+    pub fn shield(&self) -> &Shield {
+        &self.state.shield
+    }
+
+    /// Checks the limits now.
+    pub fn should_stop(&self) -> bool {
+        self.state.should_stop()
+    }
+
+    /// Why a statement was stopped since [`Self::arm`], if one was.
+    pub fn stopped(&self) -> Option<Stop> {
+        self.state.stopped.get()
+    }
+}
+
+impl Drop for Watchdog {
+    fn drop(&mut self) {
+        // SAFETY: the anchor keeps the handle valid.
+        unsafe {
+            let db = sys::sqlite3_db_handle(self.anchor.raw());
+            sys::sqlite3_progress_handler(db, 0, None, ptr::null_mut());
+            sys::sqlite3_busy_handler(db, None, ptr::null_mut());
+        }
+    }
+}
+
+unsafe extern "C" fn on_progress(data: *mut c_void) -> c_int {
+    // SAFETY: SQLite passes the registered pointer.
+    unsafe { &*data.cast::<State>() }.should_stop().into()
+}
+
+unsafe extern "C" fn on_busy(data: *mut c_void, attempts: c_int) -> c_int {
+    // SAFETY: SQLite passes the registered pointer.
+    unsafe { &*data.cast::<State>() }
+        .wait_for_lock(attempts)
+        .into()
+}

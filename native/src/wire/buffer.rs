@@ -1,0 +1,103 @@
+//! Finished results, shared with Dart, and the pool that their memory returns to.
+//! Fresh memory costs a page fault every 4 KB, which rivals encoding it.
+
+use std::ops::Deref;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use super::bytes::try_copy;
+use crate::sqlite::Result;
+
+/// Below this, the allocator is as quick as the pool.
+const MIN_POOLED_BYTES: usize = 16 << 10;
+const MAX_POOL_BYTES: usize = 16 << 20;
+const MAX_POOL_BUFFERS: usize = 64;
+
+static POOL: Mutex<Vec<Vec<u8>>> = Mutex::new(Vec::new());
+
+/// Immutable bytes; a clone shares them.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Buffer(pub Arc<Pooled>);
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct Pooled(Vec<u8>);
+
+impl Buffer {
+    /// The contents of `scratch`: moved if that wastes little room, else copied.
+    pub fn take(scratch: &mut Vec<u8>) -> Result<Self> {
+        let is_snug = scratch.len() >= MIN_POOLED_BYTES && scratch.capacity() / 2 <= scratch.len();
+        Ok(if is_snug {
+            std::mem::take(scratch)
+        } else {
+            try_copy(scratch)?
+        }
+        .into())
+    }
+
+    pub fn is_same(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl From<Vec<u8>> for Buffer {
+    fn from(bytes: Vec<u8>) -> Self {
+        Self(Arc::new(Pooled(bytes)))
+    }
+}
+
+impl Deref for Buffer {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        &self.0.0
+    }
+}
+
+impl Drop for Pooled {
+    fn drop(&mut self) {
+        recycle(std::mem::take(&mut self.0));
+    }
+}
+
+/// Readies `scratch` for a result of about `expected` bytes.
+#[inline]
+pub fn prepare(scratch: &mut Vec<u8>, expected: usize) {
+    if expected < MIN_POOLED_BYTES || fits(scratch, expected) {
+        return;
+    }
+    let pooled = {
+        let mut pool = POOL.lock();
+        pool.iter()
+            .rposition(|bytes| fits(bytes, expected))
+            .map(|index| pool.remove(index))
+    };
+    recycle(std::mem::replace(scratch, pooled.unwrap_or_default()));
+    scratch.clear();
+    if scratch.capacity() == 0 {
+        // Only a guess: if it fails, the buffer grows as far as it really must.
+        let _ = scratch.try_reserve_exact((expected + expected / 8).min(MAX_POOL_BYTES));
+    }
+}
+
+fn fits(bytes: &Vec<u8>, expected: usize) -> bool {
+    (expected..=expected * 2).contains(&bytes.capacity())
+}
+
+pub fn recycle(bytes: Vec<u8>) {
+    if !(MIN_POOLED_BYTES..=MAX_POOL_BYTES / 2).contains(&bytes.capacity()) {
+        return;
+    }
+    let mut pool = POOL.lock();
+    pool.push(bytes);
+    let mut total: usize = pool.iter().map(Vec::capacity).sum();
+    while total > MAX_POOL_BYTES || pool.len() > MAX_POOL_BUFFERS {
+        total -= pool.remove(0).capacity();
+    }
+}
+
+/// Gives the pool's memory back to the system.
+pub fn empty_pool() {
+    let buffers = std::mem::take(&mut *POOL.lock());
+    drop(buffers);
+}

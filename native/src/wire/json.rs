@@ -1,0 +1,157 @@
+//! A result as a JSON array of objects.
+
+use super::rows::reserve;
+use crate::sqlite::{Result, Row, Value};
+
+/// What precedes each value of a row, such as `,"name":`, with its column.
+pub struct Keys(Vec<(usize, Vec<u8>)>);
+
+impl Keys {
+    /// Of two columns with one name, the first gives the place and the last the value.
+    pub fn new(columns: &[String]) -> Result<Self> {
+        let mut keys = Vec::new();
+        for (index, name) in columns.iter().enumerate() {
+            if columns[..index].contains(name) {
+                continue;
+            }
+            let mut key = vec![if keys.is_empty() { b'{' } else { b',' }];
+            write_text(&mut key, name.as_bytes())?;
+            key.push(b':');
+            keys.push((
+                columns
+                    .iter()
+                    .rposition(|other| other == name)
+                    .unwrap_or(index),
+                key,
+            ));
+        }
+        Ok(Self(keys))
+    }
+}
+
+pub fn begin(out: &mut Vec<u8>) {
+    out.clear();
+    out.push(b'[');
+}
+
+#[inline]
+pub fn push(out: &mut Vec<u8>, keys: &Keys, row: &Row<'_>) -> Result<()> {
+    for (column, key) in &keys.0 {
+        // Enough for the key, any number, and the end of the row.
+        reserve(out, key.len() + 32)?;
+        out.extend_from_slice(key);
+        match row.get(*column) {
+            Value::Text(text) => write_text(out, text)?,
+            Value::Integer(value) => {
+                out.extend_from_slice(itoa::Buffer::new().format(value).as_bytes());
+            }
+            Value::Real(value) => write_real(out, value),
+            Value::Blob(blob) => write_blob(out, blob)?,
+            Value::Null => out.extend_from_slice(b"null"),
+        }
+    }
+    reserve(out, 2)?;
+    out.extend_from_slice(b"},");
+    Ok(())
+}
+
+pub fn finish(out: &mut Vec<u8>) {
+    out.pop_if(|last| *last == b',');
+    out.push(b']');
+}
+
+fn write_real(out: &mut Vec<u8>, value: f64) {
+    // JSON has no infinity, but parsers round this to it. SQLite has no NaN.
+    match value {
+        f64::INFINITY => out.extend_from_slice(b"9e999"),
+        f64::NEG_INFINITY => out.extend_from_slice(b"-9e999"),
+        _ => out.extend_from_slice(zmij::Buffer::new().format_finite(value).as_bytes()),
+    }
+}
+
+fn write_blob(out: &mut Vec<u8>, blob: &[u8]) -> Result<()> {
+    reserve(
+        out,
+        blob.len().div_ceil(3).saturating_mul(4).saturating_add(2),
+    )?;
+    out.push(b'"');
+    base64_simd::STANDARD.encode_append(blob, out);
+    out.push(b'"');
+    Ok(())
+}
+
+#[inline]
+fn write_text(out: &mut Vec<u8>, text: &[u8]) -> Result<()> {
+    reserve(out, text.len() + 2)?;
+    out.push(b'"');
+    let (has_escapes, is_ascii) = inspect(text);
+    if !is_ascii && simdutf8::basic::from_utf8(text).is_err() {
+        for chunk in text.utf8_chunks() {
+            write_escaped(out, chunk.valid().as_bytes())?;
+            if !chunk.invalid().is_empty() {
+                write_escaped(out, "\u{fffd}".as_bytes())?;
+            }
+        }
+    } else if has_escapes {
+        write_escaped(out, text)?;
+    } else {
+        out.extend_from_slice(text);
+    }
+    out.push(b'"');
+    Ok(())
+}
+
+#[inline(always)]
+fn needs_escape(byte: u8) -> bool {
+    (byte < 0x20) | (byte == b'"') | (byte == b'\\')
+}
+
+/// Whether `text` needs escapes, and whether it is ASCII. Whole blocks without
+/// branches, so that the compiler uses vector instructions.
+#[inline(always)]
+fn inspect(text: &[u8]) -> (bool, bool) {
+    #[inline(always)]
+    fn flags(bytes: &[u8]) -> u8 {
+        bytes.iter().fold(0, |flags, &byte| {
+            flags | u8::from(needs_escape(byte)) | byte & 0x80
+        })
+    }
+    let flags = match text.last_chunk::<16>() {
+        Some(last) => text
+            .as_chunks::<16>()
+            .0
+            .iter()
+            .fold(flags(last), |all, b| all | flags(b)),
+        None => flags(text),
+    };
+    (flags & 1 != 0, flags & 0x80 == 0)
+}
+
+/// Leaves room for the closing quote.
+fn write_escaped(out: &mut Vec<u8>, text: &[u8]) -> Result<()> {
+    const HEX: &[u8; 16] = b"0123456789abcdef";
+    for block in text.chunks(16) {
+        reserve(out, 6 * block.len() + 1)?;
+        if !inspect(block).0 {
+            out.extend_from_slice(block);
+            continue;
+        }
+        for &byte in block {
+            match byte {
+                b'"' | b'\\' => out.extend_from_slice(&[b'\\', byte]),
+                b'\n' => out.extend_from_slice(b"\\n"),
+                b'\r' => out.extend_from_slice(b"\\r"),
+                b'\t' => out.extend_from_slice(b"\\t"),
+                ..0x20 => {
+                    out.extend_from_slice(b"\\u00");
+                    out.extend_from_slice(&[
+                        HEX[usize::from(byte >> 4)],
+                        HEX[usize::from(byte & 15)],
+                    ]);
+                }
+                _ => out.push(byte),
+            }
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,309 @@
+//! Requests, as Dart sends them: frames, back to back.
+//!
+//! ```text
+//! frame = bytes(u8 operation, u8 flags, u32 id, u32 session, body)
+//! call  = u32 statement slot, then parameter sets to the end of the frame
+//! ```
+//!
+//! The reply carries `id`. `session` is the id of the request that began a
+//! transaction, snapshot or cursor, or 0. [`decode`] gives each body.
+
+use std::time::Duration;
+
+use super::bytes::{Decoder, malformed};
+use crate::sqlite::{Cipher, Key, Result};
+
+/// How many statements a client may have defined at once.
+pub const STATEMENT_SLOTS: usize = 512;
+
+/// `Cancel` may name this request.
+pub const CANCELLABLE: u8 = 1;
+/// `session` is a snapshot or a cursor on a reader, not a transaction.
+pub const ON_READER: u8 = 2;
+/// A listener starts in the body of a transaction on the same file.
+pub const BESIDE_TRANSACTION: u8 = 4;
+
+/// The first byte of a frame.
+pub mod operation {
+    pub const DEFINE: u8 = 0;
+    pub const SELECT: u8 = 1;
+    pub const SELECT_FIRST: u8 = 2;
+    pub const SELECT_JSON: u8 = 3;
+    pub const EXECUTE: u8 = 4;
+    pub const BATCH: u8 = 5;
+    pub const BATCH_SLICE: u8 = 6;
+    pub const SCRIPT: u8 = 7;
+    pub const BEGIN: u8 = 8;
+    pub const BEGIN_MIGRATION: u8 = 9;
+    pub const COMMIT: u8 = 10;
+    pub const ROLLBACK: u8 = 11;
+    pub const SAVEPOINT: u8 = 12;
+    pub const RELEASE: u8 = 13;
+    pub const ROLLBACK_SAVEPOINT: u8 = 14;
+    pub const BEGIN_SNAPSHOT: u8 = 15;
+    pub const END_SNAPSHOT: u8 = 16;
+    pub const OPEN_CURSOR: u8 = 17;
+    pub const NEXT_CHUNK: u8 = 18;
+    pub const CLOSE_CURSOR: u8 = 19;
+    pub const LISTEN: u8 = 20;
+    pub const ACKNOWLEDGE: u8 = 21;
+    pub const UNLISTEN: u8 = 22;
+    pub const SET_FEEDS: u8 = 23;
+    pub const CANCEL: u8 = 24;
+    pub const REFRESH: u8 = 25;
+    pub const CHECKPOINT: u8 = 26;
+    pub const DIAGNOSTICS: u8 = 27;
+    pub const BACKUP: u8 = 28;
+    pub const REKEY: u8 = 29;
+    pub const OPEN: u8 = 30;
+    pub const CLOSE: u8 = 31;
+    pub const DELETE: u8 = 32;
+}
+
+pub struct Frame<'a> {
+    pub flags: u8,
+    pub id: u32,
+    pub session: u32,
+    pub request: Request<'a>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Call<'a> {
+    pub slot: usize,
+    pub parameters: &'a [u8],
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    Rows,
+    FirstRow,
+    Json,
+}
+
+/// A step of a transaction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Control {
+    Begin,
+    /// Turns foreign keys off until the transaction ends.
+    BeginMigration,
+    Commit,
+    Rollback,
+    Savepoint,
+    Release,
+    RollbackSavepoint,
+}
+
+pub enum Request<'a> {
+    /// Puts SQL text in a slot. No reply.
+    Define {
+        slot: usize,
+        sql: &'a str,
+    },
+    Select(Call<'a>, Format),
+    Execute(Call<'a>),
+    /// A whole batch is all-or-nothing; a slice relies on its session for that.
+    Batch {
+        call: Call<'a>,
+        is_whole: bool,
+    },
+    Script(&'a [u8]),
+    Control(Control),
+    BeginSnapshot,
+    EndSnapshot,
+    OpenCursor {
+        call: Call<'a>,
+        rows_per_chunk: u32,
+    },
+    NextChunk {
+        cursor: u32,
+    },
+    CloseCursor {
+        cursor: u32,
+    },
+    /// Starts a listener named `id`, which gets diffs if it has a key.
+    Listen {
+        call: Call<'a>,
+        key: Option<&'a str>,
+    },
+    /// Listener `id` wants its next event, and either took the last or dropped it.
+    Acknowledge {
+        was_delivered: bool,
+    },
+    Unlisten,
+    SetFeeds {
+        changes: bool,
+        traces: bool,
+    },
+    /// Cancels request `id`, which then answers.
+    Cancel {
+        may_interrupt: bool,
+    },
+    Refresh,
+    Checkpoint,
+    Diagnostics,
+    Backup {
+        path: &'a str,
+    },
+    Rekey(Option<Key>),
+    Open(Box<OpenOptions>),
+    Close,
+    Delete {
+        path: &'a str,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Extension {
+    File {
+        path: String,
+        entry_point: Option<String>,
+    },
+    Address(u64),
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct OpenOptions {
+    /// `None` for an in-memory database.
+    pub path: Option<String>,
+    pub key: Option<Key>,
+    pub is_read_only: bool,
+    /// 0 for the default.
+    pub readers: u32,
+    pub is_fully_durable: bool,
+    pub may_group_commits: bool,
+    pub busy_timeout: Duration,
+    /// The highest `user_version` to accept; 0 for any.
+    pub newest_version: u32,
+    pub setup: Vec<String>,
+    pub extensions: Vec<Extension>,
+}
+
+/// Takes the next frame off `frames`.
+#[inline]
+pub fn decode<'a>(frames: &mut Decoder<'a>) -> Result<Frame<'a>> {
+    use operation::*;
+    let body = &mut Decoder::new(frames.bytes()?);
+    let (operation, flags, id, session) = (body.u8()?, body.u8()?, body.u32()?, body.u32()?);
+    let request = match operation {
+        DEFINE => Request::Define {
+            slot: slot(body)?,
+            sql: body.text()?,
+        },
+        SELECT => Request::Select(call(body)?, Format::Rows),
+        SELECT_FIRST => Request::Select(call(body)?, Format::FirstRow),
+        SELECT_JSON => Request::Select(call(body)?, Format::Json),
+        EXECUTE => Request::Execute(call(body)?),
+        BATCH | BATCH_SLICE => Request::Batch {
+            call: call(body)?,
+            is_whole: operation == BATCH,
+        },
+        SCRIPT => Request::Script(body.bytes()?),
+        BEGIN => Request::Control(Control::Begin),
+        BEGIN_MIGRATION => Request::Control(Control::BeginMigration),
+        COMMIT => Request::Control(Control::Commit),
+        ROLLBACK => Request::Control(Control::Rollback),
+        SAVEPOINT => Request::Control(Control::Savepoint),
+        RELEASE => Request::Control(Control::Release),
+        ROLLBACK_SAVEPOINT => Request::Control(Control::RollbackSavepoint),
+        BEGIN_SNAPSHOT => Request::BeginSnapshot,
+        END_SNAPSHOT => Request::EndSnapshot,
+        OPEN_CURSOR => Request::OpenCursor {
+            rows_per_chunk: body.u32()?.max(1),
+            call: call(body)?,
+        },
+        NEXT_CHUNK => Request::NextChunk {
+            cursor: body.u32()?,
+        },
+        CLOSE_CURSOR => Request::CloseCursor {
+            cursor: body.u32()?,
+        },
+        LISTEN => Request::Listen {
+            key: optional_text(body)?,
+            call: call(body)?,
+        },
+        ACKNOWLEDGE => Request::Acknowledge {
+            was_delivered: body.flag()?,
+        },
+        UNLISTEN => Request::Unlisten,
+        SET_FEEDS => Request::SetFeeds {
+            changes: body.flag()?,
+            traces: body.flag()?,
+        },
+        CANCEL => Request::Cancel {
+            may_interrupt: body.flag()?,
+        },
+        REFRESH => Request::Refresh,
+        CHECKPOINT => Request::Checkpoint,
+        DIAGNOSTICS => Request::Diagnostics,
+        BACKUP => Request::Backup { path: body.text()? },
+        REKEY => Request::Rekey(key(body)?),
+        OPEN => Request::Open(Box::new(open_options(body)?)),
+        CLOSE => Request::Close,
+        DELETE => Request::Delete { path: body.text()? },
+        _ => return Err(malformed()),
+    };
+    Ok(Frame {
+        flags,
+        id,
+        session,
+        request,
+    })
+}
+
+#[inline]
+fn slot(body: &mut Decoder<'_>) -> Result<usize> {
+    Some(body.u32()? as usize)
+        .filter(|&slot| slot < STATEMENT_SLOTS)
+        .ok_or_else(malformed)
+}
+
+#[inline]
+fn call<'a>(body: &mut Decoder<'a>) -> Result<Call<'a>> {
+    Ok(Call {
+        slot: slot(body)?,
+        parameters: body.rest(),
+    })
+}
+
+fn optional_text<'a>(body: &mut Decoder<'a>) -> Result<Option<&'a str>> {
+    body.flag()?.then(|| body.text()).transpose()
+}
+
+/// `u8 cipher` (0 for none), then `u8 is a passphrase, bytes`.
+fn key(body: &mut Decoder<'_>) -> Result<Option<Key>> {
+    let cipher = match body.u8()? {
+        0 => return Ok(None),
+        1 => Cipher::ChaCha20,
+        2 => Cipher::SqlCipher4,
+        _ => return Err(malformed()),
+    };
+    let (is_passphrase, secret) = (body.flag()?, body.bytes()?);
+    Ok(Some(if is_passphrase {
+        Key::passphrase(cipher, secret)
+    } else {
+        Key::raw(cipher, secret)
+    }))
+}
+
+fn open_options(body: &mut Decoder<'_>) -> Result<OpenOptions> {
+    Ok(OpenOptions {
+        path: optional_text(body)?.map(str::to_owned),
+        key: key(body)?,
+        is_read_only: body.flag()?,
+        readers: body.u32()?,
+        is_fully_durable: body.flag()?,
+        may_group_commits: body.flag()?,
+        busy_timeout: Duration::from_micros(body.u64()?),
+        newest_version: body.u32()?,
+        setup: body.list(|body| body.text().map(str::to_owned))?,
+        extensions: body.list(|body| {
+            Ok(match optional_text(body)? {
+                Some(path) => Extension::File {
+                    path: path.to_owned(),
+                    entry_point: optional_text(body)?.map(str::to_owned),
+                },
+                None => Extension::Address(body.u64()?),
+            })
+        })?,
+    })
+}
