@@ -1,0 +1,337 @@
+import 'dart:async';
+import 'dart:collection';
+import 'dart:ffi';
+import 'dart:isolate';
+
+import '../errors.dart';
+import 'bindings.dart';
+import 'call.dart';
+import 'encoder.dart';
+import 'outbox.dart';
+import 'pace.dart';
+import 'parameters.dart';
+import 'protocol.dart';
+import 'reply.dart';
+
+/// One handle's line to the core.
+///
+/// Requests gather in the outbox until the caller's synchronous code has
+/// finished, so that a burst crosses whole. If the channel is collected or its
+/// isolate dies, a finalizer gives back everything that it holds.
+final class Channel implements Finalizable {
+  /// Makes a channel that has not opened a database yet.
+  factory Channel() {
+    final anchor = _Anchor();
+    final port = Zone.root.run(() => RawReceivePort(anchor.wake, 'livelite'))
+      ..keepIsolateAlive = false;
+    final native = newChannel(
+      NativeApi.postCObject.cast(),
+      port.sendPort.nativePort,
+    );
+    if (native == nullptr) {
+      port.close();
+      throw _outOfMemory;
+    }
+    return Channel._(native, port, anchor);
+  }
+
+  Channel._(this._native, this._port, this._anchor)
+    : _outbox = Outbox(_native),
+      _reply = Reply(inboxOf(_native)) {
+    _anchor.channel = WeakReference<Channel>(this);
+    _nativeFinalizer.attach(this, _native, detach: this);
+    _portFinalizer.attach(this, _port, detach: this);
+  }
+
+  /// The receiver of frames that answer no request.
+  static const int feedId = 0;
+
+  static const int _maxId = (1 << 30) - 1;
+  static const SqlException _outOfMemory = SqlException(
+    'out of memory',
+    extendedCode: ResultCode.noMemory,
+  );
+  static final NativeFinalizer _nativeFinalizer = NativeFinalizer(
+    Native.addressOf<NativeFinalizerFunction>(freeChannel),
+  );
+  static final Finalizer<RawReceivePort> _portFinalizer = Zone.root.run(
+    () => Finalizer<RawReceivePort>((port) => port.close()),
+  );
+
+  final Pointer<Void> _native;
+  final RawReceivePort _port;
+  final _Anchor _anchor;
+  final Outbox _outbox;
+  final Reply _reply;
+  final Pace _pace = Pace();
+  final HashMap<int, Receiver> _receivers = HashMap<int, Receiver>();
+  late final void Function() _pumpLater = _pump;
+
+  int _lastId = 0;
+  int _unanswered = 0;
+  Completer<void>? _allAnswered;
+
+  /// The part of the inbox that is still to be handled.
+  int _next = 0;
+  int _end = 0;
+  bool _isPumpScheduled = false;
+  bool _isYielding = false;
+  bool _isBroken = false;
+  bool _isDisposed = false;
+
+  /// Sends a request. Its body is what [prefix] writes, then [sql] and
+  /// [parameters]. Nothing is sent if encoding throws.
+  void send(
+    Call call,
+    Operation operation, {
+    int session = 0,
+    int flags = 0,
+    void Function(Encoder)? prefix,
+    String? sql,
+    Object? parameters,
+  }) {
+    final id = _freeId();
+    final statement = _write(
+      operation,
+      id,
+      session,
+      flags,
+      prefix,
+      sql,
+      parameters,
+    );
+    _receivers[id] = call
+      ..id = id
+      ..statement = statement;
+    _unanswered++;
+    _pace.expect(statement?.micros ?? 10);
+    _wrote();
+  }
+
+  /// Sends a request that holds a key, alone, and wipes it from the outbox.
+  void sendSecret(Call call, Operation operation, void Function(Encoder) body) {
+    flush();
+    send(call, operation, prefix: body);
+    if (_outbox.capacity > outboxBytes) return flush();
+    final secret = _outbox.view;
+    flush();
+    secret.fillRange(0, secret.length, 0);
+  }
+
+  /// Starts a live query whose frames go to [receiver] until [forget]. Returns
+  /// their id, and the statement.
+  (int, Statement?) listen(
+    Receiver receiver,
+    String sql,
+    Captured parameters, {
+    required String? key,
+    required int flags,
+  }) {
+    final id = _freeId();
+    void prefix(Encoder encoder) => encoder.optionalText(key);
+    final statement = _write(
+      Operation.listen,
+      id,
+      0,
+      flags,
+      prefix,
+      sql,
+      parameters,
+    );
+    expectFrames(id, receiver);
+    _pace.expectEvents();
+    return (id, statement);
+  }
+
+  /// Passes the frames for [id] to [receiver], which keeps the isolate alive.
+  void expectFrames(int id, Receiver receiver) {
+    _receivers[id] = receiver;
+    _wrote();
+  }
+
+  /// Drops the frames for [id] from now on.
+  void forget(int id) {
+    _receivers.remove(id);
+    _schedulePump();
+  }
+
+  /// Sends a request that gets no reply, with [flags] as its body.
+  void notify(
+    Operation operation,
+    int id, [
+    List<bool> flags = const <bool>[],
+  ]) {
+    if (_isDisposed) return;
+    _outbox.frame(
+      operation,
+      id,
+      body: (encoder) => flags.forEach(encoder.flag),
+    );
+    _wrote();
+  }
+
+  /// Submits what has gathered, without waiting for the caller to finish.
+  void flush() {
+    if (!_isDisposed && _outbox.length > 0) _submit(submitOnly);
+  }
+
+  /// Completes once every request has its answer.
+  Future<void> allAnswered() async {
+    while (_unanswered > 0) {
+      await (_allAnswered ??= Completer<void>()).future;
+    }
+  }
+
+  /// Frees the native side. Later requests throw [DatabaseClosedException].
+  void dispose() {
+    if (_isDisposed) return;
+    _isDisposed = true;
+    _end = 0;
+    _outbox.detach();
+    _port.close();
+    _nativeFinalizer.detach(this);
+    _portFinalizer.detach(this);
+    freeChannel(_native);
+  }
+
+  int _freeId() {
+    do {
+      _lastId = _lastId % _maxId + 1;
+    } while (_receivers.containsKey(_lastId));
+    return _lastId;
+  }
+
+  @pragma('vm:prefer-inline')
+  Statement? _write(
+    Operation operation,
+    int id,
+    int session,
+    int flags,
+    void Function(Encoder)? prefix,
+    String? sql,
+    Object? parameters,
+  ) {
+    final outbox = _outbox;
+    final statement = sql == null ? null : outbox.statementFor(sql);
+    final before = outbox.length;
+    try {
+      final start = outbox.openFrame(operation, id, session, flags);
+      prefix?.call(outbox);
+      if (statement != null) outbox.u32(statement.slot);
+      if (parameters != null) encodeParameters(outbox, parameters);
+      outbox.closeLength(start);
+    } on Object {
+      outbox.length = before;
+      rethrow;
+    }
+    return statement;
+  }
+
+  void _wrote() {
+    if (_outbox.length > outboxBytes ~/ 2) flush();
+    _schedulePump();
+  }
+
+  void _schedulePump() {
+    if (_isPumpScheduled) return;
+    _isPumpScheduled = true;
+    // The root zone, so that a test's fake clock cannot hold requests back.
+    Zone.root.scheduleMicrotask(_pumpLater);
+  }
+
+  int _submit(int patience) {
+    final collected = _isBroken ? 0 : _outbox.submit(patience);
+    if (collected >= 0) return collected;
+    _isBroken = true;
+    _schedulePump();
+    return 0;
+  }
+
+  void _wake() {
+    _isYielding = false;
+    _pace.startTurn();
+    _exchange();
+  }
+
+  void _pump() {
+    _isPumpScheduled = false;
+    _exchange();
+  }
+
+  void _exchange() {
+    if (_isDisposed) return;
+    if (_isBroken) return _abortAll();
+    if (_isYielding) return flush();
+    if (_next >= _end) {
+      final patience = _pace.patience();
+      _next = 0;
+      _end = _submit(patience);
+      if (patience > 0) _pace.noteWait(wasAnswered: _end > 0);
+      if (_end == 0) return _rest();
+    }
+    _dispatch();
+    if (_isDisposed) return;
+    if (_receivers.isEmpty || _isYielding) _rest();
+    if (_receivers.isNotEmpty) _schedulePump();
+  }
+
+  void _dispatch() {
+    final reply = _reply;
+    while (_next < _end) {
+      reply.position = _next;
+      _next += reply.frameBytes;
+      final receiver = _receivers[reply.id];
+      if (receiver is Call && reply.kind != ReplyKind.progress) {
+        _receivers.remove(reply.id);
+        if (reply.wokeStreams) _pace.expectEvents();
+        _noteAnswer();
+      }
+      receiver?.receive(reply);
+      if (_next < _end && _pace.isTurnOver) {
+        _isYielding = true;
+        return _port.sendPort.send(null);
+      }
+    }
+  }
+
+  void _noteAnswer() {
+    if (--_unanswered > 0) return;
+    _pace.settle();
+    _allAnswered?.complete();
+    _allAnswered = null;
+  }
+
+  /// While something is awaited, the isolate and this channel have to live.
+  void _rest() {
+    final isBusy = _receivers.isNotEmpty || _isYielding;
+    if (isBusy == (_anchor.busy != null)) return;
+    _anchor.busy = isBusy ? this : null;
+    _port.keepIsolateAlive = isBusy;
+  }
+
+  void _abortAll() {
+    const failure = Failure(
+      SqlException(
+        'livelite ran out of memory or met an internal error, and closed this '
+        'database. Writes that were under way may or may not have committed.',
+        extendedCode: ResultCode.internal,
+      ),
+    );
+    dispose();
+    final receivers = _receivers.values.toList();
+    _receivers.clear();
+    for (final receiver in receivers) {
+      if (receiver is Call) _noteAnswer();
+      receiver.abort(failure);
+    }
+  }
+}
+
+/// What the port holds. It holds an idle channel only weakly, so that one that
+/// the app has dropped can be collected.
+final class _Anchor {
+  WeakReference<Channel>? channel;
+  Channel? busy;
+
+  void wake(Object? _) => channel?.target?._wake();
+}

@@ -1,0 +1,116 @@
+import 'dart:collection';
+import 'dart:ffi';
+import 'dart:typed_data';
+
+import '../errors.dart';
+import '../results/columns.dart';
+import 'bindings.dart';
+import 'encoder.dart';
+import 'protocol.dart';
+
+/// SQL text that the core knows by a number, and what its last run showed.
+final class Statement {
+  Statement._(this.slot);
+
+  /// Its number, until another statement takes it.
+  final int slot;
+
+  /// How long it last ran, in microseconds.
+  int micros = 0;
+
+  /// The columns of its last result.
+  Columns? columns;
+}
+
+/// Frames of `native/src/wire/request.rs`, written straight into native memory.
+final class Outbox extends Encoder {
+  /// Writes to the outbox of the native channel at [_channel].
+  Outbox(this._channel) : super(0);
+
+  /// Longer SQL is rarely sent twice, so it takes the one slot that is not cached.
+  static const int _maxCachedLength = 16 << 10;
+
+  Pointer<Void> _channel;
+  final LinkedHashMap<String, Statement> _statements =
+      LinkedHashMap<String, Statement>();
+
+  @override
+  Uint8List allocate(int capacity) {
+    if (_channel == nullptr) throw const DatabaseClosedException();
+    final size = capacity < outboxBytes ? outboxBytes : capacity;
+    final bytes = outboxOf(_channel, length, size);
+    if (bytes == nullptr) {
+      throw const SqlException(
+        'out of memory',
+        extendedCode: ResultCode.noMemory,
+      );
+    }
+    return bytes.asTypedList(size);
+  }
+
+  /// Hands the frames to the core; see [exchange].
+  @pragma('vm:prefer-inline')
+  int submit(int patience) {
+    final submitted = length;
+    length = 0;
+    // The core keeps a grown buffer, rather than copy it.
+    if (capacity > outboxBytes && submitted > 0) use(Uint8List(0));
+    return exchange(_channel, submitted, patience);
+  }
+
+  /// Lets go of the native memory, which is about to be freed.
+  void detach() {
+    _channel = nullptr;
+    length = 0;
+    use(Uint8List(0));
+  }
+
+  /// Starts a frame, which [closeLength] ends.
+  @pragma('vm:prefer-inline')
+  int openFrame(Operation operation, int id, int session, int flags) {
+    final start = openLength();
+    u8(operation.index);
+    u8(flags);
+    u32(id);
+    u32(session);
+    return start;
+  }
+
+  /// Writes a whole frame, or nothing if [body] throws.
+  void frame(
+    Operation operation,
+    int id, {
+    int flags = 0,
+    void Function(Encoder)? body,
+  }) {
+    final before = length;
+    try {
+      final start = openFrame(operation, id, 0, flags);
+      body?.call(this);
+      closeLength(start);
+    } on Object {
+      length = before;
+      rethrow;
+    }
+  }
+
+  /// The core's number for [sql]. Sends the text first if it is new.
+  @pragma('vm:prefer-inline')
+  Statement statementFor(String sql) => _statements[sql] ?? _define(sql);
+
+  Statement _define(String sql) {
+    final isCached = sql.length <= _maxCachedLength;
+    final isFull = _statements.length == statementSlots - 1;
+    final oldest = isCached && isFull ? _statements.entries.first : null;
+    final slot = isCached ? oldest?.value.slot ?? _statements.length + 1 : 0;
+    frame(
+      Operation.define,
+      0,
+      body: (encoder) => encoder
+        ..u32(slot)
+        ..text(sql),
+    );
+    _statements.remove(oldest?.key);
+    return isCached ? _statements[sql] = Statement._(slot) : Statement._(slot);
+  }
+}

@@ -1,0 +1,63 @@
+import 'dart:math';
+
+import 'protocol.dart';
+
+/// A clock that is cheap to read, in microseconds.
+int get nowMicros => _clock.elapsedMicroseconds;
+final Stopwatch _clock = Stopwatch()..start();
+
+/// Decides how long the caller waits for a reply, rather than sleep and be
+/// woken through its port, which takes longer than a quick statement does.
+final class Pace {
+  /// How long replies may follow each other without a turn of the event loop.
+  static const int _turnMicros = 1000;
+
+  /// Work that is expected to take longer is not waited for.
+  static const int _quickMicros = 250;
+  static const int _slackMicros = 40;
+  static const int _maxSkips = 64;
+
+  int _turnStart = nowMicros;
+  int _expectedMicros = 0;
+  bool _expectsEvents = false;
+  int _skipsLeft = 0;
+  int _skipsAfterMiss = 0;
+
+  /// Whether timers and frames have been kept waiting long enough.
+  bool get isTurnOver => nowMicros - _turnStart > _turnMicros;
+
+  /// Call when the event loop has had a turn.
+  void startTurn() => _turnStart = nowMicros;
+
+  /// Notes a request that took [micros] last time.
+  void expect(int micros) => _expectedMicros += micros + 1;
+
+  /// Notes that live queries are about to emit.
+  void expectEvents() => _expectsEvents = true;
+
+  /// Notes that every request has been answered.
+  void settle() => _expectedMicros = 0;
+
+  /// The microseconds to wait in the next exchange, or [wakeByPort].
+  int patience() {
+    final isWorthWaiting = _expectedMicros == 0
+        ? _expectsEvents
+        : _expectedMicros <= _quickMicros;
+    _expectsEvents = false;
+    if (isTurnOver) return wakeByPort;
+    if (!isWorthWaiting) return 0;
+    if (_skipsLeft == 0) return 2 * _expectedMicros + _slackMicros;
+    _skipsLeft--;
+    return 0;
+  }
+
+  /// Backs off while waits end empty-handed.
+  void noteWait({required bool wasAnswered}) {
+    if (wasAnswered) {
+      _skipsAfterMiss = 0;
+    } else {
+      _skipsLeft = _skipsAfterMiss;
+      _skipsAfterMiss = min(_maxSkips, 2 * _skipsAfterMiss + 1);
+    }
+  }
+}

@@ -1,0 +1,147 @@
+import 'dart:typed_data';
+
+import 'encoder.dart';
+import 'in_list.dart';
+
+/// Sets of parameters that are already encoded, so later changes cannot reach them.
+final class Captured {
+  /// Wraps [bytes], which hold whole sets.
+  const Captured(this.bytes);
+
+  /// Encodes [parameters] now. Equal maps give equal bytes.
+  factory Captured.of(Object parameters) {
+    if (parameters is Captured) return Captured(parameters.bytes.sublist(0));
+    final encoder = Encoder();
+    if (parameters is Map<Object?, Object?>) {
+      final keys = parameters.keys.toList()
+        ..sort((a, b) => '$a'.compareTo('$b'));
+      _encodeNamed(encoder, parameters, keys);
+    } else {
+      encodeParameters(encoder, parameters);
+    }
+    return Captured(encoder.view);
+  }
+
+  /// The sets.
+  final Uint8List bytes;
+}
+
+const int _null = 0;
+const int _integer = 1;
+const int _real = 2;
+const int _text = 3;
+const int _blob = 4;
+const int _list = 5;
+
+/// Appends one set, in the format of `native/src/wire/parameters.rs`.
+void encodeParameters(Encoder encoder, Object parameters) {
+  if (parameters is List<Object?> && parameters is! TypedData) {
+    final count = parameters.length;
+    encoder
+      ..flag(false)
+      ..u32(count);
+    for (var index = 0; index < count; index++) {
+      final value = parameters[index];
+      if (!_encodeValue(encoder, value)) {
+        _encodeList(encoder, value, '${index + 1}');
+      }
+    }
+  } else if (parameters is Captured) {
+    encoder.raw(parameters.bytes);
+  } else if (parameters is Map<Object?, Object?>) {
+    _encodeNamed(encoder, parameters, parameters.keys);
+  } else {
+    throw ArgumentError(
+      'Parameters must be a List or a Map, not ${_typeOf(parameters)}. '
+      'Pass a single value as [value].',
+    );
+  }
+}
+
+void _encodeNamed(
+  Encoder encoder,
+  Map<Object?, Object?> parameters,
+  Iterable<Object?> keys,
+) {
+  encoder
+    ..flag(true)
+    ..u32(parameters.length);
+  for (final key in keys) {
+    if (key is! String) {
+      throw ArgumentError(
+        'A Map of parameters needs String keys, not ${_typeOf(key)}.',
+      );
+    }
+    encoder.text(key);
+    final value = parameters[key];
+    if (!_encodeValue(encoder, value)) _encodeList(encoder, value, '"$key"');
+  }
+}
+
+/// False, with nothing written, for what SQLite cannot store.
+@pragma('vm:prefer-inline')
+bool _encodeValue(Encoder encoder, Object? value) {
+  if (value is String) {
+    encoder
+      ..u8(_text)
+      ..text(value);
+  } else if (value is int) {
+    encoder
+      ..u8(_integer)
+      ..i64(value);
+  } else if (value is double && !value.isNaN) {
+    encoder
+      ..u8(_real)
+      ..f64(value);
+  } else if (value == null) {
+    encoder.u8(_null);
+  } else if (value is bool) {
+    encoder
+      ..u8(_integer)
+      ..i64(value ? 1 : 0);
+  } else if (value is Uint8List) {
+    encoder
+      ..u8(_blob)
+      ..blob(value);
+  } else {
+    return false;
+  }
+  return true;
+}
+
+void _encodeList(Encoder encoder, Object? value, String name) {
+  if (value is! InList) throw _refusal('Parameter $name', value);
+  encoder.u8(_list);
+  final start = encoder.openLength();
+  for (final member in membersOf(value)) {
+    if (!_encodeValue(encoder, member)) {
+      throw _refusal('A member of the InList in parameter $name', member);
+    }
+  }
+  encoder.closeLength(start);
+}
+
+/// Names the type and never the value, which may be private.
+ArgumentError _refusal(String subject, Object? value) {
+  final advice = switch (value) {
+    double() => 'NaN, which SQLite would store as NULL. Pass null, or a number',
+    DateTime() =>
+      'a DateTime. Pass its millisecondsSinceEpoch or toIso8601String()',
+    Duration() => 'a Duration. Pass its inMicroseconds or inMilliseconds',
+    Enum() => 'an enum. Pass its name or index',
+    BigInt() => 'a BigInt. Pass an int, or its toString()',
+    InList() => 'another InList. Pass one flat InList',
+    TypedData() ||
+    ByteBuffer() => '${_typeOf(value)}. Pass a Uint8List view of its bytes',
+    Iterable<Object?>() =>
+      'a plain List or other Iterable. Pass InList(values) for IN (?), '
+          'a Uint8List for a blob, or jsonEncode(values) for JSON',
+    Map<Object?, Object?>() => 'a Map. Pass jsonEncode(map) as a String',
+    _ =>
+      '${_typeOf(value)}. Pass null, an int, a double, a bool, a String '
+          'or a Uint8List',
+  };
+  return ArgumentError('$subject is $advice.');
+}
+
+String _typeOf(Object? value) => 'a value of type ${value.runtimeType}';

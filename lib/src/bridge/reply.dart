@@ -1,0 +1,193 @@
+import 'dart:convert';
+import 'dart:ffi';
+import 'dart:typed_data';
+
+import '../errors.dart';
+import '../results/buffer_rows.dart';
+import 'bindings.dart';
+import 'outbox.dart';
+import 'protocol.dart';
+
+/// The current frame of an inbox, in the format of `native/src/wire/reply.rs`.
+/// It is valid only until its receiver runs any of the app's code.
+final class Reply {
+  /// Reads the inbox at [inbox].
+  Reply(Pointer<Uint8> inbox) : this._(inbox.asTypedList(inboxBytes));
+
+  Reply._(this._bytes) : _data = _bytes.buffer.asByteData();
+
+  static const int _headerBytes = 40;
+  static const int _shared = 1;
+  static const int _hasSecond = 2;
+  static const int _wokeStreams = 4;
+
+  /// Up to this size, a copy in the Dart heap costs less than a finalizer.
+  static const int _maxCopiedBytes = 64 << 10;
+
+  final Uint8List _bytes;
+  final ByteData _data;
+
+  /// Where the frame starts.
+  int position = 0;
+
+  /// The length of the frame.
+  int get frameBytes => _data.getUint32(position, Endian.little);
+
+  /// The request or listener that it is for.
+  int get id => _data.getUint32(position + 4, Endian.little);
+
+  /// What it is.
+  ReplyKind get kind => ReplyKind.values[_bytes[position + 8]];
+
+  /// Whether live queries are running because of this request.
+  bool get wokeStreams => _has(_wokeStreams);
+
+  /// How long the request ran.
+  int get micros => _data.getUint32(position + 12, Endian.little);
+
+  /// A number whose meaning depends on the request.
+  int get first => _data.getInt64(position + 16, Endian.little);
+
+  /// Another one, if there is one.
+  int? get second =>
+      _has(_hasSecond) ? _data.getInt64(position + 24, Endian.little) : null;
+
+  int get _length => _data.getInt64(position + 32, Endian.little);
+
+  bool _has(int flag) => _bytes[position + 9] & flag != 0;
+
+  /// The frame's data, to keep.
+  Uint8List takeBytes() {
+    final (start, length) = (position + _headerBytes, _length);
+    if (!_has(_shared)) {
+      return Uint8List(length)..setRange(0, length, _bytes, start);
+    }
+    if (length > _maxCopiedBytes) return takeParcel().open();
+    final address = _data.getInt64(start, Endian.little);
+    return Uint8List.fromList(
+      Pointer<Uint8>.fromAddress(address).asTypedList(length),
+    );
+  }
+
+  /// The frame's data, for another isolate to keep.
+  Parcel takeParcel() {
+    if (!_has(_shared)) return Parcel._(takeBytes(), 0, 0, 0);
+    final start = position + _headerBytes;
+    final token = _data.getInt64(start + 8, Endian.little);
+    retain(Pointer<Void>.fromAddress(token));
+    return Parcel._(null, _data.getInt64(start, Endian.little), _length, token);
+  }
+
+  /// The frame's rows. They share their columns with the last of [statement].
+  BufferRows takeRows(Statement? statement) {
+    if (_length == 0) return BufferRows.empty;
+    final rows = BufferRows(takeBytes(), statement?.columns);
+    statement?.columns = rows.shape;
+    return rows;
+  }
+
+  /// The frame's data, to read field by field.
+  Decoder takeFields() => Decoder._(takeBytes());
+
+  /// The error of a [ReplyKind.failed] frame.
+  Failure takeFailure() {
+    final (kind, code) = (FailureKind.values[first], second ?? 0);
+    final fields = takeFields();
+    final (message, offset) = (fields.text(), fields.u32() - 1);
+    final sql = fields.flag() ? fields.text() : null;
+    return Failure(switch (kind) {
+      FailureKind.sql => SqlException(
+        message,
+        extendedCode: code,
+        sql: sql,
+        offset: offset < 0 ? null : offset,
+      ),
+      FailureKind.argument => ArgumentError(message),
+      FailureKind.state => StateError(message),
+      FailureKind.closed => const DatabaseClosedException(),
+      FailureKind.cancelled => const QueryCancelledException(timedOut: false),
+      FailureKind.newerFile => unknownVersion(code),
+    });
+  }
+}
+
+/// The error for a file whose [version] is not among the app's migrations.
+MigrationException unknownVersion(int version) => MigrationException(
+  'The database is at version $version, which this app has no migration for. '
+  'A newer release of the app may have written it.',
+  version: version,
+);
+
+/// An error that is passed as a value. Throwing it only in the function that
+/// the app awaits gives it the app's stack trace, at no cost to calls that succeed.
+final class Failure {
+  /// Wraps [error].
+  const Failure(this.error);
+
+  /// An [Exception] or an [Error].
+  final Object error;
+}
+
+/// What [compute] returns, or a [Failure] of what it throws.
+Object? attempt(Object? Function() compute) {
+  try {
+    return compute();
+  } on Object catch (error) {
+    return Failure(error);
+  }
+}
+
+/// [outcome] as a [T]; throws if it is a [Failure].
+@pragma('vm:prefer-inline')
+T unwrap<T>(Object? outcome) => outcome is Failure
+    ? Error.throwWithStackTrace(outcome.error, StackTrace.current)
+    : outcome as T;
+
+/// Bytes that can cross to another isolate without a copy. Exactly one of
+/// [open] and [discard] must be called, in one isolate.
+final class Parcel {
+  Parcel._(this._copy, this._address, this._length, this._token);
+
+  final Uint8List? _copy;
+  final int _address;
+  final int _length;
+  final int _token;
+
+  /// The bytes, which the garbage collector now owns.
+  Uint8List open() =>
+      _copy ??
+      Pointer<Uint8>.fromAddress(_address).asTypedList(
+        _length,
+        finalizer: Native.addressOf<NativeFinalizerFunction>(release),
+        token: Pointer<Void>.fromAddress(_token),
+      );
+
+  /// Frees the bytes.
+  void discard() {
+    if (_copy == null) release(Pointer<Void>.fromAddress(_token));
+  }
+}
+
+/// Reads the primitives of `native/src/wire/bytes.rs`.
+final class Decoder {
+  Decoder._(this._bytes) : _data = ByteData.sublistView(_bytes);
+
+  final Uint8List _bytes;
+  final ByteData _data;
+  int _position = 0;
+
+  /// Reads a flag.
+  bool flag() => _bytes[_position++] != 0;
+
+  /// Reads 32 bits.
+  int u32() => _data.getUint32((_position += 4) - 4, Endian.little);
+
+  /// Reads 64 bits.
+  int i64() => _data.getInt64((_position += 8) - 8, Endian.little);
+
+  /// Reads text.
+  String text() {
+    final length = u32();
+    return utf8.decoder.convert(_bytes, _position, _position += length);
+  }
+}

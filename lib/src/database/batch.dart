@@ -1,0 +1,88 @@
+import 'dart:collection';
+
+import '../bridge/call.dart';
+import '../bridge/encoder.dart';
+import '../bridge/pace.dart';
+import '../bridge/parameters.dart';
+import '../bridge/protocol.dart';
+import '../bridge/reply.dart';
+import 'limits.dart';
+import 'scope.dart';
+import 'transactions.dart';
+
+/// Slices on their way at once: enough to keep the writer busy, and few enough
+/// to bound memory and the time between turns of the event loop.
+const int _maxSlicesInFlight = 3;
+
+/// Runs [sql] for each of [sets], all or nothing, and returns the rows affected.
+/// The writer runs each slice while the next is packed.
+Future<int> runBatch(
+  Scope outer,
+  Fuse? fuse,
+  String sql,
+  Iterable<Object> sets,
+) async {
+  final packer = _Packer(sets.iterator);
+  Future<Object?> send(Scope scope, Operation operation) => scope.send(
+    Call((reply, _) => reply.first),
+    operation,
+    fuse,
+    sql: sql,
+    parameters: packer.slice,
+  );
+
+  if (!packer.pack()) return unwrap<int>(await send(outer, Operation.batch));
+  return await runTransaction(outer, fuse, (scope) async {
+    final inFlight = Queue<Future<Object?>>();
+    var (affected, hasMore) = (0, true);
+    while (true) {
+      inFlight.add(send(scope, Operation.batchSlice));
+      scope.handle.channel.flush();
+      while (inFlight.length >= (hasMore ? _maxSlicesInFlight : 1)) {
+        affected += unwrap<int>(await inFlight.removeFirst());
+      }
+      if (!hasMore) return affected;
+      hasMore = packer.pack();
+    }
+  });
+}
+
+/// Packs into a buffer of its own, since the iterable may use the database.
+final class _Packer {
+  _Packer(this._sets);
+
+  static const int _sliceBytes = 48 << 10;
+  static const int _sliceMicros = 300;
+
+  final Iterator<Object> _sets;
+  final Encoder _encoder = Encoder(1024);
+  int _packed = 0;
+
+  Captured get slice => Captured(_encoder.view);
+
+  /// Fills the next slice; false if it is the last.
+  bool pack() {
+    final deadline = nowMicros + _sliceMicros;
+    _encoder.length = 0;
+    for (var count = 1; _sets.moveNext(); count++) {
+      _encode(_sets.current);
+      // Reading the clock costs as much as a small set. Slow sets show early.
+      final checksClock = count < 8 || count & 15 == 0;
+      if (_encoder.length >= _sliceBytes ||
+          checksClock && nowMicros > deadline) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  void _encode(Object set) {
+    try {
+      _packed++;
+      encodeParameters(_encoder, set);
+      // ignore: avoid_catching_errors, only to say which set it was.
+    } on ArgumentError catch (error) {
+      throw ArgumentError('In parameter set $_packed: ${error.message}');
+    }
+  }
+}

@@ -1,0 +1,217 @@
+import 'dart:async';
+import 'dart:typed_data';
+
+import '../bridge/call.dart';
+import '../bridge/encoder.dart';
+import '../bridge/parameters.dart';
+import '../bridge/protocol.dart';
+import '../bridge/reply.dart';
+import '../results/result_set.dart';
+import '../results/write_result.dart';
+import 'batch.dart';
+import 'contexts.dart';
+import 'cursor.dart';
+import 'limits.dart';
+import 'mapping.dart';
+import 'scope.dart';
+import 'transactions.dart';
+
+/// The reads of every context. Contexts differ only in scope and limits.
+abstract base class ReadCalls implements ReadContext {
+  /// Calls that are each held to [_limits].
+  ReadCalls([this._limits]);
+
+  final Limits? _limits;
+
+  /// Where a call from [zone] runs. Throws if it cannot run.
+  Scope scopeFor(Zone zone);
+
+  @override
+  Future<ResultSet> select(
+    String sql, [
+    Object parameters = const <Object?>[],
+  ]) async =>
+      unwrap<ResultSet>(await _send(Operation.select, _rows, sql, parameters));
+
+  @override
+  Future<ResultRow?> selectFirst(
+    String sql, [
+    Object parameters = const <Object?>[],
+  ]) async => unwrap<ResultSet>(
+    await _send(Operation.selectFirst, _rows, sql, parameters),
+  ).firstOrNull;
+
+  @override
+  Future<Uint8List> selectBytes(
+    String sql, [
+    Object parameters = const <Object?>[],
+  ]) async => unwrap<Uint8List>(
+    await _send(Operation.selectJson, _bytes, sql, parameters),
+  );
+
+  @override
+  Future<List<T>> selectMapped<T>(
+    String sql,
+    Object parameters,
+    T Function(ResultRow row) map,
+  ) async {
+    final rows = await _send(Operation.select, _parcel, sql, parameters);
+    return await mapElsewhere(unwrap<Parcel>(rows), map);
+  }
+
+  @override
+  Stream<ResultSet> selectChunks(
+    String sql, [
+    Object parameters = const <Object?>[],
+    int rowsPerChunk = 1000,
+  ]) {
+    final (zone, callerTrace) = (Zone.current, StackTrace.current);
+    final captured = attempt(() {
+      if (rowsPerChunk >= 1) return Captured.of(parameters);
+      throw ArgumentError.value(
+        rowsPerChunk,
+        'rowsPerChunk',
+        'Must be at least 1',
+      );
+    });
+    return Stream<ResultSet>.multi((controller) async {
+      try {
+        final values = unwrap<Captured>(captured);
+        await _limited(scopeFor(zone), (scope, fuse) {
+          final cursor = Cursor(scope, fuse, controller, callerTrace);
+          return cursor.run(sql, values, rowsPerChunk);
+        });
+      } on Object catch (error) {
+        controller
+          ..addError(error, callerTrace)
+          ..close().ignore();
+      }
+    });
+  }
+
+  @pragma('vm:prefer-inline')
+  Future<Object?> _send(
+    Operation operation,
+    Decode decode,
+    String sql,
+    Object parameters,
+  ) {
+    final (scope, call) = (scopeFor(Zone.current), Call(decode));
+    return _limits == null
+        ? scope.send(
+            call,
+            operation,
+            scope.fuse,
+            sql: sql,
+            parameters: parameters,
+          )
+        : _sendLimited(scope, call, operation, sql, parameters);
+  }
+
+  // Apart from `_send`, which would otherwise pay for the closure.
+  Future<Object?> _sendLimited(
+    Scope scope,
+    Call call,
+    Operation operation,
+    String sql,
+    Object parameters,
+  ) => _limited(
+    scope,
+    (scope, fuse) =>
+        scope.send(call, operation, fuse, sql: sql, parameters: parameters),
+  );
+
+  /// Runs [work] under a fuse of its own, if it or its scope has limits.
+  Future<T> _limited<T>(
+    Scope scope,
+    Future<T> Function(Scope scope, Fuse? fuse) work,
+  ) async {
+    final fuse = _limits?.light(scope.fuse) ?? scope.fuse?.branch();
+    try {
+      return await work(scope, fuse);
+    } finally {
+      fuse?.putOut();
+    }
+  }
+}
+
+/// The writes of every context.
+abstract base class WriteCalls extends ReadCalls implements WriteContext {
+  /// Calls that are each held to the limits, if any.
+  WriteCalls([super._limits]);
+
+  @override
+  Future<WriteResult> execute(
+    String sql, [
+    Object parameters = const <Object?>[],
+  ]) async => unwrap<WriteResult>(
+    await _send(Operation.execute, _writeResult, sql, parameters),
+  );
+
+  @override
+  Future<int> executeBatch(String sql, Iterable<Object> parameterSets) async =>
+      await _limited(
+        scopeFor(Zone.current),
+        (scope, fuse) => runBatch(scope, fuse, sql, parameterSets),
+      );
+
+  @override
+  Future<void> executeScript(String sql) async {
+    void script(Encoder encoder) => encoder.text(sql);
+    final outcome = await _limited(
+      scopeFor(Zone.current),
+      (scope, fuse) =>
+          scope.send(Call(), Operation.script, fuse, prefix: script),
+    );
+    unwrap<void>(outcome);
+  }
+
+  @override
+  Future<T> transaction<T>(Future<T> Function(Transaction tx) body) =>
+      transact(Operation.begin, body);
+
+  /// Runs [body] in a transaction that starts with [begin].
+  Future<T> transact<T>(
+    Operation begin,
+    Future<T> Function(Transaction tx) body,
+  ) async => await _limited(
+    scopeFor(Zone.current),
+    (outer, fuse) => runTransaction(
+      outer,
+      fuse,
+      begin: begin,
+      (scope) => Bodies.enter(scope, () => body(_Transaction(scope))),
+    ),
+  );
+}
+
+final class _Transaction extends WriteCalls implements Transaction {
+  _Transaction(this._scope);
+
+  final Scope _scope;
+
+  @override
+  Scope scopeFor(Zone zone) {
+    if (_scope.hasEnded) {
+      throw StateError(
+        'This transaction has finished. Await its calls inside its body.',
+      );
+    }
+    // Used in the body of one nested in it, it would wait for that forever.
+    return _scope.isLent
+        ? Bodies.find(zone, (scope) => scope.isWithin(_scope)) ?? _scope
+        : _scope;
+  }
+}
+
+ResultSet _rows(Reply reply, Call call) => reply.takeRows(call.statement);
+
+Uint8List _bytes(Reply reply, Call _) => reply.takeBytes();
+
+Parcel _parcel(Reply reply, Call _) => reply.takeParcel();
+
+WriteResult _writeResult(Reply reply, Call call) => WriteResult(
+  affectedRows: reply.first,
+  lastInsertId: reply.second,
+  rows: reply.takeRows(call.statement),
+);

@@ -1,0 +1,101 @@
+/// @docImport '../bridge/in_list.dart';
+/// @docImport '../errors.dart';
+/// @docImport 'database.dart';
+library;
+
+import 'dart:typed_data';
+
+import '../results/result_set.dart';
+import '../results/write_result.dart';
+
+/// Where queries can run: a [Database], a [Transaction] or a snapshot.
+///
+/// Each method takes one statement that only reads. Its `parameters` are a
+/// `List`, by position, or a `Map` for `:name`, `@name` and `$name`, with keys
+/// that lack the prefix. A value is `null`, an `int`, a `double`, a `bool`, a
+/// `String`, a `Uint8List` or an [InList], and is captured at the call.
+///
+/// Errors arrive through the future or stream: an [ArgumentError] or a
+/// [StateError] for misuse, and a [DatabaseException] for all else.
+///
+/// This interface can be mocked, and may gain members.
+abstract interface class ReadContext {
+  /// Runs a query and returns all its rows, which may take up to 1 GiB.
+  Future<ResultSet> select(String sql, [Object parameters = const <Object?>[]]);
+
+  /// Runs a query as far as its first row, and returns that or null.
+  Future<ResultRow?> selectFirst(
+    String sql, [
+    Object parameters = const <Object?>[],
+  ]);
+
+  /// Returns a query's rows as a JSON array of objects, in UTF-8.
+  ///
+  /// Blobs become base64, doubles stay doubles (`1.0`), and infinity is `9e999`.
+  Future<Uint8List> selectBytes(
+    String sql, [
+    Object parameters = const <Object?>[],
+  ]);
+
+  /// Builds an object from each row on another isolate, and returns them
+  /// without a copy.
+  ///
+  /// [map] is sent there with all that it captures, so prefer a top-level or
+  /// static function. It cannot change the caller's variables.
+  Future<List<T>> selectMapped<T>(
+    String sql,
+    Object parameters,
+    T Function(ResultRow row) map,
+  );
+
+  /// Reads a query's rows from one snapshot, [rowsPerChunk] at a time, and no
+  /// faster than the listener takes them.
+  ///
+  /// Each listener runs the query anew. An open cursor blocks no other call,
+  /// but the WAL cannot shrink until it ends.
+  Stream<ResultSet> selectChunks(
+    String sql, [
+    Object parameters = const <Object?>[],
+    int rowsPerChunk = 1000,
+  ]);
+}
+
+/// Where statements can write: a [Database] or a [Transaction].
+///
+/// Writes take effect in call order. Outside a transaction, a write's future
+/// completes after its commit, and every read that starts later sees it.
+///
+/// This interface can be mocked, and may gain members.
+abstract interface class WriteContext implements ReadContext {
+  /// Runs one statement. For `BEGIN` and its kin, use [transaction].
+  Future<WriteResult> execute(
+    String sql, [
+    Object parameters = const <Object?>[],
+  ]);
+
+  /// Runs one INSERT, UPDATE or DELETE for each of [parameterSets], all or
+  /// nothing, and returns the rows affected.
+  ///
+  /// The iterable is read lazily, until the future completes.
+  Future<int> executeBatch(String sql, Iterable<Object> parameterSets);
+
+  /// Runs statements in order as the `sqlite3` shell would, their own `BEGIN`
+  /// and `COMMIT` included.
+  ///
+  /// It stops at the first error, and names the line. A transaction that the
+  /// script leaves open is rolled back, and that is an error. For all or
+  /// nothing, call it inside [transaction].
+  Future<void> executeScript(String sql);
+
+  /// Runs [body] in an IMMEDIATE transaction, which commits when it returns and
+  /// rolls back when it throws.
+  ///
+  /// Calls on the same [Database] inside [body] join the transaction.
+  /// Transactions nest by savepoints, and those started side by side take turns.
+  Future<T> transaction<T>(Future<T> Function(Transaction tx) body);
+}
+
+/// An open transaction. Once its body has ended, using it is a [StateError].
+///
+/// This interface can be mocked, and may gain members.
+abstract interface class Transaction implements WriteContext {}

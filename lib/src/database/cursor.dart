@@ -1,0 +1,140 @@
+import 'dart:async';
+import 'dart:math';
+
+import '../bridge/call.dart';
+import '../bridge/parameters.dart';
+import '../bridge/protocol.dart';
+import '../bridge/reply.dart';
+import '../errors.dart';
+import '../results/buffer_rows.dart';
+import '../results/result_set.dart';
+import 'limits.dart';
+import 'scope.dart';
+
+typedef _Chunk = ({BufferRows rows, bool hasMore});
+
+/// One listener of `selectChunks`. It reads at most one chunk ahead.
+final class Cursor {
+  /// A cursor in [_scope] that feeds [_controller].
+  Cursor(this._scope, this._fuse, this._controller, this._callerTrace);
+
+  final Scope _scope;
+  final Fuse? _fuse;
+  final MultiStreamController<ResultSet> _controller;
+  final StackTrace _callerTrace;
+
+  /// The request that opened the cursor, and the latest one.
+  final Call _opening = Call(_decode);
+  late Call _latest = _opening;
+  Completer<void>? _resumed;
+  bool _isStopped = false;
+
+  static _Chunk _decode(Reply reply, Call call) =>
+      (hasMore: reply.first != 0, rows: reply.takeRows(call.statement));
+
+  /// Runs the query to its end, or until it is cancelled. Never throws.
+  Future<void> run(String sql, Captured parameters, int rowsPerChunk) async {
+    final (handle, isOwnSession) = (_scope.handle, _scope.session == 0);
+    final released = Completer<void>();
+    void onClose() => _stop(const DatabaseClosedException());
+    // One in a transaction or snapshot lives and ends with that.
+    if (isOwnSession) {
+      handle
+        ..hold()
+        ..cursorEndings.add(onClose);
+    }
+    final stopWatching = _fuse?.onBlow(() => _stop(_fuse.reason));
+    _controller
+      ..onResume = _wake
+      ..onCancel = () {
+        _stop(null);
+        return released.future;
+      };
+    try {
+      await _feed(sql, parameters, rowsPerChunk);
+    } on Object catch (error) {
+      await _closeNative();
+      _stop(error);
+    }
+    _stop(null);
+    stopWatching?.call();
+    if (handle.cursorEndings.remove(onClose)) handle.release();
+    released.complete();
+  }
+
+  Future<void> _feed(String sql, Captured parameters, int rowsPerChunk) async {
+    var next = _scope.send(
+      _opening,
+      Operation.openCursor,
+      _fuse,
+      prefix: (encoder) => encoder.u32(min(rowsPerChunk, 0xffffffff)),
+      sql: sql,
+      parameters: parameters,
+      isCancellable: true,
+    );
+    while (true) {
+      final (:rows, :hasMore) = unwrap<_Chunk>(await next);
+      final readsAhead = hasMore && !_isStopped && !_controller.isPaused;
+      if (readsAhead) next = _request(Operation.nextChunk);
+      _emit(rows, rowsPerChunk);
+      if (!hasMore) return;
+      if (readsAhead) continue;
+      while (!_isStopped && _controller.isPaused) {
+        await (_resumed = Completer<void>()).future;
+      }
+      if (_isStopped) return _closeNative();
+      next = _request(Operation.nextChunk);
+    }
+  }
+
+  /// A query that only the writer can run comes whole, and is cut up here.
+  void _emit(BufferRows rows, int rowsPerChunk) {
+    for (var at = 0; at < rows.length && !_isStopped; at += rowsPerChunk) {
+      _controller.addSync(rows.window(at, min(rowsPerChunk, rows.length - at)));
+    }
+  }
+
+  /// These do not wait for a nested transaction, which may be waiting for them.
+  Future<Object?> _request(Operation operation) {
+    final isNext = operation == Operation.nextChunk;
+    if (isNext && _scope.hasEnded) {
+      throw StateError('The cursor ended with its transaction.');
+    }
+    final isOwnSession = _scope.session == 0;
+    final call = _latest = Call(_decode);
+    _scope.handle.channel.send(
+      call,
+      operation,
+      session: isOwnSession ? _opening.id : _scope.session,
+      flags:
+          (isOwnSession ? RequestFlag.onReader : _scope.flags) |
+          (isNext ? RequestFlag.cancellable : 0),
+      prefix: (encoder) => encoder.u32(_opening.id),
+    );
+    call.statement = _opening.statement;
+    return call.outcome;
+  }
+
+  Future<void> _closeNative() async {
+    if (_opening.id == 0) return;
+    try {
+      await _request(Operation.closeCursor);
+    } on DatabaseClosedException {
+      // Then the cursor has gone with the database.
+    }
+  }
+
+  void _wake() {
+    _resumed?.complete();
+    _resumed = null;
+  }
+
+  void _stop(Object? error) {
+    if (_isStopped) return;
+    _isStopped = true;
+    _scope.cancel(_latest);
+    _wake();
+    if (error != null) _controller.addError(error, _callerTrace);
+    _controller.close().ignore();
+  }
+}

@@ -1,0 +1,145 @@
+/// @docImport '../errors.dart';
+library;
+
+import '../live/query_trace.dart';
+import '../live/result_diff.dart';
+import '../results/result_set.dart';
+import 'contexts.dart';
+import 'diagnostics.dart';
+import 'migration.dart';
+import 'opening.dart';
+import 'options.dart';
+
+/// A SQLite database whose work runs on native threads.
+///
+/// A handle belongs to the isolate that opened it. Other isolates open the same
+/// path: all handles on one file share one writer and wake each other's streams.
+///
+/// This interface can be mocked, and may gain members.
+abstract interface class Database implements WriteContext {
+  /// Opens or creates the file at [path], or a private in-memory database for
+  /// `:memory:`.
+  ///
+  /// * [migrations] bring the file to version `migrations.length`. With none,
+  ///   its `user_version` is left alone.
+  /// * [encryption] is the file's key, if it has one or is to get one.
+  /// * [readOnly] refuses writes, and does not create the file.
+  /// * [readers] is how many reads can run at once; the default is 4.
+  /// * [durability] says whether a commit also survives power loss.
+  /// * [groupCommit] lets writes that wait together share a commit. Each still
+  ///   succeeds or fails as it would alone.
+  /// * [busyTimeout] is how long to wait for another process's lock.
+  /// * [pollExternalChanges] calls [refresh] at that interval while a stream
+  ///   has a listener.
+  /// * [setup] is SQL to run on every connection, such as PRAGMA or ATTACH.
+  /// * [extensions] are loaded into every connection, before [setup].
+  ///
+  /// If the file is open already, a different [encryption], [durability],
+  /// [setup] or [extensions] is a [DatabaseException].
+  static Future<Database> open(
+    String path, {
+    List<Migration> migrations = const <Migration>[],
+    Encryption? encryption,
+    bool readOnly = false,
+    int? readers,
+    Durability durability = Durability.normal,
+    bool groupCommit = true,
+    Duration busyTimeout = const Duration(seconds: 5),
+    Duration? pollExternalChanges,
+    List<String> setup = const <String>[],
+    List<SqliteExtension> extensions = const <SqliteExtension>[],
+  }) => openDatabase((
+    path: path,
+    migrations: List<Migration>.of(migrations),
+    encryption: encryption,
+    readOnly: readOnly,
+    readers: readers,
+    durability: durability,
+    groupCommit: groupCommit,
+    busyTimeout: busyTimeout,
+    pollExternalChanges: pollExternalChanges,
+    setup: setup,
+    extensions: extensions,
+  ));
+
+  /// Deletes the database at [path] with its `-wal` and `-shm` files, if it exists.
+  ///
+  /// It is a [StateError] if this process has the database open.
+  static Future<void> delete(String path) => deleteDatabase(path);
+
+  /// A query's current result, and then each new one.
+  ///
+  /// It emits committed states only, in order. It may skip states, but never
+  /// the last, and it emits no result equal to the one before. After an error
+  /// event it stays open, and recovers. It does nothing until it has a
+  /// listener, and can have many; equal SQL and parameters share one run.
+  Stream<ResultSet> stream(String sql, [Object parameters = const <Object?>[]]);
+
+  /// Like [stream], with the edits that lead from each result to the next.
+  ///
+  /// Rows are matched by the column [key], which must be unique and not null.
+  Stream<ResultDiff> streamDiffs(
+    String sql,
+    Object parameters, {
+    required String key,
+  });
+
+  /// The tables that each commit changed, through any handle on this file.
+  ///
+  /// An attached table is named `schema.table`. After a commit by another
+  /// process, all tables are named.
+  Stream<Set<String>> get changes;
+
+  /// Looks for commits by other processes, and wakes the streams if it finds any.
+  Future<void> refresh();
+
+  /// Gives [body] one unchanging snapshot to read, without blocking writers.
+  ///
+  /// Calls on the database itself stay ordinary there. Inside a transaction,
+  /// [body] reads through that transaction.
+  Future<T> readTransaction<T>(Future<T> Function(ReadContext snapshot) body);
+
+  /// A view of this database whose calls give up with a
+  /// [QueryCancelledException], [timeout] after each began or once
+  /// [abortTrigger] completes.
+  ///
+  /// A waiting call is dropped, and a running one is interrupted. The limit on
+  /// a transaction covers its whole body. Interrupting a write inside a
+  /// transaction rolls all of that transaction back.
+  WriteContext limited({Duration? timeout, Future<void>? abortTrigger});
+
+  /// Copies one committed state of the database to [path], under the same key.
+  ///
+  /// Writes go on meanwhile. A file at [path] is replaced only by a whole copy.
+  Future<void> backup(
+    String path, {
+    void Function(double fraction)? onProgress,
+  });
+
+  /// Rewrites the file under a new key, or none, for every handle on it.
+  ///
+  /// Other calls wait meanwhile, and streams stay alive. It needs room for a
+  /// second copy, and fails if another process has the file open. If it is cut
+  /// short, the file is whole under either the old key or the new one.
+  Future<void> rekey(Encryption? encryption);
+
+  /// Moves everything from the WAL into the file, and empties the WAL.
+  ///
+  /// This also happens by itself as the WAL grows. It fails if a snapshot,
+  /// cursor or other process still needs the WAL after the busy timeout.
+  Future<void> checkpoint();
+
+  /// Counters and sizes, shared by all handles on this file.
+  Future<Diagnostics> diagnostics();
+
+  /// Each statement that this handle runs, and each run of its live queries.
+  ///
+  /// While it has a listener, traces also go to the DevTools timeline. Without
+  /// one it costs nothing.
+  Stream<QueryTrace> get traces;
+
+  /// Lets accepted work finish, ends streams and cursors, and lets go of the files.
+  ///
+  /// Later calls fail with [DatabaseClosedException]. It may be called twice.
+  Future<void> close();
+}

@@ -1,0 +1,37 @@
+/// The state of a database at one moment. Counters start when the process first
+/// opens the file.
+final class Diagnostics {
+  /// Creates a report, as a mock would.
+  const Diagnostics({
+    required this.sqliteVersion,
+    required this.commits,
+    required this.liveQueries,
+    required this.liveQueryRuns,
+    required this.walBytes,
+    required this.memoryBytes,
+  });
+
+  /// The version of the SQLite that is compiled in.
+  final String sqliteVersion;
+
+  /// Write transactions committed. Writes that share a commit count once.
+  final int commits;
+
+  /// Distinct pairs of SQL and parameters that have a listener.
+  final int liveQueries;
+
+  /// How often the SQL of a live query has run.
+  final int liveQueryRuns;
+
+  /// The size of the `-wal` file; 0 for an in-memory database.
+  final int walBytes;
+
+  /// The page caches of idle connections, and the results that live queries keep.
+  final int memoryBytes;
+
+  @override
+  String toString() =>
+      'Diagnostics(sqliteVersion: $sqliteVersion, commits: $commits, '
+      'liveQueries: $liveQueries, liveQueryRuns: $liveQueryRuns, '
+      'walBytes: $walBytes, memoryBytes: $memoryBytes)';
+}

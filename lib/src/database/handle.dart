@@ -1,0 +1,45 @@
+import 'dart:async';
+
+import '../bridge/channel.dart';
+
+/// What everything that works through one open database shares.
+final class Handle {
+  /// A handle on the [engine] that [channel] has opened.
+  Handle(this.channel, this.engine, this.busyTimeout);
+
+  /// The line to the core.
+  final Channel channel;
+
+  /// The same for all handles on one file.
+  final int engine;
+
+  /// How long to wait for a lock.
+  final Duration busyTimeout;
+
+  /// Set once new work is refused.
+  bool isClosing = false;
+
+  /// How to end each cursor that is outside a transaction.
+  final Set<void Function()> cursorEndings = <void Function()>{};
+
+  int _holds = 0;
+  Completer<void>? _released;
+
+  /// Keeps the handle open for work that takes several requests.
+  void hold() => _holds++;
+
+  /// Undoes one [hold].
+  void release() {
+    if (--_holds > 0) return;
+    _released?.complete();
+    _released = null;
+  }
+
+  /// Completes once the work that was accepted has finished.
+  Future<void> finishWork() async {
+    while (_holds > 0) {
+      await (_released = Completer<void>()).future;
+    }
+    await channel.allAnswered();
+  }
+}

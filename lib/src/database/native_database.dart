@@ -1,0 +1,241 @@
+import 'dart:async';
+
+import '../bridge/call.dart';
+import '../bridge/protocol.dart';
+import '../bridge/reply.dart';
+import '../errors.dart';
+import '../live/feeds.dart';
+import '../live/listeners.dart';
+import '../live/live_query.dart';
+import '../live/query_trace.dart';
+import '../live/result_diff.dart';
+import '../results/result_set.dart';
+import 'calls.dart';
+import 'contexts.dart';
+import 'database.dart';
+import 'diagnostics.dart';
+import 'handle.dart';
+import 'limits.dart';
+import 'options.dart';
+import 'paths.dart';
+import 'scope.dart';
+
+/// The [Database] that [Database.open] returns.
+final class NativeDatabase extends WriteCalls implements Database {
+  /// A database on [_handle], which looks for other processes' commits every
+  /// [_pollInterval].
+  NativeDatabase(this._handle, this._pollInterval)
+    : _ordinary = Scope.ordinary(_handle);
+
+  final Handle _handle;
+  final Duration? _pollInterval;
+  final Scope _ordinary;
+  late final Listeners _listeners = Listeners(
+    _handle.channel,
+    _pollInterval,
+    // A poll that fails is tried again, and streams report a file they cannot read.
+    () => refresh().onError<DatabaseException>((_, _) {}),
+  );
+  late final Feeds _feeds = Feeds(_listeners);
+  Future<void>? _closing;
+
+  @override
+  Scope scopeFor(Zone zone) {
+    final around = Bodies.surround(zone) ? _transactionAround(zone) : null;
+    if (around != null && identical(around.handle, _handle)) return around;
+    _requireOpen();
+    return around == null ? _ordinary : Scope.ordinary(_handle, around);
+  }
+
+  /// The transaction on this file, through any handle, whose body [zone] is in.
+  Scope? _transactionAround(Zone zone) =>
+      Bodies.find(zone, (scope) => scope.handle.engine == _handle.engine);
+
+  void _requireOpen() {
+    if (_handle.isClosing) throw const DatabaseClosedException();
+  }
+
+  void _refuseInTransaction(String method) {
+    if (_transactionAround(Zone.current) == null) return;
+    throw StateError(
+      '$method has to wait for the transaction, so it cannot be called in its '
+      'body.',
+    );
+  }
+
+  /// Sends a request that is part of no transaction.
+  Future<Object?> _request(Call call, Operation operation, [String? text]) {
+    // The body of an accepted transaction can still use a closing database.
+    scopeFor(Zone.current);
+    _handle.channel.send(
+      call,
+      operation,
+      prefix: text == null ? null : (encoder) => encoder.text(text),
+    );
+    return call.outcome;
+  }
+
+  /// Runs [body] in a transaction that has foreign keys off.
+  Future<int> migrationTransaction(Future<int> Function(Transaction) body) =>
+      transact(Operation.beginMigration, body);
+
+  @override
+  Stream<ResultSet> stream(
+    String sql, [
+    Object parameters = const <Object?>[],
+  ]) => _live<ResultSet>(sql, parameters, null);
+
+  @override
+  Stream<ResultDiff> streamDiffs(
+    String sql,
+    Object parameters, {
+    required String key,
+  }) => _live<ResultDiff>(sql, parameters, key);
+
+  Stream<T> _live<T extends Object>(String sql, Object values, String? key) =>
+      liveQuery<T>(
+        _listeners,
+        sql,
+        values,
+        key: key,
+        requestFlags: _listenFlags,
+      );
+
+  int _listenFlags() => _transactionAround(Zone.current) == null
+      ? 0
+      : RequestFlag.besideTransaction;
+
+  @override
+  Stream<Set<String>> get changes => _feeds.changes;
+
+  @override
+  Stream<QueryTrace> get traces => _feeds.traces;
+
+  @override
+  Future<void> refresh() async =>
+      unwrap<void>(await _request(Call(), Operation.refresh));
+
+  @override
+  Future<T> readTransaction<T>(
+    Future<T> Function(ReadContext snapshot) body,
+  ) async {
+    final outer = scopeFor(Zone.current);
+    if (outer.session != 0) {
+      return await transaction(body);
+    }
+    final begin = Call();
+    _handle.hold();
+    try {
+      unwrap<void>(await _ordinary.send(begin, Operation.beginSnapshot, null));
+      final scope = Scope.snapshot(_handle, begin.id);
+      try {
+        return await body(_Snapshot(scope));
+      } finally {
+        scope.hasEnded = true;
+        await scope.send(Call(), Operation.endSnapshot, null);
+      }
+    } finally {
+      _handle.release();
+    }
+  }
+
+  @override
+  WriteContext limited({Duration? timeout, Future<void>? abortTrigger}) =>
+      _Limited(this, Limits(timeout, abortTrigger));
+
+  @override
+  Future<void> backup(
+    String path, {
+    void Function(double fraction)? onProgress,
+  }) async {
+    final call = Call();
+    if (onProgress != null) {
+      call.onProgress = Zone.current.bindUnaryCallbackGuarded(onProgress);
+    }
+    unwrap<void>(await _request(call, Operation.backup, absolutePath(path)));
+    call.onProgress?.call(1);
+  }
+
+  @override
+  Future<void> rekey(Encryption? encryption) async {
+    _refuseInTransaction('rekey');
+    _requireOpen();
+    final call = Call();
+    _handle.channel.sendSecret(
+      call,
+      Operation.rekey,
+      (encoder) => encodeEncryption(encoder, encryption),
+    );
+    unwrap<void>(await call.outcome);
+  }
+
+  @override
+  Future<void> checkpoint() async {
+    _refuseInTransaction('checkpoint');
+    unwrap<void>(await _request(Call(), Operation.checkpoint));
+  }
+
+  @override
+  Future<Diagnostics> diagnostics() async => unwrap<Diagnostics>(
+    await _request(Call(_decodeDiagnostics), Operation.diagnostics),
+  );
+
+  @override
+  Future<void> close() async {
+    final around = _transactionAround(Zone.current);
+    if (identical(around?.handle, _handle)) _refuseInTransaction('close');
+    await (_closing ??= _close());
+  }
+
+  Future<void> _close() async {
+    _handle.isClosing = true;
+    _listeners.close();
+    for (final end in _handle.cursorEndings.toList()) {
+      end();
+    }
+    await _handle.finishWork();
+    final call = Call();
+    try {
+      _handle.channel.send(call, Operation.close);
+      await call.outcome;
+    } on DatabaseClosedException {
+      // The channel broke, and let go of everything then.
+    }
+    _handle.channel.dispose();
+  }
+}
+
+Diagnostics _decodeDiagnostics(Reply reply, Call _) {
+  final fields = reply.takeFields();
+  return Diagnostics(
+    sqliteVersion: fields.text(),
+    commits: fields.i64(),
+    liveQueries: fields.i64(),
+    liveQueryRuns: fields.i64(),
+    walBytes: fields.i64(),
+    memoryBytes: fields.i64(),
+  );
+}
+
+final class _Limited extends WriteCalls {
+  _Limited(this._database, Limits super.limits);
+
+  final NativeDatabase _database;
+
+  @override
+  Scope scopeFor(Zone zone) => _database.scopeFor(zone);
+}
+
+final class _Snapshot extends ReadCalls {
+  _Snapshot(this._scope);
+
+  final Scope _scope;
+
+  @override
+  Scope scopeFor(Zone zone) {
+    if (!_scope.hasEnded) return _scope;
+    throw StateError(
+      'This snapshot has finished. Await its calls inside its body.',
+    );
+  }
+}

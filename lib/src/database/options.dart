@@ -1,0 +1,102 @@
+import 'dart:typed_data';
+
+import '../bridge/encoder.dart';
+
+/// What a commit survives. Neither setting lets the file become corrupt.
+enum Durability {
+  /// The process being killed. Power loss may undo the latest commits.
+  normal,
+
+  /// Power loss too, at the price of a disk sync for each commit.
+  full,
+}
+
+/// How a file is encrypted. Its settings are fixed, as part of the file format.
+enum Cipher {
+  /// ChaCha20-Poly1305, as SQLite3 Multiple Ciphers writes it.
+  chaCha20,
+
+  /// AES-256 with HMAC-SHA512, as SQLCipher 4 writes it by default.
+  sqlCipher4,
+}
+
+/// The key of an encrypted database.
+final class Encryption {
+  /// A [key] of 32 random bytes, which is used as it is.
+  ///
+  /// It is copied, so the caller can wipe its own.
+  Encryption.key(Uint8List key, {Cipher cipher = Cipher.chaCha20})
+    : _cipher = cipher,
+      _key = Uint8List.fromList(key),
+      _passphrase = null {
+    if (key.length != 32) {
+      throw ArgumentError(
+        'A key must have 32 bytes, not ${key.length}. '
+        'For a password, use Encryption.passphrase.',
+      );
+    }
+  }
+
+  /// A [passphrase], from which a key is derived each time the file is opened.
+  Encryption.passphrase(String passphrase, {Cipher cipher = Cipher.chaCha20})
+    : _cipher = cipher,
+      _key = null,
+      _passphrase = passphrase {
+    if (passphrase.isEmpty) {
+      throw ArgumentError('An empty passphrase would encrypt nothing.');
+    }
+  }
+
+  final Cipher _cipher;
+  final Uint8List? _key;
+  final String? _passphrase;
+
+  @override
+  String toString() => 'Encryption(${_cipher.name})';
+}
+
+/// A SQLite extension: native code that the app trusts.
+///
+/// It must call SQLite through the table that its entry point is given, as
+/// `SQLITE_EXTENSION_INIT2` arranges.
+final class SqliteExtension {
+  /// The library at [path]. SQLite guesses the [entryPoint] if none is given.
+  SqliteExtension.file(String path, {String? entryPoint})
+    : _path = path,
+      _entryPoint = entryPoint,
+      _address = 0;
+
+  /// An extension that is already in the process, by the address of its
+  /// [entryPoint]. It has to stay loaded.
+  SqliteExtension.address(int entryPoint)
+    : _path = null,
+      _entryPoint = null,
+      _address = entryPoint {
+    if (entryPoint == 0) {
+      throw ArgumentError('The address of an entry point cannot be 0.');
+    }
+  }
+
+  final String? _path;
+  final String? _entryPoint;
+  final int _address;
+}
+
+/// Appends a key as the core reads it.
+void encodeEncryption(Encoder encoder, Encryption? encryption) {
+  if (encryption == null) return encoder.u8(0);
+  encoder
+    ..u8(encryption._cipher.index + 1)
+    ..optionalText(encryption._passphrase);
+  if (encryption._key case final key?) encoder.blob(key);
+}
+
+/// Appends an extension as the core reads it.
+void encodeExtension(Encoder encoder, SqliteExtension extension) {
+  encoder.optionalText(extension._path);
+  if (extension._path == null) {
+    encoder.i64(extension._address);
+  } else {
+    encoder.optionalText(extension._entryPoint);
+  }
+}

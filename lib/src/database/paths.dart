@@ -1,0 +1,13 @@
+import 'dart:io';
+
+/// The path that stands for an in-memory database.
+const String inMemoryPath = ':memory:';
+
+/// [path] as of the current working directory, which may change before a
+/// worker gets to it.
+String absolutePath(String path) {
+  if (path.isEmpty || path == inMemoryPath || path.contains('\u0000')) {
+    throw ArgumentError.value(path, 'path', 'Must name a file');
+  }
+  return File(path).absolute.path;
+}

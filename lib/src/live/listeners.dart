@@ -1,0 +1,72 @@
+import 'dart:async';
+
+import '../bridge/channel.dart';
+import '../errors.dart';
+
+/// Every listener of one handle, so that closing can end them all.
+final class Listeners {
+  /// [_poll] runs every [_pollInterval] while a listener wants it.
+  Listeners(this.channel, this._pollInterval, this._poll);
+
+  /// The handle's channel.
+  final Channel channel;
+
+  final Duration? _pollInterval;
+  final Future<void> Function() _poll;
+  final Set<void Function()> _endings = <void Function()>{};
+  int _polledFor = 0;
+  Timer? _timer;
+  bool _isClosed = false;
+
+  /// A stream that calls [start] for each listener. [start] returns how to stop,
+  /// which is called once, on a cancel or when the handle closes.
+  Stream<T> stream<T>(
+    void Function() Function(MultiStreamController<T> controller) start, {
+    required bool wantsPolling,
+    bool isBroadcast = false,
+  }) => Stream<T>.multi(isBroadcast: isBroadcast, (controller) {
+    if (_isClosed) {
+      controller.addError(const DatabaseClosedException(), StackTrace.current);
+      return controller.close().ignore();
+    }
+    final stop = start(controller);
+    void end() {
+      if (!_endings.remove(end)) return;
+      stop();
+      if (wantsPolling) _countPolled(-1);
+      controller.close().ignore();
+    }
+
+    _endings.add(end);
+    if (wantsPolling) _countPolled(1);
+    controller.onCancel = end;
+  });
+
+  /// Ends every stream, without waiting for its listener.
+  void close() {
+    _isClosed = true;
+    for (final end in _endings.toList()) {
+      end();
+    }
+  }
+
+  void _countPolled(int change) {
+    _polledFor += change;
+    if (_polledFor == 0) {
+      _timer?.cancel();
+      _timer = null;
+    } else {
+      _timer ??= _schedulePoll();
+    }
+  }
+
+  /// In the root zone, so that no timer is left in a listener's.
+  Timer? _schedulePoll() => switch (_pollInterval) {
+    null => null,
+    final interval => Zone.root.createTimer(interval, () async {
+      final timer = _timer;
+      await _poll();
+      if (identical(_timer, timer)) _timer = _schedulePoll();
+    }),
+  };
+}

@@ -1,0 +1,117 @@
+import 'dart:async';
+import 'dart:typed_data';
+
+import '../bridge/call.dart';
+import '../bridge/channel.dart';
+import '../bridge/outbox.dart';
+import '../bridge/parameters.dart';
+import '../bridge/protocol.dart';
+import '../bridge/reply.dart';
+import '../results/buffer_rows.dart';
+import '../results/result_set.dart';
+import 'change_list.dart';
+import 'listeners.dart';
+import 'result_diff.dart';
+
+/// A live query as a stream of [ResultSet]s, or of [ResultDiff]s if it has a [key].
+///
+/// [requestFlags] is asked when a listener starts, in that listener's zone.
+Stream<T> liveQuery<T extends Object>(
+  Listeners listeners,
+  String sql,
+  Object parameters, {
+  required String? key,
+  required int Function() requestFlags,
+}) {
+  final callerTrace = StackTrace.current;
+  final captured = attempt(() => Captured.of(parameters));
+  return listeners.stream<T>(wantsPolling: true, (controller) {
+    final listener = _Listener<T>(listeners.channel, controller, callerTrace);
+    try {
+      listener.start(sql, unwrap<Captured>(captured), key, requestFlags());
+    } on Object catch (error) {
+      controller.addError(error, callerTrace);
+    }
+    return listener.stop;
+  });
+}
+
+/// The core sends one event, and the next only after it is acknowledged. So a
+/// paused listener costs nothing, and resumes with the latest state.
+final class _Listener<T extends Object> implements Receiver {
+  _Listener(this._channel, this._controller, this._callerTrace);
+
+  final Channel _channel;
+  final MultiStreamController<T> _controller;
+  final StackTrace _callerTrace;
+  int? _id;
+  Statement? _statement;
+
+  /// The changes that belong to the rows that come next.
+  Uint8List? _changes;
+
+  /// The rows of the last diff that was delivered.
+  ResultSet? _previous;
+
+  /// Whether the last event was delivered; null once the core has been told.
+  bool? _wasDelivered;
+
+  void start(String sql, Captured parameters, String? key, int flags) {
+    final (id, statement) = _channel.listen(
+      this,
+      sql,
+      parameters,
+      key: key,
+      flags: flags,
+    );
+    _id = id;
+    _statement = statement;
+    _controller.onResume = _acknowledge;
+  }
+
+  void stop() {
+    if (_id case final id?) {
+      _id = null;
+      _channel
+        ..forget(id)
+        ..notify(Operation.unlisten, id);
+    }
+  }
+
+  @override
+  void receive(Reply reply) {
+    if (reply.kind == ReplyKind.diff) {
+      _changes = reply.takeBytes();
+      return;
+    }
+    final changes = _changes;
+    _changes = null;
+    _wasDelivered = !_controller.isPaused;
+    if (_controller.isPaused) return;
+    if (reply.kind == ReplyKind.failed) {
+      _controller.addErrorSync(reply.takeFailure().error, _callerTrace);
+    } else {
+      _controller.addSync(_event(reply.takeRows(_statement), changes) as T);
+    }
+    if (!_controller.isPaused) _acknowledge();
+  }
+
+  Object _event(ResultSet rows, Uint8List? changes) {
+    if (changes == null) return rows;
+    final previous = _previous ?? BufferRows.empty;
+    _previous = rows;
+    return ResultDiff(rows: rows, changes: ChangeList(changes, previous, rows));
+  }
+
+  void _acknowledge() {
+    if ((_id, _wasDelivered) case (final id?, final wasDelivered?)) {
+      _wasDelivered = null;
+      _channel.notify(Operation.acknowledge, id, <bool>[wasDelivered]);
+    }
+  }
+
+  @override
+  void abort(Failure failure) => _controller
+    ..addError(failure.error, _callerTrace)
+    ..close().ignore();
+}

@@ -1,0 +1,37 @@
+/// One run of one statement. It never holds bound values.
+final class QueryTrace {
+  /// Creates a trace, as a mock would.
+  const QueryTrace({
+    required this.id,
+    required this.sql,
+    required this.queued,
+    required this.running,
+    required this.rows,
+    this.causedBy,
+  });
+
+  /// Unique in the process.
+  final int id;
+
+  /// For a live query's re-run, the [id] of the write that caused it. Null if
+  /// nobody traced that write.
+  final int? causedBy;
+
+  /// The statement's text.
+  final String sql;
+
+  /// How long it waited for a connection.
+  final Duration queued;
+
+  /// How long it ran.
+  final Duration running;
+
+  /// The rows that it returned, or for a write those that it affected.
+  final int rows;
+
+  @override
+  String toString() =>
+      'QueryTrace($id${causedBy == null ? '' : ', caused by $causedBy'}: '
+      '$rows rows in ${running.inMicroseconds} µs, '
+      'queued ${queued.inMicroseconds} µs) $sql';
+}

@@ -1,0 +1,158 @@
+import 'dart:collection';
+import 'dart:typed_data';
+
+import 'columns.dart';
+import 'result_set.dart';
+
+/// Rows that are read in place, from the format of `native/src/wire/rows.rs`.
+final class BufferRows extends ListBase<ResultRow> implements ResultSet {
+  /// Views [bytes], and reuses the [known] columns if it has the same.
+  factory BufferRows(Uint8List bytes, [Columns? known]) {
+    final data = bytes.buffer.asByteData(bytes.offsetInBytes, bytes.length);
+    return BufferRows._(
+      bytes,
+      data,
+      Columns.of(bytes, data, known),
+      data.getUint32(12, Endian.little),
+      data.getUint32(0, Endian.little),
+    );
+  }
+
+  BufferRows._(this._bytes, this._data, this.shape, this._cells, this.length)
+    : _rowBytes = shape.names.length * 8;
+
+  /// No rows and no columns.
+  static final BufferRows empty = BufferRows._(
+    Uint8List(0),
+    ByteData(0),
+    Columns.none,
+    0,
+    0,
+  );
+
+  static const int _narrowInteger = 1;
+  static const int _wideInteger = 2;
+  static const int _real = 3;
+  static const int _latin1 = 4;
+  static const int _utf16 = 5;
+  static const int _blob = 6;
+  static const int _offsetMask = (1 << 30) - 1;
+
+  final Uint8List _bytes;
+  final ByteData _data;
+  final int _cells;
+  final int _rowBytes;
+  Uint16List? _units;
+
+  /// The columns, for the next result of the same statement to reuse.
+  final Columns shape;
+
+  @override
+  final int length;
+
+  @override
+  List<String> get columns => shape.names;
+
+  @override
+  ResultRow operator [](int index) {
+    IndexError.check(index, length, indexable: this, name: 'index');
+    return _Row(this, _cells + index * _rowBytes);
+  }
+
+  @override
+  Iterator<ResultRow> get iterator => _RowIterator(this);
+
+  /// [count] rows from [start], over the same buffer.
+  BufferRows window(int start, int count) =>
+      BufferRows._(_bytes, _data, shape, _cells + start * _rowBytes, count);
+
+  @pragma('vm:prefer-inline')
+  Object? _decode(int position) {
+    final cell = _data.getInt64(position, Endian.little);
+    final start = cell >> 3 & _offsetMask;
+    return switch (cell & 7) {
+      _latin1 => String.fromCharCodes(_bytes, start, start + (cell >> 33)),
+      _narrowInteger => cell >> 3,
+      _real => _data.getFloat64(start, Endian.little),
+      _utf16 => _decodeUtf16(start, cell >> 33),
+      _blob => _bytes.sublist(start, start + (cell >> 33)),
+      _wideInteger => _data.getInt64(start, Endian.little),
+      _ => null,
+    };
+  }
+
+  String _decodeUtf16(int start, int length) => String.fromCharCodes(
+    _units ??= _bytes.buffer.asUint16List(
+      _bytes.offsetInBytes,
+      _bytes.length >> 1,
+    ),
+    start >> 1,
+    start + length >> 1,
+  );
+
+  @override
+  set length(int _) => _refuseChange();
+
+  @override
+  void operator []=(int index, ResultRow value) => _refuseChange();
+
+  Never _refuseChange() => throw UnsupportedError(
+    'A ResultSet is read-only. Change a copy, made with toList().',
+  );
+}
+
+final class _RowIterator implements Iterator<ResultRow> {
+  _RowIterator(this._rows) : _next = _rows._cells, _left = _rows.length;
+
+  final BufferRows _rows;
+  int _next;
+  int _left;
+  _Row? _current;
+
+  @override
+  ResultRow get current => _current!;
+
+  @override
+  @pragma('vm:prefer-inline')
+  bool moveNext() {
+    if (_left == 0) return false;
+    _current = _Row(_rows, _next);
+    _next += _rows._rowBytes;
+    _left--;
+    return true;
+  }
+}
+
+final class _Row extends UnmodifiableMapBase<String, Object?>
+    implements ResultRow {
+  _Row(this._rows, this._cells);
+
+  final BufferRows _rows;
+  final int _cells;
+
+  @override
+  Object? operator [](Object? key) {
+    final column = _rows.shape.indexOf(key);
+    return column < 0 ? null : _rows._decode(_cells + column * 8);
+  }
+
+  @override
+  Object? at(int column) {
+    IndexError.check(column, _rows._rowBytes >> 3, name: 'column');
+    return _rows._decode(_cells + column * 8);
+  }
+
+  @override
+  Iterable<String> get keys => _rows.shape.indexes.keys;
+
+  @override
+  bool containsKey(Object? key) => _rows.shape.indexes.containsKey(key);
+
+  // Rows are made on demand, yet `rows.indexOf(rows[3])` has to be 3.
+  @override
+  bool operator ==(Object other) =>
+      other is _Row && identical(other._rows, _rows) && other._cells == _cells;
+
+  @override
+  int get hashCode => identityHashCode(_rows) ^ _cells;
+}

@@ -1,0 +1,80 @@
+import 'dart:convert';
+import 'dart:typed_data';
+
+/// The columns of a result. Results of one statement share them.
+final class Columns {
+  Columns._(this._encoded, List<String> names)
+    : names = List<String>.unmodifiable(names),
+      indexes = <String, int>{
+        for (final (index, name) in names.indexed) name: index,
+      },
+      _spellings = List<Object?>.filled(names.length + 1, const _Unseen());
+
+  /// Reads the columns of an encoded result, unless they are those of [known].
+  factory Columns.of(Uint8List result, ByteData data, Columns? known) {
+    final end = data.getUint32(8, Endian.little);
+    final count = data.getUint32(4, Endian.little);
+    if (known != null && known._matches(data, count, end)) return known;
+    final names = <String>[];
+    for (var at = _start; names.length < count;) {
+      final length = data.getUint32(at, Endian.little);
+      at += 4;
+      names.add(const Utf8Codec().decoder.convert(result, at, at += length));
+    }
+    return Columns._(Int64List.sublistView(result.sublist(_start, end)), names);
+  }
+
+  static const int _start = 16;
+
+  /// No columns at all.
+  static final Columns none = Columns._(Int64List(0), const <String>[]);
+
+  /// In the result's order, repeats included.
+  final List<String> names;
+
+  /// The position of the last column of each name.
+  final Map<String, int> indexes;
+
+  final Int64List _encoded;
+
+  /// For each column, the very object that it was last looked up by. Code reads
+  /// rows with the same literals in the same order, so one comparison finds most.
+  final List<Object?> _spellings;
+  int _next = 0;
+
+  bool _matches(ByteData data, int count, int end) {
+    if (count != names.length || end != _start + _encoded.lengthInBytes) {
+      return false;
+    }
+    for (var word = 0; word < _encoded.length; word++) {
+      if (data.getInt64(_start + word * 8, Endian.host) != _encoded[word]) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  /// The position of the column called [name], or -1.
+  @pragma('vm:prefer-inline')
+  int indexOf(Object? name) =>
+      identical(_spellings[_next], name) ? _next++ : _search(name);
+
+  int _search(Object? name) {
+    final spellings = _spellings;
+    var index = 0;
+    while (index < spellings.length && !identical(spellings[index], name)) {
+      index++;
+    }
+    if (index == spellings.length) {
+      index = indexes[name] ?? -1;
+      if (index < 0) return index;
+      spellings[index] = name;
+    }
+    _next = index + 1;
+    return index;
+  }
+}
+
+final class _Unseen {
+  const _Unseen();
+}

@@ -1,0 +1,22 @@
+/// The rows of a query: a read-only list.
+///
+/// It is a view of one buffer, and a cell is decoded each time it is read. It
+/// stays valid after the database is closed, and can be sent to another isolate.
+///
+/// This interface can be mocked, and may gain members.
+abstract interface class ResultSet implements List<ResultRow> {
+  /// The names of the columns, in order, even if there are no rows.
+  List<String> get columns;
+}
+
+/// One row: a read-only map from column names to values.
+///
+/// A value is `null`, an `int`, a `double`, a `String` or a `Uint8List`; a
+/// blob is copied each time it is read. Of two columns with one name, the map
+/// shows the last. A row keeps its whole result in memory.
+///
+/// This interface can be mocked, and may gain members.
+abstract interface class ResultRow implements Map<String, Object?> {
+  /// The value at position [column], counted from 0.
+  Object? at(int column);
+}
