@@ -22,6 +22,9 @@ import 'api/traces_test.dart' as traces;
 import 'api/transaction_failure_test.dart' as transaction_failure;
 import 'api/transaction_test.dart' as transaction;
 import 'api/values_test.dart' as values;
+import 'examples/demo_test.dart' as demo;
+import 'examples/demo_text_test.dart' as demo_text;
+import 'examples/task_board_test.dart' as task_board;
 import 'hook/failures_test.dart' as hook_failures;
 import 'hook/library_checks_test.dart' as hook_library_checks;
 import 'hook/prebuilt_test.dart' as hook_prebuilt;
@@ -42,6 +45,7 @@ import 'live/schema_changes_test.dart' as schema_changes;
 import 'live/stream_diffs_test.dart' as stream_diffs;
 import 'live/stream_test.dart' as stream;
 import 'live/write_kinds_test.dart' as write_kinds;
+import 'oracle/oracle_test.dart' as oracle;
 import 'runner/runner_test.dart' as runner;
 import 'support/expect.dart';
 import 'support/files.dart';
@@ -91,6 +95,10 @@ const Map<String, void Function()> _suites = {
   'lifetime/processes': processes.main,
   'lifetime/states': states.main,
   'lifetime/wal': wal.main,
+  'oracle/oracle': oracle.main,
+  'examples/demo': demo.main,
+  'examples/demo_text': demo_text.main,
+  'examples/task_board': task_board.main,
   'hook/failures': hook_failures.main,
   'hook/library_checks': hook_library_checks.main,
   'hook/prebuilt': hook_prebuilt.main,

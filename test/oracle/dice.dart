@@ -1,0 +1,78 @@
+import 'dart:math';
+import 'dart:typed_data';
+
+/// Few enough values to collide often, chosen where affinity and collation
+/// make different ones equal.
+final List<Object?> _values = [
+  ...[null, 0, 1, 2, 3, -1, 1.0, 2.0, 1.5, -0.0, 1e300],
+  ...['1', '2', '1.0', '1.5', ' 1', '1e0', '01', ''],
+  ...['a', 'A', 'a ', 'b', 'B  ', 'é', 'É', "it's", 'a b'],
+  ...[9007199254740993, 9007199254740992.0, '9007199254740993'],
+  Uint8List(0),
+  Uint8List.fromList([0x31]),
+  Uint8List.fromList([0x61]),
+];
+
+/// The tables of every generated schema.
+const tables = ['t0', 't1', 't2'];
+
+/// The writable columns of each, besides `id`.
+const columns = ['a', 'b', 'c'];
+
+/// Seeded choices.
+final class Dice {
+  /// The same [seed] gives the same choices.
+  Dice(int seed) : _random = Random(seed);
+
+  final Random _random;
+
+  /// The values that this world mostly uses.
+  late final List<Object?> _favourites = several(4, 9, () => pick(_values));
+
+  /// From 0 up to [limit], which is excluded.
+  int below(int limit) => _random.nextInt(limit);
+
+  /// True once in [times].
+  bool oneIn(int times) => below(times) == 0;
+
+  /// One of [options].
+  T pick<T>(List<T> options) => options[below(options.length)];
+
+  /// [text] once in [times], and otherwise nothing.
+  String maybe(String text, [int times = 2]) => oneIn(times) ? text : '';
+
+  /// From [least] to [most] things.
+  List<T> several<T>(int least, int most, T Function() make) =>
+      List.generate(least + below(most - least + 1), (_) => make());
+
+  /// [items] in a new order.
+  List<T> shuffled<T>(List<T> items) => [...items]..shuffle(_random);
+
+  /// A value of any type.
+  Object? value() => pick(oneIn(6) ? _values : _favourites);
+
+  /// A row's id, at times spelt as a real or as text.
+  Object id() {
+    final id = below(12);
+    return oneIn(6) ? pick([id.toDouble(), '$id']) : id;
+  }
+
+  /// A value to compare with [column], or to store in it.
+  Object? valueFor(String column) => column.endsWith('id') ? id() : value();
+
+  /// [value] as SQL: a literal, or a `?` for which it joins [parameters].
+  String operand(Object? value, List<Object?>? parameters) {
+    if (parameters == null || oneIn(3)) return literal(value);
+    parameters.add(value);
+    return '?';
+  }
+}
+
+/// [value] as a SQL literal, which also tells its type.
+String literal(Object? value) => switch (value) {
+  null => 'NULL',
+  String() => "'${value.replaceAll("'", "''")}'",
+  Uint8List() =>
+    "x'${value.map((byte) => byte.toRadixString(16).padLeft(2, '0')).join()}'",
+  _ => '$value',
+};

@@ -1,0 +1,122 @@
+/// Generated queries: those that are narrowed by row, and their near misses.
+library;
+
+import 'package:livelite/livelite.dart';
+
+import 'dice.dart';
+
+/// A query, with the parameters for its `?`s.
+final class Query {
+  /// Makes one up.
+  Query(Dice dice) : _dice = dice {
+    hasKey = dice.below(5) < 2;
+    sql = hasKey ? _keyed() : _unkeyed();
+  }
+
+  final Dice _dice;
+  final List<String> _lists = [];
+
+  /// Its text.
+  late final String sql;
+
+  /// Whether its `id` column can be the key of a diff.
+  late final bool hasKey;
+
+  /// By position.
+  final List<Object?> parameters = [];
+
+  @override
+  String toString() {
+    final lists = _lists.iterator;
+    final values = parameters.map(
+      (one) => one is InList && lists.moveNext() ? lists.current : literal(one),
+    );
+    return '$sql with [${values.join(', ')}]';
+  }
+
+  String get _table => _dice.pick(tables);
+  String get _column => _dice.pick([...columns, ...columns, 'id', 'id', 'g']);
+  String get _stored => _dice.pick(columns);
+
+  String _keyed() {
+    final shown = _dice.pick(['*', 'id', 'id, $_stored', 'id, $_stored, g']);
+    final order = _dice.pick(['', 'id', 'id DESC', '$_column, id', _column]);
+    return 'SELECT $shown FROM $_table${_dice.oneIn(6) ? '' : _where('')}'
+        '${order.isEmpty ? '' : ' ORDER BY $order'}'
+        '${_dice.maybe(' LIMIT 3', 4)}';
+  }
+
+  String _unkeyed() => switch (_dice.below(16)) {
+    0 => 'SELECT count(*) FROM $_table${_where('')}',
+    1 => 'SELECT max($_column), total($_column) FROM $_table${_where('')}',
+    2 => 'SELECT $_column, count(*) FROM $_table${_where('')} GROUP BY 1',
+    3 => 'SELECT DISTINCT $_column FROM $_table${_where('')}',
+    4 || 5 || 6 => _join(_dice.pick(['JOIN', 'JOIN', 'CROSS JOIN'])),
+    7 || 8 => _join(_dice.pick(['LEFT JOIN', 'LEFT JOIN', 'FULL JOIN'])),
+    9 => 'SELECT $_column FROM v${_where('')}',
+    10 =>
+      'SELECT $_column FROM $_table${_where('')} '
+          '${_dice.pick(['UNION', 'UNION ALL', 'EXCEPT'])} '
+          'SELECT $_column FROM $_table${_where('')}',
+    11 =>
+      'SELECT id FROM $_table${_where('')} AND $_column ${_dice.maybe('NOT ')}'
+          'IN (SELECT $_column FROM $_table${_where('')})',
+    12 =>
+      'SELECT id, (SELECT count(*) FROM $_table y WHERE y.$_column = x.$_column) '
+          'FROM $_table x${_where('x.')}',
+    13 =>
+      'WITH w AS (SELECT * FROM $_table${_where('')}) '
+          'SELECT $_column FROM w${_where('')}',
+    14 =>
+      'SELECT $_column, rank() OVER (ORDER BY $_column) '
+          'FROM $_table${_where('')}',
+    _ => _dice.pick([
+      "SELECT rowid, body FROM words WHERE words MATCH 'a OR 1'",
+      'SELECT name FROM sqlite_schema ORDER BY name',
+      'SELECT d FROM $_table',
+      'SELECT rowid, $_column FROM $_table WHERE rowid < 6',
+    ]),
+  };
+
+  String _join(String join) {
+    final link = _dice.oneIn(4)
+        ? 'USING ($_column)'
+        : 'ON x.$_column = y.$_column'
+              '${_dice.oneIn(3) ? ' AND ${_term(_dice.pick(['x.', 'y.']))}' : ''}';
+    return 'SELECT x.$_column, y.$_column FROM $_table x $join $_table y $link'
+        '${_where(_dice.pick(['x.', 'x.', 'y.']))}'
+        '${_dice.maybe(' ORDER BY x.id, y.id')}';
+  }
+
+  String _where(String prefix) {
+    final terms = _dice.several(1, _dice.oneIn(3) ? 2 : 1, () => _term(prefix));
+    return ' WHERE ${terms.join(_dice.oneIn(5) ? ' OR ' : ' AND ')}';
+  }
+
+  String _term(String prefix) {
+    final column = '$prefix$_column';
+    String value() => _dice.operand(_dice.valueFor(column), parameters);
+    String id() => _dice.operand(_dice.id(), parameters);
+    return switch (_dice.below(16)) {
+      0 || 1 || 2 || 3 => '$column = ${value()}',
+      4 => '${value()} = $column',
+      5 => '$column IS ${value()}',
+      6 || 7 => '$column IN (${_dice.several(1, 4, value).join(', ')})',
+      8 => '$column IN (${_list(column)})',
+      9 => '${prefix}id ${_dice.pick(['<', '<=', '>', '>='])} ${id()}',
+      10 => '${prefix}id BETWEEN ${id()} AND ${id()}',
+      11 => '$column ${_dice.pick(['<', '>=', '<>', 'IS NOT'])} ${value()}',
+      12 => '$column = ${value()} COLLATE ${_dice.pick(['NOCASE', 'RTRIM'])}',
+      13 => '$column ${_dice.pick(['IS NULL', 'IS TRUE', '= TRUE'])}',
+      14 => '${_dice.pick(['NOT ', '+'])}$column = ${value()}',
+      _ => '$column = $prefix$_column',
+    };
+  }
+
+  String _list(String column) {
+    final members = _dice.several(0, 4, () => _dice.valueFor(column));
+    parameters.add(InList(members));
+    _lists.add('InList(${members.map(literal).join(', ')})');
+    return '?';
+  }
+}

@@ -1,0 +1,33 @@
+/// A long run of the oracle: `dart run test/oracle/run.dart STEPS [SEED]`.
+///
+/// Worlds take the seeds from SEED up. To repeat one that failed, pass 1 and its
+/// seed.
+library;
+
+import 'dart:io';
+
+import '../support/expect.dart';
+import 'world.dart';
+
+Future<void> main(List<String> arguments) async {
+  final (steps, firstSeed) = switch (arguments.map(int.tryParse).toList()) {
+    [final steps?] => (steps, 0),
+    [final steps?, final seed?] => (steps, seed),
+    _ => (0, 0),
+  };
+  if (steps <= 0) {
+    stderr.writeln('Usage: dart run test/oracle/run.dart STEPS [SEED]');
+    exit(2);
+  }
+  final tally = Tally();
+  try {
+    for (var seed = firstSeed; tally.steps < steps; seed++) {
+      await runWorld(seed, tally);
+      if (tally.steps % 50000 == 0) stderr.writeln(tally);
+    }
+    stdout.writeln('Passed $tally');
+  } on TestFailure catch (failure) {
+    stdout.writeln('$failure\nFailed after $tally');
+    exitCode = 1;
+  }
+}
