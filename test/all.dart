@@ -24,6 +24,7 @@ import 'api/transaction_test.dart' as transaction;
 import 'api/values_test.dart' as values;
 import 'examples/demo_test.dart' as demo;
 import 'examples/demo_text_test.dart' as demo_text;
+import 'examples/manual_test.dart' as manual;
 import 'examples/task_board_test.dart' as task_board;
 import 'hook/failures_test.dart' as hook_failures;
 import 'hook/library_checks_test.dart' as hook_library_checks;
@@ -99,6 +100,7 @@ const Map<String, void Function()> _suites = {
   'examples/demo': demo.main,
   'examples/demo_text': demo_text.main,
   'examples/task_board': task_board.main,
+  'examples/manual': manual.main,
   'hook/failures': hook_failures.main,
   'hook/library_checks': hook_library_checks.main,
   'hook/prebuilt': hook_prebuilt.main,
