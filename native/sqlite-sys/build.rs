@@ -57,7 +57,8 @@ fn main() {
         build.define("HAVE_FDATASYNC", "1");
     }
     build.compile("sqlite3mc");
-    if std::env::var("CARGO_CFG_TARGET_VENDOR").is_ok_and(|vendor| vendor == "apple") {
-        println!("cargo::rustc-link-lib=framework=Security");
+    if std::env::var_os("CARGO_CFG_WINDOWS").is_some() {
+        // For the ciphers' random numbers.
+        println!("cargo::rustc-link-lib=advapi32");
     }
 }

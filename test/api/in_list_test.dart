@@ -84,6 +84,8 @@ void main() {
       );
       for (final test in ['IN', 'NOT IN']) {
         for (final member in members) {
+          // The documented exception, which the next test pins.
+          if (type == 'REAL' && member == 9007199254740993) continue;
           final sql = 'SELECT rowid FROM t WHERE v $test';
           expect(
             await db.column('$sql (?)', [
@@ -96,6 +98,14 @@ void main() {
       }
     });
   }
+
+  test('rounds a wide integer for a REAL column', () async {
+    final db = await openTemp(
+      schema: 'CREATE TABLE t(v REAL); INSERT INTO t VALUES (9007199254740992)',
+    );
+    final wide = InList([9007199254740993]);
+    expect(await db.column('SELECT rowid FROM t WHERE v IN (?)', [wide]), [1]);
+  });
 
   test('uses an index where a literal list would', () async {
     final db = await openTemp(

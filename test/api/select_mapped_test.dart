@@ -21,6 +21,18 @@ int Function(ResultRow) _times(int factor) =>
 int Function(ResultRow) _capturing(ReceivePort port) =>
     (row) => port.hashCode;
 
+final _filled = "SELECT printf('%.100c', ?) FROM (${countTo(5000)})";
+
+ResultRow _same(ResultRow row) => row;
+
+Future<ResultSet> _selectElsewhere(String path, String letter) =>
+    Isolate.run(() async {
+      final db = await Database.open(path);
+      final rows = await db.select(_filled, [letter]);
+      await db.close();
+      return rows;
+    });
+
 void main() {
   for (final count in [1, 20000]) {
     test('maps $count rows in order, on another isolate', () async {
@@ -65,6 +77,19 @@ void main() {
             .saying(RegExp('top-level|static')),
       ),
     );
+  });
+
+  test('rows that outlive the isolate which read them stay intact', () async {
+    final path = tempPath();
+    final db = await openTemp(path: path);
+    final mapped = await db.selectMapped(_filled, ['a'], _same);
+    final returned = await _selectElsewhere(path, 'b');
+    // Results of the same size would take over any memory that was freed.
+    for (var round = 0; round < 4; round++) {
+      await db.select(_filled, ['c']);
+    }
+    expect(mapped.map(firstCell).toSet(), {'a' * 100});
+    expect(returned.map(firstCell).toSet(), {'b' * 100});
   });
 
   test('objects that cannot be sent back are an error', () async {

@@ -27,6 +27,27 @@ Future<List<Object?>> _storedAt(String path) async =>
     (await openTemp(path: path, schema: '')).stored();
 
 void main() {
+  test('in the body of a snapshot is refused, not waited for', () async {
+    final db = await openTemp();
+    await expectLater(db.readTransaction((_) => db.close()), throwsStateError);
+    expect(await db.column('SELECT 1'), [1]);
+  });
+
+  test(
+    "is refused while its work waits for the caller's transaction",
+    () async {
+      final path = tempPath();
+      final db = await openTemp(path: path);
+      final other = await openTemp(path: path, schema: '');
+      late Future<WriteResult> queued;
+      await db.transaction((tx) async {
+        queued = Zone.root.run(() => other.execute('INSERT INTO t VALUES (1)'));
+        await expectLater(other.close(), throwsStateError);
+      });
+      expect((await queued).affectedRows, 1);
+    },
+  );
+
   test('finishes 50 writes despite a paused listener, and lets go', () async {
     final path = tempPath();
     final db = await openTemp(path: path);

@@ -18,7 +18,15 @@ String projectPath(String relative) =>
 /// A new, empty folder that is deleted when the test ends.
 Directory tempFolder() {
   final folder = Directory.systemTemp.createTempSync('livelite_test_');
-  addTearDown(() => folder.deleteSync(recursive: true));
+  addTearDown(() {
+    while (folder.existsSync()) {
+      try {
+        folder.deleteSync(recursive: true);
+      } on PathNotFoundException {
+        // The engine of a killed isolate was removing its WAL at the same time.
+      }
+    }
+  });
   return folder;
 }
 

@@ -40,6 +40,6 @@ external int exchange(Pointer<Void> channel, int length, int patience);
 @Native<Void Function(Pointer<Void>)>(symbol: 'livelite_retain', isLeaf: true)
 external void retain(Pointer<Void> token);
 
-/// Undoes one [retain].
-@Native<Void Function(Pointer<Void>)>(symbol: 'livelite_release')
-external void release(Pointer<Void> token);
+/// Undoes one [retain]. The first argument is there for Dart's finalizers.
+@Native<Void Function(Pointer<Void>, Pointer<Void>)>(symbol: 'livelite_release')
+external void release(Pointer<Void> unused, Pointer<Void> token);

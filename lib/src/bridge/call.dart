@@ -49,7 +49,16 @@ final class Call implements Receiver {
         _completer.complete(reply.takeFailure());
       case _:
         statement?.micros = reply.micros;
-        _completer.complete(_decode?.call(reply, this));
+        _completer.complete(_read(reply));
+    }
+  }
+
+  /// Even a lack of memory must not leave the call without an answer.
+  Object? _read(Reply reply) {
+    try {
+      return _decode?.call(reply, this);
+    } on Object catch (error) {
+      return Failure(error);
     }
   }
 

@@ -51,6 +51,11 @@ final class Channel implements Finalizable {
     'out of memory',
     extendedCode: ResultCode.noMemory,
   );
+  static const SqlException _broken = SqlException(
+    'livelite ran out of memory or met an internal error, and closed this '
+    'database. Writes that were under way may or may not have committed.',
+    extendedCode: ResultCode.internal,
+  );
   static final NativeFinalizer _nativeFinalizer = NativeFinalizer(
     Native.addressOf<NativeFinalizerFunction>(freeChannel),
   );
@@ -170,10 +175,20 @@ final class Channel implements Finalizable {
     _wrote();
   }
 
+  /// Drops request [id] if it waits, and interrupts it if it runs. The rest of a
+  /// transaction that this rolls back fails with [reason] too.
+  void cancel(int id, QueryCancelledException? reason) {
+    if (reason != null) _reply.cancellation = reason;
+    notify(Operation.cancel, id, const <bool>[true]);
+  }
+
   /// Submits what has gathered, without waiting for the caller to finish.
   void flush() {
     if (!_isDisposed && _outbox.length > 0) _submit(submitOnly);
   }
+
+  /// Whether every request has its answer.
+  bool get isAllAnswered => _unanswered == 0;
 
   /// Completes once every request has its answer.
   Future<void> allAnswered() async {
@@ -182,8 +197,9 @@ final class Channel implements Finalizable {
     }
   }
 
-  /// Frees the native side. Later requests throw [DatabaseClosedException].
-  void dispose() {
+  /// Frees the native side. What still waits fails with [reason], and later
+  /// requests throw [DatabaseClosedException].
+  void dispose([DatabaseException reason = const DatabaseClosedException()]) {
     if (_isDisposed) return;
     _isDisposed = true;
     _end = 0;
@@ -192,6 +208,12 @@ final class Channel implements Finalizable {
     _nativeFinalizer.detach(this);
     _portFinalizer.detach(this);
     freeChannel(_native);
+    final receivers = _receivers.values.toList();
+    _receivers.clear();
+    for (final receiver in receivers) {
+      if (receiver is Call) _noteAnswer();
+      receiver.abort(Failure(reason));
+    }
   }
 
   int _freeId() {
@@ -260,7 +282,7 @@ final class Channel implements Finalizable {
 
   void _exchange() {
     if (_isDisposed) return;
-    if (_isBroken) return _abortAll();
+    if (_isBroken) return dispose(_broken);
     if (_isYielding) return flush();
     if (_next >= _end) {
       final patience = _pace.patience();
@@ -307,23 +329,6 @@ final class Channel implements Finalizable {
     if (isBusy == (_anchor.busy != null)) return;
     _anchor.busy = isBusy ? this : null;
     _port.keepIsolateAlive = isBusy;
-  }
-
-  void _abortAll() {
-    const failure = Failure(
-      SqlException(
-        'livelite ran out of memory or met an internal error, and closed this '
-        'database. Writes that were under way may or may not have committed.',
-        extendedCode: ResultCode.internal,
-      ),
-    );
-    dispose();
-    final receivers = _receivers.values.toList();
-    _receivers.clear();
-    for (final receiver in receivers) {
-      if (receiver is Call) _noteAnswer();
-      receiver.abort(failure);
-    }
   }
 }
 

@@ -5,7 +5,8 @@
 /// ```
 ///
 /// It may be empty, or longer than SQLite's limit on parameters. The query uses
-/// an index wherever a list of literals would.
+/// an index wherever a list of literals would, and matches what that would. One
+/// exception: an integer beyond 2^53 is rounded to compare with a REAL column.
 final class InList {
   /// Takes a copy of [values], which are of the types that a parameter can be.
   InList(Iterable<Object?> values)

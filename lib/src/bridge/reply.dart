@@ -4,8 +4,8 @@ import 'dart:typed_data';
 
 import '../errors.dart';
 import '../results/buffer_rows.dart';
-import 'bindings.dart';
 import 'outbox.dart';
+import 'parcel.dart';
 import 'protocol.dart';
 
 /// The current frame of an inbox, in the format of `native/src/wire/reply.rs`.
@@ -29,6 +29,11 @@ final class Reply {
 
   /// Where the frame starts.
   int position = 0;
+
+  /// What a cancelled request reports. The core does not know why it was.
+  QueryCancelledException cancellation = const QueryCancelledException(
+    timedOut: false,
+  );
 
   /// The length of the frame.
   int get frameBytes => _data.getUint32(position, Endian.little);
@@ -71,11 +76,13 @@ final class Reply {
 
   /// The frame's data, for another isolate to keep.
   Parcel takeParcel() {
-    if (!_has(_shared)) return Parcel._(takeBytes(), 0, 0, 0);
+    if (!_has(_shared)) return Parcel.copied(takeBytes());
     final start = position + _headerBytes;
-    final token = _data.getInt64(start + 8, Endian.little);
-    retain(Pointer<Void>.fromAddress(token));
-    return Parcel._(null, _data.getInt64(start, Endian.little), _length, token);
+    return Parcel.shared(
+      address: _data.getInt64(start, Endian.little),
+      length: _length,
+      token: _data.getInt64(start + 8, Endian.little),
+    );
   }
 
   /// The frame's rows. They share their columns with the last of [statement].
@@ -105,7 +112,7 @@ final class Reply {
       FailureKind.argument => ArgumentError(message),
       FailureKind.state => StateError(message),
       FailureKind.closed => const DatabaseClosedException(),
-      FailureKind.cancelled => const QueryCancelledException(timedOut: false),
+      FailureKind.cancelled => cancellation,
       FailureKind.newerFile => unknownVersion(code),
     });
   }
@@ -142,31 +149,6 @@ Object? attempt(Object? Function() compute) {
 T unwrap<T>(Object? outcome) => outcome is Failure
     ? Error.throwWithStackTrace(outcome.error, StackTrace.current)
     : outcome as T;
-
-/// Bytes that can cross to another isolate without a copy. Exactly one of
-/// [open] and [discard] must be called, in one isolate.
-final class Parcel {
-  Parcel._(this._copy, this._address, this._length, this._token);
-
-  final Uint8List? _copy;
-  final int _address;
-  final int _length;
-  final int _token;
-
-  /// The bytes, which the garbage collector now owns.
-  Uint8List open() =>
-      _copy ??
-      Pointer<Uint8>.fromAddress(_address).asTypedList(
-        _length,
-        finalizer: Native.addressOf<NativeFinalizerFunction>(release),
-        token: Pointer<Void>.fromAddress(_token),
-      );
-
-  /// Frees the bytes.
-  void discard() {
-    if (_copy == null) release(Pointer<Void>.fromAddress(_token));
-  }
-}
 
 /// Reads the primitives of `native/src/wire/bytes.rs`.
 final class Decoder {

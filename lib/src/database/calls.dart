@@ -4,6 +4,7 @@ import 'dart:typed_data';
 import '../bridge/call.dart';
 import '../bridge/encoder.dart';
 import '../bridge/parameters.dart';
+import '../bridge/parcel.dart';
 import '../bridge/protocol.dart';
 import '../bridge/reply.dart';
 import '../results/result_set.dart';

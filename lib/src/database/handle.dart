@@ -35,6 +35,9 @@ final class Handle {
     _released = null;
   }
 
+  /// Whether any accepted work is unfinished.
+  bool get hasWork => _holds > 0 || !channel.isAllAnswered;
+
   /// Completes once the work that was accepted has finished.
   Future<void> finishWork() async {
     while (_holds > 0) {

@@ -1,7 +1,7 @@
 import 'dart:async';
 import 'dart:isolate';
 
-import '../bridge/reply.dart';
+import '../bridge/parcel.dart';
 import '../results/buffer_rows.dart';
 import '../results/result_set.dart';
 

@@ -48,8 +48,10 @@ final class NativeDatabase extends WriteCalls implements Database {
   }
 
   /// The transaction on this file, through any handle, whose body [zone] is in.
-  Scope? _transactionAround(Zone zone) =>
-      Bodies.find(zone, (scope) => scope.handle.engine == _handle.engine);
+  Scope? _transactionAround(Zone zone) => Bodies.find(
+    zone,
+    (scope) => scope.isTransaction && scope.handle.engine == _handle.engine,
+  );
 
   void _requireOpen() {
     if (_handle.isClosing) throw const DatabaseClosedException();
@@ -129,7 +131,7 @@ final class NativeDatabase extends WriteCalls implements Database {
       unwrap<void>(await _ordinary.send(begin, Operation.beginSnapshot, null));
       final scope = Scope.snapshot(_handle, begin.id);
       try {
-        return await body(_Snapshot(scope));
+        return await Bodies.enter(scope, () => body(_Snapshot(scope)));
       } finally {
         scope.hasEnded = true;
         await scope.send(Call(), Operation.endSnapshot, null);
@@ -182,8 +184,14 @@ final class NativeDatabase extends WriteCalls implements Database {
 
   @override
   Future<void> close() async {
-    final around = _transactionAround(Zone.current);
-    if (identical(around?.handle, _handle)) _refuseInTransaction('close');
+    if (Bodies.find(Zone.current, (scope) => scope.handle == _handle) != null) {
+      throw StateError(
+        'close waits for every transaction and snapshot, so it cannot be '
+        'called in the body of one.',
+      );
+    }
+    // Its work may be waiting for another handle's transaction.
+    if (_handle.hasWork) _refuseInTransaction('close');
     await (_closing ??= _close());
   }
 

@@ -55,6 +55,9 @@ final class Scope {
   /// What waits while a nested level is open; null while none is.
   Queue<void Function()>? _waiting;
 
+  /// Whether it is a level of a transaction.
+  bool get isTransaction => parent != null;
+
   /// Whether a nested level is open.
   bool get isLent => _waiting != null;
 
@@ -123,17 +126,17 @@ final class Scope {
   }
 
   /// Drops [call] if it waits, and interrupts it if it runs. It still gets an answer.
-  void cancel(Call call) {
+  void cancel(Call call, [QueryCancelledException? reason]) {
     if (call.isAnswered) return;
     if (call.id == 0) {
       call.abort(const Failure(QueryCancelledException(timedOut: false)));
     } else {
-      handle.channel.notify(Operation.cancel, call.id, const <bool>[true]);
+      handle.channel.cancel(call.id, isTransaction ? reason : null);
     }
   }
 
   Future<Object?> _supervise(Call call, Fuse? fuse) async {
-    final stopWatching = fuse?.onBlow(() => cancel(call));
+    final stopWatching = fuse?.onBlow(() => cancel(call, fuse.reason));
     // The body may be waiting for this call, and then neither would ever end.
     final timer = _blocker == null
         ? null
@@ -178,13 +181,13 @@ const SqlException _lockedByOwnTransaction = SqlException(
   extendedCode: ResultCode.busy,
 );
 
-/// The transactions whose bodies the current code runs in, innermost first.
+/// The transactions and snapshots whose bodies the current code runs in, innermost first.
 final class Bodies {
   Bodies._(this.scope, this.outer);
 
   static final Object _key = Object();
 
-  /// The innermost transaction.
+  /// The innermost one.
   final Scope scope;
 
   /// The others.

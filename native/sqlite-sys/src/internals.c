@@ -41,6 +41,10 @@ int llsql_savepoint_count(sqlite3 *db) {
   return db->nSavepoint + db->isTransactionSavepoint;
 }
 
+int llsql_preupdate_is_direct(sqlite3 *db) {
+  return db->nVdbeExec == 1 && db->pPreUpdate->v->nFrame == 0;
+}
+
 int llsql_preupdate_has_rowid(sqlite3 *db) {
   return db->pPreUpdate->pPk == 0;
 }

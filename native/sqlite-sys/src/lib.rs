@@ -48,6 +48,9 @@ unsafe extern "C" {
     pub fn llsql_set_change_counts(db: *mut sqlite3, last: i64, total: i64);
     /// How many savepoints are open.
     pub fn llsql_savepoint_count(db: *mut sqlite3) -> c_int;
+    /// Inside the pre-update hook: whether the statement changes the row itself,
+    /// and not through a trigger, a cascade or a virtual table.
+    pub fn llsql_preupdate_is_direct(db: *mut sqlite3) -> c_int;
     /// Inside the pre-update hook: whether the table has rowids.
     pub fn llsql_preupdate_has_rowid(db: *mut sqlite3) -> c_int;
     /// Two numbers that move when the connection notices a new schema, and a

@@ -35,7 +35,7 @@ impl Output {
             count += 1;
             has_row = count < limit && statement.step()?;
         }
-        self.encoder.finish(&mut self.bytes)?;
+        self.encoder.finish(&mut self.bytes);
         shape.expected_bytes = self.bytes.len();
         Ok(count)
     }

@@ -7,7 +7,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use parking_lot::RwLock;
 
 use super::sql::Sql;
-use super::sql::tokens::{quote_name, tokens};
+use super::sql::tokens::tokens;
+use crate::sqlite::catalog::quote;
 use crate::sqlite::{Connection, Result};
 
 /// Ways to list what a connection has.
@@ -41,7 +42,7 @@ impl Names {
     /// What `connection` has beyond `shared`, which every connection has.
     pub fn read(connection: &Connection, shared: &Self) -> Result<Self> {
         let tables_in = |schema: &str| -> Result<HashSet<String>> {
-            let schema = quote_name(schema);
+            let schema = quote(schema);
             let sql = format!("SELECT lower(name) FROM {schema}.sqlite_schema");
             Ok(connection.query_texts(&sql)?.into_iter().collect())
         };
@@ -54,7 +55,10 @@ impl Names {
             {
                 continue;
             }
-            let tables = tables_in(&schema)?;
+            let mut tables = tables_in(&schema)?;
+            tables.retain(|name| {
+                !is_temp || !shared.tables.contains(name) && !shared.hiding.contains(name)
+            });
             if is_temp && tables.is_empty() {
                 continue;
             }

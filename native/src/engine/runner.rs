@@ -6,7 +6,6 @@ use super::output::Output;
 use super::sql::Sql;
 use super::sql::kind::Kind;
 use super::sql::redact::redact;
-use super::sql::tokens::quote_name;
 use super::statements::{Statements, bindable};
 use crate::sqlite::{Connection, Error, Limits, Result, Watchdog};
 use crate::wire::bytes::Decoder;
@@ -116,16 +115,7 @@ impl Runner {
     /// Reads every file's header, so that the connection notices what others
     /// have done. Inside a transaction, this fixes the snapshot.
     pub fn look_at_files(&self) -> Result<()> {
-        self.connection
-            .schema_names()
-            .iter()
-            .filter(|name| *name != "temp")
-            .try_for_each(|name| {
-                self.connection.execute(&format!(
-                    "SELECT 1 FROM {}.sqlite_schema LIMIT 0",
-                    quote_name(name)
-                ))
-            })
+        self.connection.look_at_files()
     }
 
     /// Forgets the schema, and everything that was prepared against it.

@@ -79,7 +79,8 @@ impl Statements {
 impl Prepared {
     pub fn new(connection: &Connection, sql: &str) -> Result<Self> {
         // Persistent statements leave the lookaside memory to running ones.
-        let (statement, _) = connection.prepare_first(sql, sys::SQLITE_PREPARE_PERSISTENT)?;
+        let statement =
+            connection.prepare_on_current_schema(sql, sys::SQLITE_PREPARE_PERSISTENT)?;
         let parameter_names = statement.parameter_names();
         Ok(Self {
             statement,

@@ -206,7 +206,10 @@ fn do_chore(engine: &Engine, chore: Chore) {
                 origin.finish(outcome.map(|()| Reply::done()));
             }
         }
-        Chore::Discard(reader) => drop(reader),
+        Chore::Discard(reader) => {
+            drop(reader);
+            engine.board.with(|queues| queues.readers.closing -= 1);
+        }
         Chore::ShutDown(origin, left) => {
             survives(|| left.close_connections());
             engine.registration.lock().take();

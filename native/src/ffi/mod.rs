@@ -97,12 +97,13 @@ pub unsafe extern "C" fn livelite_retain(token: *const c_void) {
     unsafe { Arc::increment_strong_count(token.cast::<Pooled>()) };
 }
 
-/// Undoes one `livelite_retain`, on any thread.
+/// Undoes one `livelite_retain`, on any thread. It has the form of a
+/// `Dart_HandleFinalizer`, whose first argument it ignores.
 ///
 /// # Safety
 /// `token` is retained.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn livelite_release(token: *const c_void) {
+pub unsafe extern "C" fn livelite_release(_: *mut c_void, token: *const c_void) {
     // SAFETY: by the contract, this owns one count of the `Arc`.
     guarded((), || unsafe {
         Arc::decrement_strong_count(token.cast::<Pooled>())

@@ -1,6 +1,7 @@
 use std::ffi::{CStr, CString, c_char, c_int};
 use std::ptr::{self, NonNull};
 
+use super::catalog::quote;
 use super::{Error, Result, Row, Statement, Value, sys};
 
 /// An open SQLite connection.
@@ -135,6 +136,36 @@ impl Connection {
     /// `main`, `temp`, then the attached files.
     pub fn schema_names(&self) -> Vec<String> {
         (0..).map_while(|index| self.schema_name(index)).collect()
+    }
+
+    /// Reads every file's header, so that the connection notices what others
+    /// have done. Inside a transaction, this fixes the snapshot.
+    pub fn look_at_files(&self) -> Result<()> {
+        self.schema_names()
+            .iter()
+            .filter(|name| *name != "temp")
+            .try_for_each(|name| {
+                self.execute(&format!(
+                    "SELECT 1 FROM {}.sqlite_schema LIMIT 0",
+                    quote(name)
+                ))
+            })
+    }
+
+    /// As [`Self::prepare_first`], for an app's SQL. SQLite blames a schema that
+    /// another process has changed for some errors, but not for all.
+    pub fn prepare_on_current_schema(&self, sql: &str, flags: u32) -> Result<Statement> {
+        let prepare = || {
+            self.prepare_first(sql, flags)
+                .map(|(statement, _)| statement)
+        };
+        prepare().or_else(|error| {
+            let known = self.versions().schema;
+            let is_stale = error.code() == sys::SQLITE_ERROR
+                && self.look_at_files().is_ok()
+                && self.versions().schema != known;
+            if is_stale { prepare() } else { Err(error) }
+        })
     }
 
     /// Whether anything has opened the TEMP schema, as reading it would.

@@ -7,11 +7,19 @@ use std::ptr;
 
 use super::{Connection, PreUpdate, Result, Statement, sys};
 
+/// What changes a row.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Author {
+    /// The statement itself; with the rowid, if it inserts a row that has one.
+    Statement(Option<i64>),
+    /// A trigger, a cascade, or a virtual table that keeps its data in tables.
+    Other,
+}
+
 /// Only `row` may panic.
 pub trait Observer {
-    /// A row is about to change. `inserted` is the rowid of a row that a
-    /// statement inserts itself, and not through a trigger.
-    fn row(&mut self, change: &PreUpdate<'_>, inserted: Option<i64>);
+    /// A row is about to change.
+    fn row(&mut self, change: &PreUpdate<'_>, author: Author);
     /// `row` panicked, so its record is incomplete.
     fn lost_track(&mut self);
     /// A write transaction is about to commit; it may still fail.
@@ -33,7 +41,7 @@ impl<T: Observer> Hooks<T> {
     pub fn install(connection: &Connection, observer: T) -> Result<Self> {
         let hooks = Self {
             observer: Box::new(RefCell::new(observer)),
-            anchor: connection.prepare("SELECT 0")?,
+            anchor: connection.prepare("ROLLBACK")?,
         };
         let (db, data) = (
             connection.raw(),
@@ -89,12 +97,14 @@ unsafe extern "C" fn on_row<T: Observer>(
 ) {
     // SAFETY: SQLite passes the registered pointer and its own hook arguments.
     unsafe {
-        let is_direct_insert = op == sys::SQLITE_INSERT
-            && sys::sqlite3_preupdate_depth(db) == 0
-            && sys::llsql_preupdate_has_rowid(db) != 0;
+        let is_new_rowid = op == sys::SQLITE_INSERT && sys::llsql_preupdate_has_rowid(db) != 0;
+        let author = match sys::llsql_preupdate_is_direct(db) {
+            0 => Author::Other,
+            _ => Author::Statement(is_new_rowid.then_some(new_rowid)),
+        };
         let change = PreUpdate::new(db, op, schema, table, old_rowid, new_rowid);
         with_observer(data, |observer: &mut T| {
-            let record = || observer.row(&change, is_direct_insert.then_some(new_rowid));
+            let record = || observer.row(&change, author);
             if catch_unwind(AssertUnwindSafe(record)).is_err() {
                 observer.lost_track();
             }

@@ -104,9 +104,10 @@ pub struct Watchdog {
 
 impl Watchdog {
     pub fn install(connection: &Connection) -> Result<Self> {
+        // This statement never runs, and preparing it needs no lock.
         let watchdog = Self {
             state: Box::default(),
-            anchor: connection.prepare("SELECT 0")?,
+            anchor: connection.prepare("ROLLBACK")?,
         };
         watchdog.register();
         Ok(watchdog)

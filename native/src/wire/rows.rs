@@ -28,7 +28,7 @@ const UTF16: u64 = 5;
 const BLOB: u64 = 6;
 
 #[cold]
-pub fn too_large() -> Error {
+fn too_large() -> Error {
     Error::sqlite(
         sys::SQLITE_TOOBIG,
         "The result is over the limit of 1 GiB. Read it in parts with selectChunks.",
@@ -94,22 +94,17 @@ impl RowsEncoder {
             self.cells.push(encode_cell(out, value)?.to_le_bytes());
         }
         self.rows += 1;
-        if out.len() + self.cells.len() * 8 > MAX_RESULT_BYTES {
-            Err(too_large())
-        } else {
-            Ok(())
-        }
+        // Now, so that nothing can fail after the last step, which may commit.
+        reserve(out, self.cells.len() * 8 + 8)
     }
 
-    pub fn finish(&mut self, out: &mut Vec<u8>) -> Result<()> {
-        reserve(out, 8 + self.cells.len() * 8)?;
+    pub fn finish(&mut self, out: &mut Vec<u8>) {
         out.pad();
         let start = out.len() as u32;
         out[0..4].copy_from_slice(&self.rows.to_le_bytes());
         out[12..16].copy_from_slice(&start.to_le_bytes());
         out.extend_from_slice(self.cells.as_flattened());
         self.release();
-        Ok(())
     }
 
     /// Gives back what a large result took, finished or not.
@@ -202,7 +197,7 @@ impl Rows {
             encoder.push(&mut out, &statement.row()?)?;
             has_row = statement.step()?;
         }
-        encoder.finish(&mut out)?;
+        encoder.finish(&mut out);
         Ok(Self(out.into()))
     }
 

@@ -116,7 +116,10 @@ impl Queues {
     }
 
     pub fn discard(&mut self, readers: impl IntoIterator<Item = Box<Reader>>) {
-        self.chores.extend(readers.into_iter().map(Chore::Discard));
+        for reader in readers {
+            self.readers.closing += 1;
+            self.chores.push_back(Chore::Discard(reader));
+        }
     }
 
     /// Frees what a client held. Its queued jobs are skipped when their turn

@@ -27,6 +27,8 @@ pub struct Readers {
     turn: u32,
     /// Backups under way, which have connections of their own.
     pub backups: usize,
+    /// Connections that have left the pool, and are not closed yet.
+    pub closing: usize,
     /// Set while the file is being replaced.
     pub is_paused: bool,
 }
@@ -63,6 +65,7 @@ impl Readers {
             running_reruns: 0,
             turn: 0,
             backups: 0,
+            closing: 0,
             is_paused: false,
         }
     }
@@ -214,7 +217,7 @@ impl Readers {
     /// either, gives up the idle readers.
     pub fn try_drain(&mut self) -> Option<impl Sized + use<>> {
         self.is_paused = self.pins.is_empty() && self.backups == 0;
-        (self.is_paused && self.running == 0).then(|| std::mem::take(&mut self.idle))
+        (self.is_paused && self.running + self.closing == 0).then(|| std::mem::take(&mut self.idle))
     }
 
     pub fn page_cache_bytes(&self) -> usize {

@@ -145,10 +145,6 @@ pub fn first_statement(sql: &str) -> Option<(usize, &str)> {
     Some((start, &sql[start..]))
 }
 
-pub fn quote_name(name: &str) -> String {
-    format!("\"{}\"", name.replace('"', "\"\""))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

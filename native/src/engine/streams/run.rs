@@ -13,7 +13,7 @@ use crate::engine::runner::Runner;
 use crate::engine::sql::Sql;
 use crate::engine::trace::{self, Span};
 use crate::live::{Plan, Watch};
-use crate::sqlite::{Error, Limits, Result, Stop, StopSignal, sys};
+use crate::sqlite::{Error, Limits, Result, Stop, StopSignal};
 use crate::wire::bytes::Decoder;
 use crate::wire::parameters::{self, Arguments};
 use crate::wire::request::Format;
@@ -49,6 +49,7 @@ pub fn run(
         busy_timeout: rerun.busy_timeout,
     });
     // Only now, since a schema change from here on makes the query dirty.
+
     let attempt = || match prepare(runner, &rerun.definition.sql)? {
         true => execute(engine, runner, &rerun, &start).map(Some),
         false => Ok(None),
@@ -80,11 +81,8 @@ pub fn fail(engine: &Engine, rerun: &Rerun, error: Error) {
 fn execute(engine: &Engine, runner: &mut Runner, rerun: &Rerun, start: &Start) -> Result<Rows> {
     let sql = &rerun.definition.sql;
     if start.needs_plan {
-        // Until it has a plan, any commit may be the one that mends it.
-        let watch = plan(engine, runner, rerun, start);
-        let failure = watch.as_ref().err().cloned();
-        engine.streams.watch(rerun.id, watch.ok());
-        failure.map_or(Ok(()), Err)?;
+        let watch = plan(engine, runner, rerun, start)?;
+        engine.streams.watch(rerun.id, Some(watch));
     }
     let started = Instant::now();
     let outcome = runner.run(sql, &rerun.definition.parameters, Format::Rows);
@@ -123,10 +121,8 @@ fn plan(engine: &Engine, runner: &mut Runner, rerun: &Rerun, start: &Start) -> R
 
 fn finish(engine: &Engine, rerun: &Rerun, start: &Start, outcome: Result<Rows>) {
     let rows = outcome.as_ref().map_or(0, |rows| rows.row_count() as u64);
-    // The data did not cause such an error, so no write in particular will mend it.
-    let is_transient =
-        |error: &Error| ![0, sys::SQLITE_ERROR, sys::SQLITE_TOOBIG].contains(&error.code());
-    if outcome.as_ref().is_err_and(is_transient) {
+    // What mends an error need not be a write to the rows that the query watches.
+    if outcome.is_err() {
         engine.streams.watch(rerun.id, None);
     }
     let Some(ending) = engine.streams.finish(rerun.id, start, outcome) else {

@@ -4,13 +4,14 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use super::Writer;
+use crate::engine::Engine;
 use crate::engine::job::{Call, Origin};
 use crate::engine::sql::Sql;
 use crate::engine::sql::kind::Kind;
 use crate::engine::sql::rewrite::PlainInsert;
 use crate::engine::statements::{Prepared, bindable, has_lists};
 use crate::engine::trace::Span;
-use crate::sqlite::{Connection, Counters, Error, Result};
+use crate::sqlite::{Connection, Counters, Result};
 use crate::wire::bytes::Decoder;
 use crate::wire::parameters::{self, Arguments};
 use crate::wire::reply::Reply;
@@ -26,6 +27,7 @@ impl Writer {
     /// A whole batch gets a transaction or savepoint; a slice is in one already.
     pub(super) fn run_batch(
         &mut self,
+        engine: &Engine,
         origin: &Origin,
         call: &Call,
         is_whole: bool,
@@ -34,9 +36,9 @@ impl Writer {
         let span = Span::start(origin, started);
         self.hooks.observer().set_cause(span.id);
         let outcome = match (is_whole, origin.session) {
-            (false, _) => self.run_sets(call),
-            (true, 0) => self.run_in_own_transaction(call),
-            (true, _) => self.run_in_savepoint(call),
+            (false, _) => self.run_sets(engine, call),
+            (true, 0) => self.run_in_own_transaction(engine, call),
+            (true, _) => self.run_in_savepoint(engine, call),
         };
         let running = started.elapsed();
         span.report(
@@ -52,15 +54,17 @@ impl Writer {
         })
     }
 
-    fn run_in_own_transaction(&mut self, call: &Call) -> Result<i64> {
+    fn run_in_own_transaction(&mut self, engine: &Engine, call: &Call) -> Result<i64> {
         self.begin()?;
-        let affected = self.run_sets(call).inspect_err(|_| self.roll_back())?;
+        let affected = self
+            .run_sets(engine, call)
+            .inspect_err(|_| self.roll_back())?;
         self.commit().map(|()| affected)
     }
 
-    fn run_in_savepoint(&mut self, call: &Call) -> Result<i64> {
+    fn run_in_savepoint(&mut self, engine: &Engine, call: &Call) -> Result<i64> {
         let mark = self.savepoint()?;
-        match self.run_sets(call) {
+        match self.run_sets(engine, call) {
             Ok(affected) => self.release().map(|()| affected),
             Err(error) if self.runner.connection.in_transaction() => {
                 self.undo_savepoint(mark).and(Err(error))
@@ -69,16 +73,25 @@ impl Writer {
         }
     }
 
-    fn run_sets(&mut self, call: &Call) -> Result<i64> {
+    fn run_sets(&mut self, engine: &Engine, call: &Call) -> Result<i64> {
         let kind = call.sql.traits()?.kind;
-        if !kind.changes_rows() && kind != Kind::Query {
-            if kind == Kind::Other {
-                self.runner.connection.prepare(call.sql.text())?;
+        if matches!(kind, Kind::Pragma(_)) {
+            // Preparing one applies it, so it needs a set, and that has to be empty.
+            if call.parameters.is_empty() {
+                return Ok(0);
             }
-            return Err(Error::argument(
-                "executeBatch takes an INSERT, UPDATE or DELETE. Run this with execute.",
-            ));
+            parameters::read(
+                &mut Decoder::new(&call.parameters),
+                &[],
+                &mut Arguments::new(),
+            )?;
         }
+        self.observe(engine, call.sql.text(), kind, |writer| {
+            writer.bind_and_run(call, kind)
+        })
+    }
+
+    fn bind_and_run(&mut self, call: &Call, kind: Kind) -> Result<i64> {
         let mut sets = Sets {
             rest: Decoder::new(&call.parameters),
             arguments: Arguments::new(),
@@ -196,6 +209,8 @@ impl MultiRow {
         sql: &Arc<Sql>,
         width: usize,
     ) -> Result<Option<Arc<Sql>>> {
+        // Another process may have added a trigger.
+        connection.look_at_files()?;
         let current = Some((sql.clone(), connection.versions().schema));
         if self.judged != current {
             let insert = PlainInsert::parse(sql.text(), width).filter(|_| width <= MAX_WIDTH);

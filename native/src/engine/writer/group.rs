@@ -2,7 +2,7 @@
 //!
 //! Nobody may be able to tell. So nothing is answered before the commit, and
 //! whenever a statement might have ended otherwise alone, the group is rolled
-//! back and its statements run again, one by one.
+//! back and that statement runs again, alone.
 
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
@@ -40,80 +40,107 @@ impl Writer {
     }
 
     pub(super) fn run_group(&mut self, engine: &Engine, jobs: &mut VecDeque<Job<Write>>) {
+        let alone = match self.try_group(engine, jobs, jobs.len()) {
+            Ok(()) => 0,
+            // Those before the misfit can still share a commit.
+            Err(Setback::Misfit(before @ 2..)) => match self.try_group(engine, jobs, before) {
+                Ok(()) => 1,
+                Err(_) => before + 1,
+            },
+            Err(Setback::Misfit(before)) => before + 1,
+            Err(Setback::Commit(members)) => members,
+        };
+        for job in jobs.drain(..alone) {
+            self.run_alone(engine, job);
+        }
+    }
+
+    /// Commits and answers up to `limit` jobs, or leaves everything as it was.
+    fn try_group(
+        &mut self,
+        engine: &Engine,
+        jobs: &mut VecDeque<Job<Write>>,
+        limit: usize,
+    ) -> Result<(), Setback> {
         self.hand_over_reruns(engine);
         self.prepare_to_record(engine);
         let counters = self.runner.connection.counters();
-        let mut replies = Vec::with_capacity(jobs.len());
-        let is_committed = self.try_group(engine, jobs, &mut replies);
-        if !is_committed {
+        let outcome = self.run_members(engine, jobs.iter().take(limit));
+        if outcome.is_err() {
             self.roll_back();
             self.runner.connection.set_counters(counters);
         }
         self.settle(engine);
-        let members = jobs.drain(..replies.len().max(1));
-        if !is_committed {
-            return members.for_each(|job| self.run_alone(engine, job));
-        }
+        let replies = outcome?;
         self.catch_up_on_checkpoints(engine);
         let woke_streams = self.has_queued_reruns;
-        let answers = members.zip(replies).map(|(job, reply)| {
-            (
-                job.origin,
-                Reply {
-                    woke_streams,
-                    ..reply
-                },
-            )
+        let members = jobs.drain(..replies.len()).map(|job| job.origin);
+        let replies = replies.into_iter().map(|reply| Reply {
+            woke_streams,
+            ..reply
         });
-        Origin::answer_all(answers.collect());
+        Origin::answer_all(members.zip(replies).collect());
+        Ok(())
     }
 
-    /// Leaves a reply for each job that it tried, and says whether they stand.
-    fn try_group(
+    fn run_members<'a>(
         &mut self,
         engine: &Engine,
-        jobs: &VecDeque<Job<Write>>,
-        replies: &mut Vec<Reply<'static>>,
-    ) -> bool {
-        let started = Instant::now();
+        jobs: impl ExactSizeIterator<Item = &'a Job<Write>>,
+    ) -> Result<Vec<Reply<'static>>, Setback> {
+        let deadline = Some(Instant::now() + GIVE_UP_AFTER);
         // No patience for other processes: each job has its own, for when it runs alone.
         self.runner.watchdog.arm(Limits {
-            deadline: Some(started + GIVE_UP_AFTER),
+            deadline,
             ..Limits::default()
         });
-        if self.begin().is_err() {
-            return false;
-        }
-        let mut spent = Duration::ZERO;
-        for job in jobs.iter().take_while(|job| is_sociable(job)) {
+        self.begin().map_err(|_| Setback::Misfit(0))?;
+        let (mut replies, mut spent) = (Vec::with_capacity(jobs.len()), Duration::ZERO);
+        for job in jobs.take_while(|job| is_sociable(job)) {
             let Write::Execute(call) = &job.work else {
                 break;
             };
-            let rows_before = self.hooks.observer().rows;
+
             let outcome = self.execute(engine, &job.origin, call);
-            let has_changed_rows = self.hooks.observer().rows != rows_before;
+            let own = self.hooks.observer().own_work;
+            let has_changed_rows = own.has_changed_rows || own.has_had_help;
+            let may_have_buffered = own.has_had_help
+                || outcome
+                    .as_ref()
+                    .is_ok_and(|reply| reply.first > 0 && !own.has_changed_rows);
+            let connection = &self.runner.connection;
             let is_as_alone = match &outcome {
                 // Alone, it would have failed at its commit.
-                Ok(_) => !self.runner.connection.has_deferred_violations(),
+                Ok(_) => !connection.has_deferred_violations(),
                 // What is left of a failed statement's changes can depend on the transaction.
                 Err(error) => {
-                    !has_changed_rows
-                        && is_own_fault(error)
-                        && self.runner.connection.in_transaction()
+                    !has_changed_rows && is_own_fault(error) && connection.in_transaction()
                 }
             };
+            if !is_as_alone || may_have_buffered && self.flush_virtual_tables().is_err() {
+                return Err(Setback::Misfit(replies.len()));
+            }
             let reply = outcome.unwrap_or_else(|error| Reply::failed(&error));
             spent += reply.running;
             replies.push(reply);
-            if !is_as_alone {
-                return false;
-            }
             if spent >= OPEN_FOR {
                 break;
             }
         }
-        !replies.is_empty() && self.commit().is_ok()
+        if replies.is_empty() {
+            return Err(Setback::Misfit(0));
+        }
+        self.commit().map_err(|_| Setback::Commit(replies.len()))?;
+        Ok(replies)
     }
+}
+
+/// Why a group was rolled back.
+enum Setback {
+    /// The job at this position has to run alone.
+    Misfit(usize),
+    /// The commit of this many jobs failed.
+    Commit(usize),
 }
 
 /// Whether the statement is to blame, rather than its company or the machine.

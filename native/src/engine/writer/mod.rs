@@ -90,7 +90,7 @@ impl Writer {
         self.prepare_to_record(engine);
         let outcome = match work {
             Write::Execute(call) => self.execute(engine, &origin, &call),
-            Write::Batch { call, is_whole } => self.run_batch(&origin, &call, is_whole),
+            Write::Batch { call, is_whole } => self.run_batch(engine, &origin, &call, is_whole),
             Write::Script(script) => self.run_script(engine, &origin, &script),
             Write::Control(control) => self.control(&origin, control),
             Write::Read(work) => return self.read_in_transaction(engine, origin, &work),

@@ -6,22 +6,29 @@ use crate::engine::private::Names;
 use crate::engine::read::Item;
 use crate::engine::streams::News;
 use crate::live::ChangeSet;
-use crate::sqlite::{Connection, Observer, PreUpdate, Shield};
+use crate::sqlite::{Author, Connection, Observer, PreUpdate, Shield};
 use crate::wire::bytes::Encode;
 use crate::wire::reply::{Data, Kind, Reply};
 
 pub struct Recorder {
     pub changes: ChangeSet,
-    /// Counts the rows changed, to tell whether a statement changed any.
-    pub rows: u64,
-    /// A rowid to look out for, and whether a statement has inserted it.
-    pub awaited_rowid: (i64, bool),
+
+    /// What the latest statement has done by itself.
+    pub own_work: OwnWork,
     /// The trace id of the latest statement.
     cause: u64,
     ending: Ending,
     /// The frames in the main WAL and in the longest attached one, if they have grown.
     pub wal_frames: (Option<u32>, u32),
     shield: Shield,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct OwnWork {
+    pub has_changed_rows: bool,
+    /// Whether triggers, cascades or virtual tables have changed rows for it.
+    pub has_had_help: bool,
+    pub last_rowid: Option<i64>,
 }
 
 #[derive(Default)]
@@ -35,8 +42,8 @@ impl Recorder {
     pub fn new(shield: Shield) -> Self {
         Self {
             changes: ChangeSet::default(),
-            rows: 0,
-            awaited_rowid: (0, false),
+
+            own_work: OwnWork::default(),
             cause: 0,
             ending: Ending::default(),
             wal_frames: (None, 0),
@@ -52,9 +59,14 @@ impl Recorder {
 
 impl Observer for Recorder {
     #[inline]
-    fn row(&mut self, change: &PreUpdate<'_>, inserted: Option<i64>) {
-        self.rows += 1;
-        self.awaited_rowid.1 |= inserted == Some(self.awaited_rowid.0);
+    fn row(&mut self, change: &PreUpdate<'_>, author: Author) {
+        let own = &mut self.own_work;
+        match author {
+            Author::Statement(rowid) => {
+                (own.has_changed_rows, own.last_rowid) = (true, rowid.or(own.last_rowid))
+            }
+            Author::Other => own.has_had_help = true,
+        }
         self.changes.record(change);
     }
 
@@ -112,8 +124,7 @@ impl Writer {
         if has_new_schema {
             self.runner.watchdog.shield().raise();
             // If the file cannot be read now, the statement that follows will say so.
-            if let Ok(names) = self
-                .runner
+            if let Ok(names) = connection
                 .look_at_files()
                 .and_then(|()| Names::read(connection, &self.shared_names))
             {

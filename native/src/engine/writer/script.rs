@@ -8,8 +8,9 @@ use crate::engine::Engine;
 use crate::engine::job::Origin;
 use crate::engine::sql::kind::{Kind, Pragma, Step, classify};
 use crate::engine::sql::refuse_nul;
-use crate::engine::sql::tokens::{Class, first_statement, quote_name, tokens};
+use crate::engine::sql::tokens::{Class, first_statement, tokens};
 use crate::engine::trace::Span;
+use crate::sqlite::catalog::quote;
 use crate::sqlite::{Error, Result, sys};
 use crate::wire::bytes::malformed;
 use crate::wire::reply::Reply;
@@ -133,7 +134,7 @@ impl Writer {
             if matches!(sql, Cow::Owned(_)) {
                 return connection.execute(&sql).map(|()| 0);
             }
-            let mut prepared = connection.prepare(statement)?;
+            let mut prepared = connection.prepare_on_current_schema(statement, 0)?;
             if !prepared.parameter_names().is_empty() {
                 return Err(Error::argument(
                     "A script cannot take parameters. Run this statement with execute.",
@@ -176,7 +177,7 @@ impl Writer {
                     let name = tokens(statement)
                         .skip(1)
                         .find(|token| token.class != Class::Symbol);
-                    progress.outermost = name.map(|name| (quote_name(&name.name()), 0));
+                    progress.outermost = name.map(|name| (quote(&name.name()), 0));
                     statement.into()
                 }
                 (Step::Commit, Some((name, _))) => format!("RELEASE {name}").into(),

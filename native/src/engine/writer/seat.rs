@@ -119,10 +119,11 @@ impl Seat {
         let limits = origin.limits();
         let pause = rekey::prepare(engine, &limits)?;
         let outcome = rekey::rekey(engine, &mut self.writer, key, &limits);
-        // Before any reader, since this puts the file back into WAL mode.
-        let reopened = self.open(engine, limits.busy_timeout).map(drop);
+        // Before any reader, since this puts the file back into WAL mode. If it
+        // fails, the next write says so: the caller must learn which key holds.
+        let _ = self.open(engine, limits.busy_timeout);
         drop(pause);
-        outcome.and(reopened)
+        outcome
     }
 
     #[inline]

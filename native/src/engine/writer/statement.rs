@@ -3,12 +3,14 @@
 use std::time::Instant;
 
 use super::Writer;
+use super::publish::OwnWork;
 use crate::engine::Engine;
 use crate::engine::job::{Call, Origin};
 use crate::engine::sql::kind::{Kind, Pragma, TableName, defined_tables};
-use crate::engine::sql::tokens::{quote_name, tokens};
+use crate::engine::sql::tokens::tokens;
 use crate::engine::trace::Span;
 use crate::sqlite::Result;
+use crate::sqlite::catalog::quote;
 use crate::wire::reply::{self, Data, Reply};
 use crate::wire::request::Format;
 
@@ -23,11 +25,11 @@ impl Writer {
         let kind = call.sql.traits()?.kind;
         let started = Instant::now();
         let span = Span::start(origin, started);
-        let previous_rowid = self.runner.connection.counters().last_insert_rowid;
+
         {
             let mut recorder = self.hooks.observer();
             recorder.set_cause(span.id);
-            recorder.awaited_rowid = (previous_rowid, false);
+            recorder.own_work = OwnWork::default();
         }
         let outcome = self.observe(engine, call.sql.text(), kind, |writer| {
             writer.runner.run(&call.sql, &call.parameters, Format::Rows)
@@ -48,9 +50,13 @@ impl Writer {
         );
         outcome?;
 
-        // SQLite keeps the last rowid when nothing is inserted, but a new row may reuse it.
-        let is_new =
-            counters.last_insert_rowid != previous_rowid || self.hooks.observer().awaited_rowid.1;
+        // SQLite keeps its last rowid when nothing is inserted, so the hook has to tell.
+        // Only a virtual table takes rows without showing them to the hook.
+        let own = self.hooks.observer().own_work;
+        let is_virtual_insert = kind == Kind::Insert && affected > 0 && !own.has_changed_rows;
+        let rowid = own
+            .last_rowid
+            .or(is_virtual_insert.then_some(counters.last_insert_rowid));
         let has_rows = !self.runner.output.bytes().is_empty();
         // Moved, not copied: the write has happened, so nothing may fail now.
         let data = if has_rows {
@@ -61,8 +67,7 @@ impl Writer {
         self.runner.output.clear();
         Ok(Reply {
             first: affected,
-            second: (kind == Kind::Insert && affected > 0 && is_new)
-                .then_some(counters.last_insert_rowid),
+            second: rowid.filter(|_| kind == Kind::Insert),
             running,
             ..Reply::new(reply::Kind::Done, data)
         })
@@ -129,7 +134,7 @@ impl Writer {
         for known in schemas {
             let sql = format!(
                 "SELECT name FROM {}.sqlite_schema WHERE type = 'table' AND name = ? COLLATE NOCASE",
-                quote_name(&known)
+                quote(&known)
             );
             let found = connection.query(&sql, &[name.as_str().into()], |row| {
                 row.get(0).lossy_text().into_owned()

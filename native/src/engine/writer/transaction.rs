@@ -8,7 +8,7 @@ use crate::engine::Engine;
 use crate::engine::client::Client;
 use crate::engine::job::{Origin, Read, SessionKey, Write};
 use crate::engine::trace::Span;
-use crate::sqlite::{Connection, Error, ErrorKind, Limits, Result, Statement};
+use crate::sqlite::{Connection, Counters, Error, ErrorKind, Limits, Result, Statement};
 use crate::wire::reply::Reply;
 use crate::wire::request::Control;
 
@@ -176,20 +176,31 @@ impl Writer {
 
     /// Commits, or else rolls back: a deferred foreign key would leave it open.
     pub(super) fn commit(&mut self) -> Result<()> {
-        // Full-text tables write their index now, and would show in `changes()`.
-        let before = self.runner.connection.counters();
         self.runner.watchdog.shield().raise();
-        self.controls
-            .commit
-            .execute()
-            .inspect_err(|_| self.roll_back())?;
-        let total_changes = self.runner.connection.counters().total_changes;
-        self.runner
-            .connection
-            .set_counters(crate::sqlite::Counters {
-                total_changes,
-                ..before
-            });
+        self.keeping_changes(|controls| controls.commit.execute())
+            .inspect_err(|_| self.roll_back())
+    }
+
+    /// Has full-text tables write out what they buffer, as a commit would.
+    /// Otherwise they do so during a later statement, which can tell.
+    pub(super) fn flush_virtual_tables(&mut self) -> Result<()> {
+        self.keeping_changes(|controls| {
+            controls
+                .savepoint
+                .execute()
+                .and_then(|()| controls.release.execute())
+        })
+    }
+
+    /// What virtual tables write during `step` must not show in `changes()`.
+    fn keeping_changes(&mut self, step: impl FnOnce(&mut Controls) -> Result<()>) -> Result<()> {
+        let connection = &self.runner.connection;
+        let changes = connection.counters().changes;
+        step(&mut self.controls)?;
+        connection.set_counters(Counters {
+            changes,
+            ..connection.counters()
+        });
         Ok(())
     }
 

@@ -1,0 +1,90 @@
+import 'dart:ffi';
+import 'dart:typed_data';
+
+import 'bindings.dart';
+
+/// Bytes that can cross to another isolate without a copy. Exactly one of
+/// [open] and [discard] must be called, in one isolate.
+final class Parcel {
+  /// Bytes that are in the Dart heap already.
+  Parcel.copied(Uint8List this._copy) : _address = 0, _length = 0, _token = 0;
+
+  /// Retains a buffer of the latest exchange.
+  Parcel.shared({required int address, required int length, required int token})
+    : _copy = null,
+      _address = address,
+      _length = length,
+      _token = token {
+    retain(Pointer<Void>.fromAddress(token));
+  }
+
+  final Uint8List? _copy;
+  final int _address;
+  final int _length;
+  final int _token;
+
+  /// The bytes, which the garbage collector now owns.
+  Uint8List open() {
+    if (_copy case final copy?) return copy;
+    final bytes = Pointer<Uint8>.fromAddress(_address).asTypedList(_length);
+    _attachFinalizer(
+      bytes,
+      Pointer<Void>.fromAddress(_token),
+      _length,
+      _release,
+    );
+    return bytes;
+  }
+
+  /// Frees the bytes.
+  void discard() {
+    if (_copy == null) release(nullptr, Pointer<Void>.fromAddress(_token));
+  }
+}
+
+final Pointer<Void> _release =
+    Native.addressOf<
+          NativeFunction<Void Function(Pointer<Void>, Pointer<Void>)>
+        >(release)
+        .cast();
+
+typedef _AttachFinalizer =
+    Pointer<Void> Function(Object, Pointer<Void>, int, Pointer<Void>);
+
+/// The finalizer of `asTypedList` runs when its isolate exits, even if
+/// `Isolate.exit` has passed the bytes on. This one waits for the collector.
+final _AttachFinalizer _attachFinalizer = _dartApi('Dart_NewFinalizableHandle')
+    .cast<
+      NativeFunction<
+        Pointer<Void> Function(Handle, Pointer<Void>, IntPtr, Pointer<Void>)
+      >
+    >()
+    .asFunction<_AttachFinalizer>();
+
+/// Finds a function in the table that `dart_api_dl.h` is built on.
+Pointer<Void> _dartApi(String name) {
+  final units = <int>[...name.codeUnits, 0];
+  final table = NativeApi.initializeApiDLData.cast<_ApiTable>().ref;
+  for (var entry = table.entries; entry.ref.name != nullptr; entry += 1) {
+    final found = entry.ref.name;
+    if (units.indexed.every((unit) => found[unit.$1] == unit.$2)) {
+      return entry.ref.function;
+    }
+  }
+  throw UnsupportedError('This Dart runtime lacks $name.');
+}
+
+final class _ApiTable extends Struct {
+  @Int()
+  external int major;
+
+  @Int()
+  external int minor;
+
+  external Pointer<_ApiEntry> entries;
+}
+
+final class _ApiEntry extends Struct {
+  external Pointer<Uint8> name;
+  external Pointer<Void> function;
+}
