@@ -26,8 +26,16 @@ base class Encoder {
   Uint8List get view => Uint8List.sublistView(_bytes, 0, length);
 
   /// Returns a buffer of [capacity] bytes that starts with those written.
-  Uint8List allocate(int capacity) =>
-      Uint8List(capacity)..setRange(0, length, _bytes);
+  Uint8List allocate(int capacity) {
+    try {
+      return Uint8List(capacity)..setRange(0, length, _bytes);
+    } on OutOfMemoryError {
+      throw const SqlException(
+        'out of memory',
+        extendedCode: ResultCode.noMemory,
+      );
+    }
+  }
 
   /// Writes to [bytes] from now on.
   void use(Uint8List bytes) {

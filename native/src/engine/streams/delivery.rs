@@ -105,7 +105,7 @@ impl Delivery {
                 },
             ),
             Err(error) => (
-                self.seen.error.as_ref() == Some(error),
+                matches!(&self.seen.error, Some(seen) if says_the_same(seen, error)),
                 Seen {
                     run: self.run,
                     rows: self.seen.rows.clone(),
@@ -157,6 +157,12 @@ impl Delivery {
         }
         Ok(Some(data))
     }
+}
+
+/// SQLite gives an offset when it prepares a statement, but not when it finds the
+/// same fault while re-preparing one, so the offset does not count.
+fn says_the_same(first: &Error, second: &Error) -> bool {
+    first.extended_code == second.extended_code && first.message == second.message
 }
 
 impl State {
