@@ -1,7 +1,7 @@
 //! Sorts a client's requests into the engine's queues. This runs on the
 //! caller's thread, so it does no SQL and no I/O, and holds no lock for long.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, Weak};
 use std::time::Instant;
 
@@ -23,6 +23,8 @@ use crate::wire::bytes::{Decoder, malformed, try_copy};
 use crate::wire::reply::Reply;
 use crate::wire::request::{self, BESIDE_TRANSACTION, CANCELLABLE, Frame, ON_READER, Request};
 
+const SPENT_BUFFERS: usize = 3;
+
 /// One client's way in. Dropping it gives back all that the client holds.
 pub struct Intake {
     client: Arc<Client>,
@@ -33,6 +35,8 @@ pub struct Intake {
     tickets: HashMap<u32, Weak<Ticket>>,
     /// Collected, so that a burst reaches the board whole.
     sorted: Vec<Sorted>,
+    /// The latest submissions, oldest first.
+    spent: VecDeque<Arc<Vec<u8>>>,
 }
 
 enum Sorted {
@@ -51,6 +55,7 @@ impl Intake {
             statements: Vec::new(),
             tickets: HashMap::new(),
             sorted: Vec::new(),
+            spent: VecDeque::new(),
         }
     }
 
@@ -61,20 +66,42 @@ impl Intake {
     /// Takes frames as `wire::request` describes them. An error means that they
     /// were malformed, and that some will get no reply.
     pub fn submit(&mut self, frames: Vec<u8>) -> Result<()> {
+        self.take(&mut Arc::new(frames))
+    }
+
+    /// As [`Self::submit`], into a buffer that the workers are done with. Memory
+    /// that one thread allocates and another frees is slow in most allocators.
+    pub fn submit_copy(&mut self, frames: &[u8]) -> Result<()> {
+        let mut submission = self
+            .spent
+            .pop_front_if(|oldest| Arc::get_mut(oldest).is_some())
+            .unwrap_or_default();
+        let bytes = Arc::get_mut(&mut submission).expect("nothing shares it");
+        bytes.clear();
+        bytes.try_reserve(frames.len())?;
+        bytes.extend_from_slice(frames);
+        let outcome = self.take(&mut submission);
+        self.spent
+            .drain(..self.spent.len().saturating_sub(SPENT_BUFFERS - 1));
+        self.spent.push_back(submission);
+        outcome
+    }
+
+    fn take(&mut self, submission: &mut Arc<Vec<u8>>) -> Result<()> {
         if self.engine.is_none() {
             self.engine = self.membership.lock().clone();
         }
-        let (submission, now) = (Arc::new(frames), Instant::now());
-        let (mut frames, mut has_key, mut outcome) = (Decoder::new(&submission), false, Ok(()));
+        let now = Instant::now();
+        let (mut frames, mut has_key, mut outcome) = (Decoder::new(submission), false, Ok(()));
         while !frames.is_empty() && outcome.is_ok() {
             outcome = request::decode(&mut frames).and_then(|frame| {
                 has_key |= matches!(frame.request, Request::Open(_) | Request::Rekey(_));
-                self.sort(frame, &submission, now)
+                self.sort(frame, submission, now)
             });
         }
         self.queue_sorted();
         // A key is submitted alone, so no job shares these bytes.
-        if has_key && let Some(mut bytes) = Arc::into_inner(submission) {
+        if has_key && let Some(bytes) = Arc::get_mut(submission) {
             bytes.zeroize();
         }
         outcome

@@ -5,7 +5,7 @@ use std::time::Duration;
 use crate::engine::Intake;
 use crate::sqlite::Result;
 use crate::wire::buffer::Buffer;
-use crate::wire::bytes::{malformed, try_copy};
+use crate::wire::bytes::malformed;
 
 /// Dart has these two sizes and two modes too.
 const INBOX_BYTES: usize = 64 << 10;
@@ -84,13 +84,11 @@ impl Channel {
         if length > 0 {
             // SAFETY: by the contract, and the length is within the capacity.
             unsafe { self.outbox.set_len(length) };
-            let is_grown = self.outbox.capacity() > OUTBOX_BYTES;
-            let frames = if is_grown {
-                std::mem::take(&mut self.outbox)
+            if self.outbox.capacity() > OUTBOX_BYTES {
+                self.intake.submit(std::mem::take(&mut self.outbox))?;
             } else {
-                try_copy(&self.outbox)?
-            };
-            self.intake.submit(frames)?;
+                self.intake.submit_copy(&self.outbox)?;
+            }
         }
         if patience == SUBMIT_ONLY {
             return Ok(0);

@@ -1,6 +1,7 @@
 //! A result as a JSON array of objects.
 
 use super::rows::reserve;
+use super::words::{HIGH_BITS, append_scanning, append_short, special_in_json};
 use crate::sqlite::{Result, Row, Value};
 
 /// What precedes each value of a row, such as `,"name":`, with its column.
@@ -39,11 +40,11 @@ pub fn push(out: &mut Vec<u8>, keys: &Keys, row: &Row<'_>) -> Result<()> {
     for (column, key) in &keys.0 {
         // Enough for the key, any number, and the end of the row.
         reserve(out, key.len() + 32)?;
-        out.extend_from_slice(key);
+        append_short(out, key);
         match row.get(*column) {
             Value::Text(text) => write_text(out, text)?,
             Value::Integer(value) => {
-                out.extend_from_slice(itoa::Buffer::new().format(value).as_bytes());
+                append_short(out, itoa::Buffer::new().format(value).as_bytes())
             }
             Value::Real(value) => write_real(out, value),
             Value::Blob(blob) => write_blob(out, blob)?,
@@ -65,7 +66,7 @@ fn write_real(out: &mut Vec<u8>, value: f64) {
     match value {
         f64::INFINITY => out.extend_from_slice(b"9e999"),
         f64::NEG_INFINITY => out.extend_from_slice(b"-9e999"),
-        _ => out.extend_from_slice(zmij::Buffer::new().format_finite(value).as_bytes()),
+        _ => append_short(out, zmij::Buffer::new().format_finite(value).as_bytes()),
     }
 }
 
@@ -80,62 +81,49 @@ fn write_blob(out: &mut Vec<u8>, blob: &[u8]) -> Result<()> {
     Ok(())
 }
 
-#[inline]
+#[inline(always)]
 fn write_text(out: &mut Vec<u8>, text: &[u8]) -> Result<()> {
     reserve(out, text.len() + 2)?;
     out.push(b'"');
-    let (has_escapes, is_ascii) = inspect(text);
-    if !is_ascii && simdutf8::basic::from_utf8(text).is_err() {
-        for chunk in text.utf8_chunks() {
-            write_escaped(out, chunk.valid().as_bytes())?;
-            if !chunk.invalid().is_empty() {
-                write_escaped(out, "\u{fffd}".as_bytes())?;
-            }
-        }
-    } else if has_escapes {
-        write_escaped(out, text)?;
-    } else {
-        out.extend_from_slice(text);
+    if append_scanning(out, text, special_in_json) & HIGH_BITS != 0 {
+        mend_text(out, text)?;
     }
     out.push(b'"');
     Ok(())
 }
 
-#[inline(always)]
-fn needs_escape(byte: u8) -> bool {
-    (byte < 0x20) | (byte == b'"') | (byte == b'\\')
-}
-
-/// Whether `text` needs escapes, and whether it is ASCII. Whole blocks without
-/// branches, so that the compiler uses vector instructions.
-#[inline(always)]
-fn inspect(text: &[u8]) -> (bool, bool) {
-    #[inline(always)]
-    fn flags(bytes: &[u8]) -> u8 {
-        bytes.iter().fold(0, |flags, &byte| {
-            flags | u8::from(needs_escape(byte)) | byte & 0x80
-        })
+/// Writes `text` again over its plain copy, unless that was right.
+fn mend_text(out: &mut Vec<u8>, text: &[u8]) -> Result<()> {
+    let is_valid = simdutf8::basic::from_utf8(text).is_ok();
+    // Without an early exit, so that the compiler can use vector instructions.
+    let has_escapes = text.iter().fold(false, |found, byte| {
+        found | matches!(byte, ..0x20 | b'"' | b'\\')
+    });
+    if is_valid && !has_escapes {
+        return Ok(());
     }
-    let flags = match text.last_chunk::<16>() {
-        Some(last) => text
-            .as_chunks::<16>()
-            .0
-            .iter()
-            .fold(flags(last), |all, b| all | flags(b)),
-        None => flags(text),
-    };
-    (flags & 1 != 0, flags & 0x80 == 0)
+    out.truncate(out.len() - text.len());
+    if is_valid {
+        return write_escaped(out, text);
+    }
+    for chunk in text.utf8_chunks() {
+        write_escaped(out, chunk.valid().as_bytes())?;
+        if !chunk.invalid().is_empty() {
+            write_escaped(out, "\u{fffd}".as_bytes())?;
+        }
+    }
+    Ok(())
 }
 
 /// Leaves room for the closing quote.
 fn write_escaped(out: &mut Vec<u8>, text: &[u8]) -> Result<()> {
     const HEX: &[u8; 16] = b"0123456789abcdef";
-    for block in text.chunks(16) {
+    for block in text.chunks(8) {
         reserve(out, 6 * block.len() + 1)?;
-        if !inspect(block).0 {
-            out.extend_from_slice(block);
+        if append_scanning(out, block, special_in_json) & HIGH_BITS == 0 {
             continue;
         }
+        out.truncate(out.len() - block.len());
         for &byte in block {
             match byte {
                 b'"' | b'\\' => out.extend_from_slice(&[b'\\', byte]),

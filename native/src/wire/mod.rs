@@ -7,3 +7,4 @@ pub mod parameters;
 pub mod reply;
 pub mod request;
 pub mod rows;
+mod words;

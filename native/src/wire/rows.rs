@@ -13,6 +13,7 @@
 
 use super::buffer::Buffer;
 use super::bytes::{Decoder, Encode};
+use super::words::{HIGH_BITS, append_scanning};
 use crate::sqlite::{Error, Result, Row, Statement, Value, sys};
 
 /// The most that one result may take. Offsets rely on it.
@@ -118,8 +119,7 @@ impl RowsEncoder {
 #[inline(always)]
 fn encode_cell(out: &mut Vec<u8>, value: Value<'_>) -> Result<u64> {
     match value {
-        Value::Text(text) if text.is_ascii() => append(out, LATIN1, text),
-        Value::Text(text) => append_unicode(out, text),
+        Value::Text(text) => append_text(out, text),
         Value::Integer(value) if value << 3 >> 3 == value => {
             Ok((value << 3) as u64 | NARROW_INTEGER)
         }
@@ -136,6 +136,17 @@ fn append(out: &mut Vec<u8>, kind: u64, bytes: &[u8]) -> Result<u64> {
     let start = out.len();
     out.extend_from_slice(bytes);
     Ok(heap_cell(kind, start, bytes.len()))
+}
+
+#[inline(always)]
+fn append_text(out: &mut Vec<u8>, text: &[u8]) -> Result<u64> {
+    reserve(out, text.len())?;
+    let start = out.len();
+    if append_scanning(out, text, |word| word) & HIGH_BITS == 0 {
+        return Ok(heap_cell(LATIN1, start, text.len()));
+    }
+    out.truncate(start);
+    append_unicode(out, text)
 }
 
 #[inline(always)]
