@@ -3,6 +3,16 @@ import 'package:livelite/livelite.dart';
 import '../support/support.dart';
 
 void main() {
+  test('lines that end in CR alone cannot hide behind a comment', () async {
+    final db = await openTemp();
+    await expectLater(
+      db.executeScript('-- notes\rINSERT INTO t VALUES (1);\r'),
+      throwsA(isA<ArgumentError>().saying('CR')),
+    );
+    await db.executeScript("INSERT INTO t\rVALUES ('--\r');\r");
+    expect(await db.column('SELECT v FROM t'), ['--\r']);
+  });
+
   test('runs every statement, each time it is called', () async {
     final db = await openTemp();
     const script = 'INSERT INTO t VALUES (1); INSERT INTO t VALUES (2)';

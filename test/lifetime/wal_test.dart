@@ -9,6 +9,18 @@ const _megabyte = 1 << 20;
 Future<int> _walBytes(Database db) async => (await db.diagnostics()).walBytes;
 
 void main() {
+  test('a checkpoint that waits for a snapshot lets writes through', () async {
+    final db = await openTemp();
+    late Future<void> checkpoint;
+    await db.readTransaction((snapshot) async {
+      await db.execute('INSERT INTO t VALUES (1)');
+      checkpoint = db.checkpoint();
+      await db.execute('INSERT INTO t VALUES (2)');
+    });
+    await checkpoint;
+    expect((await db.diagnostics()).walBytes, 0);
+  });
+
   test('checkpoint moves everything into the main file', () async {
     final path = tempPath();
     final db = await openTemp(path: path);

@@ -174,7 +174,24 @@ final class NativeDatabase extends WriteCalls implements Database {
   @override
   Future<void> checkpoint() async {
     _refuseInTransaction('checkpoint');
-    unwrap<void>(await _request(Call(), Operation.checkpoint));
+    _requireOpen();
+    final waited = Stopwatch()..start();
+    _handle.hold();
+    try {
+      while (true) {
+        final outcome = await _ordinary.send(
+          Call(),
+          Operation.checkpoint,
+          null,
+        );
+        if (!_isBusy(outcome) || waited.elapsed >= _handle.busyTimeout) {
+          return unwrap<void>(outcome);
+        }
+        await Zone.root.run(() => Future<void>.delayed(_checkpointRetry));
+      }
+    } finally {
+      _handle.release();
+    }
   }
 
   @override
@@ -212,6 +229,13 @@ final class NativeDatabase extends WriteCalls implements Database {
     _handle.channel.dispose();
   }
 }
+
+const Duration _checkpointRetry = Duration(milliseconds: 50);
+
+bool _isBusy(Object? outcome) => switch (outcome) {
+  Failure(error: SqlException(code: ResultCode.busy)) => true,
+  _ => false,
+};
 
 Diagnostics _decodeDiagnostics(Reply reply, Call _) {
   final fields = reply.takeFields();

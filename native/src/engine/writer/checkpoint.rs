@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use super::Writer;
 use crate::engine::Engine;
+use crate::engine::job::Origin;
 use crate::sqlite::{Checkpoint, Connection, Limits, Result, sys};
 use crate::wire::reply::Reply;
 
@@ -95,8 +96,14 @@ impl Writer {
         }
     }
 
-    /// `Database.checkpoint`: waits for readers as long as the caller would for a lock.
-    pub(super) fn checkpoint_fully(&mut self) -> Result<Reply<'static>> {
+    /// One attempt of `Database.checkpoint`. Dart repeats it, so that writes get
+    /// their turn meanwhile: a snapshot may be waiting for one.
+    pub(super) fn checkpoint_fully(&mut self, origin: &Origin) -> Result<Reply<'static>> {
+        let limits = origin.limits();
+        self.runner.watchdog.arm(Limits {
+            busy_timeout: limits.busy_timeout.min(PATIENCE),
+            ..limits
+        });
         self.runner
             .connection
             .checkpoint(None, Checkpoint::Truncate)

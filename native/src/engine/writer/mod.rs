@@ -95,7 +95,7 @@ impl Writer {
             Write::Control(control) => self.control(&origin, control),
             Write::Read(work) => return self.read_in_transaction(engine, origin, &work),
             Write::Refresh => self.refresh(),
-            Write::Checkpoint => self.checkpoint_fully(),
+            Write::Checkpoint => self.checkpoint_fully(&origin),
             Write::Rekey(_) | Write::Adopt(_) => unreachable!("the seat replaces writers"),
         };
         let outcome = outcome.map_err(|error| self.note_failure(&origin, error));

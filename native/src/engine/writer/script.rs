@@ -45,6 +45,13 @@ impl Writer {
         } else {
             Cow::from(script)
         };
+        if script.contains('\r')
+            && tokens(&script).count() != tokens(&script.replace('\r', "\n")).count()
+        {
+            return Err(Error::argument(
+                "The script has lines that end in CR alone, so a -- comment would hide the next. Use LF or CRLF.",
+            ));
+        }
         let started = Instant::now();
         let mut progress = Progress {
             is_nested: origin.session != 0,
