@@ -14,7 +14,14 @@ pub enum Cipher {
     SqlCipher4,
 }
 
+const SQLCIPHER_PAGE_SIZE: c_int = 4096;
+
 impl Cipher {
+    /// The only page size that the format allows, if it allows just one.
+    pub fn page_size(self) -> Option<c_int> {
+        (self == Self::SqlCipher4).then_some(SQLCIPHER_PAGE_SIZE)
+    }
+
     fn name(self) -> &'static CStr {
         match self {
             Self::ChaCha20 => c"chacha20",
@@ -35,7 +42,7 @@ impl Cipher {
             ],
             Self::SqlCipher4 => &[
                 ("legacy", 4),
-                ("legacy_page_size", 4096),
+                ("legacy_page_size", SQLCIPHER_PAGE_SIZE),
                 ("kdf_iter", 256_000),
                 ("fast_kdf_iter", 2),
                 ("hmac_use", 1),
@@ -118,14 +125,26 @@ impl Connection {
         is_keyed.then(|| Key::raw(cipher, &*raw))
     }
 
+    pub fn is_encrypted(&self) -> bool {
+        self.stretched_key(Cipher::ChaCha20).is_some()
+    }
+
     /// Writes the main database to a new file, under `key`. Rowids are kept.
+    /// The page size changes only if this database is not encrypted, and the
+    /// key applies only if `vfs` is `None` or this connection's own.
     /// SQLite takes that key only in a URI, so hold a [`WipeFreedMemory`] until
     /// this connection is closed.
-    pub fn export(&self, path: &str, key: Option<&Key>) -> Result<()> {
+    pub fn export(&self, path: &str, vfs: Option<&CStr>, key: Option<&Key>) -> Result<()> {
+        if let Some(size) = key.and_then(|key| key.cipher.page_size()) {
+            self.execute(&format!("PRAGMA main.page_size = {size}"))?;
+        }
         // Never grown, so that no copy is left behind.
         let room = 512 + 3 * path.len() + key.map_or(0, |key| 2 * key.secret.len());
         let mut uri = Zeroizing::new(String::with_capacity(room));
         uri.push_str(&file_uri(path, "reserve=0&"));
+        if let Some(vfs) = vfs {
+            let _ = write!(uri, "vfs={}&", vfs.to_string_lossy());
+        }
         match key {
             None => uri.push_str("key="),
             Some(key) => {

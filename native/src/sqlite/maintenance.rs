@@ -55,6 +55,34 @@ impl Connection {
         }
     }
 
+    pub fn page_size(&self) -> Result<i64> {
+        self.query_integer("PRAGMA main.page_size")
+    }
+
+    /// Whether another connection has a lock on the main file, as each one in
+    /// WAL mode has until it closes. Nothing is read, so no key is needed.
+    pub fn is_file_in_use(self) -> bool {
+        let mut file: *mut sys::sqlite3_file = ptr::null_mut();
+        // SAFETY: this control writes a pointer to the connection's own file.
+        // Locks rise in the order that SQLite requires, and closing drops them.
+        unsafe {
+            let (control, out) = (sys::SQLITE_FCNTL_FILE_POINTER, (&raw mut file).cast());
+            sys::sqlite3_file_control(self.raw(), c"main".as_ptr(), control, out);
+            let methods = file.as_ref().and_then(|file| file.pMethods.as_ref());
+            methods
+                .and_then(|methods| methods.xLock)
+                .is_some_and(|lock| {
+                    let levels = [
+                        sys::SQLITE_LOCK_SHARED,
+                        sys::SQLITE_LOCK_RESERVED,
+                        sys::SQLITE_LOCK_EXCLUSIVE,
+                    ];
+                    let mut codes = levels.into_iter().map(|level| lock(file, level));
+                    codes.find(|&code| code != sys::SQLITE_OK) == Some(sys::SQLITE_BUSY)
+                })
+        }
+    }
+
     /// Copies the main file into `target`'s. `proceed` gets the fraction done.
     pub fn copy_into(&self, target: &Self, mut proceed: impl FnMut(f64) -> bool) -> Result<()> {
         const PAGES_PER_STEP: c_int = 256;

@@ -7,19 +7,12 @@ use crate::engine::job::Origin;
 use crate::sqlite::{Connection, Error, Result, sys};
 use crate::wire::reply::{Data, Kind, Reply};
 
+const ACTION: &str = "back up onto";
+
 pub fn backup(engine: &Engine, origin: &Origin, target: &str) -> Result<()> {
     let target = location::resolve(target)?;
-    let _registration = registry::claim_unused(&target, "back up onto")?;
-    for suffix in ["-wal", "-journal"] {
-        // SQLite would apply it to our copy.
-        if location::size(&format!("{target}{suffix}")).is_some_and(|size| size > 0) {
-            let message = format!(
-                "Cannot back up onto {target}: its {suffix} file shows that it is in use, or was \
-                 not closed. Remove it with Database.delete first."
-            );
-            return Err(Error::sqlite(sys::SQLITE_BUSY, message));
-        }
-    }
+    let _registration = registry::claim_unused(&target, ACTION)?;
+    require_replaceable(&target)?;
 
     let settings = engine.current_settings();
     let source = settings.connect_bare(&origin.limits())?;
@@ -27,13 +20,13 @@ pub fn backup(engine: &Engine, origin: &Origin, target: &str) -> Result<()> {
     source.connection.execute("BEGIN")?;
     source.look_at_files()?;
 
-    let draft = Draft::create(format!("{target}-partial"), &settings.location)?;
+    let draft = Draft::for_backup(&target, &settings.location)?;
     let copy = Connection::open(&draft.path, sys::SQLITE_OPEN_READWRITE, None)?;
     // An encrypted file's page size is fixed with its key.
-    let page_size = source
-        .connection
-        .query_texts("SELECT page_size || '' FROM pragma_page_size")?;
-    copy.execute(&format!("PRAGMA page_size = {}", page_size.concat()))?;
+    copy.execute(&format!(
+        "PRAGMA page_size = {}",
+        source.connection.page_size()?
+    ))?;
     if let Some(key) = &settings.key {
         copy.set_key(key)?;
     }
@@ -53,6 +46,27 @@ pub fn backup(engine: &Engine, origin: &Origin, target: &str) -> Result<()> {
         !origin.client.gone.is_raised()
     })?;
     drop((copy, source));
+    if location::size(&draft.path).is_none() {
+        let message = format!("Cannot {ACTION} {target}: another backup or a delete took over.");
+        return Err(Error::sqlite(sys::SQLITE_BUSY, message));
+    }
     draft.sync()?;
+    // Another process has had time to open it.
+    require_replaceable(&target)?;
     draft.install(&target)
+}
+
+fn require_replaceable(target: &str) -> Result<()> {
+    location::require_unlocked(target, ACTION)?;
+    for suffix in ["-wal", "-journal"] {
+        // SQLite would apply it to our copy.
+        if location::size(&format!("{target}{suffix}")).is_some_and(|size| size > 0) {
+            let message = format!(
+                "Cannot {ACTION} {target}: its {suffix} file shows that it was not closed. \
+                 Remove it with Database.delete first."
+            );
+            return Err(Error::sqlite(sys::SQLITE_BUSY, message));
+        }
+    }
+    Ok(())
 }

@@ -2,15 +2,19 @@
 
 use std::time::{Duration, Instant};
 
+use file_id::get_file_id;
+
 use super::location::{self, Location};
+use super::setup;
 use crate::engine::runner::Runner;
-use crate::engine::sql::kind::{self, Kind, Pragma};
-use crate::engine::sql::{refuse_nul, tokens};
 use crate::sqlite::{Connection, Error, ErrorKind, Key, Limits, Result, file_uri, sys};
 use crate::wire::request::Extension;
 
 /// After a large transaction, the WAL is cut back to this when it is next reused.
 const WAL_SIZE_LIMIT: u64 = 8 << 20;
+
+/// SQLite's limit, less the room that it keeps for `-journal`.
+const MAX_UNIX_PATH_BYTES: usize = 504;
 
 /// What all connections to one database share.
 #[derive(Clone, Debug)]
@@ -38,19 +42,7 @@ impl Settings {
     /// Opens the first connection, and learns what the others need.
     /// `newest_version` is the highest `user_version` to accept, or 0 for any.
     pub fn connect_first(&mut self, limits: &Limits, newest_version: u32) -> Result<Runner> {
-        let size = location::size(self.location.name());
-        self.check_size(size)?;
-        let runner = match self.connect_bare(limits) {
-            Err(error) if self.access == Access::ReadOnly && needs_writable_folder(&error) => {
-                self.access = Access::Unlocked;
-                self.connect_bare(limits)
-            }
-            // Another process created the file meanwhile, with a salt of its own.
-            Err(error) if error.code() == sys::SQLITE_NOTADB && size.unwrap_or(0) == 0 => {
-                self.connect_bare(limits)
-            }
-            outcome => outcome,
-        }?;
+        let runner = self.connect_to_current_file(limits)?;
         let version = runner.connection.query_integer("PRAGMA user_version")?;
         if newest_version != 0 && version > newest_version.into() {
             return Err(Error::new(ErrorKind::NewerFile, version as i32, ""));
@@ -64,6 +56,30 @@ impl Settings {
         Ok(runner)
     }
 
+    fn connect_to_current_file(&mut self, limits: &Limits) -> Result<Runner> {
+        let name = self.location.name();
+        let (size, file) = (location::size(name), get_file_id(name).ok());
+        self.check_size(size)?;
+        let outcome = self.try_connect(limits);
+        if file.is_some() && file != get_file_id(name).ok() {
+            // We waited for another process's rekey, and hold the file that it replaced.
+            drop(outcome);
+            return self.connect_to_current_file(limits);
+        }
+        match outcome {
+            Err(error) if self.access == Access::ReadOnly && needs_writable_folder(&error) => {
+                self.access = Access::Unlocked;
+                self.try_connect(limits)
+            }
+            // Another process created the file meanwhile, with a salt of its own.
+            Err(error) if error.code() == sys::SQLITE_NOTADB && size.unwrap_or(0) == 0 => {
+                self.try_connect(limits)
+            }
+            outcome => outcome,
+        }
+        .map_err(|error| self.explain(error))
+    }
+
     /// Opens one more connection, to read with.
     pub fn connect_reader(&self, limits: &Limits) -> Result<Runner> {
         let runner = self.connect_bare(limits)?;
@@ -73,15 +89,38 @@ impl Settings {
 
     /// Opens a connection without the app's extensions and set-up.
     pub fn connect_bare(&self, limits: &Limits) -> Result<Runner> {
-        self.try_connect(limits).map_err(|mut error| {
-            if error.code() == sys::SQLITE_NOTADB {
-                error.message += match self.key {
-                    Some(_) => ", or the key or cipher is wrong, or it is not encrypted",
-                    None => ", or it is encrypted and needs its key in `encryption`",
-                };
+        if let Location::File(path) = &self.location
+            && location::size(path).is_none()
+        {
+            let message = format!("{path} was deleted or moved while it was open.");
+            return Err(Error::sqlite(sys::SQLITE_CANTOPEN, message));
+        }
+        self.try_connect(limits)
+            .map_err(|error| self.explain(error))
+    }
+
+    /// Adds the likely cause to a failure to connect.
+    fn explain(&self, mut error: Error) -> Error {
+        let name = self.location.name();
+        let cause = match error.code() {
+            sys::SQLITE_NOTADB if self.key.is_some() => {
+                ", or the key or cipher is wrong, or it is not encrypted"
             }
-            error.within(&format!("Cannot open {}", self.location.name()))
-        })
+            sys::SQLITE_NOTADB => ", or it is encrypted and needs its key in `encryption`",
+            sys::SQLITE_CANTOPEN if cfg!(unix) && name.len() > MAX_UNIX_PATH_BYTES => {
+                ". The path is too long for SQLite."
+            }
+            _ if error.extended_code == sys::SQLITE_READONLY_ROLLBACK => {
+                ". A crash left a transaction to undo, so open it once without readOnly."
+            }
+            _ if self.access == Access::ReadWrite && needs_writable_folder(&error) => {
+                ". If it or its folder cannot be written, open it with readOnly."
+            }
+            _ => "",
+        };
+        error.message += cause;
+        error.sql = None;
+        error.within(&format!("Cannot open {name}"))
     }
 
     fn try_connect(&self, limits: &Limits) -> Result<Runner> {
@@ -107,12 +146,13 @@ impl Settings {
         if let Some(key) = &self.key {
             connection.set_key(key)?;
         }
-        let runner = Runner::new(connection, limits.clone())?;
-        let connection = &runner.connection;
         if self.access == Access::Unlocked {
-            // This keeps the WAL's index in memory.
+            // This keeps the WAL's index in memory. It must precede the first
+            // read, which would call the VFS's missing shared-memory methods.
             connection.execute("PRAGMA locking_mode = EXCLUSIVE")?;
         }
+        let runner = Runner::new(connection, limits.clone())?;
+        let connection = &runner.connection;
         runner.look_at_files()?;
         let synchronous = if self.is_fully_durable {
             "FULL; PRAGMA fullfsync = ON"
@@ -156,13 +196,8 @@ impl Settings {
                 Extension::Address(address) => runner.connection.run_extension(*address as usize),
             }?;
         }
-        for (index, script) in self.setup.iter().enumerate() {
-            // Its text may hold a key, as ATTACH's does, so errors give its place instead.
-            run_setup(&runner.connection, script, is_first).map_err(|mut error| {
-                (error.sql, error.offset) = (None, None);
-                error.within(&format!("setup[{index}]"))
-            })?;
-        }
+        let cipher = self.key.as_ref().map(Key::cipher);
+        setup::run(&runner.connection, &self.setup, cipher, is_first)?;
         runner.watchdog.register();
         Ok(())
     }
@@ -217,21 +252,31 @@ fn needs_writable_folder(error: &Error) -> bool {
     error.code() == sys::SQLITE_CANTOPEN || error.extended_code == sys::SQLITE_READONLY_DIRECTORY
 }
 
-fn run_setup(connection: &Connection, script: &str, is_first: bool) -> Result<()> {
-    refuse_nul(script)?;
-    let mut rest = script;
-    while let Some((start, statement)) = tokens::first_statement(rest) {
-        rest = &rest[start + statement.len()..];
-        match kind::classify(statement)? {
-            Kind::Insert | Kind::Change | Kind::Transaction(_) => {
-                return Err(Error::argument(
-                    "This runs on every connection, so it cannot write. Use a migration.",
-                ));
-            }
-            // Done once is enough, and a reader would wait for the writer's lock.
-            Kind::Pragma(Pragma::WritesFile) if !is_first => {}
-            _ => connection.execute(statement)?,
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::sqlite::Cipher;
+
+    #[test]
+    fn only_the_first_connection_sees_the_passphrase() {
+        let folder = tempfile::tempdir().unwrap();
+        for cipher in [Cipher::ChaCha20, Cipher::SqlCipher4] {
+            let path = folder.path().join(format!("{cipher:?}"));
+            let passphrase = Some(Key::passphrase(cipher, b"secret"));
+            let mut settings = Settings {
+                location: Location::File(path.to_str().unwrap().to_owned()),
+                access: Access::ReadWrite,
+                given_key: passphrase.clone(),
+                key: passphrase.clone(),
+                is_fully_durable: false,
+                setup: Vec::new(),
+                extensions: Vec::new(),
+            };
+            let _writer = settings.connect_first(&Limits::default(), 0).unwrap();
+            assert_ne!(settings.key, passphrase);
+            settings.given_key = None;
+            settings.connect_reader(&Limits::default()).unwrap();
+            assert!(format!("{settings:?}").contains(&format!("Key({cipher:?})")));
         }
     }
-    Ok(())
 }

@@ -5,14 +5,18 @@
 
 use std::ffi::CStr;
 use std::fs;
+use std::hash::{BuildHasher, RandomState};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::sqlite::{Error, MemoryDatabase, Result, sys};
+use crate::sqlite::{Connection, Error, MemoryDatabase, Result, sys};
 
 /// Where `rekey` builds the new file.
-pub const REKEY_SUFFIX: &str = "-rekey";
+pub const REKEY_SUFFIX: &str = "-livelite-rekey";
+/// Where `backup` builds its copy. A random number follows, because another
+/// process may be backing up to the same name.
+const BACKUP_SUFFIX: &str = "-livelite-backup-";
 
 #[derive(Clone, Debug)]
 pub enum Location {
@@ -53,6 +57,10 @@ pub fn size(path: &str) -> Option<u64> {
 /// The one spelling of `path`. The file need not exist, but its folder must.
 pub fn resolve(path: &str) -> Result<String> {
     let cannot_open = |reason: String| Error::sqlite(sys::SQLITE_CANTOPEN, reason);
+    let is_a_folder = || cannot_open(format!("{path} is a folder, not a database file."));
+    if path.ends_with(std::path::is_separator) {
+        return Err(is_a_folder());
+    }
     let mut target = PathBuf::from(path);
     // A link may point to a file that is not there yet. Loops end with an error below.
     for _ in 0..40 {
@@ -75,9 +83,7 @@ pub fn resolve(path: &str) -> Result<String> {
         (Err(error), ..) => return Err(cannot_open(format!("Cannot open {path}: {error}."))),
     };
     if resolved.is_dir() {
-        return Err(cannot_open(format!(
-            "{path} is a folder, not a database file."
-        )));
+        return Err(is_a_folder());
     }
     let name = resolved
         .to_str()
@@ -99,28 +105,55 @@ pub fn io_error(action: &str, path: &str, error: &io::Error) -> Error {
     Error::sqlite(code, format!("Cannot {action} {path}: {error}."))
 }
 
-/// Removes a database and all that belongs to it. The main file goes first:
-/// without its WAL it would be a damaged database, while SQLite discards a WAL
-/// that has no main file.
+/// An error if SQLite has `path` open elsewhere, which its lock on the file shows.
+pub fn require_unlocked(path: &str, action: &str) -> Result<()> {
+    let connection = Connection::open(path, sys::SQLITE_OPEN_READWRITE, None);
+    if connection.is_ok_and(Connection::is_file_in_use) {
+        let message = format!(
+            "Cannot {action} {path}, because another process has it open, or it is attached."
+        );
+        return Err(Error::sqlite(sys::SQLITE_BUSY, message));
+    }
+    Ok(())
+}
+
+/// Removes a database, and what a killed rekey or backup left of its successor.
 pub fn remove_database(path: &str) -> Result<()> {
-    [
-        "",
-        "-wal",
-        "-shm",
-        "-journal",
-        REKEY_SUFFIX,
-        "-rekey-journal",
-    ]
-    .iter()
-    .try_for_each(|suffix| {
+    remove_files(path)?;
+    remove_files(&format!("{path}{REKEY_SUFFIX}"))?;
+    remove_backup_drafts(path);
+    Ok(())
+}
+
+/// The main file goes first: without its WAL it would be a damaged database,
+/// while SQLite discards a WAL that has no main file.
+pub fn remove_files(path: &str) -> Result<()> {
+    for suffix in ["", "-wal", "-shm", "-journal"] {
         let path = format!("{path}{suffix}");
-        match fs::remove_file(&path) {
-            Err(error) if error.kind() != ErrorKind::NotFound => {
-                Err(io_error("delete", &path, &error))
-            }
-            _ => Ok(()),
+        if let Err(error) = fs::remove_file(&path)
+            && !matches!(
+                error.kind(),
+                ErrorKind::NotFound | ErrorKind::InvalidFilename
+            )
+        {
+            return Err(io_error("delete", &path, &error));
         }
-    })
+    }
+    Ok(())
+}
+
+/// Only tidies up, so what cannot be listed or removed stays.
+fn remove_backup_drafts(target: &str) {
+    let prefix = format!("{target}{BACKUP_SUFFIX}");
+    let folder = Path::new(target)
+        .parent()
+        .and_then(|folder| folder.read_dir().ok());
+    for entry in folder.into_iter().flatten().flatten() {
+        let path = entry.path();
+        if path.to_str().is_some_and(|path| path.starts_with(&prefix)) {
+            let _ = fs::remove_file(path);
+        }
+    }
 }
 
 /// A database being built under a temporary name. It is removed unless installed.
@@ -129,9 +162,22 @@ pub struct Draft {
 }
 
 impl Draft {
+    /// The caller has locked `original`, so no other rekey is under way.
+    pub fn for_rekey(original: &Location) -> Result<Self> {
+        let path = format!("{}{REKEY_SUFFIX}", original.name());
+        remove_files(&path)?;
+        Self::create(path, original)
+    }
+
+    /// Takes the place of any earlier draft for `target`, dead or alive.
+    pub fn for_backup(target: &str, original: &Location) -> Result<Self> {
+        remove_backup_drafts(target);
+        let random = RandomState::new().hash_one(std::process::id()) as u32;
+        Self::create(format!("{target}{BACKUP_SUFFIX}{random:08x}"), original)
+    }
+
     /// Starts an empty one that is as private as `original`.
-    pub fn create(path: String, original: &Location) -> Result<Self> {
-        remove_database(&path)?;
+    fn create(path: String, original: &Location) -> Result<Self> {
         let draft = Self { path };
         let file = fs::File::create_new(&draft.path);
         let file = file.map_err(|error| io_error("create", &draft.path, &error))?;
@@ -166,6 +212,6 @@ impl Draft {
 impl Drop for Draft {
     fn drop(&mut self) {
         // The caller's own outcome matters more than a leftover.
-        let _ = remove_database(&self.path);
+        let _ = remove_files(&self.path);
     }
 }

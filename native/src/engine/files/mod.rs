@@ -6,3 +6,4 @@ pub mod location;
 pub mod open;
 pub mod registry;
 pub mod rekey;
+mod setup;

@@ -48,6 +48,7 @@ pub fn delete(origin: Origin, path: String) {
         }
         let deleted = location::resolve(&path).and_then(|path| {
             let _registration = registry::claim_unused(&path, "delete")?;
+            location::require_unlocked(&path, "delete")?;
             location::remove_database(&path)
         });
         origin.finish(deleted.map(|()| Reply::done()));
@@ -114,7 +115,7 @@ fn found(
         && location::size(&format!("{path}{REKEY_SUFFIX}")).is_some()
     {
         // A rekey was killed. One that still ran would have locked us out.
-        location::remove_database(&format!("{path}{REKEY_SUFFIX}"))?;
+        location::remove_files(&format!("{path}{REKEY_SUFFIX}"))?;
     }
     Ok(Engine::start(
         settings,

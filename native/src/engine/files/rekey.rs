@@ -4,11 +4,11 @@
 use std::sync::Arc;
 
 use super::connect::Settings;
-use super::location::{Draft, Location, REKEY_SUFFIX};
+use super::location::{Draft, Location};
 use crate::engine::runner::Runner;
 use crate::engine::writer::Writer;
 use crate::engine::{Engine, Pause};
-use crate::sqlite::{Error, Key, Limits, Result, WipeFreedMemory, sys};
+use crate::sqlite::{Connection, Error, Key, Limits, Result, WipeFreedMemory, sys};
 
 /// Closes the readers, which stay closed for as long as the pause is held.
 pub fn prepare<'a>(engine: &'a Engine, limits: &Limits) -> Result<Pause<'a>> {
@@ -62,19 +62,22 @@ fn replace_file(
     limits: &Limits,
 ) -> Result<Settings> {
     lock_out_other_processes(&source)?;
-    let draft = Draft::create(format!("{path}{REKEY_SUFFIX}"), &rekeyed.location)?;
+    let draft = Draft::for_rekey(&rekeyed.location)?;
     let in_draft = Settings {
         location: Location::File(draft.path.clone()),
         ..rekeyed.clone()
     };
-    let key = export(&source, in_draft, limits)?.key;
+    let exported = export(&source, in_draft, limits)?;
     draft.sync()?;
     // Windows cannot replace an open file. Elsewhere the lock is held to the end.
     let _source = (!cfg!(windows)).then_some(source);
     let registration = engine.registration.lock();
     let registration = registration.as_ref().expect("an open file is registered");
     registration.replace_file(|| draft.install(path))?;
-    Ok(Settings { key, ..rekeyed })
+    Ok(Settings {
+        key: exported.key,
+        ..rekeyed
+    })
 }
 
 /// Leaving WAL mode folds the WAL in, and fails while anyone else has the file open.
@@ -92,15 +95,39 @@ fn lock_out_other_processes(source: &Runner) -> Result<()> {
         })
 }
 
-/// Writes the copy, and proves that it opens. Returns its settings, with the key stretched.
+/// Writes the copy, and proves that it opens, with the app's set-up. Returns
+/// its settings, with the key stretched.
 fn export(source: &Runner, target: Settings, limits: &Limits) -> Result<Settings> {
-    source
-        .connection
-        .export(target.location.name(), target.key.as_ref())?;
-    let copy = target.connect_bare(limits)?;
+    let write = |from: &Runner, to: &Settings| {
+        let (name, vfs) = (to.location.name(), to.location.vfs());
+        from.connection.export(name, vfs, to.key.as_ref())
+    };
+    if needs_plain_copy(&source.connection, target.key.as_ref())? {
+        let plain = Settings {
+            location: Location::memory()?,
+            key: None,
+            setup: Vec::new(),
+            ..target.clone()
+        };
+        write(source, &plain)?;
+        write(&plain.connect_reader(limits)?, &target)?;
+    } else {
+        write(source, &target)?;
+    }
+    let copy = target
+        .connect_reader(limits)
+        .map_err(|error| error.within("With the new key"))?;
     let key = target
         .key
         .as_ref()
         .and_then(|key| copy.connection.stretched_key(key.cipher()));
     Ok(Settings { key, ..target })
+}
+
+/// SQLite changes the page size only of a database that is not encrypted.
+fn needs_plain_copy(source: &Connection, key: Option<&Key>) -> Result<bool> {
+    let Some(needed) = key.and_then(|key| key.cipher().page_size()) else {
+        return Ok(false);
+    };
+    Ok(source.is_encrypted() && source.page_size()? != needed.into())
 }
