@@ -26,6 +26,16 @@ import 'examples/demo_test.dart' as demo;
 import 'examples/demo_text_test.dart' as demo_text;
 import 'examples/manual_test.dart' as manual;
 import 'examples/task_board_test.dart' as task_board;
+import 'files/backup_test.dart' as backup;
+import 'files/delete_test.dart' as delete;
+import 'files/encryption_test.dart' as encryption;
+import 'files/extensions_test.dart' as extensions;
+import 'files/foreign_files_test.dart' as foreign_files;
+import 'files/format_test.dart' as format;
+import 'files/handles_test.dart' as handles;
+import 'files/read_only_test.dart' as read_only;
+import 'files/rekey_test.dart' as rekey;
+import 'files/setup_test.dart' as setup;
 import 'hook/failures_test.dart' as hook_failures;
 import 'hook/library_checks_test.dart' as hook_library_checks;
 import 'hook/prebuilt_test.dart' as hook_prebuilt;
@@ -101,6 +111,16 @@ const Map<String, void Function()> _suites = {
   'examples/demo_text': demo_text.main,
   'examples/task_board': task_board.main,
   'examples/manual': manual.main,
+  'files/backup': backup.main,
+  'files/delete': delete.main,
+  'files/encryption': encryption.main,
+  'files/extensions': extensions.main,
+  'files/foreign_files': foreign_files.main,
+  'files/format': format.main,
+  'files/handles': handles.main,
+  'files/read_only': read_only.main,
+  'files/rekey': rekey.main,
+  'files/setup': setup.main,
   'hook/failures': hook_failures.main,
   'hook/library_checks': hook_library_checks.main,
   'hook/prebuilt': hook_prebuilt.main,
