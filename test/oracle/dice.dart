@@ -1,17 +1,18 @@
 import 'dart:math';
 import 'dart:typed_data';
 
-/// Few enough values to collide often, chosen where affinity and collation
-/// make different ones equal.
-final List<Object?> _values = [
-  ...[null, 0, 1, 2, 3, -1, 1.0, 2.0, 1.5, -0.0, 1e300],
-  ...['1', '2', '1.0', '1.5', ' 1', '1e0', '01', ''],
-  ...['a', 'A', 'a ', 'b', 'B  ', 'é', 'É', "it's", 'a b'],
-  ...[9007199254740993, 9007199254740992.0, '9007199254740993'],
-  Uint8List(0),
-  Uint8List.fromList([0x31]),
-  Uint8List.fromList([0x61]),
+/// Values that affinity or collation can make equal to others of their family.
+final List<List<Object?>> _families = [
+  [1, 1.0, '1', '1.0', ' 1', '1e0', '01', _blob('1')],
+  [2, 2.0, '2', 1.5, '1.5'],
+  [0, -0.0, '', _blob('')],
+  ['a', 'A', 'a ', _blob('a')],
+  ['b', 'B', 'b  ', 'B  '],
+  ['é', 'É', "it's", 'a b', -1, 1e300],
+  [9007199254740993, 9007199254740992.0, '9007199254740993'],
 ];
+
+Uint8List _blob(String text) => Uint8List.fromList(text.codeUnits);
 
 /// The tables of every generated schema.
 const tables = ['t0', 't1', 't2'];
@@ -26,8 +27,12 @@ final class Dice {
 
   final Random _random;
 
-  /// The values that this world mostly uses.
-  late final List<Object?> _favourites = several(4, 9, () => pick(_values));
+  /// The few values that this world mostly uses, so that they often meet.
+  late final List<Object?> _favourites = [
+    null,
+    for (final family in shuffled(_families).take(2))
+      ...shuffled(family).take(3),
+  ];
 
   /// From 0 up to [limit], which is excluded.
   int below(int limit) => _random.nextInt(limit);
@@ -49,7 +54,7 @@ final class Dice {
   List<T> shuffled<T>(List<T> items) => [...items]..shuffle(_random);
 
   /// A value of any type.
-  Object? value() => pick(oneIn(6) ? _values : _favourites);
+  Object? value() => pick(oneIn(8) ? pick(_families) : _favourites);
 
   /// A row's id, at times spelt as a real or as text.
   Object id() {

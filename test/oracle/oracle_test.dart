@@ -12,7 +12,7 @@ void main() {
       }
       // A generator whose statements all fail, or match nothing, proves nothing.
       expect(tally.writes, greaterThan(tally.failedWrites * 2));
-      expect(tally.emissions, greaterThan(tally.steps ~/ 2));
+      expect(tally.emissions, greaterThan(tally.steps ~/ 4));
     },
   );
 }

@@ -83,8 +83,12 @@ final class Query {
         ? 'USING ($_column)'
         : 'ON x.$_column = y.$_column'
               '${_dice.oneIn(3) ? ' AND ${_term(_dice.pick(['x.', 'y.']))}' : ''}';
+    // Such a term also holds for the NULLs that stand in for a missing row.
+    final where = join != 'JOIN' && _dice.oneIn(3)
+        ? ' WHERE y.$_column IS NULL'
+        : _where(_dice.pick(['x.', 'x.', 'y.']));
     return 'SELECT x.$_column, y.$_column FROM $_table x $join $_table y $link'
-        '${_where(_dice.pick(['x.', 'x.', 'y.']))}'
+        '$where'
         '${_dice.maybe(' ORDER BY x.id, y.id')}';
   }
 
