@@ -42,6 +42,7 @@ final class Call implements Receiver {
 
   @override
   void receive(Reply reply) {
+    if (isAnswered) return;
     switch (reply.kind) {
       case ReplyKind.progress:
         onProgress?.call(reply.first / 1e6);
@@ -63,5 +64,7 @@ final class Call implements Receiver {
   }
 
   @override
-  void abort(Failure failure) => _completer.complete(failure);
+  void abort(Failure failure) {
+    if (!isAnswered) _completer.complete(failure);
+  }
 }

@@ -35,7 +35,10 @@ enum Operation {
   rekey,
   open,
   close,
-  delete,
+  delete;
+
+  bool get isSelect =>
+      this == select || this == selectFirst || this == selectJson;
 }
 
 abstract final class RequestFlag {

@@ -94,7 +94,7 @@ final class Scope {
     }
     return fuse == null && _blocker == null
         ? call.outcome
-        : _supervise(call, fuse);
+        : _supervise(call, operation, fuse);
   }
 
   void _defer(
@@ -135,8 +135,12 @@ final class Scope {
     }
   }
 
-  Future<Object?> _supervise(Call call, Fuse? fuse) async {
-    final stopWatching = fuse?.onBlow(() => cancel(call, fuse.reason));
+  Future<Object?> _supervise(Call call, Operation operation, Fuse? fuse) async {
+    final stopWatching = fuse?.onBlow(() {
+      cancel(call, fuse.reason);
+      // SQLite cannot be stopped in mid-sort, but a read has no outcome to wait for.
+      if (operation.isSelect) call.abort(Failure(fuse.reason!));
+    });
     // The body may be waiting for this call, and then neither would ever end.
     final timer = _blocker == null
         ? null
