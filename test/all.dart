@@ -36,6 +36,9 @@ import 'files/handles_test.dart' as handles;
 import 'files/read_only_test.dart' as read_only;
 import 'files/rekey_test.dart' as rekey;
 import 'files/setup_test.dart' as setup;
+import 'faults/dropped_handle_test.dart' as dropped_handle;
+import 'faults/kills_test.dart' as kills;
+import 'faults/limits_test.dart' as limits;
 import 'hook/failures_test.dart' as hook_failures;
 import 'hook/library_checks_test.dart' as hook_library_checks;
 import 'hook/prebuilt_test.dart' as hook_prebuilt;
@@ -121,6 +124,9 @@ const Map<String, void Function()> _suites = {
   'files/read_only': read_only.main,
   'files/rekey': rekey.main,
   'files/setup': setup.main,
+  'faults/dropped_handle': dropped_handle.main,
+  'faults/kills': kills.main,
+  'faults/limits': limits.main,
   'hook/failures': hook_failures.main,
   'hook/library_checks': hook_library_checks.main,
   'hook/prebuilt': hook_prebuilt.main,

@@ -1,0 +1,68 @@
+/// A program for `kills.dart`. It writes units of rows in every way until it is
+/// killed, and prints each unit's number once its write has completed.
+library;
+
+import 'dart:io';
+import 'dart:math';
+import 'dart:typed_data';
+
+import 'package:livelite/livelite.dart';
+
+const _insert = 'INSERT INTO entries VALUES (?, ?, ?, randomblob(?))';
+
+/// Opens the file that the victims write to.
+Future<Database> openLedger(String path, {required bool isEncrypted}) =>
+    Database.open(
+      path,
+      encryption: isEncrypted ? Encryption.key(Uint8List(32)..[0] = 1) : null,
+      migrations: [
+        Migration.sql('''
+          CREATE TABLE entries(unit, part, parts, padding, UNIQUE (unit, part));
+          CREATE INDEX by_part ON entries(part)'''),
+      ],
+    );
+
+/// Takes the path, whether it is encrypted, and the first unit's number.
+Future<void> main(List<String> arguments) async {
+  final [path, isEncrypted, first] = arguments;
+  // Stdin closes if the killer dies first.
+  stdin.listen(null, onDone: () => exit(1));
+  stdout.writeln('started');
+  final db = await openLedger(path, isEncrypted: bool.parse(isEncrypted));
+  var next = int.parse(first);
+  final random = Random(next);
+  List<List<int>> rows(int unit, int parts) => [
+    for (var part = 0; part < parts; part++)
+      [unit, part, parts, random.nextInt(600)],
+  ];
+  Future<void> single(int unit) => db.execute(_insert, rows(unit, 1).single);
+  Future<void> batch(int unit) =>
+      db.executeBatch(_insert, rows(unit, unit % 20 == 0 ? 2000 : 30));
+  Future<void> script(int unit) => db.executeScript('''
+    BEGIN;
+    INSERT INTO entries VALUES ($unit, 0, 2, zeroblob(9000));
+    INSERT INTO entries VALUES ($unit, 1, 2, NULL);
+    COMMIT''');
+  Future<void> transaction(int unit) => db.transaction((tx) async {
+    for (final row in rows(unit, 5)) {
+      await tx.transaction((nested) => nested.execute(_insert, row));
+    }
+  });
+  Future<void> checkpointed(int unit) async {
+    await single(unit);
+    if (unit % 10 == 0) await db.checkpoint();
+  }
+
+  Future<void> repeat(Future<void> Function(int unit) write) async {
+    while (true) {
+      final unit = next++;
+      await write(unit);
+      stdout.writeln(unit);
+    }
+  }
+
+  await Future.wait(eagerError: true, [
+    for (var i = 0; i < 4; i++) repeat(single),
+    ...[batch, script, transaction, checkpointed].map(repeat),
+  ]);
+}
