@@ -1,0 +1,161 @@
+//! Failed allocation. Allocators belong to the process, so this is a program of
+//! its own, and its tests take turns.
+
+mod support;
+
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::cell::Cell;
+use std::ffi::{c_int, c_void};
+use std::ptr;
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicI64, AtomicUsize};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+
+use livelite::sqlite::Value;
+use livelite::sqlite::sys::*;
+use livelite::wire::request::operation::*;
+use support::client::Scope;
+use support::{fault_positions, ledger, temp_path};
+
+/// SQLite's allocations fail while this counts down from 0 to `-FAILURES`.
+static COUNTDOWN: AtomicI64 = AtomicI64::new(i64::MAX);
+static FAILURES: AtomicI64 = AtomicI64::new(0);
+static SYSTEM: OnceLock<(Malloc, Realloc)> = OnceLock::new();
+
+type Malloc = unsafe extern "C" fn(c_int) -> *mut c_void;
+type Realloc = unsafe extern "C" fn(*mut c_void, c_int) -> *mut c_void;
+
+fn unless_failing(allocate: impl FnOnce((Malloc, Realloc)) -> *mut c_void) -> *mut c_void {
+    let count = COUNTDOWN.fetch_sub(1, SeqCst);
+    if count <= 0 && -count < FAILURES.load(SeqCst) {
+        return ptr::null_mut();
+    }
+    allocate(*SYSTEM.wait())
+}
+
+unsafe extern "C" fn malloc(size: c_int) -> *mut c_void {
+    // SAFETY: SQLite's argument, passed on.
+    unless_failing(|(malloc, _)| unsafe { malloc(size) })
+}
+
+unsafe extern "C" fn realloc(old: *mut c_void, size: c_int) -> *mut c_void {
+    // SAFETY: SQLite's arguments, passed on.
+    unless_failing(|(_, realloc)| unsafe { realloc(old, size) })
+}
+
+/// Waits for the other tests, and puts our allocator under SQLite.
+fn take_turn() -> MutexGuard<'static, ()> {
+    static TURN: Mutex<()> = Mutex::new(());
+    let turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
+    COUNTDOWN.store(i64::MAX, SeqCst);
+    if SYSTEM.get().is_none() {
+        // SAFETY: SQLite has not started, and each option gets the pointer that it takes.
+        unsafe {
+            let mut methods: sqlite3_mem_methods = std::mem::zeroed();
+            sqlite3_config(SQLITE_CONFIG_GETMALLOC, &raw mut methods);
+            SYSTEM.get_or_init(|| (methods.xMalloc.unwrap(), methods.xRealloc.unwrap()));
+            methods.xMalloc = Some(malloc);
+            methods.xRealloc = Some(realloc);
+            sqlite3_config(SQLITE_CONFIG_MALLOC, &raw mut methods);
+            assert_eq!(sqlite3_initialize(), SQLITE_OK);
+        }
+    }
+    turn
+}
+
+fn fail_in_sqlite(failures: i64) {
+    let _turn = take_turn();
+    FAILURES.store(failures, SeqCst);
+    let mut noticed = 0;
+    for spared in fault_positions(37) {
+        println!("after {spared} allocations");
+        let ((_folder, path), mut has_failed) = (temp_path(), false);
+        COUNTDOWN.store(spared as i64, SeqCst);
+        let errors = ledger::survive(&path, None, |_| {
+            has_failed = COUNTDOWN.swap(i64::MAX, SeqCst) < 0;
+        });
+        assert!(
+            errors.iter().all(|e| e.code() == SQLITE_NOMEM),
+            "{errors:?}"
+        );
+        noticed += errors.len().min(1);
+        if !has_failed {
+            return assert!(noticed > 5);
+        }
+    }
+}
+
+#[test]
+fn one_failure_in_sqlite_is_an_error_that_loses_nothing() {
+    fail_in_sqlite(1);
+}
+
+#[test]
+fn lasting_failures_in_sqlite_are_errors_that_lose_nothing() {
+    fail_in_sqlite(i64::MAX);
+}
+
+/// Refuses blocks above `LARGEST_BLOCK` to every thread but the test's own.
+struct Stingy;
+
+static LARGEST_BLOCK: AtomicUsize = AtomicUsize::new(usize::MAX);
+
+thread_local!(static IS_EXEMPT: Cell<bool> = const { Cell::new(false) });
+
+// SAFETY: it is the system's allocator, but for returning null more often.
+unsafe impl GlobalAlloc for Stingy {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        if layout.size() > LARGEST_BLOCK.load(SeqCst) && !IS_EXEMPT.get() {
+            return ptr::null_mut();
+        }
+        // SAFETY: by the caller's contract.
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        // SAFETY: by the caller's contract.
+        unsafe { System.dealloc(block, layout) }
+    }
+}
+
+#[global_allocator]
+static ALLOCATOR: Stingy = Stingy;
+
+#[test]
+fn large_blocks_that_the_core_cannot_have_are_errors() {
+    let _turn = take_turn();
+    IS_EXEMPT.set(true);
+    let mut client = ledger::open(None, None).unwrap();
+    client.script("CREATE TABLE t(v)").unwrap();
+    LARGEST_BLOCK.store(1 << 20, SeqCst);
+    let many = "WITH RECURSIVE c(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM c) SELECT n FROM c";
+    for sql in [
+        many,
+        "SELECT zeroblob(2e6)",
+        "SELECT printf('%.*c', 2e6, 'é')",
+    ] {
+        let requests = [
+            client.send_sql(Scope::PLAIN, SELECT, sql, &[]),
+            client.send_sql(Scope::PLAIN, SELECT_JSON, sql, &[]),
+            client.open_cursor(sql, u32::MAX),
+            client.listen(sql),
+        ];
+        for id in requests {
+            assert_eq!(client.wait(id).unwrap_err().code(), SQLITE_NOMEM, "{sql}");
+        }
+    }
+    let large = [Value::Blob(&vec![1; 2 << 20])];
+    let id = client.send_sql(
+        Scope::PLAIN,
+        EXECUTE,
+        "INSERT INTO t VALUES (?) RETURNING v",
+        &large,
+    );
+    assert_eq!(client.wait(id).unwrap_err().code(), SQLITE_NOMEM);
+    LARGEST_BLOCK.store(usize::MAX, SeqCst);
+    assert_eq!(
+        client.select("SELECT count(*) FROM t").unwrap().integers(),
+        [0]
+    );
+    client.close();
+}

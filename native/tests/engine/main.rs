@@ -1,0 +1,16 @@
+//! The engine on real threads, and under faults.
+
+mod canaries;
+mod damage;
+mod disk_faults;
+mod faulty_disk;
+mod panics;
+#[path = "../support/mod.rs"]
+mod support;
+mod threads;
+
+/// Every test gets its path here, so that no file is opened while the VFS changes.
+fn temp_path() -> (tempfile::TempDir, String) {
+    faulty_disk::install();
+    support::temp_path()
+}
