@@ -1,3 +1,5 @@
+import 'dart:io';
+
 import 'package:livelite/livelite.dart';
 
 import '../support/support.dart';
@@ -16,6 +18,39 @@ void main() {
     expect(await onEveryConnection(db, sql), everyElement('0 20'));
     await db.rekey(chaChaKey);
     expect(await onEveryConnection(db, sql), everyElement('0 20'));
+  });
+
+  for (final statement in [
+    'CREATE TEMP TABLE s(x)',
+    "ATTACH ':memory:' AS s",
+  ]) {
+    test('$statement is refused, since readers would have their own', () async {
+      await expectLater(
+        _openWith([statement]),
+        throwsA(isA<ArgumentError>().saying('execute')),
+      );
+    });
+  }
+
+  test('a snapshot of an attached file blocks no transaction', () async {
+    final db = await _openWith(["ATTACH '${await filledFile()}' AS other"]);
+    await db.readTransaction((snapshot) async {
+      await db.transaction((tx) => tx.execute('DELETE FROM other.t'));
+      expect(await snapshot.column('SELECT count(*) FROM other.t'), [20]);
+    });
+    expect(await db.column('SELECT count(*) FROM other.t'), [0]);
+  });
+
+  test('a file attached read-only is left as it is', () async {
+    final other = tempPath();
+    await (await openTemp()).execute('VACUUM INTO ?', [other]);
+    final before = File(other).readAsBytesSync();
+    final db = await _openWith([
+      "ATTACH '${Uri.file(other)}?mode=ro' AS other",
+    ]);
+    await db.transaction((tx) => tx.execute('CREATE TABLE main.u(v)'));
+    expect(await db.column('SELECT count(*) FROM other.t'), [0]);
+    expect(File(other).readAsBytesSync(), before);
   });
 
   for (final path in [null, ':memory:']) {

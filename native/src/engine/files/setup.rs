@@ -3,7 +3,8 @@
 use crate::engine::sql::kind::{Kind, Pragma, classify};
 use crate::engine::sql::refuse_nul;
 use crate::engine::sql::tokens::{first_statement, tokens};
-use crate::sqlite::{Cipher, Connection, Error, Result};
+use crate::sqlite::catalog::quote;
+use crate::sqlite::{Cipher, Connection, Error, Result, sys};
 
 pub fn run(
     connection: &Connection,
@@ -14,7 +15,39 @@ pub fn run(
     scripts.iter().enumerate().try_for_each(|(index, script)| {
         run_script(connection, script, cipher, is_first)
             .map_err(|error| hide_keys(error, script).within(&format!("setup[{index}]")))
-    })
+    })?;
+    if is_first && !scripts.is_empty() {
+        refuse_private_data(connection)?;
+        share_attachments(connection)?;
+    }
+    Ok(())
+}
+
+/// Each connection would get its own, and readers would miss what is written there.
+fn refuse_private_data(connection: &Connection) -> Result<()> {
+    let sql = "SELECT name FROM temp.sqlite_schema WHERE type = 'table' AND rootpage > 0
+        UNION ALL SELECT name FROM pragma_database_list WHERE seq > 1 AND file = ''";
+    match connection.query_texts(sql)?.first() {
+        Some(name) => Err(Error::argument(format!(
+            "setup: each connection would have its own {name}. Make TEMP tables and in-memory \
+             attachments with execute."
+        ))),
+        None => Ok(()),
+    }
+}
+
+/// A transaction locks every file, so one without a WAL would have a snapshot block it.
+fn share_attachments(connection: &Connection) -> Result<()> {
+    for schema in connection.schema_names().iter().skip(2) {
+        match connection.execute(&format!("PRAGMA {}.journal_mode = WAL", quote(schema))) {
+            // Nothing can be written there, so nothing is locked.
+            Err(error) if [sys::SQLITE_READONLY, sys::SQLITE_CANTOPEN].contains(&error.code()) => {}
+            outcome => {
+                outcome.map_err(|error| error.within(&format!("setup: attached file {schema}")))?
+            }
+        }
+    }
+    Ok(())
 }
 
 fn run_script(
