@@ -9,7 +9,8 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 
-use super::spin::spin_until;
+use super::hatch::Hatch;
+use super::spin::{self, spin_until};
 use crate::wire::buffer::Buffer;
 use crate::wire::reply::{self, Reply};
 
@@ -19,13 +20,20 @@ const KEPT_BYTES: usize = 256 << 10;
 pub type Waker = Box<dyn Fn() + Send>;
 
 pub struct Mailbox {
+    /// Filled under the queue's lock, and only while the queue is empty, so
+    /// what is in it comes first.
+    hatch: Hatch,
     queue: Mutex<Queue>,
     /// Mirrors `!queue.is_empty()`, for spinning on. Only a hint: every
     /// decision is made under the lock.
-    has_mail: AtomicBool,
+    has_mail: OwnLine<AtomicBool>,
     /// Held while waking, so that no wake-up is under way after `disconnect`.
     waker: Mutex<Option<Waker>>,
 }
+
+/// Keeps its neighbours' writes from disturbing a thread that spins on it.
+#[repr(align(128))]
+struct OwnLine<T>(T);
 
 #[derive(Default)]
 struct Queue {
@@ -40,7 +48,8 @@ impl Mailbox {
     pub fn new(waker: Waker) -> Self {
         Self {
             queue: Mutex::default(),
-            has_mail: false.into(),
+            hatch: Hatch::default(),
+            has_mail: OwnLine(false.into()),
             waker: Mutex::new(Some(waker)),
         }
     }
@@ -52,10 +61,14 @@ impl Mailbox {
     pub fn send_all<'a>(&self, replies: impl IntoIterator<Item = (u32, Reply<'a>)>) {
         let was_sleeping = {
             let queue = &mut *self.queue.lock();
+            let was_empty = queue.frames.is_empty();
             for (id, reply) in replies {
                 queue.buffers.extend(reply.encode(id, &mut queue.frames));
             }
-            self.has_mail.store(true, Ordering::Relaxed);
+            if was_empty && queue.buffers.is_empty() && self.hatch.offer(&queue.frames) {
+                return queue.frames.clear();
+            }
+            self.has_mail.0.store(true, Ordering::Relaxed);
             std::mem::take(&mut queue.is_sleeping)
         };
         if was_sleeping {
@@ -93,7 +106,15 @@ impl Mailbox {
     /// Moves as many frames as fit into `inbox`, after waiting up to `patience`
     /// for one, and returns their length. If there are none, the client sleeps.
     pub fn collect(&self, patience: Duration, inbox: &mut [u8], shared: &mut Vec<Buffer>) -> usize {
-        spin_until(patience, || self.has_mail.load(Ordering::Relaxed));
+        if !patience.is_zero() && spin::is_enabled() {
+            self.hatch.open();
+            spin_until(patience, || {
+                !self.hatch.is_open() || self.has_mail.0.load(Ordering::Relaxed)
+            });
+            if self.hatch.close() {
+                return self.hatch.take(inbox);
+            }
+        }
         let queue = &mut *self.queue.lock();
         let waiting = &queue.frames[queue.collected..];
         let mut length = 0;
@@ -114,7 +135,7 @@ impl Mailbox {
         }
         if queue.frames.is_empty() {
             queue.frames.shrink_to(KEPT_BYTES);
-            self.has_mail.store(false, Ordering::Relaxed);
+            self.has_mail.0.store(false, Ordering::Relaxed);
         }
         length
     }

@@ -1,11 +1,12 @@
 //! One engine per database in the process: its connections, queues and live queries.
 //!
-//! Locks nest in this order only: settings, registration, registry, membership,
+//! Locks nest in this order only: sorter, settings, registration, registry, membership,
 //! streams, board, mailbox.
 
 mod board;
 mod client;
 mod files;
+mod hatch;
 mod intake;
 mod job;
 mod mailbox;
@@ -13,6 +14,7 @@ mod output;
 mod private;
 mod read;
 mod runner;
+mod sorter;
 mod spin;
 mod sql;
 mod statements;

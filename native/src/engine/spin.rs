@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 /// After this long, each turn offers the core to other threads: the one that
 /// is being waited for may be queued on it.
-const YIELD_AFTER: Duration = Duration::from_micros(5);
+const YIELD_AFTER: Duration = Duration::from_micros(12);
 
 /// Whether waiting can pay: not on one core, nor with `LIVELITE_SPIN=0`.
 pub fn is_enabled() -> bool {

@@ -85,7 +85,7 @@ pub fn work(engine: &Arc<Engine>) {
 }
 
 /// `None` after a panic. The jobs that it dropped have answered with an error.
-fn survives<T>(work: impl FnOnce() -> T) -> Option<T> {
+pub fn survives<T>(work: impl FnOnce() -> T) -> Option<T> {
     catch_unwind(AssertUnwindSafe(work)).ok()
 }
 

@@ -7,8 +7,8 @@
 mod queues;
 mod readers;
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{Arc, Weak};
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
@@ -16,6 +16,7 @@ use parking_lot::{Condvar, Mutex, MutexGuard};
 
 pub use self::queues::{Chore, Queues, Task, WriterTask};
 pub use self::readers::ReaderTask;
+use super::intake::Inlet;
 use super::spin::{self, spin_until};
 use super::writer::Seat;
 use super::{Engine, worker};
@@ -43,6 +44,8 @@ pub struct State {
     /// When the last task ended with nothing left to do.
     idle_since: Option<Instant>,
     is_brisk: bool,
+    /// Of the client that submitted last: where a lingering worker looks out.
+    inlet: Weak<Inlet>,
 }
 
 impl Board {
@@ -56,6 +59,7 @@ impl Board {
             searching: 1,
             idle_since: None,
             is_brisk: true,
+            inlet: Weak::new(),
         };
         Self {
             state: Mutex::new(state),
@@ -78,6 +82,21 @@ impl Board {
     /// Changes the queues without waking anyone: for a worker that looks next.
     pub fn with<T>(&self, change: impl FnOnce(&mut Queues) -> T) -> T {
         change(&mut self.state.lock().queues)
+    }
+
+    /// Waits briefly for the bell, or for a request through the hatch. Only one
+    /// worker lingers at a time, and it leaves the hatch empty.
+    fn linger(&self, rung: u32, inlet: Option<Arc<Inlet>>) {
+        let has_rung = || self.bell.load(Ordering::Relaxed) != rung;
+        let Some(inlet) = inlet else {
+            return spin_until(LINGER, has_rung);
+        };
+        inlet.hatch.open();
+        spin_until(LINGER, || !inlet.hatch.is_open() || has_rung());
+        if inlet.hatch.close() {
+            // The client checked these frames, and a job that is dropped answers itself.
+            worker::survives(|| drop(inlet.catch_up()));
+        }
     }
 
     /// Waits until `is_done`, which is tried after each task.
@@ -104,6 +123,16 @@ impl Engine {
         let outcome = change(&mut state.queues);
         self.rouse(state);
         outcome
+    }
+
+    /// As [`Self::submit`], for the client behind `inlet`.
+    pub(super) fn submit_from(&self, inlet: &Weak<Inlet>, change: impl FnOnce(&mut Queues)) {
+        let mut state = self.board.state.lock();
+        if !state.inlet.ptr_eq(inlet) {
+            state.inlet = inlet.clone();
+        }
+        change(&mut state.queues);
+        self.rouse(state);
     }
 
     /// Counts one client less; `change` is told whether it was the last.
@@ -179,9 +208,8 @@ impl Engine {
             if may_linger && state.is_brisk && state.searching == 0 && spin::is_enabled() {
                 state.searching += 1;
                 let rung = board.bell.load(Ordering::Relaxed);
-                MutexGuard::unlocked(&mut state, || {
-                    spin_until(LINGER, || board.bell.load(Ordering::Relaxed) != rung);
-                });
+                let inlet = state.inlet.upgrade();
+                MutexGuard::unlocked(&mut state, || board.linger(rung, inlet));
                 may_linger = board.bell.load(Ordering::Relaxed) != rung;
             } else {
                 let me = thread::current();
