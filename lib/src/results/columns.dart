@@ -8,7 +8,7 @@ final class Columns {
       indexes = <String, int>{
         for (final (index, name) in names.indexed) name: index,
       },
-      _spellings = List<Object?>.filled(names.length + 1, const _Unseen());
+      _spellings = List<String>.filled(names.length + 1, _unseen());
 
   /// Reads the columns of an encoded result, unless they are those of [known].
   factory Columns.of(Uint8List result, ByteData data, Columns? known) {
@@ -39,7 +39,9 @@ final class Columns {
 
   /// For each column, the very object that it was last looked up by. Code reads
   /// rows with the same literals in the same order, so one comparison finds most.
-  final List<Object?> _spellings;
+  final List<String> _spellings;
+
+  /// At most the number of columns, where [_spellings] has a spare entry.
   int _next = 0;
 
   bool _matches(ByteData data, int count, int end) {
@@ -56,6 +58,7 @@ final class Columns {
 
   /// The position of the column called [name], or -1.
   @pragma('vm:prefer-inline')
+  @pragma('vm:unsafe:no-bounds-checks')
   int indexOf(Object? name) =>
       identical(_spellings[_next], name) ? _next++ : _search(name);
 
@@ -68,13 +71,12 @@ final class Columns {
     if (index == spellings.length) {
       index = indexes[name] ?? -1;
       if (index < 0) return index;
-      spellings[index] = name;
+      spellings[index] = name! as String;
     }
     _next = index + 1;
     return index;
   }
 }
 
-final class _Unseen {
-  const _Unseen();
-}
+/// A string that no caller has, since it is made anew.
+String _unseen() => String.fromCharCodes(const <int>[0, 0]);
