@@ -1,6 +1,7 @@
 //! Deliberate faults inside SQLite's own code. `tool/sanitize` runs each alone
 //! and expects a report, which shows that the C is instrumented.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 
 use livelite::sqlite::{Connection, sys};
@@ -24,8 +25,17 @@ fn thread() {
     let set = || unsafe {
         sys::sqlite3_set_last_insert_rowid(std::ptr::with_exposed_provenance_mut(db), 1);
     };
+    // Relaxed, so the writes take turns without being ordered.
+    let is_set = AtomicBool::new(false);
     thread::scope(|scope| {
-        scope.spawn(set);
+        let first = scope.spawn(|| {
+            set();
+            is_set.store(true, Ordering::Relaxed);
+        });
+        while !is_set.load(Ordering::Relaxed) {
+            thread::yield_now();
+        }
         set();
+        first.join().unwrap();
     });
 }
