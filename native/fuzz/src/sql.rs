@@ -1,0 +1,18 @@
+//! Any text, through the analysis that precedes running it or watching it.
+
+#![no_main]
+
+use libfuzzer_sys::fuzz_target;
+use livelite::engine::analyse;
+use livelite::live::{Outline, Tokens};
+
+fuzz_target!(|sql: &str| {
+    if let Ok(traits) = analyse(sql) {
+        let commented = analyse(&format!("/* ; */ -- ;\n{sql}"));
+        let kind = commented.map(|traits| traits.kind);
+        assert_eq!(kind, Ok(traits.kind), "a comment changed the statement");
+    }
+    if let Some(tokens) = Tokens::new(sql) {
+        Outline::new(&tokens);
+    }
+});
