@@ -12,13 +12,18 @@ final class Pace {
   /// How long replies may follow each other without a turn of the event loop.
   static const int _turnMicros = 1000;
 
-  /// Work that is expected to take longer is not waited for.
-  static const int _quickMicros = 250;
+  /// Work that is expected to take longer is not waited for: waking would cost less.
+  static const int _quickMicros = 120;
+
+  /// A burst shares the wait, so each request in it allows a little more.
+  static const int _microsPerRequest = 3;
+  static const int _maxAllowedMicros = 400;
   static const int _slackMicros = 40;
   static const int _maxSkips = 64;
 
   int _turnStart = nowMicros;
   int _expectedMicros = 0;
+  int _allowedMicros = _quickMicros;
   bool _expectsEvents = false;
   int _skipsLeft = 0;
   int _skipsAfterMiss = 0;
@@ -30,19 +35,25 @@ final class Pace {
   void startTurn() => _turnStart = nowMicros;
 
   /// Notes a request that took [micros] last time.
-  void expect(int micros) => _expectedMicros += micros + 1;
+  void expect(int micros) {
+    _expectedMicros += micros + 1;
+    _allowedMicros = min(_maxAllowedMicros, _allowedMicros + _microsPerRequest);
+  }
 
   /// Notes that live queries are about to emit.
   void expectEvents() => _expectsEvents = true;
 
   /// Notes that every request has been answered.
-  void settle() => _expectedMicros = 0;
+  void settle() {
+    _expectedMicros = 0;
+    _allowedMicros = _quickMicros;
+  }
 
   /// The microseconds to wait in the next exchange, or [wakeByPort].
   int patience() {
     final isWorthWaiting = _expectedMicros == 0
         ? _expectsEvents
-        : _expectedMicros <= _quickMicros;
+        : _expectedMicros <= _allowedMicros;
     _expectsEvents = false;
     if (isTurnOver) return wakeByPort;
     if (!isWorthWaiting) return 0;

@@ -1,4 +1,5 @@
 import 'dart:collection';
+import 'dart:convert';
 import 'dart:typed_data';
 
 import 'columns.dart';
@@ -36,6 +37,7 @@ final class BufferRows extends ListBase<ResultRow> implements ResultSet {
   static const int _latin1 = 4;
   static const int _utf16 = 5;
   static const int _blob = 6;
+  static const int _utf8 = 7;
   static const int _offsetMask = (1 << 30) - 1;
 
   final Uint8List _bytes;
@@ -75,6 +77,7 @@ final class BufferRows extends ListBase<ResultRow> implements ResultSet {
       _narrowInteger => cell >> 3,
       _real => _data.getFloat64(start, Endian.little),
       _utf16 => _decodeUtf16(start, cell >> 33),
+      _utf8 => const Utf8Decoder().convert(_bytes, start, start + (cell >> 33)),
       _blob => _bytes.sublist(start, start + (cell >> 33)),
       _wideInteger => _data.getInt64(start, Endian.little),
       _ => null,

@@ -11,14 +11,24 @@ use std::sync::atomic::{AtomicU64, Ordering};
 const WORDS: usize = if cfg!(loom) { 2 } else { 127 };
 const CLOSED: u64 = 0;
 const OPEN: u64 = u64::MAX;
+const NUMBER: u64 = 1 << 16;
+
+/// Keeps a value from sharing a cache line with what another core writes.
+#[derive(Default)]
+#[repr(align(128))]
+pub struct OwnLine<T>(pub T);
 
 /// For one sender and one taker at a time. The sender writes only while it is
 /// open, and the taker reads only while it is full.
 #[repr(C, align(128))]
 pub struct Hatch {
-    /// `CLOSED`, `OPEN`, or the length of the message that it is full with.
+    /// `CLOSED`, `OPEN`, or the latest message's number times `NUMBER`, plus its length.
     state: AtomicU64,
     words: [AtomicU64; WORDS],
+    /// The sender's count of messages.
+    sent: OwnLine<AtomicU64>,
+    /// The state that the taker last took. Noting that in `state` would move its line again.
+    taken: OwnLine<AtomicU64>,
 }
 
 impl Default for Hatch {
@@ -26,6 +36,8 @@ impl Default for Hatch {
         Self {
             state: AtomicU64::new(CLOSED),
             words: std::array::from_fn(|_| AtomicU64::new(0)),
+            sent: OwnLine(AtomicU64::new(0)),
+            taken: OwnLine(AtomicU64::new(CLOSED)),
         }
     }
 }
@@ -34,7 +46,7 @@ impl Hatch {
     /// The longest message.
     pub const BYTES: usize = WORDS * 8;
 
-    /// Invites a message. It must not be full, and the caller has to [`Self::close`] it.
+    /// Invites a message. The last must have been taken, and the caller has to [`Self::close`] it.
     pub fn open(&self) {
         self.state.store(OPEN, Ordering::Release);
     }
@@ -58,9 +70,11 @@ impl Hatch {
                 .rfold(0, |word, &byte| word << 8 | u64::from(byte));
             self.words[whole.len()].store(last, Ordering::Relaxed);
         }
-        let length = message.len() as u64;
+        let number = self.sent.0.load(Ordering::Relaxed).wrapping_add(NUMBER);
+        self.sent.0.store(number, Ordering::Relaxed);
+        let full = number + message.len() as u64;
         self.state
-            .compare_exchange(OPEN, length, Ordering::Release, Ordering::Relaxed)
+            .compare_exchange(OPEN, full, Ordering::Release, Ordering::Relaxed)
             .is_ok()
     }
 
@@ -79,10 +93,11 @@ impl Hatch {
     /// Moves the message, if there is one, into `out`, which has room for any.
     /// Returns its length.
     pub fn take(&self, out: &mut [u8]) -> usize {
-        let length = match self.state.load(Ordering::Acquire) {
-            CLOSED | OPEN => return 0,
-            length => length as usize,
-        };
+        let state = self.state.load(Ordering::Acquire);
+        if [CLOSED, OPEN, self.taken.0.load(Ordering::Relaxed)].contains(&state) {
+            return 0;
+        }
+        let length = (state % NUMBER) as usize;
         for (bytes, word) in out
             .as_chunks_mut::<8>()
             .0
@@ -91,7 +106,7 @@ impl Hatch {
         {
             *bytes = word.load(Ordering::Relaxed).to_le_bytes();
         }
-        self.state.store(CLOSED, Ordering::Release);
+        self.taken.0.store(state, Ordering::Relaxed);
         length
     }
 }

@@ -5,6 +5,7 @@
 //! Otherwise the caller does.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use parking_lot::{Mutex, MutexGuard};
 
@@ -12,9 +13,12 @@ use super::client::Client;
 use super::hatch::Hatch;
 use super::mailbox::{Mailbox, Waker};
 use super::sorter::Sorter;
+use super::spin::spin_until;
 use crate::sqlite::Result;
 use crate::wire::bytes::Decoder;
 use crate::wire::request::{self, Request};
+
+const WORKER_RETURN: Duration = Duration::from_micros(3);
 
 /// Dropping it gives back all that the client holds.
 pub struct Intake {
@@ -60,6 +64,12 @@ impl Intake {
         } else {
             self.inlet.catch_up()?.submit_copy(frames)
         }
+    }
+
+    /// Gives a worker that has just replied a moment to start lingering. Going
+    /// round it would pull its state to this core, and make it late next time too.
+    pub fn await_worker(&self) {
+        spin_until(WORKER_RETURN, || self.inlet.hatch.is_open());
     }
 
     fn offer(&self, frames: &[u8]) -> bool {

@@ -74,14 +74,16 @@ pub struct Origin {
     pub id: u32,
     /// 0 outside a session.
     pub session: u32,
-    pub queued_at: Instant,
+    /// Known only for a client that traces.
+    queued_at: Option<Instant>,
     ticket: Option<Arc<Ticket>>,
     holds_ticket: bool,
     is_answered: bool,
 }
 
 impl Origin {
-    pub fn new(client: Arc<Client>, id: u32, session: u32, queued_at: Instant) -> Self {
+    pub fn new(client: Arc<Client>, id: u32, session: u32) -> Self {
+        let queued_at = client.wants_traces().then(Instant::now);
         Self {
             client,
             id,
@@ -148,7 +150,7 @@ impl Origin {
     }
 
     pub fn queued_for(&self, started: Instant) -> Duration {
-        started.saturating_duration_since(self.queued_at)
+        started.saturating_duration_since(self.queued_at.unwrap_or(started))
     }
 
     pub fn answer(mut self, reply: Reply<'_>) {

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 
-use super::hatch::Hatch;
+use super::hatch::{Hatch, OwnLine};
 use super::spin::{self, spin_until};
 use crate::wire::buffer::Buffer;
 use crate::wire::reply::{self, Reply};
@@ -30,10 +30,6 @@ pub struct Mailbox {
     /// Held while waking, so that no wake-up is under way after `disconnect`.
     waker: Mutex<Option<Waker>>,
 }
-
-/// Keeps its neighbours' writes from disturbing a thread that spins on it.
-#[repr(align(128))]
-struct OwnLine<T>(T);
 
 #[derive(Default)]
 struct Queue {

@@ -3,7 +3,6 @@
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, Weak};
-use std::time::Instant;
 
 use zeroize::Zeroize;
 
@@ -86,12 +85,11 @@ impl Sorter {
         if self.engine.is_none() {
             self.engine = self.membership.lock().clone();
         }
-        let now = Instant::now();
         let (mut frames, mut has_key, mut outcome) = (Decoder::new(submission), false, Ok(()));
         while !frames.is_empty() && outcome.is_ok() {
             outcome = request::decode(&mut frames).and_then(|frame| {
                 has_key |= matches!(frame.request, Request::Open(_) | Request::Rekey(_));
-                self.sort(frame, submission, now)
+                self.sort(frame, submission)
             });
         }
         self.queue_sorted();
@@ -120,7 +118,7 @@ impl Sorter {
         too_late.into_iter().for_each(answer_after_session);
     }
 
-    fn sort(&mut self, frame: Frame<'_>, submission: &Arc<Vec<u8>>, now: Instant) -> Result<()> {
+    fn sort(&mut self, frame: Frame<'_>, submission: &Arc<Vec<u8>>) -> Result<()> {
         let Frame {
             flags,
             id,
@@ -166,9 +164,9 @@ impl Sorter {
             Request::Refresh => Write::Refresh,
             Request::Checkpoint => Write::Checkpoint,
             Request::Rekey(key) => Write::Rekey(key),
-            other => return self.handle(other, id, flags, now),
+            other => return self.handle(other, id, flags),
         };
-        let mut origin = Origin::new(self.client.clone(), id, session, now);
+        let mut origin = Origin::new(self.client.clone(), id, session);
         if self.engine.is_none() {
             origin.fail(&Error::closed());
             return Ok(());
@@ -185,12 +183,9 @@ impl Sorter {
     }
 
     /// Handles a request that is no job for a connection.
-    fn handle(&mut self, request: Request<'_>, id: u32, flags: u8, now: Instant) -> Result<()> {
+    fn handle(&mut self, request: Request<'_>, id: u32, flags: u8) -> Result<()> {
         let client = &self.client;
-        let (origin, listener) = (
-            || Origin::new(client.clone(), id, 0, now),
-            (client.id(), id),
-        );
+        let (origin, listener) = (|| Origin::new(client.clone(), id, 0), (client.id(), id));
         match (request, &self.engine) {
             (Request::Define { slot, sql }, _) => {
                 self.statements

@@ -17,21 +17,22 @@ pub fn is_enabled() -> bool {
     *IS_ENABLED
 }
 
-/// Returns once `is_ready` holds or `patience` has passed.
+/// Returns once `is_ready` holds, or soon after `patience` has passed.
 #[inline]
 pub fn spin_until(patience: Duration, is_ready: impl Fn() -> bool) {
     if patience.is_zero() || is_ready() || !is_enabled() {
         return;
     }
-    let start = Instant::now();
+    // Most waits end before the clock is read at all.
+    let mut start = None;
     loop {
-        for _ in 0..16 {
+        for _ in 0..64 {
             std::hint::spin_loop();
             if is_ready() {
                 return;
             }
         }
-        match start.elapsed() {
+        match start.get_or_insert_with(Instant::now).elapsed() {
             waited if waited >= patience => return,
             waited if waited >= YIELD_AFTER => std::thread::yield_now(),
             _ => {}

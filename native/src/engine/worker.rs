@@ -30,7 +30,7 @@ pub fn spawn(work: impl FnOnce() + Send + 'static) -> std::io::Result<()> {
 enum Returns {
     Writer(Box<Seat>, Option<Item>),
     Reader(ReaderReturns),
-    Nothing,
+    Chore,
 }
 
 #[derive(Default)]
@@ -63,7 +63,7 @@ impl Returns {
                     .into_iter()
                     .for_each(|item| queues.push_private(item));
             }
-            Self::Nothing => {}
+            Self::Chore => queues.end_chore(),
         }
     }
 }
@@ -78,7 +78,7 @@ pub fn work(engine: &Arc<Engine>) {
             Task::Reader(task) => Returns::Reader(on_reader(engine, task)),
             Task::Chore(chore) => {
                 survives(|| do_chore(engine, chore));
-                Returns::Nothing
+                Returns::Chore
             }
         });
     }
@@ -200,6 +200,8 @@ fn do_chore(engine: &Engine, chore: Chore) {
                 queues.readers.backups += usize::from(!queues.readers.is_paused);
                 !queues.readers.is_paused
             });
+            // It no longer counts as a chore, so another may start.
+            engine.submit(|_| ());
             let outcome = survives(|| backup(engine, &origin, &target));
             engine.board.with(|queues| queues.readers.backups -= 1);
             if let Some(outcome) = outcome {

@@ -22,6 +22,8 @@ pub struct DartObject([u64; 8]);
 
 pub type PostObject = unsafe extern "C" fn(port: i64, message: *mut DartObject) -> bool;
 
+/// Aligned, so that it shares no cache line with what the workers write.
+#[repr(align(128))]
 pub struct Channel {
     intake: Intake,
     /// Dart writes into its capacity; its length is set only to hand it over.
@@ -31,6 +33,8 @@ pub struct Channel {
     /// Keeps the buffers of the inbox's frames until the next exchange.
     shared: Vec<Buffer>,
     is_sleeping: bool,
+    /// The latest exchange waited, and was answered.
+    has_met_worker: bool,
 }
 
 impl Channel {
@@ -52,6 +56,7 @@ impl Channel {
             inbox,
             shared: Vec::new(),
             is_sleeping: false,
+            has_met_worker: false,
         })
     }
 
@@ -82,6 +87,9 @@ impl Channel {
             return Err(malformed());
         }
         if length > 0 {
+            if patience > 0 && self.has_met_worker {
+                self.intake.await_worker();
+            }
             // SAFETY: by the contract, and the length is within the capacity.
             unsafe { self.outbox.set_len(length) };
             if self.outbox.capacity() > OUTBOX_BYTES {
@@ -106,6 +114,7 @@ impl Channel {
                 .collect(patience, inbox, &mut self.shared)
         };
         self.is_sleeping = collected == 0;
+        self.has_met_worker = patience > 0 && collected > 0;
         Ok(collected)
     }
 }

@@ -8,8 +8,8 @@
 //! ```
 //!
 //! A cell's low 3 bits are its type. A narrow integer fills the other 61; any
-//! other value has a 30-bit offset and then a 30-bit length. Text is stored as
-//! Dart holds it, Latin-1 or UTF-16. Equal results have equal bytes.
+//! other value has a 30-bit offset and then a 30-bit length. Text is valid
+//! Latin-1, UTF-16 or UTF-8. Equal results have equal bytes.
 
 use super::buffer::Buffer;
 use super::bytes::{Decoder, Encode};
@@ -27,6 +27,7 @@ const REAL: u64 = 3;
 const LATIN1: u64 = 4;
 const UTF16: u64 = 5;
 const BLOB: u64 = 6;
+const UTF8: u64 = 7;
 
 #[cold]
 fn too_large() -> Error {
@@ -154,32 +155,54 @@ fn heap_cell(kind: u64, start: usize, length: usize) -> u64 {
     kind | (start as u64) << 3 | (length as u64) << 33
 }
 
+/// Picks the form that Dart turns into a string soonest. The choice depends on
+/// the characters alone, so that equal strings give equal bytes.
 fn append_unicode(out: &mut Vec<u8>, bytes: &[u8]) -> Result<u64> {
-    // Lead bytes up to 0xC3 encode no more than U+00FF.
-    if bytes.iter().all(|&byte| byte <= 0xc3)
-        && let Ok(text) = simdutf8::basic::from_utf8(bytes)
-    {
-        reserve(out, bytes.len())?;
-        let start = out.len();
-        out.extend(text.chars().map(|character| character as u8));
-        return Ok(heap_cell(LATIN1, start, out.len() - start));
-    }
+    const SHORT_BYTES: usize = 48;
     reserve(out, 1 + bytes.len().saturating_mul(2))?;
-    out.resize(out.len().next_multiple_of(2), 0);
-    let start = out.len();
-    let mut put = |unit: u16| out.extend_from_slice(&unit.to_le_bytes());
-    match simdutf8::basic::from_utf8(bytes) {
-        Ok(text) => text.encode_utf16().for_each(put),
-        Err(_) => {
-            for chunk in bytes.utf8_chunks() {
-                chunk.valid().encode_utf16().for_each(&mut put);
-                if !chunk.invalid().is_empty() {
-                    put(0xfffd);
-                }
-            }
-        }
+    let Ok(text) = simdutf8::basic::from_utf8(bytes) else {
+        let characters = bytes.utf8_chunks().flat_map(|chunk| {
+            chunk
+                .valid()
+                .encode_utf16()
+                .chain((!chunk.invalid().is_empty()).then_some(0xfffd))
+        });
+        return Ok(append_utf16(out, bytes.len(), characters));
+    };
+    // Lead bytes up to 0xC3 encode no more than U+00FF.
+    if bytes.iter().fold(0, |highest, &byte| byte.max(highest)) <= 0xc3 {
+        let start = out.len();
+        out.resize(start + bytes.len(), 0);
+        let count =
+            out[start..]
+                .iter_mut()
+                .zip(text.chars())
+                .fold(0, |count, (slot, character)| {
+                    *slot = character as u8;
+                    count + 1
+                });
+        out.truncate(start + count);
+        return Ok(heap_cell(LATIN1, start, count));
     }
-    Ok(heap_cell(UTF16, start, out.len() - start))
+    let is_sparse = || text.chars().count() * 3 > bytes.len() * 2;
+    // 0xEF starts U+FEFF, which Dart's decoder drops, and U+FFFD, which mended text has too.
+    if !bytes.contains(&0xef) && (bytes.len() <= SHORT_BYTES || is_sparse()) {
+        return append(out, UTF8, bytes);
+    }
+    Ok(append_utf16(out, bytes.len(), text.encode_utf16()))
+}
+
+/// `out` has room for `at_most` units, and a byte of padding.
+fn append_utf16(out: &mut Vec<u8>, at_most: usize, units: impl Iterator<Item = u16>) -> u64 {
+    let start = out.len().next_multiple_of(2);
+    out.resize(start + 2 * at_most, 0);
+    let slots = out[start..].as_chunks_mut::<2>().0;
+    let count = slots.iter_mut().zip(units).fold(0, |count, (slot, unit)| {
+        *slot = unit.to_le_bytes();
+        count + 1
+    });
+    out.truncate(start + 2 * count);
+    heap_cell(UTF16, start, 2 * count)
 }
 
 /// A value of an encoded result. Equal values are equal cells.
@@ -191,6 +214,7 @@ pub enum Cell<'a> {
     Real(u64),
     Latin1(&'a [u8]),
     Utf16(&'a [u8]),
+    Utf8(&'a [u8]),
     Blob(&'a [u8]),
 }
 
@@ -247,6 +271,7 @@ impl Rows {
             REAL => Cell::Real(self.word(start)),
             LATIN1 => Cell::Latin1(bytes()),
             UTF16 => Cell::Utf16(bytes()),
+            UTF8 => Cell::Utf8(bytes()),
             BLOB => Cell::Blob(bytes()),
             _ => Cell::Null,
         }

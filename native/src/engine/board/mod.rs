@@ -41,7 +41,7 @@ pub struct State {
     parked: Vec<Thread>,
     /// Workers that are about to look for a task: lingering, woken or starting.
     searching: usize,
-    /// When the last task ended with nothing left to do.
+    /// When the last task ended, if its worker has parked since.
     idle_since: Option<Instant>,
     is_brisk: bool,
     /// Of the client that submitted last: where a lingering worker looks out.
@@ -202,9 +202,7 @@ impl Engine {
                 self.rouse(state);
                 return Some(task);
             }
-            if state.idle_since.is_none() {
-                state.idle_since = Some(Instant::now());
-            }
+
             if may_linger && state.is_brisk && state.searching == 0 && spin::is_enabled() {
                 state.searching += 1;
                 let rung = board.bell.load(Ordering::Relaxed);
@@ -212,6 +210,10 @@ impl Engine {
                 MutexGuard::unlocked(&mut state, || board.linger(rung, inlet));
                 may_linger = board.bell.load(Ordering::Relaxed) != rung;
             } else {
+                if state.searching == 0 && state.idle_since.is_none() {
+                    let lingered = if may_linger { Duration::ZERO } else { LINGER };
+                    state.idle_since = Instant::now().checked_sub(lingered);
+                }
                 let me = thread::current();
                 state.parked.push(me.clone());
                 while state.parked.iter().any(|thread| thread.id() == me.id()) {

@@ -12,6 +12,8 @@ use crate::engine::writer::Seat;
 
 /// The most single writes that a worker takes at once.
 const MAX_RUN: usize = 1024;
+/// Chores at once, apart from backups. Each needs a thread, and threads are kept.
+const MAX_CHORES: usize = 2;
 
 pub struct Queues {
     /// `None` while a worker has it.
@@ -26,6 +28,7 @@ pub struct Queues {
     pub readers: Readers,
     chores: VecDeque<Chore>,
     running: usize,
+    running_chores: usize,
     phase: Phase,
 }
 
@@ -93,6 +96,7 @@ impl Queues {
             readers: Readers::new(readers),
             chores: VecDeque::new(),
             running: 0,
+            running_chores: 0,
             phase,
         }
     }
@@ -162,7 +166,7 @@ impl Queues {
                 None => {}
             }
         }
-        if !self.chores.is_empty() {
+        if !self.chores.is_empty() && self.running_chores < MAX_CHORES + self.readers.backups {
             return Some(Source::Chores);
         }
         self.readers.has_task().then_some(Source::Readers)
@@ -208,12 +212,16 @@ impl Queues {
                     None => return self.readers.take_task().map(Task::Reader),
                 }
             }
-            Source::Chores => return self.chores.pop_front().map(Task::Chore),
+            Source::Chores => {
+                self.running_chores += 1;
+                return self.chores.pop_front().map(Task::Chore);
+            }
             Source::ShutDown => {
                 let mut left = std::mem::replace(
                     self,
                     Self {
                         running: 1,
+                        running_chores: 1,
                         ..Self::empty(0, Phase::Ended)
                     },
                 );
@@ -229,6 +237,10 @@ impl Queues {
 
     pub fn end_task(&mut self) {
         self.running -= 1;
+    }
+
+    pub fn end_chore(&mut self) {
+        self.running_chores -= 1;
     }
 
     pub fn return_writer(&mut self, seat: Box<Seat>) {

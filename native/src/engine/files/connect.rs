@@ -43,8 +43,10 @@ impl Settings {
     /// `newest_version` is the highest `user_version` to accept, or 0 for any.
     pub fn connect_first(&mut self, limits: &Limits, newest_version: u32) -> Result<Runner> {
         let runner = self.connect_to_current_file(limits)?;
-        let version = runner.connection.query_integer("PRAGMA user_version")?;
-        if newest_version != 0 && version > newest_version.into() {
+        if newest_version != 0
+            && let version = runner.connection.query_integer("PRAGMA user_version")?
+            && version > newest_version.into()
+        {
             return Err(Error::new(ErrorKind::NewerFile, version as i32, ""));
         }
         self.customise(&runner, true)?;

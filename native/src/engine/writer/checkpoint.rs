@@ -30,10 +30,8 @@ pub struct Checkpoints {
 
 impl Checkpoints {
     pub fn new(connection: &Connection) -> Result<Self> {
-        let page_size = connection
-            .query_texts("SELECT page_size || '' FROM pragma_page_size")?
-            .concat();
-        let interval = DUE_BYTES / page_size.parse::<u32>().unwrap_or(4096).max(512);
+        let page_size = connection.query_integer("PRAGMA page_size")?;
+        let interval = DUE_BYTES / page_size.max(512) as u32;
         Ok(Self {
             interval,
             frames: 0,
