@@ -9,27 +9,56 @@ abstract interface class Receiver {
   /// Takes a frame. It must finish reading it before it runs the app's code.
   void receive(Reply reply);
 
-  /// No more frames will come, because the channel broke.
+  /// No more frames will come.
   void abort(Failure failure);
 }
 
 /// Reads a successful reply.
-typedef Decode = Object? Function(Reply reply, Call call);
+typedef Decode<T> = T Function(Reply reply, Request request);
 
-/// A request that gets one answer: a value, or a [Failure].
-final class Call implements Receiver {
-  /// A call whose reply [_decode] reads; its value is null without one.
-  Call([this._decode]);
-
-  final Decode? _decode;
-  // Synchronous, since a reply is never handled on the app's own stack.
-  final Completer<Object?> _completer = Completer<Object?>.sync();
-
+/// A request that gets one answer. It is answered synchronously, which is safe
+/// because a reply is never handled on the app's own stack.
+abstract base class Request implements Receiver {
   /// 0 until it is sent.
   int id = 0;
 
   /// The SQL that it runs, if any.
   Statement? statement;
+
+  /// Whether it has its answer.
+  bool get isAnswered;
+
+  /// Answers with the value of [reply], unless reading that throws.
+  void _succeed(Reply reply);
+
+  void _fail(Failure failure);
+
+  @override
+  void receive(Reply reply) {
+    if (isAnswered) return;
+    if (reply.kind == ReplyKind.failed) return _fail(reply.takeFailure());
+    statement?.micros = reply.micros;
+    try {
+      _succeed(reply);
+    } on Object catch (error) {
+      // Even a lack of memory must not leave it without an answer.
+      _fail(Failure(error));
+    }
+  }
+
+  @override
+  void abort(Failure failure) {
+    if (!isAnswered) _fail(failure);
+  }
+}
+
+/// A request whose answer is a value or a [Failure].
+final class Call extends Request {
+  /// A call whose reply [_decode] reads; its value is null without one.
+  Call([this._decode]);
+
+  final Decode<Object?>? _decode;
+  final Completer<Object?> _completer = Completer<Object?>.sync();
 
   /// Gets the fraction done, for a request that reports it.
   void Function(double)? onProgress;
@@ -37,34 +66,46 @@ final class Call implements Receiver {
   /// The answer. It never completes with an error.
   Future<Object?> get outcome => _completer.future;
 
-  /// Whether it has its answer.
+  @override
   bool get isAnswered => _completer.isCompleted;
 
   @override
-  void receive(Reply reply) {
-    if (isAnswered) return;
-    switch (reply.kind) {
-      case ReplyKind.progress:
-        onProgress?.call(reply.first / 1e6);
-      case ReplyKind.failed:
-        _completer.complete(reply.takeFailure());
-      case _:
-        statement?.micros = reply.micros;
-        _completer.complete(_read(reply));
-    }
-  }
-
-  /// Even a lack of memory must not leave the call without an answer.
-  Object? _read(Reply reply) {
-    try {
-      return _decode?.call(reply, this);
-    } on Object catch (error) {
-      return Failure(error);
-    }
-  }
+  void receive(Reply reply) => reply.kind == ReplyKind.progress
+      ? onProgress?.call(reply.first / 1e6)
+      : super.receive(reply);
 
   @override
-  void abort(Failure failure) {
-    if (!isAnswered) _completer.complete(failure);
+  void _succeed(Reply reply) => _completer.complete(_decode?.call(reply, this));
+
+  @override
+  void _fail(Failure failure) => _completer.complete(failure);
+}
+
+/// A request whose future goes straight to the app. An `async` function in
+/// between would cost as much as a small insert.
+final class DirectCall<T> extends Request {
+  /// A call from [_zone], whose reply [_decode] reads.
+  DirectCall(this._decode, this._zone);
+
+  final Decode<T> _decode;
+  final Zone _zone;
+  final Completer<T> _completer = Completer<T>.sync();
+
+  /// The value, or the error with the stack trace of whoever awaits it.
+  Future<T> get result => _completer.future;
+
+  @override
+  bool get isAnswered => _completer.isCompleted;
+
+  @override
+  void _succeed(Reply reply) => _completer.complete(_decode(reply, this));
+
+  /// Throws from a function that the app's `await` is chained to by then, so
+  /// that the trace leads back to it.
+  @override
+  void _fail(Failure failure) {
+    final chained = Completer<Failure>.sync();
+    _completer.complete(_zone.run(() async => unwrap<T>(await chained.future)));
+    chained.complete(failure);
   }
 }

@@ -87,7 +87,7 @@ final class Channel implements Finalizable {
   /// Sends a request. Its body is what [prefix] writes, then [sql] and
   /// [parameters]. Nothing is sent if encoding throws.
   void send(
-    Call call,
+    Request call,
     Operation operation, {
     int session = 0,
     int flags = 0,
@@ -211,7 +211,7 @@ final class Channel implements Finalizable {
     final receivers = _receivers.values.toList();
     _receivers.clear();
     for (final receiver in receivers) {
-      if (receiver is Call) _noteAnswer();
+      if (receiver is Request) _noteAnswer();
       receiver.abort(Failure(reason));
     }
   }
@@ -303,7 +303,7 @@ final class Channel implements Finalizable {
       reply.position = _next;
       _next += reply.frameBytes;
       final receiver = _receivers[reply.id];
-      if (receiver is Call && reply.kind != ReplyKind.progress) {
+      if (receiver is Request && reply.kind != ReplyKind.progress) {
         _receivers.remove(reply.id);
         if (reply.wokeStreams) _pace.expectEvents();
         _noteAnswer();

@@ -31,24 +31,19 @@ abstract base class ReadCalls implements ReadContext {
   Future<ResultSet> select(
     String sql, [
     Object parameters = const <Object?>[],
-  ]) async =>
-      unwrap<ResultSet>(await _send(Operation.select, _rows, sql, parameters));
+  ]) => _run<ResultSet>(Operation.select, _rows, sql, parameters);
 
   @override
   Future<ResultRow?> selectFirst(
     String sql, [
     Object parameters = const <Object?>[],
-  ]) async => unwrap<ResultSet>(
-    await _send(Operation.selectFirst, _rows, sql, parameters),
-  ).firstOrNull;
+  ]) => _run<ResultRow?>(Operation.selectFirst, _firstRow, sql, parameters);
 
   @override
   Future<Uint8List> selectBytes(
     String sql, [
     Object parameters = const <Object?>[],
-  ]) async => unwrap<Uint8List>(
-    await _send(Operation.selectJson, _bytes, sql, parameters),
-  );
+  ]) => _run<Uint8List>(Operation.selectJson, _bytes, sql, parameters);
 
   @override
   Future<List<T>> selectMapped<T>(
@@ -56,8 +51,8 @@ abstract base class ReadCalls implements ReadContext {
     Object parameters,
     T Function(ResultRow row) map,
   ) async {
-    final rows = await _send(Operation.select, _parcel, sql, parameters);
-    return await mapElsewhere(unwrap<Parcel>(rows), map);
+    final rows = await _run(Operation.select, _parcel, sql, parameters);
+    return await mapElsewhere(rows, map);
   }
 
   @override
@@ -90,36 +85,45 @@ abstract base class ReadCalls implements ReadContext {
     });
   }
 
+  /// Runs one statement.
   @pragma('vm:prefer-inline')
-  Future<Object?> _send(
+  Future<T> _run<T>(
     Operation operation,
-    Decode decode,
+    Decode<T> decode,
     String sql,
     Object parameters,
   ) {
-    final (scope, call) = (scopeFor(Zone.current), Call(decode));
-    return _limits == null
-        ? scope.send(
-            call,
-            operation,
-            scope.fuse,
-            sql: sql,
-            parameters: parameters,
-          )
-        : _sendLimited(scope, call, operation, sql, parameters);
+    try {
+      final zone = Zone.current;
+      final scope = scopeFor(zone);
+      if (_limits != null || !scope.isPlain) {
+        return _runSupervised(scope, operation, decode, sql, parameters);
+      }
+      final call = DirectCall<T>(decode, zone);
+      scope.submit(call, operation, 0, null, sql, parameters);
+      return call.result;
+    } on Object catch (error, trace) {
+      return Future<T>.error(error, trace);
+    }
   }
 
-  // Apart from `_send`, which would otherwise pay for the closure.
-  Future<Object?> _sendLimited(
+  Future<T> _runSupervised<T>(
     Scope scope,
-    Call call,
     Operation operation,
+    Decode<T> decode,
     String sql,
     Object parameters,
-  ) => _limited(
-    scope,
-    (scope, fuse) =>
-        scope.send(call, operation, fuse, sql: sql, parameters: parameters),
+  ) async => unwrap<T>(
+    await _limited(
+      scope,
+      (scope, fuse) => scope.send(
+        Call(decode),
+        operation,
+        fuse,
+        sql: sql,
+        parameters: parameters,
+      ),
+    ),
   );
 
   /// Runs [work] under a fuse of its own, if it or its scope has limits.
@@ -145,9 +149,7 @@ abstract base class WriteCalls extends ReadCalls implements WriteContext {
   Future<WriteResult> execute(
     String sql, [
     Object parameters = const <Object?>[],
-  ]) async => unwrap<WriteResult>(
-    await _send(Operation.execute, _writeResult, sql, parameters),
-  );
+  ]) => _run<WriteResult>(Operation.execute, _writeResult, sql, parameters);
 
   @override
   Future<int> executeBatch(String sql, Iterable<Object> parameterSets) async =>
@@ -205,13 +207,16 @@ final class _Transaction extends WriteCalls implements Transaction {
   }
 }
 
-ResultSet _rows(Reply reply, Call call) => reply.takeRows(call.statement);
+ResultSet _rows(Reply reply, Request call) => reply.takeRows(call.statement);
 
-Uint8List _bytes(Reply reply, Call _) => reply.takeBytes();
+ResultRow? _firstRow(Reply reply, Request call) =>
+    _rows(reply, call).firstOrNull;
 
-Parcel _parcel(Reply reply, Call _) => reply.takeParcel();
+Uint8List _bytes(Reply reply, Request _) => reply.takeBytes();
 
-WriteResult _writeResult(Reply reply, Call call) => WriteResult(
+Parcel _parcel(Reply reply, Request _) => reply.takeParcel();
+
+WriteResult _writeResult(Reply reply, Request call) => WriteResult(
   affectedRows: reply.first,
   lastInsertId: reply.second,
   rows: reply.takeRows(call.statement),

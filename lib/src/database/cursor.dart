@@ -29,7 +29,7 @@ final class Cursor {
   Completer<void>? _resumed;
   bool _isStopped = false;
 
-  static _Chunk _decode(Reply reply, Call call) =>
+  static _Chunk _decode(Reply reply, Request call) =>
       (hasMore: reply.first != 0, rows: reply.takeRows(call.statement));
 
   /// Runs the query to its end, or until it is cancelled. Never throws.

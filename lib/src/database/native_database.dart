@@ -237,7 +237,7 @@ bool _isBusy(Object? outcome) => switch (outcome) {
   _ => false,
 };
 
-Diagnostics _decodeDiagnostics(Reply reply, Call _) {
+Diagnostics _decodeDiagnostics(Reply reply, Request _) {
   final fields = reply.takeFields();
   return Diagnostics(
     sqliteVersion: fields.text(),

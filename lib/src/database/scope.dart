@@ -78,28 +78,49 @@ final class Scope {
   }) {
     if (fuse?.reason case final reason?) throw reason;
     final mayCancel = isCancellable || fuse != null || _blocker != null;
-    final flags = this.flags | (mayCancel ? RequestFlag.cancellable : 0);
-    if (_waiting case final waiting?) {
-      _defer(waiting, call, operation, flags, prefix, sql, parameters);
-    } else {
-      handle.channel.send(
-        call,
-        operation,
-        session: session,
-        flags: flags,
-        prefix: prefix,
-        sql: sql,
-        parameters: parameters,
-      );
-    }
+    submit(
+      call,
+      operation,
+      mayCancel ? RequestFlag.cancellable : 0,
+      prefix,
+      sql,
+      parameters,
+    );
     return fuse == null && _blocker == null
         ? call.outcome
         : _supervise(call, operation, fuse);
   }
 
+  /// Whether its calls need no more than [submit].
+  bool get isPlain => fuse == null && _blocker == null;
+
+  /// Sends a request when its turn comes. Throws if it cannot be encoded.
+  void submit(
+    Request call,
+    Operation operation,
+    int flags,
+    void Function(Encoder)? prefix,
+    String? sql,
+    Object? parameters,
+  ) {
+    if (_waiting case final waiting?) {
+      return _defer(waiting, call, operation, flags, prefix, sql, parameters);
+    }
+    handle.channel.send(
+      call,
+      operation,
+      session: session,
+      flags: this.flags | flags,
+      prefix: prefix,
+      sql: sql,
+      parameters: parameters,
+    );
+  }
+
+  // Apart from `submit`, which would otherwise pay for the closure on every call.
   void _defer(
     Queue<void Function()> waiting,
-    Call call,
+    Request call,
     Operation operation,
     int flags,
     void Function(Encoder)? prefix,
@@ -110,15 +131,7 @@ final class Scope {
     waiting.add(() {
       if (call.isAnswered) return;
       try {
-        handle.channel.send(
-          call,
-          operation,
-          session: session,
-          flags: flags,
-          prefix: prefix,
-          sql: sql,
-          parameters: captured,
-        );
+        submit(call, operation, flags, prefix, sql, captured);
       } on DatabaseException catch (error) {
         scheduleMicrotask(() => call.abort(Failure(error)));
       }

@@ -22,10 +22,10 @@ use super::writer::Seat;
 use super::{Engine, worker};
 
 /// How long a worker looks out for the next job before it parks.
-const LINGER: Duration = Duration::from_micros(60);
+const LINGER: Duration = Duration::from_micros(100);
 /// Jobs that come within this of the last are worth lingering for. It exceeds
 /// `LINGER`, since a reply from a parked worker is itself slower to act on.
-const BRISK_GAP: Duration = Duration::from_micros(120);
+const BRISK_GAP: Duration = Duration::from_micros(150);
 
 pub struct Board {
     state: Mutex<State>,
