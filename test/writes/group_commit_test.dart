@@ -74,6 +74,17 @@ Future<void> _compare(int seed, List<String> stateFunctions) async {
 }
 
 void main() {
+  test('a burst that is sent in parts keeps its order', () async {
+    final db = await openTemp();
+    final results = await Future.wait([
+      for (var i = 1; i <= 3000; i++)
+        db.execute('INSERT INTO t SELECT count(*) + 1 FROM t'),
+    ]);
+    final expected = List.generate(3000, (index) => index + 1);
+    expect(results.map((result) => result.lastInsertId), expected);
+    expect(await db.column('SELECT v FROM t ORDER BY rowid'), expected);
+  });
+
   for (var seed = 0; seed < 12; seed++) {
     test('a burst equals the same writes one by one, seed $seed', () {
       return _compare(seed, ['last_insert_rowid()', 'changes()']);

@@ -36,6 +36,10 @@ external Pointer<Uint8> outboxOf(Pointer<Void> channel, int used, int capacity);
 )
 external int exchange(Pointer<Void> channel, int length, int patience);
 
+/// Whether a worker can run while the caller does.
+@Native<Bool Function()>(symbol: 'livelite_has_spare_core')
+external bool hasSpareCore();
+
 /// Keeps a shared buffer until [release].
 @Native<Void Function(Pointer<Void>)>(symbol: 'livelite_retain', isLeaf: true)
 external void retain(Pointer<Void> token);

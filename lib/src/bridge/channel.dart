@@ -16,7 +16,7 @@ import 'reply.dart';
 /// One handle's line to the core.
 ///
 /// Requests gather in the outbox until the caller's synchronous code has
-/// finished, so that a burst crosses whole. If the channel is collected or its
+/// finished, so that a burst costs one wake-up. If the channel is collected or its
 /// isolate dies, a finalizer gives back everything that it holds.
 final class Channel implements Finalizable {
   /// Makes a channel that has not opened a database yet.
@@ -47,6 +47,9 @@ final class Channel implements Finalizable {
   static const int feedId = 0;
 
   static const int _maxId = (1 << 30) - 1;
+
+  /// The writer starts on this many writes of a burst while the rest are encoded.
+  static final int? _burstPart = hasSpareCore() ? 16 : null;
   static const SqlException _outOfMemory = SqlException(
     'out of memory',
     extendedCode: ResultCode.noMemory,
@@ -73,6 +76,7 @@ final class Channel implements Finalizable {
   late final void Function() _pumpLater = _pump;
 
   int _lastId = 0;
+  int _gatheredWrites = 0;
   int _unanswered = 0;
   Completer<void>? _allAnswered;
 
@@ -110,6 +114,9 @@ final class Channel implements Finalizable {
       ..statement = statement;
     _unanswered++;
     _pace.expect(statement?.micros ?? 10);
+    if (operation == Operation.execute && ++_gatheredWrites == _burstPart) {
+      flush();
+    }
     _wrote();
   }
 
@@ -262,6 +269,7 @@ final class Channel implements Finalizable {
   }
 
   int _submit(int patience) {
+    _gatheredWrites = 0;
     final collected = _isBroken ? 0 : _outbox.submit(patience);
     if (collected >= 0) return collected;
     _isBroken = true;
@@ -299,6 +307,7 @@ final class Channel implements Finalizable {
 
   void _dispatch() {
     final reply = _reply;
+
     while (_next < _end) {
       reply.position = _next;
       _next += reply.frameBytes;

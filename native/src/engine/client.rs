@@ -1,9 +1,10 @@
 //! One `Database` handle, as the workers see it.
 
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::time::Duration;
 
+use super::hatch::OwnLine;
 use super::mailbox::{Mailbox, Waker};
 use crate::sqlite::StopSignal;
 
@@ -13,6 +14,9 @@ pub struct Client {
     pub gone: StopSignal,
     options: OnceLock<Options>,
     wants_traces: AtomicBool,
+    /// 0, or a count that moves with each part of a burst that is not over yet.
+    /// Only a hint: the parts themselves go through the board.
+    pub burst: OwnLine<AtomicU32>,
 }
 
 /// The options that each handle chooses for itself.
@@ -30,6 +34,7 @@ impl Client {
             gone: StopSignal::default(),
             options: OnceLock::new(),
             wants_traces: AtomicBool::new(false),
+            burst: OwnLine::default(),
         }
     }
 

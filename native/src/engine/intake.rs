@@ -5,6 +5,7 @@
 //! Otherwise the caller does.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use parking_lot::{Mutex, MutexGuard};
@@ -63,6 +64,19 @@ impl Intake {
             Ok(())
         } else {
             self.inlet.catch_up()?.submit_copy(frames)
+        }
+    }
+
+    /// Says whether the caller is still in the synchronous code that submits.
+    /// A commit group waits a moment for the rest of such a burst.
+    pub fn note_burst(&self, goes_on: bool) {
+        let burst = &self.client.burst.0;
+        match burst.load(Ordering::Relaxed) {
+            0 if !goes_on => {}
+            count => burst.store(
+                if goes_on { count.wrapping_add(1) } else { 0 },
+                Ordering::Release,
+            ),
         }
     }
 

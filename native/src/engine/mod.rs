@@ -37,6 +37,7 @@ pub use self::intake::Intake;
 use self::job::Origin;
 pub use self::mailbox::{Mailbox, Waker};
 use self::private::Private;
+pub use self::spin::is_enabled as can_spin;
 pub use self::sql::analyse;
 use self::streams::Streams;
 use self::writer::{Seat, Writer};

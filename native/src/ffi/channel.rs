@@ -98,6 +98,7 @@ impl Channel {
                 self.intake.submit_copy(&self.outbox)?;
             }
         }
+        self.intake.note_burst(patience == SUBMIT_ONLY);
         if patience == SUBMIT_ONLY {
             return Ok(0);
         }

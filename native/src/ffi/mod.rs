@@ -87,6 +87,12 @@ pub unsafe extern "C" fn livelite_exchange(
     guarded(None, || exchange().ok()).map_or(BROKEN, |collected| collected as isize)
 }
 
+/// Whether a worker can run while the caller does, so that it pays to submit early.
+#[unsafe(no_mangle)]
+pub extern "C" fn livelite_has_spare_core() -> bool {
+    guarded(false, crate::engine::can_spin)
+}
+
 /// Keeps a shared buffer beyond the next exchange, until `livelite_release`.
 ///
 /// # Safety

@@ -181,14 +181,7 @@ impl Queues {
                 WriterTask::Jobs
             }
             Source::Writes => {
-                let is_single = |job: &&Job<Write>| matches!(job.work, Write::Execute(_));
-                let count = self
-                    .writes
-                    .iter()
-                    .take(MAX_RUN)
-                    .take_while(is_single)
-                    .count()
-                    .max(1);
+                let count = self.single_writes(MAX_RUN).max(1);
                 self.writer
                     .as_mut()?
                     .jobs
@@ -233,6 +226,25 @@ impl Queues {
             }
         };
         Some(Task::Writer(self.writer.take()?, task))
+    }
+
+    /// How many of the next writes, up to `limit`, are single statements.
+    fn single_writes(&self, limit: usize) -> usize {
+        let is_single = |job: &&Job<Write>| matches!(job.work, Write::Execute(_));
+        self.writes.iter().take(limit).take_while(is_single).count()
+    }
+
+    /// Adds single writes that have arrived to a run. `None` if the run has to
+    /// end, because something else waits for the writer.
+    pub fn extend_run(&mut self, jobs: &mut VecDeque<Job<Write>>) -> Option<usize> {
+        let count = self.single_writes(MAX_RUN.saturating_sub(jobs.len()));
+        let is_others_turn = !self.urgent.is_empty()
+            || !self.private.is_empty()
+            || count == 0 && !self.writes.is_empty();
+        (!is_others_turn).then(|| {
+            jobs.extend(self.writes.drain(..count));
+            count
+        })
     }
 
     pub fn end_task(&mut self) {

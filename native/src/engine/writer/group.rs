@@ -5,11 +5,13 @@
 //! back and that statement runs again, alone.
 
 use std::collections::VecDeque;
+use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use super::Writer;
 use crate::engine::Engine;
 use crate::engine::job::{Job, Origin, Write};
+use crate::engine::spin::spin_until;
 use crate::sqlite::{Error, Limits, sys};
 use crate::wire::reply::Reply;
 
@@ -17,6 +19,9 @@ use crate::wire::reply::Reply;
 const OPEN_FOR: Duration = Duration::from_millis(5);
 /// A statement that still runs after this is keeping the others' replies waiting.
 const GIVE_UP_AFTER: Duration = Duration::from_millis(50);
+
+/// How long to wait for the next part of a burst.
+const NEXT_PART: Duration = Duration::from_micros(100);
 
 /// Stopping a statement rolls back its whole transaction, so one that can be
 /// cancelled runs alone.
@@ -40,7 +45,7 @@ impl Writer {
     }
 
     pub(super) fn run_group(&mut self, engine: &Engine, jobs: &mut VecDeque<Job<Write>>) {
-        let alone = match self.try_group(engine, jobs, jobs.len()) {
+        let alone = match self.try_group(engine, jobs, usize::MAX) {
             Ok(()) => 0,
             // Those before the misfit can still share a commit.
             Err(Setback::Misfit(before @ 2..)) => match self.try_group(engine, jobs, before) {
@@ -65,7 +70,7 @@ impl Writer {
         self.hand_over_reruns(engine);
         self.prepare_to_record(engine);
         let counters = self.runner.connection.counters();
-        let outcome = self.run_members(engine, jobs.iter().take(limit));
+        let outcome = self.run_members(engine, jobs, limit);
         if outcome.is_err() {
             self.roll_back();
             self.runner.connection.set_counters(counters);
@@ -83,10 +88,11 @@ impl Writer {
         Ok(())
     }
 
-    fn run_members<'a>(
+    fn run_members(
         &mut self,
         engine: &Engine,
-        jobs: impl ExactSizeIterator<Item = &'a Job<Write>>,
+        jobs: &mut VecDeque<Job<Write>>,
+        limit: usize,
     ) -> Result<Vec<Reply<'static>>, Setback> {
         let deadline = Some(Instant::now() + GIVE_UP_AFTER);
         // No patience for other processes: each job has its own, for when it runs alone.
@@ -96,7 +102,11 @@ impl Writer {
         });
         self.begin().map_err(|_| Setback::Misfit(0))?;
         let (mut replies, mut spent) = (Vec::with_capacity(jobs.len()), Duration::ZERO);
-        for job in jobs.take_while(|job| is_sociable(job)) {
+        while replies.len() < limit && (replies.len() < jobs.len() || await_more(engine, jobs)) {
+            let job = &jobs[replies.len()];
+            if !is_sociable(job) {
+                break;
+            }
             let Write::Execute(call) = &job.work else {
                 break;
             };
@@ -132,6 +142,25 @@ impl Writer {
         }
         self.commit().map_err(|_| Setback::Commit(replies.len()))?;
         Ok(replies)
+    }
+}
+
+/// Takes on the writes that have arrived meanwhile; false if there are none. A
+/// long burst comes in parts, so that its first run while its last are encoded.
+fn await_more(engine: &Engine, jobs: &mut VecDeque<Job<Write>>) -> bool {
+    let Some(client) = jobs.back().map(|job| job.origin.client.clone()) else {
+        return false;
+    };
+    let burst = || client.burst.0.load(Ordering::Acquire);
+    loop {
+        let part = burst();
+        match engine.board.with(|queues| queues.extend_run(jobs)) {
+            Some(0) if part != 0 => spin_until(NEXT_PART, || burst() != part),
+            added => return added.is_some_and(|count| count > 0),
+        }
+        if burst() == part {
+            return false;
+        }
     }
 }
 
