@@ -311,11 +311,13 @@ final class Channel implements Finalizable {
     while (_next < _end) {
       reply.position = _next;
       _next += reply.frameBytes;
-      final receiver = _receivers[reply.id];
+      // Most frames are answers, so take the receiver out, and put it back if not.
+      final receiver = _receivers.remove(reply.id);
       if (receiver is Request && reply.kind != ReplyKind.progress) {
-        _receivers.remove(reply.id);
         if (reply.wokeStreams) _pace.expectEvents();
         _noteAnswer();
+      } else if (receiver != null) {
+        _receivers[reply.id] = receiver;
       }
       receiver?.receive(reply);
       if (_next < _end && _pace.isTurnOver) {

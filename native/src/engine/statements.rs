@@ -3,7 +3,7 @@
 use std::ffi::c_int;
 use std::sync::Arc;
 
-use hashlink::LruCache;
+use hashlink::linked_hash_map::{LinkedHashMap, RawEntryMut};
 
 use super::sql::kind::Kind;
 use super::sql::{Sql, rewrite};
@@ -16,8 +16,10 @@ const CAPACITY: usize = 128;
 /// Longer SQL is rarely run twice, and its program is large.
 const MAX_CACHED_BYTES: usize = 16 << 10;
 
+#[derive(Default)]
 pub struct Statements {
-    cached: LruCache<Arc<Sql>, Prepared, foldhash::fast::FixedState>,
+    /// The least recently used first.
+    cached: LinkedHashMap<Arc<Sql>, Prepared, foldhash::fast::FixedState>,
     /// The latest statement that is not worth keeping, or must not be kept.
     transient: Option<Prepared>,
 }
@@ -41,15 +43,6 @@ pub struct Shape {
     pub expected_bytes: usize,
 }
 
-impl Default for Statements {
-    fn default() -> Self {
-        Self {
-            cached: LruCache::with_hasher(CAPACITY, Default::default()),
-            transient: None,
-        }
-    }
-}
-
 impl Statements {
     #[inline]
     pub fn get(&mut self, connection: &Connection, sql: &Arc<Sql>) -> Result<&mut Prepared> {
@@ -60,14 +53,20 @@ impl Statements {
                 .transient
                 .insert(Prepared::new(connection, sql.text())?));
         }
-        if !self.cached.contains_key(sql) {
-            self.cached
-                .insert(sql.clone(), Prepared::new(connection, sql.text())?);
+        if self.cached.len() == CAPACITY && !self.cached.contains_key(sql) {
+            self.cached.pop_front();
         }
-        Ok(self
-            .cached
-            .get_mut(sql)
-            .expect("it was just found or inserted"))
+        Ok(match self.cached.raw_entry_mut().from_key(sql) {
+            RawEntryMut::Occupied(mut entry) => {
+                entry.to_back();
+                entry.into_mut()
+            }
+            RawEntryMut::Vacant(entry) => {
+                entry
+                    .insert(sql.clone(), Prepared::new(connection, sql.text())?)
+                    .1
+            }
+        })
     }
 
     pub fn clear(&mut self) {

@@ -17,7 +17,9 @@ use crate::sqlite::{Error, Result};
 const QUICK_READ: Duration = Duration::from_micros(500);
 
 /// The text of one statement, as a client defined it.
+/// Aligned, so that counting its references does not disturb a worker that reads it.
 #[derive(Debug)]
+#[repr(align(128))]
 pub struct Sql {
     text: Box<str>,
     hash: u64,

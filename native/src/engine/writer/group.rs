@@ -94,14 +94,15 @@ impl Writer {
         jobs: &mut VecDeque<Job<Write>>,
         limit: usize,
     ) -> Result<Vec<Reply<'static>>, Setback> {
-        let deadline = Some(Instant::now() + GIVE_UP_AFTER);
+        let opened = Instant::now();
+        let deadline = Some(opened + GIVE_UP_AFTER);
         // No patience for other processes: each job has its own, for when it runs alone.
         self.runner.watchdog.arm(Limits {
             deadline,
             ..Limits::default()
         });
         self.begin().map_err(|_| Setback::Misfit(0))?;
-        let (mut replies, mut spent) = (Vec::with_capacity(jobs.len()), Duration::ZERO);
+        let (mut replies, mut spent) = (Vec::with_capacity(jobs.len().max(128)), Duration::ZERO);
         while replies.len() < limit && (replies.len() < jobs.len() || await_more(engine, jobs)) {
             let job = &jobs[replies.len()];
             if !is_sociable(job) {
@@ -111,7 +112,7 @@ impl Writer {
                 break;
             };
 
-            let outcome = self.execute(engine, &job.origin, call);
+            let outcome = self.execute(engine, &job.origin, call, opened + spent);
             let own = self.hooks.observer().own_work;
             let has_changed_rows = own.has_changed_rows || own.has_had_help;
             let may_have_buffered = own.has_had_help
@@ -130,7 +131,11 @@ impl Writer {
             if !is_as_alone || may_have_buffered && self.flush_virtual_tables().is_err() {
                 return Err(Setback::Misfit(replies.len()));
             }
-            let reply = outcome.unwrap_or_else(|error| Reply::failed(&error));
+            let reply = outcome.unwrap_or_else(|error| Reply {
+                running: opened.elapsed() - spent,
+                ..Reply::failed(&error)
+            });
+            // Each starts where the last ended, which saves reading the clock.
             spent += reply.running;
             replies.push(reply);
             if spent >= OPEN_FOR {

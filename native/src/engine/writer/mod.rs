@@ -10,6 +10,7 @@ mod statement;
 mod transaction;
 
 use std::collections::VecDeque;
+use std::time::Instant;
 
 use self::batch::MultiRow;
 use self::checkpoint::Checkpoints;
@@ -89,7 +90,7 @@ impl Writer {
         }
         self.prepare_to_record(engine);
         let outcome = match work {
-            Write::Execute(call) => self.execute(engine, &origin, &call),
+            Write::Execute(call) => self.execute(engine, &origin, &call, Instant::now()),
             Write::Batch { call, is_whole } => self.run_batch(engine, &origin, &call, is_whole),
             Write::Script(script) => self.run_script(engine, &origin, &script),
             Write::Control(control) => self.control(&origin, control),

@@ -15,15 +15,16 @@ use crate::wire::reply::{self, Data, Reply};
 use crate::wire::request::Format;
 
 impl Writer {
-    /// Runs one `execute`. The reply must wait until the commit.
+    /// Runs one `execute` from `started`. The reply must wait until the commit.
     pub(super) fn execute(
         &mut self,
         engine: &Engine,
         origin: &Origin,
         call: &Call,
+        started: Instant,
     ) -> Result<Reply<'static>> {
         let kind = call.sql.traits()?.kind;
-        let started = Instant::now();
+
         let span = Span::start(origin, started);
 
         {
