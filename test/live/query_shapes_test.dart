@@ -17,6 +17,20 @@ const _pairings = [
 ];
 
 void main() {
+  // A filter on one side of a join says nothing exact about the other side.
+  for (final (left, right, key, partner) in [
+    ('TEXT COLLATE NOCASE', 'TEXT', "'a'", "'A'"),
+    ('INTEGER', 'TEXT', '1', "'01'"),
+  ]) {
+    testFollows(
+      'a join of $left with $right',
+      'CREATE TABLE x(k $left); CREATE TABLE y(k $right); '
+          'INSERT INTO x VALUES ($key)',
+      'SELECT count(*) FROM x JOIN y ON x.k = y.k WHERE x.k = $key',
+      ['INSERT INTO y VALUES ($partner)', 'DELETE FROM y'],
+    );
+  }
+
   for (final sql in [
     'SELECT v FROM x JOIN y ON x.k = y.k',
     'SELECT v FROM x JOIN y USING (k)',

@@ -30,7 +30,7 @@ final class Channel implements Finalizable {
     );
     if (native == nullptr) {
       port.close();
-      throw _outOfMemory;
+      throw outOfMemory;
     }
     return Channel._(native, port, anchor);
   }
@@ -50,10 +50,7 @@ final class Channel implements Finalizable {
 
   /// The writer starts on this many writes of a burst while the rest are encoded.
   static final int? _burstPart = hasSpareCore() ? 16 : null;
-  static const SqlException _outOfMemory = SqlException(
-    'out of memory',
-    extendedCode: ResultCode.noMemory,
-  );
+
   static const SqlException _broken = SqlException(
     'livelite ran out of memory or met an internal error, and closed this '
     'database. Writes that were under way may or may not have committed.',

@@ -4,6 +4,12 @@ import 'dart:typed_data';
 import '../errors.dart';
 import 'protocol.dart';
 
+/// The error for an allocation that failed on this side.
+const SqlException outOfMemory = SqlException(
+  'out of memory',
+  extendedCode: ResultCode.noMemory,
+);
+
 /// Appends the primitives of `native/src/wire/bytes.rs` to a growing buffer.
 base class Encoder {
   /// Starts in the Dart heap, with room for [capacity] bytes.
@@ -30,10 +36,7 @@ base class Encoder {
     try {
       return Uint8List(capacity)..setRange(0, length, _bytes);
     } on OutOfMemoryError {
-      throw const SqlException(
-        'out of memory',
-        extendedCode: ResultCode.noMemory,
-      );
+      throw outOfMemory;
     }
   }
 

@@ -40,10 +40,7 @@ final class Outbox extends Encoder {
     final size = capacity < outboxBytes ? outboxBytes : capacity;
     final bytes = outboxOf(_channel, length, size);
     if (bytes == nullptr) {
-      throw const SqlException(
-        'out of memory',
-        extendedCode: ResultCode.noMemory,
-      );
+      throw outOfMemory;
     }
     return bytes.asTypedList(size);
   }
