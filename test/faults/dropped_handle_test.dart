@@ -2,6 +2,7 @@ import 'dart:io';
 
 import 'package:livelite/livelite.dart';
 
+import '../../benchmark/harness/system.dart';
 import '../support/support.dart';
 
 /// Not inlined, so that nothing in the caller's frame keeps the handle.
@@ -12,6 +13,15 @@ Future<void> _useAndDrop(String path) async {
   await db.stream('SELECT v FROM t').first;
   await db.selectChunks('SELECT v FROM t').first;
   await db.transaction((tx) => tx.execute('INSERT INTO t VALUES (2)'));
+}
+
+/// The process's memory while it holds a result of [bytes].
+@pragma('vm:never-inline')
+Future<int> _memoryWithResult(Database db, int bytes) async {
+  final rows = await db.select('SELECT zeroblob(?)', [bytes]);
+  final memory = anonymousBytes();
+  expect(rows.length, 1);
+  return memory;
 }
 
 /// Makes garbage that lives long enough to cause full collections.
@@ -32,6 +42,18 @@ void main() {
     await _collectUntil(() => !File('$path-wal').existsSync());
     expect(await (await openTemp(path: path, schema: '')).stored(), [1, 2]);
   });
+
+  test(
+    'one that is idle does not keep a result that was dropped',
+    skip: Platform.isLinux ? null : 'needs Linux',
+    () async {
+      const bytes = 400 << 20;
+      final db = await openTemp();
+      final memory = await _memoryWithResult(db, bytes);
+      await _collectUntil(() => anonymousBytes() < memory - bytes ~/ 2);
+      expect(await db.scalar('SELECT 1'), 1);
+    },
+  );
 
   test('still feeds a stream that has a listener', () async {
     final (path, other) = (tempPath(), tempPath());

@@ -80,6 +80,7 @@ final class Channel implements Finalizable {
   /// The part of the inbox that is still to be handled.
   int _next = 0;
   int _end = 0;
+  bool _holdsBuffers = false;
   bool _isPumpScheduled = false;
   bool _isYielding = false;
   bool _isBroken = false;
@@ -292,6 +293,7 @@ final class Channel implements Finalizable {
     if (_next >= _end) {
       final patience = _pace.patience();
       _next = 0;
+      _holdsBuffers = false;
       _end = _submit(patience);
       if (patience > 0) _pace.noteWait(wasAnswered: _end > 0);
       if (_end == 0) return _rest();
@@ -299,7 +301,8 @@ final class Channel implements Finalizable {
     _dispatch();
     if (_isDisposed) return;
     if (_receivers.isEmpty || _isYielding) _rest();
-    if (_receivers.isNotEmpty) _schedulePump();
+    // One more exchange, or an idle handle would keep its last large result.
+    if (_receivers.isNotEmpty || _holdsBuffers) _schedulePump();
   }
 
   void _dispatch() {
@@ -308,6 +311,7 @@ final class Channel implements Finalizable {
     while (_next < _end) {
       reply.position = _next;
       _next += reply.frameBytes;
+      if (reply.isShared) _holdsBuffers = true;
       // Most frames are answers, so take the receiver out, and put it back if not.
       final receiver = _receivers.remove(reply.id);
       if (receiver is Request && reply.kind != ReplyKind.progress) {

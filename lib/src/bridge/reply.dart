@@ -47,6 +47,9 @@ final class Reply {
   /// Whether live queries are running because of this request.
   bool get wokeStreams => _has(_wokeStreams);
 
+  /// Whether its data is in a buffer that the core holds until the next exchange.
+  bool get isShared => _has(_shared);
+
   /// How long the request ran.
   int get micros => _data.getUint32(position + 12, Endian.little);
 
@@ -64,7 +67,7 @@ final class Reply {
   /// The frame's data, to keep.
   Uint8List takeBytes() {
     final (start, length) = (position + _headerBytes, _length);
-    if (!_has(_shared)) {
+    if (!isShared) {
       return Uint8List(length)..setRange(0, length, _bytes, start);
     }
     if (length > _maxCopiedBytes) return takeParcel().open();
@@ -76,7 +79,7 @@ final class Reply {
 
   /// The frame's data, for another isolate to keep.
   Parcel takeParcel() {
-    if (!_has(_shared)) return Parcel.copied(takeBytes());
+    if (!isShared) return Parcel.copied(takeBytes());
     final start = position + _headerBytes;
     return Parcel.shared(
       address: _data.getInt64(start, Endian.little),
