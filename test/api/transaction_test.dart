@@ -249,6 +249,27 @@ void main() {
       expect(await db.stored(), [1]);
     });
 
+    test('bodies that each start the next leave no chain of zones', () async {
+      final db = await openTemp();
+      final parents = <Zone?>{};
+      final done = Completer<void>();
+      void round(int left) {
+        final ended = Completer<void>();
+        ended.complete(
+          db.transaction((_) async {
+            parents.add(Zone.current.parent);
+            ended.future
+                .then((_) => left == 0 ? done.complete() : round(left - 1))
+                .ignore();
+          }),
+        );
+      }
+
+      round(20);
+      await done.future;
+      expect(parents.toList(), [same(Zone.current)]);
+    });
+
     test(
       'a finished inner object is refused while the outer goes on',
       () async {

@@ -210,15 +210,20 @@ final class Bodies {
   /// The others.
   final Bodies? outer;
 
+  late final Zone _zone;
+
   /// Runs [body] as the body of [scope].
   static T enter<T>(Scope scope, T Function() body) {
     // Ended ones are left out, or a loop of late callbacks would chain them all.
-    var outer = Zone.current[_key] as Bodies?;
+    var zone = Zone.current;
+    var outer = zone[_key] as Bodies?;
     while (outer != null && outer.scope.hasEnded) {
+      if (identical(zone, outer._zone)) zone = zone.parent!;
       outer = outer.outer;
     }
-    final values = <Object, Object>{_key: Bodies._(scope, outer)};
-    return Zone.current.fork(zoneValues: values).run(body);
+    final bodies = Bodies._(scope, outer);
+    bodies._zone = zone.fork(zoneValues: <Object, Object>{_key: bodies});
+    return bodies._zone.run(body);
   }
 
   /// Whether code in [zone] may be in any.
