@@ -22,6 +22,20 @@ Future<Database> _openWithOneReader() async {
   return db;
 }
 
+final class _CountingTrigger implements Future<void> {
+  final fired = Completer<void>();
+  int listeners = 0;
+
+  @override
+  Future<void> whenComplete(FutureOr<void> Function() action) {
+    listeners++;
+    return fired.future.whenComplete(action);
+  }
+
+  @override
+  Object? noSuchMethod(Invocation invocation) => super.noSuchMethod(invocation);
+}
+
 void main() {
   final endless = <String, Future<void> Function(WriteContext)>{
     'select': (c) => c.select(endlessQuery),
@@ -171,6 +185,20 @@ void main() {
     resume.complete();
     await lateWrites.future;
     expect(await db.stored(), [1]);
+  });
+
+  test('views with one trigger listen to it once, and all abort', () async {
+    final (db, trigger) = (await openTemp(), _CountingTrigger());
+    final calls = [
+      for (var i = 0; i < 3; i++)
+        expectLater(
+          db.limited(abortTrigger: trigger).select(endlessQuery),
+          _cancelled(timedOut: false),
+        ),
+    ];
+    trigger.fired.complete();
+    await Future.wait(calls);
+    expect(trigger.listeners, 1);
   });
 
   test('in a transaction, an interrupted read harms nothing', () async {

@@ -5,21 +5,21 @@ import '../errors.dart';
 /// The timeout and abort trigger of a limited view.
 final class Limits {
   /// A trigger that completes with an error aborts too.
-  Limits(this._timeout, Future<void>? abortTrigger) {
-    abortTrigger
-        ?.whenComplete(
-          () => _abort.blow(const QueryCancelledException(timedOut: false)),
-        )
-        .ignore();
-  }
+  Limits(this._timeout, Future<void>? abortTrigger)
+    : _abort = abortTrigger == null
+          ? null
+          : _aborts[abortTrigger] ??= Fuse._blownBy(abortTrigger);
+
+  /// A future never forgets a listener, so all views with one trigger share one.
+  static final Expando<Fuse> _aborts = Expando<Fuse>();
 
   final Duration? _timeout;
-  final Fuse _abort = Fuse._();
+  final Fuse? _abort;
 
   /// Starts the clock for one call, which also ends when [outer] blows.
   Fuse light(Fuse? outer) {
     const timedOut = QueryCancelledException(timedOut: true);
-    final fuse = Fuse._().._follow(_abort);
+    final fuse = _abort?.branch() ?? Fuse._();
     if (outer != null) fuse._follow(outer);
     if (_timeout case final timeout?) {
       if (timeout <= Duration.zero) fuse.blow(timedOut);
@@ -33,6 +33,11 @@ final class Limits {
 /// The limit on one call, however many requests that takes.
 final class Fuse {
   Fuse._();
+
+  Fuse._blownBy(Future<void> trigger) {
+    const aborted = QueryCancelledException(timedOut: false);
+    trigger.whenComplete(() => blow(aborted)).ignore();
+  }
 
   final Set<void Function()> _reactions = <void Function()>{};
   final List<void Function()> _cleanUps = <void Function()>[];
