@@ -103,7 +103,13 @@ impl Writer {
         });
         self.begin().map_err(|_| Setback::Misfit(0))?;
         let (mut replies, mut spent) = (Vec::with_capacity(jobs.len().max(128)), Duration::ZERO);
-        while replies.len() < limit && (replies.len() < jobs.len() || await_more(engine, jobs)) {
+        while replies.len() < limit {
+            if replies.len() == jobs.len() {
+                if !await_more(engine, jobs, opened + OPEN_FOR) {
+                    break;
+                }
+                spent = opened.elapsed();
+            }
             let job = &jobs[replies.len()];
             if !is_sociable(job) {
                 break;
@@ -152,7 +158,7 @@ impl Writer {
 
 /// Takes on the writes that have arrived meanwhile; false if there are none. A
 /// long burst comes in parts, so that its first run while its last are encoded.
-fn await_more(engine: &Engine, jobs: &mut VecDeque<Job<Write>>) -> bool {
+fn await_more(engine: &Engine, jobs: &mut VecDeque<Job<Write>>, until: Instant) -> bool {
     let Some(client) = jobs.back().map(|job| job.origin.client.clone()) else {
         return false;
     };
@@ -163,7 +169,8 @@ fn await_more(engine: &Engine, jobs: &mut VecDeque<Job<Write>>) -> bool {
             Some(0) if part != 0 => spin_until(NEXT_PART, || burst() != part),
             added => return added.is_some_and(|count| count > 0),
         }
-        if burst() == part {
+        // A burst may go on with reads alone, and the write lock is held meanwhile.
+        if burst() == part || Instant::now() >= until {
             return false;
         }
     }
