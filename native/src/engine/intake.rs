@@ -5,16 +5,18 @@
 //! Otherwise the caller does.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use parking_lot::{Mutex, MutexGuard};
 
 use super::client::Client;
-use super::hatch::Hatch;
+use super::hatch::{Hatch, OwnLine};
+use super::job::internal_error;
 use super::mailbox::{Mailbox, Waker};
 use super::sorter::Sorter;
 use super::spin::spin_until;
+use super::worker::survives;
 use crate::sqlite::Result;
 use crate::wire::bytes::Decoder;
 use crate::wire::request::{self, Request};
@@ -32,6 +34,9 @@ pub struct Inlet {
     /// Emptied only under the sorter's lock, which keeps requests in order.
     pub hatch: Hatch,
     sorter: Mutex<Sorter>,
+    client: Arc<Client>,
+    /// A worker lost requests from the hatch, which will get no reply.
+    has_failed: OwnLine<AtomicBool>,
 }
 
 impl Intake {
@@ -40,6 +45,8 @@ impl Intake {
         let inlet = Arc::new_cyclic(|inlet| Inlet {
             hatch: Hatch::default(),
             sorter: Mutex::new(Sorter::new(client.clone(), inlet.clone())),
+            client: client.clone(),
+            has_failed: OwnLine::default(),
         });
         Self { client, inlet }
     }
@@ -65,6 +72,14 @@ impl Intake {
         } else {
             self.inlet.catch_up()?.submit_copy(frames)
         }
+    }
+
+    /// The error that `submit` could not return, because a worker met it.
+    pub fn check(&self) -> Result<()> {
+        if self.inlet.has_failed.0.load(Ordering::Acquire) {
+            return Err(internal_error());
+        }
+        Ok(())
     }
 
     /// Says whether the caller is still in the synchronous code that submits.
@@ -99,8 +114,16 @@ impl Drop for Intake {
 }
 
 impl Inlet {
+    /// Sorts what is in the hatch, on a worker.
+    pub fn take_in(&self) {
+        if survives(|| self.catch_up().is_ok()) != Some(true) {
+            self.has_failed.0.store(true, Ordering::Release);
+            survives(|| self.client.mailbox.wake());
+        }
+    }
+
     /// Sorts what is in the hatch, and returns the sorter for what comes after it.
-    pub fn catch_up(&self) -> Result<MutexGuard<'_, Sorter>> {
+    fn catch_up(&self) -> Result<MutexGuard<'_, Sorter>> {
         let (mut sorter, mut frames) = (self.sorter.lock(), [0; Hatch::BYTES]);
         let length = self.hatch.take(&mut frames);
         if length > 0 {
@@ -126,4 +149,29 @@ fn are_routine(frames: &[u8]) -> bool {
         }
     }
     true
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::mpsc::channel;
+
+    use super::*;
+    use crate::wire::bytes::Encode;
+
+    #[test]
+    fn a_request_that_a_worker_cannot_sort_breaks_the_intake() {
+        let (wake, wakes) = channel();
+        let mut intake = Intake::new(Box::new(move || wake.send(()).unwrap()));
+        let mut of_undefined_statement = vec![request::operation::SELECT];
+        of_undefined_statement.extend([0; 13]);
+        let mut frames = Vec::new();
+        frames.put_bytes(&of_undefined_statement);
+
+        intake.inlet.hatch.open();
+        intake.submit(frames).unwrap();
+        intake.check().unwrap();
+        intake.inlet.take_in();
+        wakes.try_recv().unwrap();
+        assert!(intake.check().is_err());
+    }
 }

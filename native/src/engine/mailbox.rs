@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 
+use super::backlog::shrink_if_drained;
 use super::hatch::{Hatch, OwnLine};
 use super::spin::{self, spin_until};
 use crate::wire::buffer::Buffer;
@@ -72,7 +73,7 @@ impl Mailbox {
         }
     }
 
-    fn wake(&self) {
+    pub fn wake(&self) {
         if let Some(wake) = &*self.waker.lock() {
             wake();
         }
@@ -131,6 +132,7 @@ impl Mailbox {
         }
         if queue.frames.is_empty() {
             queue.frames.shrink_to(KEPT_BYTES);
+            shrink_if_drained(&mut queue.buffers);
             self.has_mail.0.store(false, Ordering::Relaxed);
         }
         length

@@ -3,6 +3,7 @@
 //! Locks nest in this order only: sorter, settings, registration, registry, membership,
 //! streams, board, mailbox.
 
+mod backlog;
 mod board;
 mod client;
 mod files;

@@ -43,6 +43,7 @@ enum Sorted {
     Read(Item),
     Pinned(Job<Read>),
     Chore(Chore),
+    Backup(Job<String>),
 }
 
 impl Sorter {
@@ -112,6 +113,7 @@ impl Sorter {
                     Sorted::Read(item) => queues.readers.push(item),
                     Sorted::Pinned(job) => too_late.extend(queues.readers.push_pinned(job)),
                     Sorted::Chore(chore) => queues.push_chore(chore),
+                    Sorted::Backup(job) => queues.push_backup(job),
                 }
             }
         });
@@ -250,8 +252,8 @@ impl Sorter {
                 .sorted
                 .push(Sorted::Chore(Chore::Diagnostics(origin()))),
             (Request::Backup { path }, Some(_)) => {
-                self.sorted
-                    .push(Sorted::Chore(Chore::Backup(origin(), path.to_owned())));
+                let (origin, work) = (origin(), path.to_owned());
+                self.sorted.push(Sorted::Backup(Job { origin, work }));
             }
             (Request::Acknowledge { .. } | Request::Unlisten | Request::SetFeeds { .. }, None) => {}
             (_, None) => origin().fail(&Error::closed()),

@@ -1,9 +1,5 @@
 //! The threads that run tasks. A panic costs a task its connection, never the thread.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::Arc;
-use std::time::Duration;
-
 use super::Engine;
 use super::board::{Chore, Queues, ReaderTask, Task, WriterTask};
 use super::files::backup::backup;
@@ -14,6 +10,8 @@ use super::writer::Seat;
 use crate::sqlite::{Error, Limits, library_version};
 use crate::wire::bytes::Encode;
 use crate::wire::reply::{Kind, Reply};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 
 /// SQLite's deepest allowed SQL needs a few megabytes. Untouched pages cost nothing.
 const STACK_BYTES: usize = 8 << 20;
@@ -31,6 +29,7 @@ enum Returns {
     Writer(Box<Seat>, Option<Item>),
     Reader(ReaderReturns),
     Chore,
+    Nothing,
 }
 
 #[derive(Default)]
@@ -64,6 +63,7 @@ impl Returns {
                     .for_each(|item| queues.push_private(item));
             }
             Self::Chore => queues.end_chore(),
+            Self::Nothing => {}
         }
     }
 }
@@ -79,6 +79,10 @@ pub fn work(engine: &Arc<Engine>) {
             Task::Chore(chore) => {
                 survives(|| do_chore(engine, chore));
                 Returns::Chore
+            }
+            Task::Backup(job) => {
+                survives(|| back_up(engine, job));
+                Returns::Nothing
             }
         });
     }
@@ -190,24 +194,18 @@ pub fn answer_after_session(job: Job<Read>) {
     });
 }
 
+fn back_up(engine: &Engine, Job { origin, work: path }: Job<String>) {
+    let outcome = survives(|| backup(engine, &origin, &path));
+    engine.board.with(|queues| queues.readers.backups -= 1);
+    if let Some(outcome) = outcome {
+        origin.finish(outcome.map(|()| Reply::done()));
+    }
+}
+
 fn do_chore(engine: &Engine, chore: Chore) {
     match chore {
         Chore::Deliver(delivery) => delivery.perform(engine),
         Chore::Diagnostics(origin) => report_diagnostics(engine, origin),
-        Chore::Backup(origin, target) => {
-            // Counted, so that a rekey does not replace the file under it.
-            engine.board.wait_for(Duration::MAX, |queues| {
-                queues.readers.backups += usize::from(!queues.readers.is_paused);
-                !queues.readers.is_paused
-            });
-            // It no longer counts as a chore, so another may start.
-            engine.submit(|_| ());
-            let outcome = survives(|| backup(engine, &origin, &target));
-            engine.board.with(|queues| queues.readers.backups -= 1);
-            if let Some(outcome) = outcome {
-                origin.finish(outcome.map(|()| Reply::done()));
-            }
-        }
         Chore::Discard(reader) => {
             drop(reader);
             engine.board.with(|queues| queues.readers.closing -= 1);

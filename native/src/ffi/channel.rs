@@ -80,6 +80,7 @@ impl Channel {
     /// # Safety
     /// The outbox's first `length` bytes are written.
     pub unsafe fn exchange(&mut self, length: usize, patience: isize) -> Result<usize> {
+        self.intake.check()?;
         if patience > 0 && std::mem::take(&mut self.is_sleeping) {
             self.intake.mailbox().stay_awake();
         }

@@ -94,8 +94,7 @@ impl Board {
         inlet.hatch.open();
         spin_until(LINGER, || !inlet.hatch.is_open() || has_rung());
         if inlet.hatch.close() {
-            // The client checked these frames, and a job that is dropped answers itself.
-            worker::survives(|| drop(inlet.catch_up()));
+            inlet.take_in();
         }
     }
 

@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use super::readers::{ReaderTask, Readers};
+use crate::engine::backlog::shrink_if_drained;
 use crate::engine::client::Client;
 use crate::engine::job::{Job, Origin, Write};
 use crate::engine::read::{Item, Reader};
@@ -12,7 +13,7 @@ use crate::engine::writer::Seat;
 
 /// The most single writes that a worker takes at once.
 const MAX_RUN: usize = 1024;
-/// Chores at once, apart from backups. Each needs a thread, and threads are kept.
+/// Chores at once. Each needs a thread, and threads are kept.
 const MAX_CHORES: usize = 2;
 
 pub struct Queues {
@@ -27,6 +28,8 @@ pub struct Queues {
     is_private_turn: bool,
     pub readers: Readers,
     chores: VecDeque<Chore>,
+    /// They wait while the readers are paused.
+    backups: VecDeque<Job<String>>,
     running: usize,
     running_chores: usize,
     phase: Phase,
@@ -43,6 +46,8 @@ pub enum Task {
     Writer(Box<Seat>, WriterTask),
     Reader(ReaderTask),
     Chore(Chore),
+    /// To this path. It counts in [`Readers::backups`] until the worker says otherwise.
+    Backup(Job<String>),
 }
 
 pub enum WriterTask {
@@ -59,7 +64,6 @@ pub enum WriterTask {
 pub enum Chore {
     Deliver(Box<Delivery>),
     Diagnostics(Origin),
-    Backup(Origin, String),
     /// Closes connections, which is too slow for the caller's thread or the lock.
     Discard(Box<Reader>),
     /// Closes everything; holds what the board had left.
@@ -74,6 +78,7 @@ enum Source {
     Private,
     Writes,
     Chores,
+    Backups,
     Readers,
     ShutDown,
 }
@@ -95,6 +100,7 @@ impl Queues {
             is_private_turn: false,
             readers: Readers::new(readers),
             chores: VecDeque::new(),
+            backups: VecDeque::new(),
             running: 0,
             running_chores: 0,
             phase,
@@ -117,6 +123,10 @@ impl Queues {
 
     pub fn push_chore(&mut self, chore: Chore) {
         self.chores.push_back(chore);
+    }
+
+    pub fn push_backup(&mut self, job: Job<String>) {
+        self.backups.push_back(job);
     }
 
     pub fn discard(&mut self, readers: impl IntoIterator<Item = Box<Reader>>) {
@@ -166,8 +176,11 @@ impl Queues {
                 None => {}
             }
         }
-        if !self.chores.is_empty() && self.running_chores < MAX_CHORES + self.readers.backups {
+        if !self.chores.is_empty() && self.running_chores < MAX_CHORES {
             return Some(Source::Chores);
+        }
+        if !self.backups.is_empty() && !self.readers.is_paused {
+            return Some(Source::Backups);
         }
         self.readers.has_task().then_some(Source::Readers)
     }
@@ -208,6 +221,10 @@ impl Queues {
             Source::Chores => {
                 self.running_chores += 1;
                 return self.chores.pop_front().map(Task::Chore);
+            }
+            Source::Backups => {
+                self.readers.backups += 1;
+                return self.backups.pop_front().map(Task::Backup);
             }
             Source::ShutDown => {
                 let mut left = std::mem::replace(
@@ -255,7 +272,11 @@ impl Queues {
         self.running_chores -= 1;
     }
 
-    pub fn return_writer(&mut self, seat: Box<Seat>) {
+    pub fn return_writer(&mut self, mut seat: Box<Seat>) {
+        shrink_if_drained(&mut self.writes);
+        shrink_if_drained(&mut self.private);
+        // Urgent jobs reach the seat by a swap, so this covers their queue too.
+        shrink_if_drained(&mut seat.jobs);
         self.writer = Some(seat);
     }
 
@@ -271,5 +292,30 @@ impl Queues {
             .as_ref()
             .map_or(0, |seat| seat.page_cache_bytes())
             + self.readers.page_cache_bytes()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn origin() -> Origin {
+        Origin::new(Arc::new(Client::new(Box::new(|| {}))), 1, 0)
+    }
+
+    #[test]
+    fn backups_that_wait_for_a_rekey_hold_up_no_chore() {
+        let mut queues = Queues::empty(1, Phase::Open);
+        queues.readers.is_paused = true;
+        for _ in 0..MAX_CHORES {
+            let (origin, work) = (origin(), String::new());
+            queues.push_backup(Job { origin, work });
+        }
+        assert!(!queues.has_task());
+        queues.push_chore(Chore::Diagnostics(origin()));
+        assert!(matches!(queues.take_task(), Some(Task::Chore(_))));
+        queues.readers.is_paused = false;
+        assert!(matches!(queues.take_task(), Some(Task::Backup(_))));
+        assert!(queues.readers.try_drain().is_none());
     }
 }

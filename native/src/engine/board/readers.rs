@@ -3,6 +3,7 @@
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 
+use crate::engine::backlog::shrink_if_drained;
 use crate::engine::client::Client;
 use crate::engine::job::{Job, Read, SessionKey};
 use crate::engine::read::{Item, Reader};
@@ -25,7 +26,7 @@ pub struct Readers {
     running: usize,
     running_reruns: usize,
     turn: u32,
-    /// Backups under way, which have connections of their own.
+    /// Backups under way. They have connections of their own, which a rekey waits for.
     pub backups: usize,
     /// Connections that have left the pool, and are not closed yet.
     pub closing: usize,
@@ -113,7 +114,9 @@ impl Readers {
         if is_rerun_next {
             self.reruns.pop_front().map(Item::Rerun).map(Waiting::Item)
         } else {
-            self.reads.pop_front()
+            let next = self.reads.pop_front();
+            shrink_if_drained(&mut self.reads);
+            next
         }
     }
 
