@@ -1,6 +1,7 @@
 /// Memory, threads and file descriptors over a long run. Linux only.
 library;
 
+import 'dart:ffi';
 import 'dart:io';
 import 'dart:math';
 
@@ -15,6 +16,7 @@ final class Usage {
   /// Takes a sample.
   void sample() => {
     ('memory (MB)', 16): anonymousBytes() >> 20,
+    ('malloc in use (MB)', 16): _allocatedBytes() >> 20,
     ('threads', 3): int.parse(procField('/proc/self/status', 'Threads')!),
     ('descriptors', 2): Directory(
       '/proc/self/fd',
@@ -38,3 +40,18 @@ final class Usage {
     expect(grown, isEmpty, reason: 'These grew.');
   }
 }
+
+/// What is allocated and not freed, which tells a leak from fragmentation.
+int _allocatedBytes() {
+  final _MallocInfo(:fields) = _mallocInfo();
+  final (inMappings, inArenas) = (4, 7);
+  return fields[inMappings] + fields[inArenas];
+}
+
+final class _MallocInfo extends Struct {
+  @Array(10)
+  external Array<Uint64> fields;
+}
+
+@Native<_MallocInfo Function()>(symbol: 'mallinfo2')
+external _MallocInfo _mallocInfo();
