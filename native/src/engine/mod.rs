@@ -6,6 +6,7 @@
 mod backlog;
 mod board;
 mod client;
+mod crowding;
 mod files;
 mod hatch;
 mod intake;
@@ -38,7 +39,7 @@ pub use self::intake::Intake;
 use self::job::Origin;
 pub use self::mailbox::{Mailbox, Waker};
 use self::private::Private;
-pub use self::spin::is_enabled as can_spin;
+pub use self::spin::is_possible as can_spin;
 pub use self::sql::analyse;
 use self::streams::Streams;
 use self::writer::{Seat, Writer};

@@ -4,17 +4,29 @@
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
+use super::crowding::Crowding;
+
 /// After this long, each turn offers the core to other threads: the one that
 /// is being waited for may be queued on it.
 const YIELD_AFTER: Duration = Duration::from_micros(12);
+/// If an offer takes longer than this, another thread took it.
+const LONGEST_EMPTY_YIELD: Duration = Duration::from_micros(5);
 
-/// Whether waiting can pay: not on one core, nor with `LIVELITE_SPIN=0`.
-pub fn is_enabled() -> bool {
-    static IS_ENABLED: LazyLock<bool> = LazyLock::new(|| {
+static CROWDING: Crowding = Crowding::new();
+
+/// Whether waiting can ever pay: not on one core, nor with `LIVELITE_SPIN=0`.
+pub fn is_possible() -> bool {
+    static IS_POSSIBLE: LazyLock<bool> = LazyLock::new(|| {
         std::thread::available_parallelism().is_ok_and(|cores| cores.get() > 1)
             && std::env::var_os("LIVELITE_SPIN").is_none_or(|value| value != "0")
     });
-    *IS_ENABLED
+    *IS_POSSIBLE
+}
+
+/// Whether waiting is likely to pay now.
+#[inline]
+pub fn is_enabled() -> bool {
+    is_possible() && !CROWDING.is_resting(now_micros)
 }
 
 /// Returns once `is_ready` holds, or soon after `patience` has passed.
@@ -29,13 +41,24 @@ pub fn spin_until(patience: Duration, is_ready: impl Fn() -> bool) {
         for _ in 0..64 {
             std::hint::spin_loop();
             if is_ready() {
-                return;
+                return CROWDING.note_meeting();
             }
         }
-        match start.get_or_insert_with(Instant::now).elapsed() {
-            waited if waited >= patience => return,
-            waited if waited >= YIELD_AFTER => std::thread::yield_now(),
-            _ => {}
+        let start = start.get_or_insert_with(Instant::now);
+        let waited = start.elapsed();
+        if waited >= patience {
+            return;
+        }
+        if waited >= YIELD_AFTER {
+            std::thread::yield_now();
+            if is_ready() && start.elapsed() - waited > LONGEST_EMPTY_YIELD {
+                return CROWDING.note_shared_core(now_micros());
+            }
         }
     }
+}
+
+fn now_micros() -> u64 {
+    static START: LazyLock<Instant> = LazyLock::new(Instant::now);
+    START.elapsed().as_micros() as u64
 }
