@@ -291,12 +291,14 @@ final class Channel implements Finalizable {
     if (_isBroken) return dispose(_broken);
     if (_isYielding) return flush();
     if (_next >= _end) {
+      final isTurnOver = _pace.isTurnOver;
       final patience = _pace.patience();
       _next = 0;
       _holdsBuffers = false;
       _end = _submit(patience);
       if (patience > 0) _pace.noteWait(wasAnswered: _end > 0);
-      if (_end == 0) return _rest();
+      if (_end > 0 && isTurnOver) _yield();
+      if (_end == 0 || isTurnOver) return _rest();
     }
     _dispatch();
     if (_isDisposed) return;
@@ -321,11 +323,14 @@ final class Channel implements Finalizable {
         _receivers[reply.id] = receiver;
       }
       receiver?.receive(reply);
-      if (_next < _end && _pace.isTurnOver) {
-        _isYielding = true;
-        return _port.sendPort.send(null);
-      }
+      if (_next < _end && _pace.isTurnOver) return _yield();
     }
+  }
+
+  /// Leaves the rest of the inbox until timers and frames have had their turn.
+  void _yield() {
+    _isYielding = true;
+    _port.sendPort.send(null);
   }
 
   void _noteAnswer() {

@@ -1,7 +1,5 @@
 import 'dart:math';
 
-import 'protocol.dart';
-
 /// A clock that is cheap to read, in microseconds.
 int get nowMicros => _clock.elapsedMicroseconds;
 final Stopwatch _clock = Stopwatch()..start();
@@ -49,13 +47,12 @@ final class Pace {
     _allowedMicros = _quickMicros;
   }
 
-  /// The microseconds to wait in the next exchange, or [wakeByPort].
+  /// The microseconds to wait in the next exchange.
   int patience() {
     final isWorthWaiting = _expectedMicros == 0
         ? _expectsEvents
         : _expectedMicros <= _allowedMicros;
     _expectsEvents = false;
-    if (isTurnOver) return wakeByPort;
     if (!isWorthWaiting) return 0;
     if (_skipsLeft == 0) return 2 * _expectedMicros + _slackMicros;
     _skipsLeft--;

@@ -65,6 +65,5 @@ const int statementSlots = 512;
 const int inboxBytes = 64 << 10;
 const int outboxBytes = 64 << 10;
 
-/// Modes of an exchange, in place of a time to wait.
-const int wakeByPort = -1;
-const int submitOnly = -2;
+/// In place of an exchange's time to wait: collect nothing.
+const int submitOnly = -1;

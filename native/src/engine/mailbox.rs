@@ -88,18 +88,6 @@ impl Mailbox {
         self.queue.lock().is_sleeping = false;
     }
 
-    /// Has the client woken for the next reply, or now if one is waiting.
-    pub fn sleep(&self) {
-        let has_mail = {
-            let mut queue = self.queue.lock();
-            queue.is_sleeping = queue.frames.is_empty();
-            !queue.is_sleeping
-        };
-        if has_mail {
-            self.wake();
-        }
-    }
-
     /// Moves as many frames as fit into `inbox`, after waiting up to `patience`
     /// for one, and returns their length. If there are none, the client sleeps.
     pub fn collect(&self, patience: Duration, inbox: &mut [u8], shared: &mut Vec<Buffer>) -> usize {

@@ -7,13 +7,11 @@ use crate::sqlite::Result;
 use crate::wire::buffer::Buffer;
 use crate::wire::bytes::malformed;
 
-/// Dart has these two sizes and two modes too.
+/// Dart has these constants too.
 const INBOX_BYTES: usize = 64 << 10;
 const OUTBOX_BYTES: usize = 64 << 10;
-/// Collect nothing, and post to the port when there is something.
-const WAKE_BY_PORT: isize = -1;
 /// Collect nothing; another exchange follows.
-const SUBMIT_ONLY: isize = -2;
+const SUBMIT_ONLY: isize = -1;
 
 /// A `Dart_CObject`. All zeros is Dart's null, which is all a wake-up needs.
 #[repr(C)]
@@ -75,7 +73,7 @@ impl Channel {
         }
     }
 
-    /// `patience` is in microseconds, or [`WAKE_BY_PORT`], or [`SUBMIT_ONLY`].
+    /// `patience` is in microseconds, or [`SUBMIT_ONLY`].
     ///
     /// # Safety
     /// The outbox's first `length` bytes are written.
@@ -104,17 +102,11 @@ impl Channel {
             return Ok(0);
         }
         self.shared.clear();
-        let collected = if patience == WAKE_BY_PORT {
-            self.intake.mailbox().sleep();
-            0
-        } else {
-            // SAFETY: the inbox has that many bytes, and Dart is not running.
-            let inbox = unsafe { std::slice::from_raw_parts_mut(self.inbox(), INBOX_BYTES) };
-            let patience = Duration::from_micros(patience.unsigned_abs() as u64);
-            self.intake
-                .mailbox()
-                .collect(patience, inbox, &mut self.shared)
-        };
+
+        // SAFETY: the inbox has that many bytes, and Dart is not running.
+        let inbox = unsafe { std::slice::from_raw_parts_mut(self.inbox(), INBOX_BYTES) };
+        let wait = Duration::from_micros(patience.unsigned_abs() as u64);
+        let collected = self.intake.mailbox().collect(wait, inbox, &mut self.shared);
         self.is_sleeping = collected == 0;
         self.has_met_worker = patience > 0 && collected > 0;
         Ok(collected)

@@ -71,7 +71,7 @@ pub unsafe extern "C" fn livelite_outbox(
 
 /// Submits the outbox's first `length` bytes, then collects replies into the
 /// inbox and returns their length. `patience` is how many microseconds to wait
-/// for one, or a mode of [`Channel::exchange`]. An outbox that has grown past
+/// for one, or `SUBMIT_ONLY`. An outbox that has grown past
 /// `OUTBOX_BYTES` is taken over, so Dart has to ask for another.
 ///
 /// # Safety
