@@ -15,7 +15,7 @@ final class Lane {
     this.target = Target.noSlower,
     this.floor,
     this.isBulk = false,
-    this.oneCore = false,
+    this.cores = Cores.all,
     this.environment = const {},
   });
 
@@ -34,17 +34,29 @@ final class Lane {
 
   /// Whether livelite is expected to come close to the floor.
   final bool isBulk;
-  final bool oneCore;
+  final Cores cores;
   final Map<String, String> environment;
 
-  Lane get onOneCore => Lane(
-    'one-core-$name',
-    '$title, on one core',
+  Lane get onOneCore => _on(Cores.one, 'one-core', 'on one core');
+
+  Lane get besideLoad => _on(Cores.oneTaken, 'busy', 'beside a busy thread');
+
+  Lane _on(Cores cores, String prefix, String suffix) => Lane(
+    '$prefix-$name',
+    '$title, $suffix',
     setUp,
     operations: operations,
     maxSamples: maxSamples,
-    oneCore: true,
+    cores: cores,
   );
+}
+
+enum Cores {
+  all,
+  one,
+
+  /// All, while a thread of another process runs flat out.
+  oneTaken,
 }
 
 enum Schedule {

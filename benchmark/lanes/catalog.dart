@@ -14,6 +14,7 @@ final List<Lane> sharedLanes = [
   ...headlineLanes,
   ...parityLanes,
   ...oneCoreLanes,
+  ...busyLanes,
   idleLane,
 ];
 
@@ -87,6 +88,17 @@ final List<Lane> parityLanes = [
 
 final List<Lane> oneCoreLanes = [
   for (final lane in headlineLanes) lane.onOneCore,
+];
+
+/// The lanes that gain most from a spare core.
+final List<Lane> busyLanes = [
+  for (final lane in headlineLanes)
+    if (const {
+      'point-read',
+      'transaction-1000',
+      'streams-1',
+    }.contains(lane.name))
+      lane.besideLoad,
 ];
 
 final Lane awaitedInsertsLane = _smallWriteLane(

@@ -15,6 +15,7 @@ final class Report {
       _comparison('Headline lanes', headlineLanes),
       _comparison('Other lanes', parityLanes),
       _comparison('On one core', oneCoreLanes),
+      _comparison('Beside a busy thread', busyLanes),
       _floor(),
       _costs(),
       _checks(),

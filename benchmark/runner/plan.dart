@@ -11,6 +11,7 @@ final Map<String, List<Lane>> _comparedGroups = {
   'headline': headlineLanes,
   'parity': parityLanes,
   'one-core': oneCoreLanes,
+  'busy': busyLanes,
   'idle': const [idleLane],
 };
 

@@ -1,4 +1,5 @@
 import 'dart:io';
+import 'dart:isolate';
 
 import '../harness/lane.dart';
 import '../harness/measurement.dart';
@@ -58,12 +59,15 @@ final class Runner {
 
   Future<void> _runOnce(Lane lane, String contender, Outcome outcome) async {
     final folder = Directory.systemTemp.createTempSync('livelite-bench-');
+    final load = lane.cores == Cores.oneTaken
+        ? await Isolate.spawn(_runFlatOut, null)
+        : null;
     try {
       if (contender == Results.floor) {
         return outcome.rounds.add(await _runFloor(lane, folder.path));
       }
       final answer = await ask([
-        if (lane.oneCore) ...['taskset', '--cpu-list', _firstCore],
+        if (lane.cores == Cores.one) ...['taskset', '--cpu-list', _firstCore],
         _programs[contender]!,
         '--lane',
         lane.name,
@@ -76,6 +80,7 @@ final class Runner {
       outcome.failure = failure.message;
       stderr.writeln('$contender failed on ${lane.name}: ${failure.message}');
     } finally {
+      load?.kill(priority: Isolate.immediate);
       folder.deleteSync(recursive: true);
     }
   }
@@ -107,6 +112,10 @@ final class Runner {
       peakBytes: answer['peakBytes'] as int,
     );
   }
+}
+
+void _runFlatOut(void _) {
+  for (;;) {}
 }
 
 final String _firstCore = procField(
