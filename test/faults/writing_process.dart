@@ -53,6 +53,12 @@ Future<void> main(List<String> arguments) async {
     if (unit % 10 == 0) await db.checkpoint();
   }
 
+  Future<void> burst(int unit) => Future.wait([
+    single(unit),
+    for (final other in List.generate(19, (_) => next++))
+      single(other).then((_) => stdout.writeln(other)),
+  ]);
+
   Future<void> repeat(Future<void> Function(int unit) write) async {
     while (true) {
       final unit = next++;
@@ -63,6 +69,6 @@ Future<void> main(List<String> arguments) async {
 
   await Future.wait(eagerError: true, [
     for (var i = 0; i < 4; i++) repeat(single),
-    ...[batch, script, transaction, checkpointed].map(repeat),
+    ...[burst, batch, script, transaction, checkpointed].map(repeat),
   ]);
 }

@@ -48,6 +48,25 @@ void main() {
       await values.reaches([1]);
     });
 
+    test('its new trigger sees each insert of a run on its own', () async {
+      final path = tempPath();
+      final db = await openTemp(path: path, schema: _schema);
+      Future<List<WriteResult>> insertRun() => Future.wait([
+        for (var v = 0; v < 32; v++)
+          db.execute('INSERT INTO t VALUES (?)', [v]),
+      ]);
+      await insertRun();
+      await sqliteShell(
+        path,
+        'CREATE TRIGGER evens BEFORE INSERT ON t WHEN new.v % 2 '
+        'BEGIN SELECT RAISE(IGNORE); END',
+      );
+      expect(
+        (await insertRun()).map((result) => result.affectedRows),
+        List.generate(32, (v) => 1 - v % 2),
+      );
+    });
+
     test('refresh sees a commit to an attached file', () async {
       final db = await openTemp();
       final path = tempPath();

@@ -73,7 +73,80 @@ Future<void> _compare(int seed, List<String> stateFunctions) async {
   );
 }
 
+/// Inserts with two parameters. Runs of the first few become one statement.
+const _inserts = [
+  'INSERT INTO t VALUES (?, ?)',
+  'INSERT INTO t(v, id) VALUES (:v, :id)',
+  'INSERT INTO plain VALUES (?, ?)',
+  'INSERT INTO log VALUES (?, ?)',
+  'INSERT INTO rowless VALUES (?, ?)',
+  'INSERT INTO keyed VALUES (?, ?)',
+  'INSERT INTO tree VALUES (?, ?)',
+  'INSERT INTO deferred VALUES (?, ?)',
+  'INSERT INTO guarded VALUES (?, ?)',
+  'INSERT INTO words VALUES (?, ?)',
+  'INSERT OR IGNORE INTO t VALUES (?, ?)',
+  'INSERT INTO t VALUES (?, ?) RETURNING *',
+  'INSERT INTO absent VALUES (?, ?)',
+];
+
+Future<void> _compareRuns(String insert, Random random) async {
+  const state =
+      'INSERT INTO log(v) VALUES '
+      "(printf('%d %d %d', last_insert_rowid(), changes(), total_changes()))";
+  final burst = await openTemp(schema: trappedSchema);
+  final alone = await openTemp(schema: trappedSchema);
+  var fresh = 20;
+  for (final size in [15, 16, 17, 40, 40, 40, 100, 100]) {
+    // Small numbers collide, text is no rowid, and null asks for one.
+    final risk = random.pick([0, 0, 1 / size, 1 / size, 0.3]);
+    Object? value(int safe) => random.nextDouble() < risk
+        ? random.pick(<Object?>[1 + random.nextInt(15), 'text', null])
+        : safe;
+    final writes = <(String, List<Object?>)>[
+      for (var i = 0; i < size; i++)
+        (
+          insert,
+          [
+            value(fresh += 3),
+            if (random.nextDouble() >= risk / 4) value(fresh),
+          ],
+        ),
+      (state, []),
+    ];
+    Future<Object?> run(Database db, (String, List<Object?>) write) =>
+        outcomeOf(
+          db.execute(write.$1, write.$2),
+        ).onError<ArgumentError>((error, _) => '$error');
+    expect(
+      await Future.wait([for (final write in writes) run(burst, write)]),
+      [for (final write in writes) await run(alone, write)],
+      reason: 'with $writes',
+    );
+    await expectSameTables(burst, alone, 'with $writes');
+  }
+}
+
 void main() {
+  for (final (seed, insert) in _inserts.indexed) {
+    test('a run of one insert equals lone ones: $insert', () {
+      return _compareRuns(insert, Random(seed));
+    });
+  }
+
+  test('a run of inserts wakes the stream of each of its rows', () async {
+    final db = await openTemp();
+    final streams = [
+      for (var v = 0; v < 32; v++)
+        await db.watch('SELECT v FROM t WHERE v = $v'),
+    ];
+    await Future.wait([
+      for (var v = 0; v < 32; v++) db.execute('INSERT INTO t VALUES (?)', [v]),
+    ]);
+    for (final (v, stream) in streams.indexed) {
+      expect(await stream.next(), [v]);
+    }
+  });
   test('a burst that is sent in parts keeps its order', () async {
     final db = await openTemp();
     final results = await Future.wait([

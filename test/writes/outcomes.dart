@@ -13,6 +13,7 @@ const String trappedSchema = '''
   CREATE TABLE plain(id, v);
   CREATE TABLE log(id INTEGER PRIMARY KEY AUTOINCREMENT, v);
   CREATE TABLE keyed(id PRIMARY KEY ON CONFLICT ROLLBACK, v) WITHOUT ROWID;
+  CREATE TABLE rowless(id PRIMARY KEY, v) WITHOUT ROWID;
   CREATE TABLE tree(id INTEGER PRIMARY KEY, v REFERENCES tree);
   CREATE TABLE child(id, v REFERENCES t ON DELETE CASCADE);
   CREATE TABLE deferred(id, v REFERENCES t DEFERRABLE INITIALLY DEFERRED);
@@ -58,7 +59,7 @@ Future<Object?> outcomeOf(Future<Object?> call) async {
 Future<void> expectSameTables(Database a, Database b, String reason) async {
   for (final table in [
     't', 'plain', 'log', 'keyed', 'tree', 'child', 'deferred', 'guarded', //
-    'words', 'sqlite_sequence',
+    'words', 'rowless', 'sqlite_sequence',
   ]) {
     final sql = 'SELECT * FROM $table';
     expect(await a.select(sql), await b.select(sql), reason: '$table, $reason');

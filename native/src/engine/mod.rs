@@ -12,6 +12,7 @@ mod hatch;
 mod intake;
 mod job;
 mod mailbox;
+mod multi_row;
 mod output;
 mod private;
 mod read;

@@ -28,8 +28,16 @@ pub struct Prepared {
     pub statement: Statement,
     pub parameter_names: Vec<Option<String>>,
     pub shape: Shape,
+    pub multi_row: Option<Judgement>,
     /// The form for the latest set of parameters that were lists.
     with_lists: Option<(Vec<usize>, Box<Prepared>)>,
+}
+
+/// Whether a statement can insert `rows` rows at once, under one version of the schema.
+pub struct Judgement {
+    pub schema: u64,
+    pub rows: usize,
+    pub form: Option<Arc<Sql>>,
 }
 
 /// What is known of a statement's results.
@@ -85,6 +93,7 @@ impl Prepared {
             statement,
             parameter_names,
             shape: Shape::default(),
+            multi_row: None,
             with_lists: None,
         })
     }

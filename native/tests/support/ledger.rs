@@ -1,6 +1,8 @@
 //! A workload of every kind of write, each of which stores one numbered unit
 //! of rows, and the checks that hold whatever went wrong during it.
 
+use std::ops::Range;
+
 use livelite::sqlite::sys::SQLITE_BUSY;
 use livelite::sqlite::{Error, Result, Value};
 use livelite::wire::request::operation::*;
@@ -35,14 +37,18 @@ impl Outcomes {
         }
     }
 
-    /// Writes eight units, numbered from `first`, and goes on after errors.
-    pub fn write(&mut self, client: &mut Client, first: i64) {
-        let burst: Vec<_> = (first..first + 4)
+    fn write_burst(&mut self, client: &mut Client, units: Range<i64>) {
+        let burst: Vec<_> = units
             .map(|unit| (unit, send_single(client, unit)))
             .collect();
         for (unit, id) in burst {
             self.note(unit, client.wait(id));
         }
+    }
+
+    /// Writes eight units, numbered from `first`, and goes on after errors.
+    pub fn write(&mut self, client: &mut Client, first: i64) {
+        self.write_burst(client, first..first + 4);
         self.note(first + 4, batch(client, Scope::PLAIN, first + 4, 4, 4));
         self.note(first + 5, transaction(client, first + 5));
         self.errors.extend(checkpoint(client));
@@ -124,6 +130,8 @@ pub fn survive(path: &str, key: Option<&[u8; 32]>, mend: impl FnOnce(&Outcomes))
     let opened = open(Some(path), key).map(|mut client| {
         let listener = client.listen(UNITS);
         outcomes.write(&mut client, 0);
+        // Long enough to be joined into one statement.
+        outcomes.write_burst(&mut client, 20..37);
         match client.select_in_chunks(UNITS, 3) {
             Ok(units) => assert_eq!(units, outcomes.acknowledged, "{:?}", outcomes.errors),
             Err(error) => outcomes.errors.push(error),

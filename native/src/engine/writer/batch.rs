@@ -1,25 +1,21 @@
 //! One statement, run for many sets of parameters.
 
-use std::sync::Arc;
 use std::time::Instant;
 
 use super::Writer;
 use crate::engine::Engine;
 use crate::engine::job::{Call, Origin};
-use crate::engine::sql::Sql;
+use crate::engine::multi_row::Form;
 use crate::engine::sql::kind::Kind;
-use crate::engine::sql::rewrite::PlainInsert;
-use crate::engine::statements::{Prepared, bindable, has_lists};
+use crate::engine::statements::{Prepared, bindable};
 use crate::engine::trace::Span;
-use crate::sqlite::{Connection, Counters, Result};
+use crate::sqlite::{Connection, Result};
 use crate::wire::bytes::Decoder;
 use crate::wire::parameters::{self, Arguments};
 use crate::wire::reply::Reply;
 
 /// Rows in one multi-row INSERT. More gain little.
 const ROWS_AT_ONCE: usize = 32;
-/// Wider statements gain nothing, and would pass SQLite's limit on parameters.
-const MAX_WIDTH: usize = 64;
 /// Less than this does not repay preparing a second statement.
 const MIN_BYTES_FOR_MULTI_ROW: usize = 4 << 10;
 
@@ -120,45 +116,23 @@ impl Writer {
             return Ok(0);
         }
         let runner = &mut self.runner;
-        let names = runner
-            .statements
-            .get(&runner.connection, &call.sql)?
-            .parameter_names
-            .clone();
-        let Some(sql) = self
-            .multi_row
-            .form_of(&runner.connection, &call.sql, names.len())?
-        else {
+        // Another process may have added a trigger.
+        runner.look_at_files()?;
+        let Some(form) = Form::of(runner, &call.sql, ROWS_AT_ONCE)? else {
             return Ok(0);
         };
-        let mut run = runner
-            .statements
-            .get(&runner.connection, &sql)?
-            .statement
-            .run();
         let mut inserted = 0;
-        'groups: loop {
+        loop {
             let mut rest = sets.rest;
-            for row in 0..ROWS_AT_ONCE {
-                let is_read = !rest.is_empty()
-                    && parameters::read(&mut rest, &names, &mut sets.arguments).is_ok();
-                if !is_read || has_lists(&sets.arguments) {
-                    break 'groups;
-                }
-                for (column, argument) in sets.arguments.iter().enumerate() {
-                    run.bind(row * names.len() + column, bindable(*argument))?;
-                }
-            }
             // Rows go in in order, so an error is the one that the loop would meet first.
-            run.finish()?;
+            if !form.insert(runner, &mut sets.arguments, |names, arguments| {
+                !rest.is_empty() && parameters::read(&mut rest, names, arguments).is_ok()
+            })? {
+                return Ok(inserted);
+            }
             inserted += ROWS_AT_ONCE as i64;
             sets.rest = rest;
-            runner.connection.set_counters(Counters {
-                changes: 1,
-                ..runner.connection.counters()
-            });
         }
-        Ok(inserted)
     }
 }
 
@@ -192,68 +166,4 @@ fn run_one_by_one(
         affected += connection.counters().changes;
     }
     Ok(affected)
-}
-
-/// The multi-row form of the latest batch's statement, if it has one.
-#[derive(Default)]
-pub struct MultiRow {
-    /// The statement, and the schema's version when it was judged.
-    judged: Option<(Arc<Sql>, u64)>,
-    form: Option<Arc<Sql>>,
-}
-
-impl MultiRow {
-    fn form_of(
-        &mut self,
-        connection: &Connection,
-        sql: &Arc<Sql>,
-        width: usize,
-    ) -> Result<Option<Arc<Sql>>> {
-        // Another process may have added a trigger.
-        connection.look_at_files()?;
-        let current = Some((sql.clone(), connection.versions().schema));
-        if self.judged != current {
-            let insert = PlainInsert::parse(sql.text(), width).filter(|_| width <= MAX_WIDTH);
-            self.form = match insert {
-                Some(insert) if is_plain_table(connection, &insert.table)? => {
-                    Some(Arc::new(Sql::new(&insert.with_rows(ROWS_AT_ONCE))))
-                }
-                _ => None,
-            };
-            self.judged = current;
-        }
-        Ok(self.form.clone())
-    }
-}
-
-/// Whether nothing about the table can tell where one statement ends and the
-/// next begins: triggers, foreign keys, conflict clauses, and defaults or checks
-/// that read the time or a counter all can.
-fn is_plain_table(connection: &Connection, table: &str) -> Result<bool> {
-    const TELLING: [&str; 12] = [
-        "VIRTUAL",
-        "REFERENCES",
-        "CONFLICT",
-        "CURRENT_TIME",
-        "CURRENT_DATE",
-        "CURRENT_TIMESTAMP",
-        "'now'",
-        "changes",
-        "total_changes",
-        "last_insert_rowid",
-        "\"now\"",
-        "unixepoch",
-    ];
-    let is_about_table = "tbl_name = ?1 COLLATE NOCASE AND type <> 'index'";
-    let mut sql =
-        format!("SELECT sql, type = 'table' FROM main.sqlite_schema WHERE {is_about_table}");
-    if connection.has_temp_schema() {
-        sql += &format!(" UNION ALL SELECT sql, 0 FROM temp.sqlite_schema WHERE {is_about_table}");
-    }
-    let objects = connection.query(&sql, &[table.into()], |row| {
-        let definition = row.get(0).lossy_text();
-        row.get(1).integer() == Some(1)
-            && !crate::engine::sql::tokens::tokens(&definition).any(|token| token.is_any(&TELLING))
-    })?;
-    Ok(objects == [true])
 }

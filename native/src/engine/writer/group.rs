@@ -9,8 +9,9 @@ use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use super::Writer;
+use super::joined::Joining;
 use crate::engine::Engine;
-use crate::engine::job::{Job, Origin, Write};
+use crate::engine::job::{Call, Job, Origin, Write};
 use crate::engine::spin::spin_until;
 use crate::sqlite::{Error, Limits, sys};
 use crate::wire::reply::Reply;
@@ -23,35 +24,55 @@ const GIVE_UP_AFTER: Duration = Duration::from_millis(50);
 /// How long to wait for the next part of a burst.
 const NEXT_PART: Duration = Duration::from_micros(100);
 
+type Jobs = VecDeque<Job<Write>>;
+
+#[derive(Clone, Copy)]
+pub(super) enum Plan {
+    /// Inserts that are alike run as one statement.
+    Joining,
+    /// Up to so many jobs run, each as a statement of its own.
+    UpTo(usize),
+}
+
 /// Stopping a statement rolls back its whole transaction, so one that can be
 /// cancelled runs alone.
-fn is_sociable(Job { origin, work }: &Job<Write>) -> bool {
+pub(super) fn sociable_call(Job { origin, work }: &Job<Write>) -> Option<&Call> {
+    let Write::Execute(call) = work else {
+        return None;
+    };
     let options = origin.client.options();
-    matches!(work, Write::Execute(call) if call.sql.traits().is_ok_and(|traits| traits.kind.changes_rows()))
+    let is_sociable = call
+        .sql
+        .traits()
+        .is_ok_and(|traits| traits.kind.changes_rows())
         && origin.session == 0
         && !origin.is_cancellable()
         && options.may_group_commits
         && !options.is_read_only
-        && !origin.client.gone.is_raised()
+        && !origin.client.gone.is_raised();
+    is_sociable.then_some(call)
 }
 
 impl Writer {
-    pub(super) fn can_group(&self, jobs: &VecDeque<Job<Write>>) -> bool {
+    pub(super) fn can_group(&self, jobs: &Jobs) -> bool {
         jobs.len() > 1
-            && jobs.iter().take(2).all(is_sociable)
+            && jobs.iter().take(2).all(|job| sociable_call(job).is_some())
             && !self.follows_pragma
             // A commit to several files can fail after some, and a replay would repeat those.
             && !self.runner.connection.has_attachments()
     }
 
-    pub(super) fn run_group(&mut self, engine: &Engine, jobs: &mut VecDeque<Job<Write>>) {
-        let alone = match self.try_group(engine, jobs, usize::MAX) {
+    pub(super) fn run_group(&mut self, engine: &Engine, jobs: &mut Jobs, plan: Plan) {
+        let alone = match self.try_group(engine, jobs, plan) {
             Ok(()) => 0,
+            Err(Setback::Joined) => return self.run_group(engine, jobs, Plan::UpTo(usize::MAX)),
             // Those before the misfit can still share a commit.
-            Err(Setback::Misfit(before @ 2..)) => match self.try_group(engine, jobs, before) {
-                Ok(()) => 1,
-                Err(_) => before + 1,
-            },
+            Err(Setback::Misfit(before @ 2..)) => {
+                match self.try_group(engine, jobs, Plan::UpTo(before)) {
+                    Ok(()) => 1,
+                    Err(_) => before + 1,
+                }
+            }
             Err(Setback::Misfit(before)) => before + 1,
             Err(Setback::Commit(members)) => members,
         };
@@ -60,17 +81,12 @@ impl Writer {
         }
     }
 
-    /// Commits and answers up to `limit` jobs, or leaves everything as it was.
-    fn try_group(
-        &mut self,
-        engine: &Engine,
-        jobs: &mut VecDeque<Job<Write>>,
-        limit: usize,
-    ) -> Result<(), Setback> {
+    /// Commits and answers the first jobs, or leaves everything as it was.
+    fn try_group(&mut self, engine: &Engine, jobs: &mut Jobs, plan: Plan) -> Result<(), Setback> {
         self.hand_over_reruns(engine);
         self.prepare_to_record(engine);
         let counters = self.runner.connection.counters();
-        let outcome = self.run_members(engine, jobs, limit);
+        let outcome = self.run_members(engine, jobs, plan);
         if outcome.is_err() {
             self.roll_back();
             self.runner.connection.set_counters(counters);
@@ -91,62 +107,48 @@ impl Writer {
     fn run_members(
         &mut self,
         engine: &Engine,
-        jobs: &mut VecDeque<Job<Write>>,
-        limit: usize,
+        jobs: &mut Jobs,
+        plan: Plan,
     ) -> Result<Vec<Reply<'static>>, Setback> {
         let opened = Instant::now();
-        let deadline = Some(opened + GIVE_UP_AFTER);
         // No patience for other processes: each job has its own, for when it runs alone.
         self.runner.watchdog.arm(Limits {
-            deadline,
+            deadline: Some(opened + GIVE_UP_AFTER),
             ..Limits::default()
         });
         self.begin().map_err(|_| Setback::Misfit(0))?;
+        let (limit, mut next_to_join) = match plan {
+            Plan::Joining => (usize::MAX, 0),
+            Plan::UpTo(limit) => (limit, usize::MAX),
+        };
         let (mut replies, mut spent) = (Vec::with_capacity(jobs.len().max(128)), Duration::ZERO);
-        while replies.len() < limit {
-            if replies.len() == jobs.len() {
+        while replies.len() < limit && spent < OPEN_FOR {
+            let done = replies.len();
+            if done == jobs.len() {
                 if !await_more(engine, jobs, opened + OPEN_FOR) {
                     break;
                 }
                 spent = opened.elapsed();
             }
-            let job = &jobs[replies.len()];
-            if !is_sociable(job) {
-                break;
-            }
-            let Write::Execute(call) = &job.work else {
-                break;
-            };
-
-            let outcome = self.execute(engine, &job.origin, call, opened + spent);
-            let own = self.hooks.observer().own_work;
-            let has_changed_rows = own.has_changed_rows || own.has_had_help;
-            let may_have_buffered = own.has_had_help
-                || outcome
-                    .as_ref()
-                    .is_ok_and(|reply| reply.first > 0 && !own.has_changed_rows);
-            let connection = &self.runner.connection;
-            let is_as_alone = match &outcome {
-                // Alone, it would have failed at its commit.
-                Ok(_) => !connection.has_deferred_violations(),
-                // What is left of a failed statement's changes can depend on the transaction.
-                Err(error) => {
-                    !has_changed_rows && is_own_fault(error) && connection.in_transaction()
+            if done >= next_to_join {
+                match self.join(jobs, &mut replies, opened + spent) {
+                    Joining::Done => {
+                        spent = opened.elapsed();
+                        continue;
+                    }
+                    Joining::Declined(count) => next_to_join = done + count,
+                    Joining::Failed => return Err(Setback::Joined),
                 }
-            };
-            if !is_as_alone || may_have_buffered && self.flush_virtual_tables().is_err() {
-                return Err(Setback::Misfit(replies.len()));
             }
-            let reply = outcome.unwrap_or_else(|error| Reply {
-                running: opened.elapsed() - spent,
-                ..Reply::failed(&error)
-            });
+            let Some(call) = sociable_call(&jobs[done]) else {
+                break;
+            };
+            let reply = self
+                .run_member(engine, &jobs[done].origin, call, opened + spent)
+                .ok_or(Setback::Misfit(done))?;
             // Each starts where the last ended, which saves reading the clock.
             spent += reply.running;
             replies.push(reply);
-            if spent >= OPEN_FOR {
-                break;
-            }
         }
         if replies.is_empty() {
             return Err(Setback::Misfit(0));
@@ -154,11 +156,42 @@ impl Writer {
         self.commit().map_err(|_| Setback::Commit(replies.len()))?;
         Ok(replies)
     }
+
+    /// `None` if it might have ended otherwise alone.
+    fn run_member(
+        &mut self,
+        engine: &Engine,
+        origin: &Origin,
+        call: &Call,
+        started: Instant,
+    ) -> Option<Reply<'static>> {
+        let outcome = self.execute(engine, origin, call, started);
+        let own = self.hooks.observer().own_work;
+        let has_changed_rows = own.has_changed_rows || own.has_had_help;
+        let may_have_buffered = own.has_had_help
+            || outcome
+                .as_ref()
+                .is_ok_and(|reply| reply.first > 0 && !own.has_changed_rows);
+        let connection = &self.runner.connection;
+        let is_as_alone = match &outcome {
+            // Alone, it would have failed at its commit.
+            Ok(_) => !connection.has_deferred_violations(),
+            // What is left of a failed statement's changes can depend on the transaction.
+            Err(error) => !has_changed_rows && is_own_fault(error) && connection.in_transaction(),
+        };
+        if !is_as_alone || may_have_buffered && self.flush_virtual_tables().is_err() {
+            return None;
+        }
+        Some(outcome.unwrap_or_else(|error| Reply {
+            running: started.elapsed(),
+            ..Reply::failed(&error)
+        }))
+    }
 }
 
 /// Takes on the writes that have arrived meanwhile; false if there are none. A
 /// long burst comes in parts, so that its first run while its last are encoded.
-fn await_more(engine: &Engine, jobs: &mut VecDeque<Job<Write>>, until: Instant) -> bool {
+fn await_more(engine: &Engine, jobs: &mut Jobs, until: Instant) -> bool {
     let Some(client) = jobs.back().map(|job| job.origin.client.clone()) else {
         return false;
     };
@@ -178,6 +211,8 @@ fn await_more(engine: &Engine, jobs: &mut VecDeque<Job<Write>>, until: Instant) 
 
 /// Why a group was rolled back.
 enum Setback {
+    /// Joined inserts failed, and which of them is to blame is unknown.
+    Joined,
     /// The job at this position has to run alone.
     Misfit(usize),
     /// The commit of this many jobs failed.

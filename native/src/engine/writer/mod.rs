@@ -3,6 +3,7 @@
 mod batch;
 mod checkpoint;
 mod group;
+mod joined;
 mod publish;
 mod script;
 mod seat;
@@ -12,7 +13,6 @@ mod transaction;
 use std::collections::VecDeque;
 use std::time::Instant;
 
-use self::batch::MultiRow;
 use self::checkpoint::Checkpoints;
 use self::publish::Recorder;
 pub use self::seat::Seat;
@@ -32,7 +32,6 @@ pub struct Writer {
     controls: Controls,
     hooks: Hooks<Recorder>,
     checkpoints: Checkpoints,
-    multi_row: MultiRow,
     /// As of the last time that live queries were told.
     versions: Versions,
     /// The attached files that every connection has.
@@ -59,7 +58,6 @@ impl Writer {
             controls: Controls::new(connection)?,
             hooks: Hooks::install(connection, Recorder::new(runner.watchdog.shield().clone()))?,
             checkpoints: Checkpoints::new(connection)?,
-            multi_row: MultiRow::default(),
             versions: connection.versions(),
             shared_names,
             needs_replanning: false,
@@ -73,7 +71,7 @@ impl Writer {
     /// Runs the first job, with as many of the next as can share its commit.
     fn run_next(&mut self, engine: &Engine, jobs: &mut VecDeque<Job<Write>>) {
         if self.can_group(jobs) {
-            self.run_group(engine, jobs);
+            self.run_group(engine, jobs, group::Plan::Joining);
         } else if let Some(job) = jobs.pop_front() {
             self.run_alone(engine, job);
         }

@@ -15,6 +15,8 @@ pub struct Recorder {
 
     /// What the latest statement has done by itself.
     pub own_work: OwnWork,
+    /// Collects the rowids that statements insert, while it is set.
+    pub new_rowids: Option<Vec<i64>>,
     /// The trace id of the latest statement.
     cause: u64,
     ending: Ending,
@@ -44,6 +46,7 @@ impl Recorder {
             changes: ChangeSet::default(),
 
             own_work: OwnWork::default(),
+            new_rowids: None,
             cause: 0,
             ending: Ending::default(),
             wal_frames: (None, 0),
@@ -63,7 +66,10 @@ impl Observer for Recorder {
         let own = &mut self.own_work;
         match author {
             Author::Statement(rowid) => {
-                (own.has_changed_rows, own.last_rowid) = (true, rowid.or(own.last_rowid))
+                (own.has_changed_rows, own.last_rowid) = (true, rowid.or(own.last_rowid));
+                if let Some(rowids) = &mut self.new_rowids {
+                    rowids.extend(rowid);
+                }
             }
             Author::Other => own.has_had_help = true,
         }

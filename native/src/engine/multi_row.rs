@@ -1,0 +1,122 @@
+//! Runs an INSERT for many sets of parameters as one statement, where that
+//! provably gives the same rows. It takes about half the time.
+
+use std::sync::Arc;
+
+use super::runner::Runner;
+use super::sql::Sql;
+use super::sql::rewrite::PlainInsert;
+use super::sql::tokens::tokens;
+use super::statements::{Judgement, bindable, has_lists};
+use crate::sqlite::{Connection, Counters, Result};
+use crate::wire::parameters::Arguments;
+
+/// Wider statements gain nothing, and would pass SQLite's limit on parameters.
+const MAX_WIDTH: usize = 64;
+
+pub struct Form {
+    sql: Arc<Sql>,
+    rows: usize,
+    /// Of one row.
+    parameter_names: Vec<Option<String>>,
+    schema: u64,
+}
+
+impl Form {
+    /// The form of `sql` that inserts `rows` rows, if the schema as the
+    /// connection knows it allows one.
+    pub fn of(runner: &mut Runner, sql: &Arc<Sql>, rows: usize) -> Result<Option<Self>> {
+        let connection = &runner.connection;
+        let prepared = runner.statements.get(connection, sql)?;
+        let (width, schema) = (prepared.parameter_names.len(), connection.versions().schema);
+        let is_current = |known: &Judgement| (known.schema, known.rows) == (schema, rows);
+        if !prepared.multi_row.as_ref().is_some_and(is_current) {
+            let form = match PlainInsert::parse(sql.text(), width) {
+                Some(insert)
+                    if width <= MAX_WIDTH && is_plain_table(connection, &insert.table)? =>
+                {
+                    Some(Arc::new(Sql::new(&insert.with_rows(rows))))
+                }
+                _ => None,
+            };
+            prepared.multi_row = Some(Judgement { schema, rows, form });
+        }
+        let form = prepared
+            .multi_row
+            .as_ref()
+            .and_then(|known| known.form.clone());
+        Ok(form.map(|sql| Self {
+            sql,
+            rows,
+            parameter_names: prepared.parameter_names.clone(),
+            schema,
+        }))
+    }
+
+    /// False once the connection has noticed a schema that this was not judged by.
+    pub fn is_current(&self, connection: &Connection) -> bool {
+        self.schema == connection.versions().schema
+    }
+
+    /// Inserts the rows that `read_next` puts into `arguments`. Does nothing, and
+    /// returns false, if it has too few or one holds a list. After an error the
+    /// caller has to roll back, since SQLite may have kept the first rows.
+    pub fn insert<'a>(
+        &self,
+        runner: &mut Runner,
+        arguments: &mut Arguments<'a>,
+        mut read_next: impl FnMut(&[Option<String>], &mut Arguments<'a>) -> bool,
+    ) -> Result<bool> {
+        let (connection, names) = (&runner.connection, &self.parameter_names);
+        let mut run = runner
+            .statements
+            .get(connection, &self.sql)?
+            .statement
+            .run();
+        for row in 0..self.rows {
+            if !read_next(names, arguments) || has_lists(arguments) {
+                return Ok(false);
+            }
+            for (column, argument) in arguments.iter().enumerate() {
+                run.bind(row * names.len() + column, bindable(*argument))?;
+            }
+        }
+        run.finish()?;
+        connection.set_counters(Counters {
+            changes: 1,
+            ..connection.counters()
+        });
+        Ok(true)
+    }
+}
+
+/// Whether nothing about the table can tell where one statement ends and the
+/// next begins: triggers, foreign keys, conflict clauses, and defaults or checks
+/// that read the time or a counter all can.
+fn is_plain_table(connection: &Connection, table: &str) -> Result<bool> {
+    const TELLING: [&str; 12] = [
+        "VIRTUAL",
+        "REFERENCES",
+        "CONFLICT",
+        "CURRENT_TIME",
+        "CURRENT_DATE",
+        "CURRENT_TIMESTAMP",
+        "'now'",
+        "changes",
+        "total_changes",
+        "last_insert_rowid",
+        "\"now\"",
+        "unixepoch",
+    ];
+    let is_about_table = "tbl_name = ?1 COLLATE NOCASE AND type <> 'index'";
+    let mut sql =
+        format!("SELECT sql, type = 'table' FROM main.sqlite_schema WHERE {is_about_table}");
+    if connection.has_temp_schema() {
+        sql += &format!(" UNION ALL SELECT sql, 0 FROM temp.sqlite_schema WHERE {is_about_table}");
+    }
+    let objects = connection.query(&sql, &[table.into()], |row| {
+        let definition = row.get(0).lossy_text();
+        row.get(1).integer() == Some(1) && !tokens(&definition).any(|token| token.is_any(&TELLING))
+    })?;
+    Ok(objects == [true])
+}
