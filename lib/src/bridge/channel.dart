@@ -275,7 +275,9 @@ final class Channel implements Finalizable {
     return 0;
   }
 
-  void _wake() {
+  void _wake({required bool endsYield}) {
+    // A late wake-up from the core would buy a second turn ahead of the timers.
+    if (_isYielding && !endsYield) return;
     _isYielding = false;
     _pace.startTurn();
     _exchange();
@@ -330,7 +332,7 @@ final class Channel implements Finalizable {
   /// Leaves the rest of the inbox until timers and frames have had their turn.
   void _yield() {
     _isYielding = true;
-    _port.sendPort.send(null);
+    _port.sendPort.send(true);
   }
 
   void _noteAnswer() {
@@ -355,5 +357,7 @@ final class _Anchor {
   WeakReference<Channel>? channel;
   Channel? busy;
 
-  void wake(Object? _) => channel?.target?._wake();
+  /// The core sends null.
+  void wake(Object? message) =>
+      channel?.target?._wake(endsYield: message != null);
 }
