@@ -30,6 +30,8 @@ final _statements = [
   'INSERT INTO words VALUES (?, ?)',
   'UPDATE OR IGNORE t SET v = v + ?2 WHERE id = ?1',
   'DELETE FROM t WHERE id IN (?, ?)',
+  'INSERT INTO unkeyed VALUES (?, ?)',
+  'INSERT INTO counted(id, v) VALUES (?, ?)',
 ];
 
 Future<int> _loop(Database db, String sql, List<List<int>> sets) =>
@@ -51,7 +53,7 @@ void main() {
       final batched = await openTemp(schema: schema);
       final looped = await openTemp(schema: schema);
       var fresh = 20;
-      for (final size in [1, 2, 8, 16, 33, 64, 64, 130, 300]) {
+      for (final size in [1, 2, 8, 16, 33, 64, 64, 130, 300, 300, 300]) {
         // Small numbers collide and set off the traps. Fresh ones do not.
         final risk = random.pick([0, 0, 1 / size, 0.5, 1]);
         int number(int safe) =>

@@ -80,6 +80,8 @@ const _inserts = [
   'INSERT INTO plain VALUES (?, ?)',
   'INSERT INTO log VALUES (?, ?)',
   'INSERT INTO rowless VALUES (?, ?)',
+  'INSERT INTO unkeyed VALUES (?, ?)',
+  'INSERT INTO counted(id, v) VALUES (?, ?)',
   'INSERT INTO keyed VALUES (?, ?)',
   'INSERT INTO tree VALUES (?, ?)',
   'INSERT INTO deferred VALUES (?, ?)',
@@ -133,6 +135,15 @@ void main() {
       return _compareRuns(insert, Random(seed));
     });
   }
+
+  test('a run of inserts keeps the rows that count_changes gives', () async {
+    final db = await openTemp();
+    await db.execute('PRAGMA count_changes = ON');
+    final results = await Future.wait([
+      for (var v = 0; v < 40; v++) db.execute('INSERT INTO t VALUES (?)', [v]),
+    ]);
+    expect(results.map((result) => result.rows.length), everyElement(1));
+  });
 
   test('a run of inserts wakes the stream of each of its rows', () async {
     final db = await openTemp();

@@ -14,6 +14,9 @@ const String trappedSchema = '''
   CREATE TABLE log(id INTEGER PRIMARY KEY AUTOINCREMENT, v);
   CREATE TABLE keyed(id PRIMARY KEY ON CONFLICT ROLLBACK, v) WITHOUT ROWID;
   CREATE TABLE rowless(id PRIMARY KEY, v) WITHOUT ROWID;
+  CREATE TABLE counted(id, v, n DEFAULT ([total_changes]() % 2));
+  CREATE TABLE unkeyed(id, v);
+  CREATE TABLE mismatched(v REFERENCES unkeyed(v));
   CREATE TABLE tree(id INTEGER PRIMARY KEY, v REFERENCES tree);
   CREATE TABLE child(id, v REFERENCES t ON DELETE CASCADE);
   CREATE TABLE deferred(id, v REFERENCES t DEFERRABLE INITIALLY DEFERRED);
@@ -59,7 +62,7 @@ Future<Object?> outcomeOf(Future<Object?> call) async {
 Future<void> expectSameTables(Database a, Database b, String reason) async {
   for (final table in [
     't', 'plain', 'log', 'keyed', 'tree', 'child', 'deferred', 'guarded', //
-    'words', 'rowless', 'sqlite_sequence',
+    'words', 'rowless', 'counted', 'unkeyed', 'sqlite_sequence',
   ]) {
     final sql = 'SELECT * FROM $table';
     expect(await a.select(sql), await b.select(sql), reason: '$table, $reason');

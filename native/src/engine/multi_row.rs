@@ -6,9 +6,9 @@ use std::sync::Arc;
 use super::runner::Runner;
 use super::sql::Sql;
 use super::sql::rewrite::PlainInsert;
-use super::sql::tokens::tokens;
+use super::sql::tokens::{Token, tokens};
 use super::statements::{Judgement, bindable, has_lists};
-use crate::sqlite::{Connection, Counters, Result};
+use crate::sqlite::{Connection, Counters, Result, sys};
 use crate::wire::parameters::Arguments;
 
 /// Wider statements gain nothing, and would pass SQLite's limit on parameters.
@@ -53,15 +53,39 @@ impl Form {
         }))
     }
 
-    /// False once the connection has noticed a schema that this was not judged by.
-    pub fn is_current(&self, connection: &Connection) -> bool {
+    /// Whether the latest [`Self::insert`] gave each row what its own statement
+    /// would have. Another process's new trigger shows only once it has run, and
+    /// so does `PRAGMA count_changes`, which gives an insert a result.
+    pub fn has_run_plainly(&self, runner: &mut Runner) -> bool {
+        let connection = &runner.connection;
         self.schema == connection.versions().schema
+            && (runner.statements.get(connection, &self.sql))
+                .is_ok_and(|prepared| prepared.statement.column_count() == 0)
     }
 
     /// Inserts the rows that `read_next` puts into `arguments`. Does nothing, and
-    /// returns false, if it has too few or one holds a list. After an error the
+    /// returns false, if they have to go in one by one. After an error the
     /// caller has to roll back, since SQLite may have kept the first rows.
     pub fn insert<'a>(
+        &self,
+        runner: &mut Runner,
+        arguments: &mut Arguments<'a>,
+        read_next: impl FnMut(&[Option<String>], &mut Arguments<'a>) -> bool,
+    ) -> Result<bool> {
+        match self.bind_and_run(runner, arguments, read_next) {
+            // SQLite looks at the keys that point at a table only when it prepares
+            // an insert of several rows.
+            Err(error)
+                if error.code() == sys::SQLITE_ERROR
+                    && error.message.starts_with("foreign key mismatch") =>
+            {
+                Ok(false)
+            }
+            outcome => outcome,
+        }
+    }
+
+    fn bind_and_run<'a>(
         &self,
         runner: &mut Runner,
         arguments: &mut Arguments<'a>,
@@ -94,20 +118,6 @@ impl Form {
 /// next begins: triggers, foreign keys, conflict clauses, and defaults or checks
 /// that read the time or a counter all can.
 fn is_plain_table(connection: &Connection, table: &str) -> Result<bool> {
-    const TELLING: [&str; 12] = [
-        "VIRTUAL",
-        "REFERENCES",
-        "CONFLICT",
-        "CURRENT_TIME",
-        "CURRENT_DATE",
-        "CURRENT_TIMESTAMP",
-        "'now'",
-        "changes",
-        "total_changes",
-        "last_insert_rowid",
-        "\"now\"",
-        "unixepoch",
-    ];
     let is_about_table = "tbl_name = ?1 COLLATE NOCASE AND type <> 'index'";
     let mut sql =
         format!("SELECT sql, type = 'table' FROM main.sqlite_schema WHERE {is_about_table}");
@@ -116,7 +126,53 @@ fn is_plain_table(connection: &Connection, table: &str) -> Result<bool> {
     }
     let objects = connection.query(&sql, &[table.into()], |row| {
         let definition = row.get(0).lossy_text();
-        row.get(1).integer() == Some(1) && !tokens(&definition).any(|token| token.is_any(&TELLING))
+        row.get(1).integer() == Some(1) && !is_telling(&definition)
     })?;
     Ok(objects == [true])
+}
+
+fn is_telling(definition: &str) -> bool {
+    const WORDS: [&str; 6] = [
+        "VIRTUAL",
+        "REFERENCES",
+        "CONFLICT",
+        "CURRENT_TIME",
+        "CURRENT_DATE",
+        "CURRENT_TIMESTAMP",
+    ];
+    const FUNCTIONS: [&str; 10] = [
+        "changes",
+        "total_changes",
+        "last_insert_rowid",
+        "date",
+        "time",
+        "datetime",
+        "julianday",
+        "strftime",
+        "timediff",
+        "unixepoch",
+    ];
+    let is_among = |token: &Token<'_>, names: &[&str]| {
+        let name = token.name();
+        names.iter().any(|known| name.eq_ignore_ascii_case(known))
+    };
+    let all: Vec<_> = tokens(definition).collect();
+    all.iter().any(|token| is_among(token, &WORDS))
+        || all
+            .windows(2)
+            .any(|pair| pair[1].is("(") && is_among(&pair[0], &FUNCTIONS))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::is_telling;
+
+    #[test]
+    fn a_default_that_reads_the_time_or_a_counter_tells() {
+        for default in ["datetime()", "date ('now')", "[changes]()", "current_time"] {
+            let definition = format!("CREATE TABLE t(v DEFAULT ({default}))");
+            assert!(is_telling(&definition), "{default}");
+        }
+        assert!(!is_telling("CREATE TABLE t(date DATETIME, changes)"));
+    }
 }

@@ -66,8 +66,7 @@ impl Writer {
         let rowids = self.hooks.observer().new_rowids.take().unwrap_or_default();
         match outcome {
             Ok(false) => Joining::Declined(ROWS),
-            // Another process may have added a trigger, which shows only now.
-            Ok(true) if form.is_current(&self.runner.connection) => {
+            Ok(true) if form.has_run_plainly(&mut self.runner) => {
                 let running = started.elapsed() / ROWS as u32;
                 replies.extend((0..ROWS).map(|row| Reply {
                     first: 1,
