@@ -3,7 +3,6 @@
 const OPTIONS: &[(&str, &str)] = &[
     // A connection is used by one thread at a time, so it needs no mutex.
     ("SQLITE_THREADSAFE", "2"),
-    ("SQLITE_DEFAULT_MEMSTATUS", "0"),
     ("SQLITE_DEFAULT_FOREIGN_KEYS", "1"),
     ("SQLITE_DEFAULT_CACHE_SIZE", "-16384"),
     ("SQLITE_DEFAULT_PCACHE_INITSZ", "0"),
@@ -41,6 +40,14 @@ fn main() {
     for (name, value) in OPTIONS {
         build.define(name, *value);
     }
+    // Memory statistics cost a lock, but only with them does SQLite round each
+    // allocation up to 8 bytes. Without that, on 32-bit targets, 3.54.0's
+    // sqlite3VdbeMakeReady writes 4 bytes past an array of 51 opcodes.
+    let is_64_bit = std::env::var("CARGO_CFG_TARGET_POINTER_WIDTH").is_ok_and(|bits| bits == "64");
+    build.define(
+        "SQLITE_DEFAULT_MEMSTATUS",
+        if is_64_bit { "0" } else { "1" },
+    );
     if !build.get_compiler().is_like_msvc() {
         // Hidden, so that another SQLite in the process cannot take our calls.
         build.flag("-std=gnu17").flag("-fvisibility=hidden");
