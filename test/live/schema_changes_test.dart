@@ -1,9 +1,38 @@
+import 'package:livelite/livelite.dart';
+
 import '../support/support.dart';
 import 'following.dart';
 
 const _filled = 'CREATE TABLE t(v); INSERT INTO t VALUES (1)';
 
 void main() {
+  test('a run of them fails no read or stream of other tables', () async {
+    final db = await openTemp(
+      schema:
+          'CREATE TABLE t(v); CREATE VIRTUAL TABLE words USING fts5(body); '
+          "INSERT INTO words VALUES ('kiwi'); "
+          'CREATE VIRTUAL TABLE boxes USING rtree(id, low, high); '
+          'CREATE VIRTUAL TABLE old USING fts4(body)',
+    );
+    const found = "SELECT body FROM words('kiwi')";
+    final seen = <Object?>[];
+    db.stream(found).map(firstColumn).listen(seen.add, onError: seen.add);
+    final stopReading = keepDoing(lanes: 2, () async {
+      expect(await db.column(found), ['kiwi']);
+      expect(await db.select('SELECT * FROM boxes'), isEmpty);
+      expect(await db.select('SELECT * FROM old'), isEmpty);
+      expect(firstColumn(await db.selectChunks(found).first), ['kiwi']);
+      expect(await db.readTransaction((tx) => tx.column(found)), ['kiwi']);
+      final error = await errorOf(db.select('SELECT absent FROM t'));
+      expect((error as SqlException).code, 1, reason: '$error');
+    });
+    await db.executeScript('CREATE TABLE u(v); DROP TABLE u;' * 1500);
+    await stopReading();
+    await db.settle();
+    expect(seen, [
+      ['kiwi'],
+    ]);
+  });
   test('SELECT * takes each new shape, under the right names', () async {
     final db = await openTemp(schema: _filled);
     final rows = Recorder(db.stream('SELECT * FROM t'));

@@ -2,6 +2,7 @@ use std::ffi::{CStr, CString, c_char, c_int};
 use std::ptr::{self, NonNull};
 
 use super::catalog::quote;
+use super::statement::outlasting_schema_changes;
 use super::{Error, Result, Row, Statement, Value, sys};
 
 /// An open SQLite connection.
@@ -71,9 +72,9 @@ impl Connection {
         let start = sql.as_ptr().cast::<c_char>();
         let (mut raw, mut tail) = (ptr::null_mut(), start);
         // SAFETY: `start` is readable for `length` bytes during the call.
-        let code = unsafe {
+        let code = outlasting_schema_changes(|| unsafe {
             sys::sqlite3_prepare_v3(self.raw(), start, length, flags, &mut raw, &mut tail)
-        };
+        });
         self.check(code).map_err(|mut error| {
             // SAFETY: the connection is open.
             error.offset = usize::try_from(unsafe { sys::sqlite3_error_offset(self.raw()) }).ok();

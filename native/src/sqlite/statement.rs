@@ -133,7 +133,7 @@ impl Statement {
     #[inline]
     pub fn step(&mut self) -> Result<bool> {
         // SAFETY: the statement is live, and `Run` keeps bound values alive.
-        match unsafe { sys::sqlite3_step(self.raw()) } {
+        match outlasting_schema_changes(|| unsafe { sys::sqlite3_step(self.raw()) }) {
             sys::SQLITE_ROW => Ok(true),
             sys::SQLITE_DONE => Ok(false),
             code => Err(self.error(code)),
@@ -258,5 +258,19 @@ impl<'a> Row<'a> {
     #[inline]
     pub fn values(&self) -> impl Iterator<Item = Value<'a>> {
         (0..self.column_count()).map(|column| self.get(column))
+    }
+}
+
+/// Repeats a prepare, or a step that has to prepare anew. SQLite gives up if
+/// another connection changes the schema twice meanwhile, though nothing has run.
+#[inline]
+pub(super) fn outlasting_schema_changes(mut call: impl FnMut() -> c_int) -> c_int {
+    const MAX_TRIES: u32 = 1000;
+    let mut tries = 1;
+    loop {
+        match call() {
+            sys::SQLITE_SCHEMA if tries < MAX_TRIES => tries += 1,
+            code => return code,
+        }
     }
 }
