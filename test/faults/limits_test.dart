@@ -9,11 +9,13 @@ void _testCapped(
   Pattern error,
 ) {
   test(description, timeout: const Duration(minutes: 2), () async {
-    final child = await Child.dart('test/faults/capped_process.dart', [
-      tempPath(),
-      name,
-      '$megabytes',
-    ]);
+    final child = await Child.dart(
+      'test/faults/capped_process.dart',
+      [tempPath(), name, '$megabytes'],
+      // The cap counts what each of glibc's arenas keeps after a free, so with
+      // several, what fits would depend on which thread runs a call.
+      environment: {'MALLOC_ARENA_MAX': '1'},
+    );
     final [...outcomes, stored] = await child.output();
     expect(outcomes, allOf([isNotEmpty, everyElement(contains(error))]));
     expect(stored, '[{v: 1}, {v: 3}]');

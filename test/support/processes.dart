@@ -34,13 +34,22 @@ final class Child {
   final Future<String> errorText;
 
   /// Starts any [executable].
-  static Future<Child> start(String executable, List<String> arguments) async =>
-      Child._(await Process.start(executable, arguments));
+  static Future<Child> start(
+    String executable,
+    List<String> arguments, {
+    Map<String, String>? environment,
+  }) async => Child._(
+    await Process.start(executable, arguments, environment: environment),
+  );
 
   /// Starts [script], a path from the project's root. See [dartCommand].
-  static Future<Child> dart(String script, List<String> arguments) {
+  static Future<Child> dart(
+    String script,
+    List<String> arguments, {
+    Map<String, String>? environment,
+  }) {
     final [executable, ...rest] = dartCommand(script, arguments);
-    return start(executable, rest);
+    return start(executable, rest, environment: environment);
   }
 
   /// Waits for a successful exit, and gives every line that was printed.
