@@ -64,6 +64,8 @@ void main() {
     await db.execute('INSERT INTO t(rowid) VALUES (4), (5), (6)');
     expect(await db.scalar('SELECT last_insert_rowid()'), 6);
     expect(await db.scalar('SELECT changes()'), 3);
+    expect(await db.scalar('SELECT [last_insert_rowid]()'), 6);
+    expect(await db.scalar('SELECT "changes"()'), 3);
   });
 
   test('a failed statement leaves nothing, unless it says OR FAIL', () async {

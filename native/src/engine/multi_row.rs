@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::runner::Runner;
 use super::sql::Sql;
 use super::sql::rewrite::PlainInsert;
-use super::sql::tokens::{Token, tokens};
+use super::sql::tokens::tokens;
 use super::statements::{Judgement, bindable, has_lists};
 use crate::sqlite::{Connection, Counters, Result, sys};
 use crate::wire::parameters::Arguments;
@@ -152,15 +152,11 @@ fn is_telling(definition: &str) -> bool {
         "timediff",
         "unixepoch",
     ];
-    let is_among = |token: &Token<'_>, names: &[&str]| {
-        let name = token.name();
-        names.iter().any(|known| name.eq_ignore_ascii_case(known))
-    };
     let all: Vec<_> = tokens(definition).collect();
-    all.iter().any(|token| is_among(token, &WORDS))
+    all.iter().any(|token| token.names_any(&WORDS))
         || all
             .windows(2)
-            .any(|pair| pair[1].is("(") && is_among(&pair[0], &FUNCTIONS))
+            .any(|pair| pair[1].is("(") && pair[0].names_any(&FUNCTIONS))
 }
 
 #[cfg(test)]

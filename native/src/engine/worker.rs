@@ -1,5 +1,8 @@
 //! The threads that run tasks. A panic costs a task its connection, never the thread.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+
 use super::Engine;
 use super::board::{Chore, Queues, ReaderTask, Task, WriterTask};
 use super::files::backup::backup;
@@ -10,8 +13,6 @@ use super::writer::Seat;
 use crate::sqlite::{Error, Limits, library_version};
 use crate::wire::bytes::Encode;
 use crate::wire::reply::{Kind, Reply};
-use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::Arc;
 
 /// SQLite's deepest allowed SQL needs a few megabytes. Untouched pages cost nothing.
 const STACK_BYTES: usize = 8 << 20;

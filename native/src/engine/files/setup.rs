@@ -72,8 +72,7 @@ fn run_script(
             // SQLite would obey, and write a file that nothing can open again.
             Kind::Pragma(Pragma::WritesFile)
                 if has_fixed_page_size
-                    && tokens(statement)
-                        .any(|token| token.name().eq_ignore_ascii_case("page_size")) => {}
+                    && tokens(statement).any(|token| token.names_any(&["page_size"])) => {}
             _ => connection.execute(statement)?,
         }
     }

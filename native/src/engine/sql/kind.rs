@@ -151,7 +151,7 @@ pub fn reads_connection_state(statement: &str) -> bool {
     let mut follows_counter = false;
     tokens(statement).any(|token| {
         let is_call = follows_counter && token.is("(");
-        follows_counter = token.is_any(&["last_insert_rowid", "changes", "total_changes"]);
+        follows_counter = token.names_any(&["last_insert_rowid", "changes", "total_changes"]);
         let name = token
             .text
             .get(..7)

@@ -29,6 +29,12 @@ impl<'a> Token<'a> {
         texts.iter().any(|text| self.is(text))
     }
 
+    /// As [`Self::is_any`], for names, which may be in quotes.
+    pub fn names_any(&self, names: &[&str]) -> bool {
+        let name = self.name();
+        names.iter().any(|known| name.eq_ignore_ascii_case(known))
+    }
+
     pub fn end(&self) -> usize {
         self.start + self.text.len()
     }

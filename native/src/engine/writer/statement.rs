@@ -87,9 +87,7 @@ impl Writer {
             self.follows_pragma = false;
             return run(self);
         }
-        let mentions = |words: &[&str]| {
-            tokens(sql).any(|token| words.iter().any(|w| token.name().eq_ignore_ascii_case(w)))
-        };
+        let mentions = |words: &[&str]| tokens(sql).any(|token| token.names_any(words));
         let mut tables = if kind == Kind::Other {
             defined_tables(sql)
         } else {
