@@ -11,3 +11,21 @@ pub fn shrink_if_drained<T>(queue: &mut VecDeque<T>) {
         queue.shrink_to(KEPT);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn gives_back_a_floods_room_only_once_it_has_drained() {
+        let mut queue: VecDeque<_> = (0..10 * KEPT).collect();
+        let flooded = queue.capacity();
+        queue.truncate(1);
+        shrink_if_drained(&mut queue);
+        assert_eq!(queue.capacity(), flooded);
+
+        queue.clear();
+        shrink_if_drained(&mut queue);
+        assert!((KEPT..2 * KEPT).contains(&queue.capacity()));
+    }
+}
