@@ -61,6 +61,7 @@ import 'live/stream_test.dart' as stream;
 import 'live/write_kinds_test.dart' as write_kinds;
 import 'oracle/oracle_test.dart' as oracle;
 import 'runner/runner_test.dart' as runner;
+import 'size/large_writes_test.dart' as large_writes;
 import 'support/expect.dart';
 import 'support/files.dart';
 import 'support/matchers.dart';
@@ -94,6 +95,7 @@ const Map<String, void Function()> _suites = {
   'writes/batch_equivalence': batch_equivalence.main,
   'writes/group_commit': group_commit.main,
   'writes/order': order.main,
+  'size/large_writes': large_writes.main,
   'live/changes': changes.main,
   'live/chinook': chinook.main,
   'live/external_changes': external_changes.main,

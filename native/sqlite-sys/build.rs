@@ -8,7 +8,6 @@ const OPTIONS: &[(&str, &str)] = &[
     ("SQLITE_DEFAULT_PCACHE_INITSZ", "0"),
     // The default of 50 can run out while another connection runs a script of DDL.
     ("SQLITE_MAX_SCHEMA_RETRY", "1000"),
-    ("SQLITE_STMTJRNL_SPILL", "1048576"),
     ("SQLITE_TEMP_STORE", "1"),
     ("SQLITE_OMIT_SHARED_CACHE", "1"),
     ("SQLITE_OMIT_DEPRECATED", "1"),
