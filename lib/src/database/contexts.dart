@@ -18,7 +18,7 @@ import '../results/write_result.dart';
 /// Errors arrive through the future or stream: an [ArgumentError] or a
 /// [StateError] for misuse, and a [DatabaseException] for all else.
 ///
-/// This interface can be mocked, and may gain members.
+/// This interface can be mocked, and gains no members: new calls are extensions.
 abstract interface class ReadContext {
   /// Runs a query and returns all its rows, which may take up to 1 GiB.
   Future<ResultSet> select(String sql, [Object parameters = const <Object?>[]]);
@@ -65,7 +65,7 @@ abstract interface class ReadContext {
 /// Writes take effect in call order. Outside a transaction, a write's future
 /// completes after its commit, and every read that starts later sees it.
 ///
-/// This interface can be mocked, and may gain members.
+/// This interface can be mocked, and gains no members: new calls are extensions.
 abstract interface class WriteContext implements ReadContext {
   /// Runs one statement. For `BEGIN` and its kin, use [transaction].
   Future<WriteResult> execute(
@@ -97,5 +97,5 @@ abstract interface class WriteContext implements ReadContext {
 
 /// An open transaction. Once its body has ended, using it is a [StateError].
 ///
-/// This interface can be mocked, and may gain members.
+/// This interface can be mocked, and gains no members: new calls are extensions.
 abstract interface class Transaction implements WriteContext {}

@@ -15,7 +15,7 @@ import 'options.dart';
 /// A handle belongs to the isolate that opened it. Other isolates open the same
 /// path: all handles on one file share one writer and wake each other's streams.
 ///
-/// This interface can be mocked, and may gain members.
+/// This interface can be mocked, and gains no members: new calls are extensions.
 abstract interface class Database implements WriteContext {
   /// Opens or creates the file at [path], or a private in-memory database for
   /// `:memory:`.

@@ -3,7 +3,7 @@
 /// It is a view of one buffer, and a cell is decoded each time it is read. It
 /// stays valid after the database is closed, and can be sent to another isolate.
 ///
-/// This interface can be mocked, and may gain members.
+/// This interface can be mocked, and gains no members: new calls are extensions.
 abstract interface class ResultSet implements List<ResultRow> {
   /// The names of the columns, in order, even if there are no rows.
   List<String> get columns;
@@ -15,7 +15,7 @@ abstract interface class ResultSet implements List<ResultRow> {
 /// blob is copied each time it is read. Of two columns with one name, the map
 /// shows the last. A row keeps its whole result in memory.
 ///
-/// This interface can be mocked, and may gain members.
+/// This interface can be mocked, and gains no members: new calls are extensions.
 abstract interface class ResultRow implements Map<String, Object?> {
   /// The value at position [column], counted from 0.
   Object? at(int column);
