@@ -1,3 +1,5 @@
+import 'dart:io';
+
 import '../support/support.dart';
 import 'fake_machine.dart';
 
@@ -35,7 +37,25 @@ void main() => group('what cargo is told', skip: withoutShell, () {
       expect(library.uri.pathSegments.last, name);
       expect(library.readAsStringSync(), triple);
     });
+
+    final byLinker = triple.contains('apple');
+    test(
+      '$triple is stripped by ${byLinker ? 'the linker' : 'rustc'}',
+      () async {
+        final machine = FakeMachine();
+        await machine.run(code);
+        expect(machine.rustFlags.contains('-Clink-arg=-Wl,-S,-x'), byLinker);
+        expect(machine.rustFlags.contains('-Cstrip=symbols'), !byLinker);
+      },
+    );
   }
+
+  test('the release profile leaves stripping to the hook', () {
+    final manifest = File(projectPath('native/Cargo.toml')).readAsLinesSync();
+    expect(manifest.where((line) => line.startsWith('strip')), [
+      'strip = false',
+    ]);
+  });
 
   test("Android gets the NDK, the app's API level and 16 KB pages", () async {
     final machine = FakeMachine();

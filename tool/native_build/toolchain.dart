@@ -30,6 +30,7 @@ final class Toolchain {
     } else {
       _setUpWindows();
     }
+    _strip();
   }
 
   final Target _target;
@@ -86,6 +87,11 @@ final class Toolchain {
     // So that users of the app need no Visual C++ runtime.
     rustFlags.add('-Ctarget-feature=+crt-static');
   }
+
+  // For Apple, rustc strips with llvm-objcopy, which through Rust 1.97 can
+  // misalign the string table. macOS 27 refuses to load such a library.
+  void _strip() =>
+      _target.isApple ? _link('-Wl,-S,-x') : rustFlags.add('-Cstrip=symbols');
 
   String get _suffix => _target.triple.replaceAll('-', '_');
 

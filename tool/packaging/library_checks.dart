@@ -1,7 +1,9 @@
 import 'dart:convert';
 import 'dart:io';
+import 'dart:typed_data';
 
 import '../native_build/target.dart';
+import 'mach_o.dart';
 import 'run.dart';
 
 const int _sizeLimit = 3500000;
@@ -13,11 +15,14 @@ List<String> faultsOf(
   Target target,
   List<String> privateFolders,
 ) {
-  final String content = latin1.decode(library.readAsBytesSync());
+  final Uint8List bytes = library.readAsBytesSync();
+  final String content = latin1.decode(bytes);
   final List<String> exports = _exports(library.path, target);
   return [
     if (content.length >= _sizeLimit)
       'has ${content.length} bytes, and the limit is $_sizeLimit',
+    if (target.isApple && stringTableOffset(bytes) % 8 != 0)
+      'has a string table that is not aligned to 8 bytes, as macOS 27 requires',
     if (exports.isEmpty) 'exports nothing',
     for (final String name in exports)
       if (!name.startsWith('livelite_')) 'exports $name',
