@@ -55,25 +55,20 @@ void main() => group('the hook', skip: withoutShell, () {
     expect(machine.cargoRan, isFalse);
   });
 
-  test(
-    'depends on the sources and their folders, not on build output',
-    () async {
-      final machine = FakeMachine()..write('package/native/target/old', '');
-      final dependencies =
-          (await machine.run(android('x64')))['dependencies'] as List;
-      expect(dependencies.toList()..sort(), [
-        for (final path in [
-          'Cargo.lock',
-          'Cargo.toml',
-          'sqlite-sys/',
-          'sqlite-sys/build.rs',
-          'src/',
-          'src/lib.rs',
-        ])
-          '${machine.home}/package/native/$path',
-      ]);
-    },
-  );
+  test('depends on the source files, not on folders or build output', () async {
+    final machine = FakeMachine()..write('package/native/target/old', '');
+    final dependencies =
+        (await machine.run(android('x64')))['dependencies'] as List;
+    expect(dependencies.toList()..sort(), [
+      for (final path in [
+        'Cargo.lock',
+        'Cargo.toml',
+        'sqlite-sys/build.rs',
+        'src/lib.rs',
+      ])
+        '${machine.home}/package/native/$path',
+    ]);
+  });
 
   test('builds inside the package only where native/target exists', () async {
     final machine = FakeMachine();

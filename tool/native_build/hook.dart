@@ -36,9 +36,10 @@ Future<Map<String, Object?>> runHook(HookInput input, Programs programs) async {
         },
       },
     ],
+    // Flutter takes a folder for a missing file, and then never skips this step.
+    // A new source is still noticed, through the file that comes to name it.
     dependencies: [
       ...sources.files,
-      ...sources.folders,
       for (final File file in [prebuilt.library, prebuilt.manifest])
         if (file.existsSync()) file.uri,
     ],

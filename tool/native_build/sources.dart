@@ -3,7 +3,7 @@ import 'dart:io';
 
 import 'checksum.dart';
 
-/// The files and folders that the native library is built from.
+/// The files that the native library is built from.
 final class Sources {
   Sources(this.packageRoot) {
     final Uri native = packageRoot.resolve('native/');
@@ -19,9 +19,6 @@ final class Sources {
   final Uri packageRoot;
   final List<Uri> files = [];
 
-  /// Listed so that a file added to one of them is noticed.
-  final List<Uri> folders = [];
-
   /// Changes when the name or content of any of the [files] does.
   String get fingerprint => checksum(files.expand(_nameAndContent));
 
@@ -34,7 +31,6 @@ final class Sources {
   ];
 
   void _addTree(Directory folder) {
-    folders.add(folder.uri);
     for (final FileSystemEntity entry in folder.listSync()) {
       final String name = entry.path.split(Platform.pathSeparator).last;
       // pub leaves hidden files out of an archive.
