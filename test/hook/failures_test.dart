@@ -22,6 +22,26 @@ void main() => group('the message', skip: withoutShell, () {
     });
   }
 
+  for (final (lack, cause) in <(String, void Function(FakeMachine))>[
+    ('cargo', (machine) => machine.remove('bin/cargo')),
+    ('toolchain', (machine) => machine.install('bin/rustc', 'exit 1')),
+    ('target', (machine) => machine.remove('rust/lib')),
+    (
+      'version',
+      (machine) =>
+          machine.install('bin/cargo', 'echo requires rustc >&2; exit 1'),
+    ),
+  ]) {
+    test('for a missing Rust $lack says that RUSTUP_HOME is hidden', () {
+      final machine = FakeMachine();
+      cause(machine);
+      return expectLater(
+        machine.run(android('x64')),
+        failsSaying(RegExp('hides CARGO_HOME, RUSTUP_HOME.*first on PATH')),
+      );
+    });
+  }
+
   for (final (cargoSays, advice) in [
     ('livelite@0.1.0 requires rustc 1.95', 'rustup update'),
     ('error: linker `cc` not found', 'a C compiler for this machine'),

@@ -69,8 +69,8 @@ Future<File> buildWithCargo(
 
 String _findCargo(Target target, Programs programs) =>
     programs.find('cargo') ??
-    (throw BuildFailure.missing(
-      target.label,
+    (throw _missingRust(
+      target,
       'Rust',
       Platform.isWindows
           ? 'winget install Rustlang.Rustup'
@@ -83,25 +83,30 @@ String _findSysroot(Target target, Programs programs, Uri workspace) {
     '--print=sysroot',
   ], folder: workspace);
   if (sysroot == null) {
-    throw BuildFailure.missing(
-      target.label,
-      'a Rust toolchain',
-      'rustup default stable',
-    );
+    throw _missingRust(target, 'a Rust toolchain', 'rustup default stable');
   }
   final String std = joinPath([sysroot, 'lib', 'rustlib', target.triple]);
   if (Directory(std).existsSync()) return sysroot;
   if (programs.variable('CARGO_UNSTABLE_BUILD_STD') != null) return sysroot;
-  throw BuildFailure.missing(
-    target.label,
+  throw _missingRust(
+    target,
     "Rust's standard library for it",
     'rustup target add ${target.triple}',
   );
 }
 
+/// [command] alone is no help where the shell has another Rust than the hook.
+BuildFailure _missingRust(Target target, String what, String command) =>
+    BuildFailure(
+      '${BuildFailure.missing(target.label, what, command).message}\n'
+      'If that is done already: Dart 3.12 hides CARGO_HOME, RUSTUP_HOME and '
+      'RUSTUP_TOOLCHAIN from build hooks. Put the bin folder under '
+      '`rustc --print sysroot` first on PATH.',
+    );
+
 BuildFailure _explain(Target target, String log) {
   if (log.contains(RegExp('requires rustc|feature `edition20'))) {
-    return BuildFailure.missing(target.label, 'a newer Rust', 'rustup update');
+    return _missingRust(target, 'a newer Rust', 'rustup update');
   }
   // Build scripts are linked for this machine, whatever the target.
   if (log.contains('linker `cc` not found')) {
