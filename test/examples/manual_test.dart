@@ -1,6 +1,8 @@
 import 'dart:convert';
 import 'dart:io';
 
+import 'package:livelite/livelite.dart';
+
 import '../support/support.dart';
 
 const _timeout = Duration(minutes: 3);
@@ -39,7 +41,158 @@ String _asProgram(Iterable<String> blocks) {
     }''';
 }
 
+/// Runs the manual's recipe on each pair of a backup and a database, in order.
+Future<List<String>> _restore(List<(String, String)> pairs, String? secret) =>
+    _run('''
+    import 'dart:io';
+    import 'package:livelite/livelite.dart';
+    ${_blocks('doc/files.md', 'dart').singleWhere((block) => block.contains(' restore('))}
+    Future<void> main() async {
+      for (final [backup, path] in ${jsonEncode([
+      for (final (backup, path) in pairs) [backup, path],
+    ])}) {
+        try {
+          await restore(backup, path, encryption: ${secret == null ? null : "Encryption.passphrase('$secret')"});
+          print('restored');
+        } on Object {
+          print('refused');
+        }
+      }
+    }''');
+
+void _testRestore(String? secret) => test(
+  'the restore recipe takes only a sound backup, ${secret == null ? 'plain' : 'encrypted'}',
+  timeout: _timeout,
+  () async {
+    final folder = tempFolder().path;
+    Future<Database> open(String name, String? secret) => closedAtEnd(
+      Database.open(
+        '$folder/$name',
+        encryption: secret == null ? null : Encryption.passphrase(secret),
+        migrations: [
+          Migration.sql(
+            'CREATE TABLE t(v); CREATE VIRTUAL TABLE f USING fts5(v)',
+          ),
+        ],
+      ),
+    );
+    final db = await open('kept', secret);
+    await db.executeBatch(
+      'INSERT INTO t VALUES (?)',
+      List.filled(100, ['a' * 1000]),
+    );
+    await db.backup('$folder/sound');
+    await db.execute('DELETE FROM t WHERE rowid > 1');
+    await db.close();
+    await (await open('other key', 'other')).close();
+
+    final sound = File('$folder/sound').readAsBytesSync();
+    File('$folder/empty').createSync();
+    File('$folder/cut').writeAsBytesSync(sound.sublist(0, sound.length - 8192));
+    File('$folder/damaged').writeAsBytesSync(
+      [...sound]..fillRange(sound.length - 4096, sound.length, 0),
+    );
+    File('$folder/wrecked').writeAsStringSync('not a database');
+    File('$folder/wrecked-wal').writeAsStringSync('left by a crash');
+
+    const unsound = ['missing', 'empty', 'cut', 'damaged', 'other key'];
+    expect(
+      await _restore([
+        for (final name in unsound) ('$folder/$name', '$folder/kept'),
+        ('$folder/sound', '$folder/wrecked'),
+      ], secret),
+      [...unsound.map((_) => 'refused'), 'restored'],
+    );
+    expect(await (await open('kept', secret)).stored(), hasLength(1));
+    expect(await (await open('wrecked', secret)).stored(), hasLength(100));
+    expect(File('$folder/sound').readAsBytesSync(), sound);
+  },
+);
+
+const _family = '''
+  CREATE TABLE parent(id INTEGER PRIMARY KEY, v);
+  CREATE TABLE child(id REFERENCES parent ON DELETE CASCADE);''';
+
+void _testMoving() {
+  test('REPLACE deletes children, and an upsert keeps them', () async {
+    final db = await openTemp(
+      schema:
+          '$_family INSERT INTO parent VALUES (1, 0); INSERT INTO child VALUES (1)',
+    );
+    await db.execute(
+      'INSERT INTO parent VALUES (1, 1) ON CONFLICT DO UPDATE SET v = 1',
+    );
+    expect(await db.column('SELECT id FROM child'), [1]);
+    await db.execute('INSERT OR REPLACE INTO parent VALUES (1, 2)');
+    expect(await db.column('SELECT id FROM child'), isEmpty);
+  });
+
+  const aside =
+      'ALTER TABLE parent RENAME TO old; CREATE TABLE parent(id INTEGER PRIMARY KEY); DROP TABLE old';
+  const anew =
+      'CREATE TABLE new(id INTEGER PRIMARY KEY); DROP TABLE parent; ALTER TABLE new RENAME TO parent';
+  for (final (way, step, setup, target)
+      in <(String, String, List<String>, String)>[
+        ('renamed aside', aside, [], 'old'),
+        (
+          'renamed aside, the legacy way',
+          aside,
+          ['PRAGMA legacy_alter_table = ON'],
+          'parent',
+        ),
+        ('made under another name', anew, [], 'parent'),
+      ]) {
+    test('children of a parent that is $way refer to "$target"', () async {
+      final db = await closedAtEnd(
+        Database.open(
+          tempPath(),
+          setup: setup,
+          migrations: [Migration.sql(_family), Migration.sql(step)],
+        ),
+      );
+      expect(
+        await db.scalar("SELECT [table] FROM pragma_foreign_key_list('child')"),
+        target,
+      );
+    });
+  }
+
+  test('page_size and auto_vacuum work in setup, not in a migration', () async {
+    const pragmas = ['PRAGMA page_size = 8192', 'PRAGMA auto_vacuum = FULL'];
+    Future<Object?> settings(List<String> setup, List<String> step) async {
+      final db = await closedAtEnd(
+        Database.open(
+          tempPath(),
+          setup: setup,
+          migrations: [
+            Migration.sql([...step, _family].join(';')),
+          ],
+        ),
+      );
+      return [
+        await db.scalar('PRAGMA page_size'),
+        await db.scalar('PRAGMA auto_vacuum'),
+      ];
+    }
+
+    expect(await settings(pragmas, []), [8192, 1]);
+    expect(await settings([], pragmas), [4096, 0]);
+  });
+}
+
 void main() {
+  [null, 'secret'].forEach(_testRestore);
+  group('on moving', _testMoving);
+
+  test('after an error, a stream repeats its result', () async {
+    final db = await openTemp();
+    final events = await db.watch('SELECT v FROM t');
+    await db.execute('DROP TABLE t');
+    await events.nextError();
+    await db.execute('CREATE TABLE t(v)');
+    expect(await events.next(), isEmpty);
+  });
+
   test("the README's program prints what it says", timeout: _timeout, () async {
     expect(
       await _run(_blocks('README.md', 'dart').single),
