@@ -25,6 +25,7 @@ import 'api/values_test.dart' as values;
 import 'examples/demo_test.dart' as demo;
 import 'examples/demo_text_test.dart' as demo_text;
 import 'examples/manual_test.dart' as manual;
+import 'examples/messenger_test.dart' as messenger;
 import 'examples/task_board_test.dart' as task_board;
 import 'faults/dropped_handle_test.dart' as dropped_handle;
 import 'faults/kills_test.dart' as kills;
@@ -116,6 +117,7 @@ const Map<String, void Function()> _suites = {
   'examples/demo_text': demo_text.main,
   'examples/task_board': task_board.main,
   'examples/manual': manual.main,
+  'examples/messenger': messenger.main,
   'files/backup': backup.main,
   'files/delete': delete.main,
   'files/encryption': encryption.main,

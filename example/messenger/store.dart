@@ -1,0 +1,105 @@
+/// What the screens read, and what the user writes.
+library;
+
+import 'package:livelite/livelite.dart';
+
+/// The member who uses the app.
+const int me = 1;
+
+/// Every chat with its last message and its unread count, the latest first.
+const String inboxSql =
+    '''
+  SELECT chat.title,
+    (SELECT count(*) FROM message
+      WHERE chat_id = chat.id AND id > chat.read_up_to AND sender_id != $me) AS unread,
+    last.id, member.name AS sender, last.body
+  FROM chat
+  JOIN message AS last ON last.id = (SELECT max(id) FROM message WHERE chat_id = chat.id)
+  JOIN member ON member.id = last.sender_id
+  ORDER BY last.id DESC''';
+
+/// The 50 messages of `:chat` that precede `:before`, the latest first.
+const String pageSql = '''
+  SELECT message.id, member.name AS sender, message.replies,
+    (SELECT group_concat(emoji || total, ' ') FROM (
+      SELECT emoji, count(*) AS total FROM reaction
+      WHERE message_id = message.id GROUP BY emoji ORDER BY emoji)) AS reactions,
+    message.body, parent.body AS quoted, message.sent_at
+  FROM message
+  JOIN member ON member.id = message.sender_id
+  LEFT JOIN message AS parent ON parent.id = message.reply_to
+  WHERE message.chat_id = :chat AND message.id < :before
+  ORDER BY message.id DESC LIMIT 50''';
+
+/// The latest 30 messages that match `:query`, with the matches marked.
+const String searchSql = '''
+  SELECT message.id, chat.title, snippet(search, 0, '[', ']', '…', 10) AS excerpt
+  FROM search
+  JOIN message ON message.id = search.rowid
+  JOIN chat ON chat.id = message.chat_id
+  WHERE search MATCH :query
+  ORDER BY search.rowid DESC LIMIT 30''';
+
+/// Greater than any message's id.
+const int _end = 1 << 31;
+
+/// The calls that the screens make.
+final class Store {
+  /// A store in a database of the latest version.
+  Store(this._db);
+
+  final Database _db;
+
+  /// The inbox, live.
+  Stream<ResultSet> inbox() => _db.stream(inboxSql);
+
+  /// The latest page of [chat], live.
+  Stream<ResultSet> latestPage(int chat) =>
+      _db.stream(pageSql, {'chat': chat, 'before': _end});
+
+  /// The page of [chat] that precedes the message [before].
+  Future<ResultSet> olderPage(int chat, {required int before}) =>
+      _db.select(pageSql, {'chat': chat, 'before': before});
+
+  /// The messages with a word that starts as each word of [text] does, live.
+  Stream<ResultSet> search(String text) {
+    // In quotes, nothing that the user types is FTS5 syntax.
+    final words = text.trim().replaceAll('"', '""').split(RegExp(r'\s+'));
+    final query = words.map((word) => '"$word"*').join(' ');
+    return _db.stream(searchSql, {'query': query});
+  }
+
+  /// Adds a message of the user's, who has thereby read [chat].
+  Future<void> send(
+    String body, {
+    required int id,
+    required int chat,
+    required int sentAt,
+    int? replyTo,
+  }) => _db.transaction((tx) async {
+    await tx.execute(
+      'INSERT INTO message(id, chat_id, sender_id, reply_to, sent_at, body) '
+      'VALUES (:id, :chat, $me, :parent, :time, :body)',
+      {'id': id, 'chat': chat, 'parent': replyTo, 'time': sentAt, 'body': body},
+    );
+    await markRead(chat);
+  });
+
+  /// Marks all of [chat] as read.
+  Future<void> markRead(int chat) => _db.execute(
+    'UPDATE chat SET read_up_to = '
+    '(SELECT coalesce(max(id), 0) FROM message WHERE chat_id = :chat) '
+    'WHERE id = :chat',
+    {'chat': chat},
+  );
+
+  /// Sets the user's reaction to [message].
+  Future<void> react(int message, String emoji) => _db.execute(
+    'INSERT OR REPLACE INTO reaction VALUES (:message, $me, :emoji)',
+    {'message': message, 'emoji': emoji},
+  );
+
+  /// Deletes [message] with its reactions. Its replies stay.
+  Future<void> delete(int message) =>
+      _db.execute('DELETE FROM message WHERE id = :id', {'id': message});
+}
