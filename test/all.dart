@@ -13,6 +13,7 @@ import 'api/migrations_test.dart' as migrations;
 import 'api/open_test.dart' as open;
 import 'api/parameters_test.dart' as parameters;
 import 'api/read_transaction_test.dart' as read_transaction;
+import 'api/released_api_test.dart' as released_api;
 import 'api/select_bytes_test.dart' as select_bytes;
 import 'api/select_chunks_test.dart' as select_chunks;
 import 'api/select_mapped_test.dart' as select_mapped;
@@ -84,6 +85,7 @@ const Map<String, void Function()> _suites = {
   'api/open': open.main,
   'api/parameters': parameters.main,
   'api/read_transaction': read_transaction.main,
+  'api/released_api': released_api.main,
   'api/select': select.main,
   'api/select_bytes': select_bytes.main,
   'api/select_chunks': select_chunks.main,
