@@ -11,6 +11,6 @@ mod threads;
 
 /// Every test gets its path here, so that no file is opened while the VFS changes.
 fn temp_path() -> (tempfile::TempDir, String) {
-    faulty_disk::install();
+    support::vfs::install();
     support::temp_path()
 }

@@ -72,7 +72,7 @@ fn four_clients_mix_every_call_on_one_file() {
 
 #[test]
 fn four_in_memory_databases_mix_every_call_and_stay_apart() {
-    crate::faulty_disk::install();
+    crate::support::vfs::install();
     side_by_side(|n| {
         let mut client = ledger::open(None, None).unwrap();
         let listener = client.listen(UNITS);

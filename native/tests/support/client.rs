@@ -5,7 +5,7 @@ use std::sync::mpsc::{Receiver, Sender, channel};
 use std::time::Duration;
 
 use livelite::engine::Intake;
-use livelite::sqlite::{Result, Value};
+use livelite::sqlite::{Cipher, Result, Value};
 use livelite::wire::bytes::Encode;
 use livelite::wire::parameters;
 use livelite::wire::request::operation::*;
@@ -41,6 +41,27 @@ impl Scope {
             session,
         }
     }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Durability {
+    Normal,
+    Full,
+}
+
+/// `None` for a plain file.
+pub type Key = Option<(Cipher, [u8; 32])>;
+
+fn put_key(body: &mut Vec<u8>, key: Key) {
+    let Some((cipher, secret)) = key else {
+        return body.push(0);
+    };
+    let cipher = match cipher {
+        Cipher::ChaCha20 => 1,
+        Cipher::SqlCipher4 => 2,
+    };
+    body.extend([cipher, 0]);
+    body.put_bytes(&secret);
 }
 
 struct Signal<'a>(&'a Sender<()>);
@@ -93,18 +114,20 @@ impl Client {
         Ok(self)
     }
 
-    /// Asks for two readers, full durability and group commit.
+    /// Asks for full durability.
     pub fn send_open(&mut self, path: Option<&str>, key: Option<&[u8; 32]>) -> u32 {
+        let key = key.map(|key| (Cipher::ChaCha20, *key));
+        self.send_open_with(path, key, Durability::Full)
+    }
+
+    /// Asks for two readers and group commit.
+    pub fn send_open_with(&mut self, path: Option<&str>, key: Key, durability: Durability) -> u32 {
         let mut body = vec![path.is_some().into()];
         path.inspect(|path| body.put_bytes(path.as_bytes()));
-        body.push(key.is_some().into());
-        if let Some(key) = key {
-            body.push(0);
-            body.put_bytes(key);
-        }
+        put_key(&mut body, key);
         body.push(0);
         body.put_u32(2);
-        body.extend([1, 1]);
+        body.extend([(durability == Durability::Full).into(), 1]);
         body.put_u64(5_000_000);
         // Any version, no set-up, no extensions.
         body.extend([0; 12]);
@@ -214,6 +237,18 @@ impl Client {
         let mut body = Vec::new();
         body.put_bytes(sql.as_bytes());
         self.ask(Scope::PLAIN, SCRIPT, &body)
+    }
+
+    pub fn backup(&mut self, target: &str) -> Result<Answer> {
+        let mut body = Vec::new();
+        body.put_bytes(target.as_bytes());
+        self.ask(Scope::PLAIN, BACKUP, &body)
+    }
+
+    pub fn rekey(&mut self, key: Key) -> Result<Answer> {
+        let mut body = Vec::new();
+        put_key(&mut body, key);
+        self.ask(Scope::PLAIN, REKEY, &body)
     }
 
     pub fn begin(&mut self) -> Result<Scope> {

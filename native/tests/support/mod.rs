@@ -6,6 +6,7 @@
 pub mod client;
 pub mod ledger;
 pub mod replies;
+pub mod vfs;
 
 use tempfile::TempDir;
 
