@@ -200,11 +200,17 @@ impl Draft {
 
     /// Gives a synced draft the name `target`, in one step.
     pub fn install(&self, target: &str) -> Result<()> {
+        // Not every system can sync a folder, and the file gets its name either way.
+        let folder = Path::new(target).parent().map(fs::File::open);
+        let sync_folder = || {
+            if let Some(Ok(folder)) = &folder {
+                let _ = folder.sync_all();
+            }
+        };
+        // Or a power cut could bring back the old file's WAL, beside the new file.
+        sync_folder();
         fs::rename(&self.path, target).map_err(|error| io_error("replace", target, &error))?;
-        // Not every system can sync a folder, and the file is in place either way.
-        if let Some(Ok(folder)) = Path::new(target).parent().map(fs::File::open) {
-            let _ = folder.sync_all();
-        }
+        sync_folder();
         Ok(())
     }
 }
