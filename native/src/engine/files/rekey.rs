@@ -1,14 +1,21 @@
 //! Changes the key by writing a new file and renaming it over the old one.
 //! Wherever that is cut short, the path holds a whole database under one key.
+//!
+//! Both files stay in WAL mode. A change of mode uses a rollback journal, and
+//! after a power cut that can ruin an encrypted file: a torn journal is taken
+//! for damage, and an open without the key throws a sound one away.
 
+use std::fs;
+use std::io::ErrorKind;
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::connect::Settings;
-use super::location::{Draft, Location};
+use super::location::{Draft, Location, io_error};
 use crate::engine::runner::Runner;
 use crate::engine::writer::Writer;
 use crate::engine::{Engine, Pause};
-use crate::sqlite::{Connection, Error, Key, Limits, Result, WipeFreedMemory, sys};
+use crate::sqlite::{Checkpoint, Connection, Error, Key, Limits, Result, WipeFreedMemory, sys};
 
 /// Closes the readers, which stay closed for as long as the pause is held.
 pub fn prepare<'a>(engine: &'a Engine, limits: &Limits) -> Result<Pause<'a>> {
@@ -61,7 +68,7 @@ fn replace_file(
     rekeyed: Settings,
     limits: &Limits,
 ) -> Result<Settings> {
-    lock_out_other_processes(&source)?;
+    lock_out_other_processes(&source, limits)?;
     let draft = Draft::for_rekey(&rekeyed.location)?;
     let in_draft = Settings {
         location: Location::File(draft.path.clone()),
@@ -70,7 +77,10 @@ fn replace_file(
     let exported = export(&source, in_draft, limits)?;
     draft.sync()?;
     // Windows cannot replace an open file. Elsewhere the lock is held to the end.
-    let _source = (!cfg!(windows)).then_some(source);
+    let source = (!cfg!(windows)).then_some(source);
+    if source.is_some() {
+        remove_wal(path)?;
+    }
     let registration = engine.registration.lock();
     let registration = registration.as_ref().expect("an open file is registered");
     registration.replace_file(|| draft.install(path))?;
@@ -80,19 +90,38 @@ fn replace_file(
     })
 }
 
-/// Leaving WAL mode folds the WAL in, and fails while anyone else has the file open.
-fn lock_out_other_processes(source: &Runner) -> Result<()> {
-    let sql = "PRAGMA main.journal_mode = DELETE; PRAGMA main.locking_mode = EXCLUSIVE;
-               BEGIN EXCLUSIVE; COMMIT";
-    source
+/// Fails at once while anyone else has the file open. Leaves the WAL empty.
+fn lock_out_other_processes(source: &Runner, limits: &Limits) -> Result<()> {
+    // The write takes the lock, which outlasts the rollback.
+    let sql = "PRAGMA main.journal_mode = WAL; PRAGMA main.locking_mode = EXCLUSIVE;
+               BEGIN; PRAGMA main.user_version = 0; ROLLBACK";
+    source.watchdog.arm(Limits {
+        busy_timeout: Duration::ZERO,
+        ..limits.clone()
+    });
+    let locked = source.connection.execute(sql);
+    source.watchdog.arm(limits.clone());
+    locked.map_err(|error| match error.code() {
+        sys::SQLITE_BUSY => error.within("Cannot rekey while another process has the file open"),
+        _ => error,
+    })?;
+    let emptied = source
         .connection
-        .execute(sql)
-        .map_err(|error| match error.code() {
-            sys::SQLITE_BUSY => {
-                error.within("Cannot rekey while another process has the file open")
+        .checkpoint(Some(c"main"), Checkpoint::Truncate);
+    emptied.map(drop)
+}
+
+/// The new file must not inherit the locked file's empty WAL, or its index.
+fn remove_wal(path: &str) -> Result<()> {
+    ["-wal", "-shm"].into_iter().try_for_each(|suffix| {
+        let path = format!("{path}{suffix}");
+        match fs::remove_file(&path) {
+            Err(error) if error.kind() != ErrorKind::NotFound => {
+                Err(io_error("delete", &path, &error))
             }
-            _ => error,
-        })
+            _ => Ok(()),
+        }
+    })
 }
 
 /// Writes the copy, and proves that it opens, with the app's set-up. Returns
@@ -117,6 +146,7 @@ fn export(source: &Runner, target: Settings, limits: &Limits) -> Result<Settings
     let copy = target
         .connect_reader(limits)
         .map_err(|error| error.within("With the new key"))?;
+    copy.connection.execute("PRAGMA main.journal_mode = WAL")?;
     let key = target
         .key
         .as_ref()
