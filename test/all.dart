@@ -9,6 +9,7 @@ import 'api/execute_batch_test.dart' as execute_batch;
 import 'api/execute_script_test.dart' as execute_script;
 import 'api/execute_test.dart' as execute;
 import 'api/in_list_test.dart' as in_list;
+import 'api/migration_keys_test.dart' as migration_keys;
 import 'api/migrations_test.dart' as migrations;
 import 'api/open_test.dart' as open;
 import 'api/parameters_test.dart' as parameters;
@@ -81,6 +82,7 @@ const Map<String, void Function()> _suites = {
   'api/execute_batch': execute_batch.main,
   'api/execute_script': execute_script.main,
   'api/in_list': in_list.main,
+  'api/migration_keys': migration_keys.main,
   'api/migrations': migrations.main,
   'api/open': open.main,
   'api/parameters': parameters.main,

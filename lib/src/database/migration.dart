@@ -1,13 +1,18 @@
+import 'dart:async';
+
 import '../bridge/reply.dart';
 import '../errors.dart';
 import 'contexts.dart';
+import 'database.dart';
+import 'key_check.dart';
 
 /// One step from a version of the schema to the next.
 ///
 /// A step's place in the list, counted from 1, is the `user_version` that it
 /// leads to, so only ever add steps at the end. Each commits together with its
 /// version. Foreign keys are off while it runs, so that a table can be rebuilt,
-/// and are checked before it commits.
+/// and are checked before it commits. It fails for the faults that it adds, and
+/// not for those that the file already had.
 final class Migration {
   /// A step that [run] carries out.
   Migration(Future<void> Function(Transaction tx) run) : _run = run;
@@ -24,10 +29,15 @@ typedef MigrationTransaction =
 
 /// Brings [database] to the version of the last of [migrations].
 Future<void> migrate(
-  ReadContext database,
+  Database database,
   MigrationTransaction transaction,
   List<Migration> migrations,
 ) async {
+  // Calls from a step's own zone would join its transaction.
+  final outside = Zone.current;
+  Future<void> readCommitted(Future<void> Function(ReadContext) body) =>
+      outside.run(() => database.readTransaction(body));
+
   var version = await _readVersion(database);
   while (version != migrations.length) {
     if (version < 0 || version > migrations.length) {
@@ -40,7 +50,7 @@ Future<void> migrate(
         final current = await _readVersion(tx);
         if (current != expected) return current;
         await migrations[current]._run(tx);
-        await _checkForeignKeys(tx);
+        await refuseNewKeyFaults(tx, readCommitted);
         await tx.execute('PRAGMA user_version = ${current + 1}');
         return current + 1;
       });
@@ -58,14 +68,3 @@ Future<void> migrate(
 
 Future<int> _readVersion(ReadContext context) async =>
     (await context.select('PRAGMA user_version')).first.at(0)! as int;
-
-Future<void> _checkForeignKeys(Transaction tx) async {
-  const foreignKeyConstraint = 787;
-  final violation = await tx.selectFirst('PRAGMA main.foreign_key_check');
-  if (violation == null) return;
-  throw SqlException(
-    'FOREIGN KEY constraint failed: a row of ${violation['table']} has no '
-    'parent in ${violation['parent']}',
-    extendedCode: foreignKeyConstraint,
-  );
-}
