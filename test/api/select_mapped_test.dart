@@ -1,3 +1,4 @@
+import 'dart:async';
 import 'dart:isolate';
 
 import 'package:livelite/livelite.dart';
@@ -32,6 +33,19 @@ Future<ResultSet> _selectElsewhere(String path, String letter) =>
       await db.close();
       return rows;
     });
+
+/// Never returns. Sends `started` to [port], and has its isolate's end send `ended`.
+Never Function(ResultRow) _endless(SendPort port) => (row) {
+  Isolate.current.addOnExitListener(port, response: 'ended');
+  port.send('started');
+  while (true) {}
+};
+
+Never _spin(ResultRow row) {
+  while (true) {}
+}
+
+Throws _cancelled(String how) => throwsSaying<QueryCancelledException>(how);
 
 void main() {
   for (final count in [1, 20000]) {
@@ -106,5 +120,37 @@ void main() {
       await tx.execute('INSERT INTO t VALUES (1)');
       expect(await tx.selectMapped('SELECT v FROM t', [], firstCell), [1]);
     });
+  });
+
+  test('a timeout covers the mapping, in a transaction too', () async {
+    final db = await openTemp();
+    // Some end before the isolate has started, and some after.
+    for (final milliseconds in [1, 3, 10, 100]) {
+      final limited = db.limited(timeout: Duration(milliseconds: milliseconds));
+      await expectLater(
+        limited.selectMapped(_filled, ['a'], _spin),
+        _cancelled('timed out'),
+      );
+      await expectLater(
+        limited.transaction((tx) => tx.selectMapped('SELECT 1', [], _spin)),
+        _cancelled('timed out'),
+      );
+    }
+  });
+
+  test("an abort ends the mapping's isolate", () async {
+    final db = await openTemp();
+    final (port, abort) = (ReceivePort(), Completer<void>());
+    addTearDown(port.close);
+    final events = Recorder(port);
+    final mapping = db.limited(abortTrigger: abort.future).selectMapped(
+      _filled,
+      ['a'],
+      _endless(port.sendPort),
+    );
+    expect(await events.next(), 'started');
+    abort.complete();
+    await expectLater(mapping, _cancelled('aborted'));
+    expect(await events.next(), 'ended');
   });
 }

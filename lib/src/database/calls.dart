@@ -50,10 +50,16 @@ abstract base class ReadCalls implements ReadContext {
     String sql,
     Object parameters,
     T Function(ResultRow row) map,
-  ) async {
-    final rows = await _run(Operation.select, _parcel, sql, parameters);
-    return await mapElsewhere(rows, map);
-  }
+  ) async => await _limited(scopeFor(Zone.current), (scope, fuse) async {
+    final rows = await scope.send(
+      Call(_parcel),
+      Operation.select,
+      fuse,
+      sql: sql,
+      parameters: parameters,
+    );
+    return await mapElsewhere(unwrap<Parcel>(rows), map, fuse);
+  });
 
   @override
   Stream<ResultSet> selectChunks(

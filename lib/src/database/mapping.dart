@@ -2,17 +2,44 @@ import 'dart:async';
 import 'dart:isolate';
 
 import '../bridge/parcel.dart';
+import '../errors.dart';
 import '../results/buffer_rows.dart';
 import '../results/result_set.dart';
+import 'limits.dart';
 
-/// Maps encoded [rows] on a one-off isolate, which hands the objects over as it exits.
-Future<List<T>> mapElsewhere<T>(Parcel rows, T Function(ResultRow) map) async {
+/// Maps encoded [rows] on a one-off isolate, which hands the objects over as it
+/// exits. When [fuse] blows, this throws at once and the isolate is killed.
+Future<List<T>> mapElsewhere<T>(
+  Parcel rows,
+  T Function(ResultRow) map,
+  Fuse? fuse,
+) async {
+  if (fuse?.reason case final reason?) {
+    rows.discard();
+    throw reason;
+  }
   final answer = Completer<Object?>();
   final port = RawReceivePort();
-  port.handler = (Object? message) {
+  // Known once it owns the rows. Killed sooner, it would never free them.
+  Isolate? mapper;
+  void end(Object? outcome) {
+    if (!answer.isCompleted) answer.complete(outcome);
+    if (mapper == null) return;
+    mapper?.kill(priority: Isolate.immediate);
     port.close();
-    answer.complete(message);
+  }
+
+  port.handler = (Object? message) {
+    if (message is Isolate) {
+      mapper = message;
+      if (answer.isCompleted) end(null);
+    } else {
+      port.close();
+      end(message);
+    }
   };
+  final stopWatching = fuse?.onBlow(() => end(fuse.reason));
+  answer.future.whenComplete(() => stopWatching?.call()).ignore();
   try {
     await Isolate.spawn(
       _Mapping<T>(rows, map, port.sendPort).run,
@@ -22,6 +49,7 @@ Future<List<T>> mapElsewhere<T>(Parcel rows, T Function(ResultRow) map) async {
     );
   } on Object catch (error) {
     port.close();
+    end(null);
     rows.discard();
     if (error is! ArgumentError) rethrow;
     throw ArgumentError(
@@ -32,6 +60,7 @@ Future<List<T>> mapElsewhere<T>(Parcel rows, T Function(ResultRow) map) async {
   }
   return switch (await answer.future) {
     final List<T> objects => objects,
+    final QueryCancelledException reason => throw reason,
     (final Object error, final String trace) => Error.throwWithStackTrace(
       error,
       StackTrace.fromString('$trace${StackTrace.current}'),
@@ -53,6 +82,7 @@ final class _Mapping<T> {
     Object message;
     try {
       final rows = BufferRows(_rows.open());
+      _replyTo.send(Isolate.current);
       message = List<T>.generate(rows.length, (index) => _map(rows[index]));
     } on Object catch (error, trace) {
       message = (error, '$trace');
