@@ -130,6 +130,7 @@ void main() {
     for (final (kind, value, advice) in <(String, Object, Pattern)>[
       ('NaN', double.nan, 'null'),
       ('a DateTime', DateTime.utc(2020), RegExp('SinceEpoch|Iso8601')),
+      ('a local DateTime', DateTime(2020), 'toUtc().toIso8601String()'),
       ('a plain List', [1, 2], 'InList'),
       ('a List of bytes', [1, 2], 'Uint8List'),
       ('other typed data', Float32List(2), 'Uint8List'),

@@ -126,7 +126,8 @@ ArgumentError _refusal(String subject, Object? value) {
   final advice = switch (value) {
     double() => 'NaN, which SQLite would store as NULL. Pass null, or a number',
     DateTime() =>
-      'a DateTime. Pass its millisecondsSinceEpoch or toIso8601String()',
+      'a DateTime. Pass its millisecondsSinceEpoch, or '
+          'toUtc().toIso8601String()',
     Duration() => 'a Duration. Pass its inMicroseconds or inMilliseconds',
     Enum() => 'an enum. Pass its name or index',
     BigInt() => 'a BigInt. Pass an int, or its toString()',
