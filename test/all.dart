@@ -24,6 +24,7 @@ import 'api/traces_test.dart' as traces;
 import 'api/transaction_failure_test.dart' as transaction_failure;
 import 'api/transaction_test.dart' as transaction;
 import 'api/values_test.dart' as values;
+import 'bridge/secrets_test.dart' as secrets;
 import 'examples/demo_test.dart' as demo;
 import 'examples/demo_text_test.dart' as demo_text;
 import 'examples/manual_test.dart' as manual;
@@ -97,6 +98,7 @@ const Map<String, void Function()> _suites = {
   'api/transaction': transaction.main,
   'api/transaction_failure': transaction_failure.main,
   'api/values': values.main,
+  'bridge/secrets': secrets.main,
   'writes/batch_equivalence': batch_equivalence.main,
   'writes/group_commit': group_commit.main,
   'writes/order': order.main,

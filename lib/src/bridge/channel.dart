@@ -121,11 +121,11 @@ final class Channel implements Finalizable {
   /// Sends a request that holds a key, alone, and wipes it from the outbox.
   void sendSecret(Call call, Operation operation, void Function(Encoder) body) {
     flush();
+    final room = _outbox.roomForSecret(operation, body);
     send(call, operation, prefix: body);
-    if (_outbox.capacity > outboxBytes) return flush();
-    final secret = _outbox.view;
     flush();
-    secret.fillRange(0, secret.length, 0);
+    // The core takes over a buffer that has grown, and wipes it itself.
+    if (_outbox.capacity > 0) Outbox.wipe(room);
   }
 
   /// Starts a live query whose frames go to [receiver] until [forget]. Returns

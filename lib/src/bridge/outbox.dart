@@ -33,10 +33,16 @@ final class Outbox extends Encoder {
   Pointer<Void> _channel;
   final LinkedHashMap<String, Statement> _statements =
       LinkedHashMap<String, Statement>();
+  bool _isMeasuringSecret = false;
+
+  /// Zeroes [bytes].
+  static void wipe(Uint8List bytes) => bytes.fillRange(0, bytes.length, 0);
 
   @override
   Uint8List allocate(int capacity) {
     if (_channel == nullptr) throw const DatabaseClosedException();
+    // Growing may move the bytes, and free the old ones as they are.
+    if (_isMeasuringSecret) wipe(view);
     final size = capacity < outboxBytes ? outboxBytes : capacity;
     final bytes = outboxOf(_channel, length, size);
     if (bytes == nullptr) {
@@ -88,6 +94,21 @@ final class Outbox extends Encoder {
     } on Object {
       length = before;
       rethrow;
+    }
+  }
+
+  /// Grows the outbox, which must be empty, so that it will not move while a
+  /// frame with this [body] is written. Returns the bytes that the frame will take.
+  Uint8List roomForSecret(Operation operation, void Function(Encoder) body) {
+    _isMeasuringSecret = true;
+    try {
+      openFrame(operation, 0, 0, 0);
+      body(this);
+      return view;
+    } finally {
+      wipe(view);
+      length = 0;
+      _isMeasuringSecret = false;
     }
   }
 
