@@ -11,6 +11,7 @@ import 'api/execute_test.dart' as execute;
 import 'api/in_list_test.dart' as in_list;
 import 'api/migration_keys_test.dart' as migration_keys;
 import 'api/migrations_test.dart' as migrations;
+import 'api/numbered_parameters_test.dart' as numbered_parameters;
 import 'api/open_test.dart' as open;
 import 'api/parameters_test.dart' as parameters;
 import 'api/read_transaction_test.dart' as read_transaction;
@@ -85,6 +86,7 @@ const Map<String, void Function()> _suites = {
   'api/in_list': in_list.main,
   'api/migration_keys': migration_keys.main,
   'api/migrations': migrations.main,
+  'api/numbered_parameters': numbered_parameters.main,
   'api/open': open.main,
   'api/parameters': parameters.main,
   'api/read_transaction': read_transaction.main,

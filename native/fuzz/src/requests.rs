@@ -4,7 +4,7 @@
 
 use libfuzzer_sys::fuzz_target;
 use livelite::wire::bytes::Decoder;
-use livelite::wire::parameters::{self, Argument, Arguments};
+use livelite::wire::parameters::{self, Argument, Arguments, Signature};
 use livelite::wire::request::{self, Request, STATEMENT_SLOTS};
 
 fuzz_target!(|bytes: &[u8]| {
@@ -26,7 +26,11 @@ fuzz_target!(|bytes: &[u8]| {
 
 fn read_sets(sets: &[u8], names: &[Option<String>]) {
     let (mut sets, mut arguments) = (Decoder::new(sets), Arguments::new());
-    while parameters::read(&mut sets, names, &mut arguments).is_ok() {
+    let signature = Signature {
+        names: names.to_vec(),
+        places: None,
+    };
+    while parameters::read(&mut sets, &signature, &mut arguments).is_ok() {
         assert_eq!(arguments.len(), names.len());
         for argument in &arguments {
             if let Argument::List(list) = argument {

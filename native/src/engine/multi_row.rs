@@ -9,7 +9,7 @@ use super::sql::rewrite::PlainInsert;
 use super::sql::tokens::tokens;
 use super::statements::{Judgement, bindable, has_lists};
 use crate::sqlite::{Connection, Counters, Result, sys};
-use crate::wire::parameters::Arguments;
+use crate::wire::parameters::{Arguments, Signature};
 
 /// Wider statements gain nothing, and would pass SQLite's limit on parameters.
 const MAX_WIDTH: usize = 64;
@@ -18,7 +18,7 @@ pub struct Form {
     sql: Arc<Sql>,
     rows: usize,
     /// Of one row.
-    parameter_names: Vec<Option<String>>,
+    signature: Signature,
     schema: u64,
 }
 
@@ -28,7 +28,8 @@ impl Form {
     pub fn of(runner: &mut Runner, sql: &Arc<Sql>, rows: usize) -> Result<Option<Self>> {
         let connection = &runner.connection;
         let prepared = runner.statements.get(connection, sql)?;
-        let (width, schema) = (prepared.parameter_names.len(), connection.versions().schema);
+        let width = prepared.parameter_names.names.len();
+        let schema = connection.versions().schema;
         let is_current = |known: &Judgement| (known.schema, known.rows) == (schema, rows);
         if !prepared.multi_row.as_ref().is_some_and(is_current) {
             let form = match PlainInsert::parse(sql.text(), width) {
@@ -48,7 +49,7 @@ impl Form {
         Ok(form.map(|sql| Self {
             sql,
             rows,
-            parameter_names: prepared.parameter_names.clone(),
+            signature: prepared.parameter_names.clone(),
             schema,
         }))
     }
@@ -70,7 +71,7 @@ impl Form {
         &self,
         runner: &mut Runner,
         arguments: &mut Arguments<'a>,
-        read_next: impl FnMut(&[Option<String>], &mut Arguments<'a>) -> bool,
+        read_next: impl FnMut(&Signature, &mut Arguments<'a>) -> bool,
     ) -> Result<bool> {
         match self.bind_and_run(runner, arguments, read_next) {
             // SQLite looks at the keys that point at a table only when it prepares
@@ -89,20 +90,20 @@ impl Form {
         &self,
         runner: &mut Runner,
         arguments: &mut Arguments<'a>,
-        mut read_next: impl FnMut(&[Option<String>], &mut Arguments<'a>) -> bool,
+        mut read_next: impl FnMut(&Signature, &mut Arguments<'a>) -> bool,
     ) -> Result<bool> {
-        let (connection, names) = (&runner.connection, &self.parameter_names);
+        let (connection, signature) = (&runner.connection, &self.signature);
         let mut run = runner
             .statements
             .get(connection, &self.sql)?
             .statement
             .run();
         for row in 0..self.rows {
-            if !read_next(names, arguments) || has_lists(arguments) {
+            if !read_next(signature, arguments) || has_lists(arguments) {
                 return Ok(false);
             }
             for (column, argument) in arguments.iter().enumerate() {
-                run.bind(row * names.len() + column, bindable(*argument))?;
+                run.bind(row * arguments.len() + column, bindable(*argument))?;
             }
         }
         run.finish()?;

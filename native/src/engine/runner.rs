@@ -9,7 +9,7 @@ use super::sql::redact::redact;
 use super::statements::{Statements, bindable};
 use crate::sqlite::{Connection, Error, Limits, Result, Watchdog};
 use crate::wire::bytes::Decoder;
-use crate::wire::parameters::{self, Argument, Arguments};
+use crate::wire::parameters::{self, Argument, Arguments, Signature};
 use crate::wire::request::Format;
 
 pub struct Runner {
@@ -68,7 +68,7 @@ impl Runner {
         let kind = sql.traits()?.kind;
         if matches!(kind, Kind::Pragma(_)) {
             // It takes no parameters, and preparing it would already apply it.
-            parameters::read(&mut Decoder::new(parameters), &[], arguments)?;
+            parameters::read(&mut Decoder::new(parameters), &Signature::default(), arguments)?;
         }
         let prepared = self.statements.get(&self.connection, sql)?;
         parameters::read(

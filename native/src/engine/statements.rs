@@ -6,10 +6,10 @@ use std::sync::Arc;
 use hashlink::linked_hash_map::{LinkedHashMap, RawEntryMut};
 
 use super::sql::kind::Kind;
-use super::sql::{Sql, rewrite};
+use super::sql::{Sql, numbering, rewrite};
 use crate::sqlite::{Connection, Error, Result, Statement, Value, sys};
 use crate::wire::json::Keys;
-use crate::wire::parameters::Argument;
+use crate::wire::parameters::{Argument, Signature};
 use crate::wire::rows::encode_header;
 
 const CAPACITY: usize = 128;
@@ -26,7 +26,7 @@ pub struct Statements {
 
 pub struct Prepared {
     pub statement: Statement,
-    pub parameter_names: Vec<Option<String>>,
+    pub parameter_names: Signature,
     pub shape: Shape,
     pub multi_row: Option<Judgement>,
     /// The form for the latest set of parameters that were lists.
@@ -88,10 +88,11 @@ impl Prepared {
         // Persistent statements leave the lookaside memory to running ones.
         let statement =
             connection.prepare_on_current_schema(sql, sys::SQLITE_PREPARE_PERSISTENT)?;
-        let parameter_names = statement.parameter_names();
+        let names = statement.parameter_names();
+        let places = numbering::places(sql, &names);
         Ok(Self {
             statement,
-            parameter_names,
+            parameter_names: Signature { names, places },
             shape: Shape::default(),
             multi_row: None,
             with_lists: None,
@@ -133,7 +134,7 @@ impl Prepared {
     }
 
     fn expand(&self, connection: &Connection, sql: &str, lists: &[usize]) -> Result<Self> {
-        let expanded = rewrite::expand_lists(sql, &self.parameter_names, lists)?;
+        let expanded = rewrite::expand_lists(sql, &self.parameter_names.names, lists)?;
         Self::new(connection, &expanded).map_err(|mut error: Error| {
             (error.sql, error.offset) = (Some(sql.to_owned()), None);
             error

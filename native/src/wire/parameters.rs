@@ -47,24 +47,46 @@ pub fn next_member<'a>(list: &mut &'a [u8]) -> Option<Value<'a>> {
     Some(value)
 }
 
-/// Reads one set into `arguments`, for a statement whose parameters have these `names`.
+/// The parameters of a statement, in SQLite's order.
+#[derive(Clone, Debug, Default)]
+pub struct Signature {
+    /// With their prefixes; `None` is a bare `?`.
+    pub names: Vec<Option<String>>,
+    /// For a statement with `$N`: where in a list each parameter finds its value.
+    pub places: Option<Places>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Places {
+    pub indexes: Vec<usize>,
+    /// Of a list that has them all.
+    pub length: usize,
+}
+
+/// Reads one set into `arguments`.
 #[inline]
 pub fn read<'a>(
     decoder: &mut Decoder<'a>,
-    names: &[Option<String>],
+    signature: &Signature,
     arguments: &mut Arguments<'a>,
 ) -> Result<()> {
     arguments.clear();
     let is_named = decoder.flag()?;
     let count = decoder.u32()? as usize;
+    let (names, places) = (&signature.names, signature.places.as_ref());
     if is_named {
         return read_named(decoder, count, names, arguments);
     }
-    if count != names.len() {
-        return Err(wrong_count(names.len(), count));
+    let expected = places.map_or(names.len(), |places| places.length);
+    // Where the numbers have gaps, a list without gaps binds in order of appearance.
+    if count != expected && count != names.len() {
+        return Err(wrong_count(expected, count));
     }
     for _ in 0..count {
         arguments.push(read_argument(decoder)?);
+    }
+    if let Some(places) = places.filter(|_| count == expected) {
+        *arguments = places.indexes.iter().map(|&at| arguments[at]).collect();
     }
     Ok(())
 }

@@ -1,6 +1,7 @@
 //! SQL text, and what can be learnt from it without a connection.
 
 pub mod kind;
+pub mod numbering;
 pub mod redact;
 pub mod rewrite;
 pub mod tokens;

@@ -11,7 +11,7 @@ use crate::engine::statements::{Prepared, bindable};
 use crate::engine::trace::Span;
 use crate::sqlite::{Connection, Result};
 use crate::wire::bytes::Decoder;
-use crate::wire::parameters::{self, Arguments};
+use crate::wire::parameters::{self, Arguments, Signature};
 use crate::wire::reply::Reply;
 
 /// Rows in one multi-row INSERT. More gain little.
@@ -78,7 +78,7 @@ impl Writer {
             }
             parameters::read(
                 &mut Decoder::new(&call.parameters),
-                &[],
+                &Signature::default(),
                 &mut Arguments::new(),
             )?;
         }
