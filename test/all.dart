@@ -8,6 +8,7 @@ import 'api/errors_test.dart' as errors;
 import 'api/execute_batch_test.dart' as execute_batch;
 import 'api/execute_script_test.dart' as execute_script;
 import 'api/execute_test.dart' as execute;
+import 'api/full_text_errors_test.dart' as full_text_errors;
 import 'api/in_list_test.dart' as in_list;
 import 'api/migration_keys_test.dart' as migration_keys;
 import 'api/migrations_test.dart' as migrations;
@@ -83,6 +84,7 @@ const Map<String, void Function()> _suites = {
   'api/execute': execute.main,
   'api/execute_batch': execute_batch.main,
   'api/execute_script': execute_script.main,
+  'api/full_text_errors': full_text_errors.main,
   'api/in_list': in_list.main,
   'api/migration_keys': migration_keys.main,
   'api/migrations': migrations.main,

@@ -160,4 +160,15 @@ void main() {
     ]);
     expect(await db.scalar('SELECT * FROM w'), 3);
   }, skip: withoutSqliteShell);
+
+  test('a NUL is refused with its line, and nothing runs', () async {
+    final db = await openTemp();
+    const script = "INSERT INTO t VALUES (1);\r\n-- é\nSELECT 'a\u0000';\n";
+    final refused = throwsA(
+      isA<ArgumentError>().saying('line 3: ').saying('U+0000'),
+    );
+    await expectLater(db.executeScript(script), refused);
+    await expectLater(Database.open(tempPath(), setup: [script]), refused);
+    expect(await db.stored(), isEmpty);
+  });
 }

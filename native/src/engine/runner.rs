@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use super::output::Output;
-use super::sql::Sql;
 use super::sql::kind::Kind;
 use super::sql::redact::redact;
+use super::sql::{Sql, full_text};
 use super::statements::{Statements, bindable};
 use crate::sqlite::{Connection, Error, Limits, Result, Watchdog};
 use crate::wire::bytes::Decoder;
@@ -68,7 +68,11 @@ impl Runner {
         let kind = sql.traits()?.kind;
         if matches!(kind, Kind::Pragma(_)) {
             // It takes no parameters, and preparing it would already apply it.
-            parameters::read(&mut Decoder::new(parameters), &Signature::default(), arguments)?;
+            parameters::read(
+                &mut Decoder::new(parameters),
+                &Signature::default(),
+                arguments,
+            )?;
         }
         let prepared = self.statements.get(&self.connection, sql)?;
         parameters::read(
@@ -108,7 +112,9 @@ impl Runner {
             Some(_) => Error::cancelled(),
             // One that names its SQL failed to prepare, before any value was bound.
             None if error.sql.is_some() => error,
-            None => redact(error, sql.text(), arguments).in_sql(sql.text()),
+            None => full_text::reword(&error, &self.connection, sql.text(), arguments)
+                .unwrap_or_else(|| redact(error, sql.text(), arguments))
+                .in_sql(sql.text()),
         }
     }
 

@@ -1,5 +1,6 @@
 //! SQL text, and what can be learnt from it without a connection.
 
+pub mod full_text;
 pub mod kind;
 pub mod numbering;
 pub mod redact;
@@ -82,18 +83,29 @@ impl Hash for Sql {
     }
 }
 
-/// SQLite would take the text to end there, and silently drop the rest.
-pub fn refuse_nul(text: &str) -> Result<()> {
-    if text.contains('\0') {
-        return Err(Error::argument(
-            "SQL cannot contain U+0000. Pass such text as a parameter.",
-        ));
+/// Says on which line of `script` the byte at `offset` stands.
+pub fn at_line(error: Error, script: &str, offset: usize) -> Error {
+    let before = &script.as_bytes()[..offset];
+    let line = 1 + before.iter().filter(|&&byte| byte == b'\n').count();
+    error.within(&format!("line {line}"))
+}
+
+/// SQLite would take the script to end there, and silently drop the rest.
+pub fn refuse_nul(script: &str) -> Result<()> {
+    match script.find('\0') {
+        Some(offset) => Err(at_line(nul_error(), script, offset)),
+        None => Ok(()),
     }
-    Ok(())
+}
+
+fn nul_error() -> Error {
+    Error::argument("SQL cannot contain U+0000. Pass such text as a parameter.")
 }
 
 pub fn analyse(text: &str) -> Result<Traits> {
-    refuse_nul(text)?;
+    if text.contains('\0') {
+        return Err(nul_error());
+    }
     let Some((start, statement)) = tokens::first_statement(text) else {
         return Err(Error::argument("The SQL holds no statement."));
     };

@@ -7,8 +7,8 @@ use super::Writer;
 use crate::engine::Engine;
 use crate::engine::job::Origin;
 use crate::engine::sql::kind::{Kind, Pragma, Step, classify};
-use crate::engine::sql::refuse_nul;
 use crate::engine::sql::tokens::{Class, first_statement, tokens};
+use crate::engine::sql::{at_line, full_text, refuse_nul};
 use crate::engine::trace::Span;
 use crate::sqlite::catalog::quote;
 use crate::sqlite::{Error, Result, sys};
@@ -101,11 +101,9 @@ impl Writer {
                         .offset
                         .filter(|&at| at <= statement.len())
                         .unwrap_or(0);
-                let line = 1 + script.as_bytes()[..at]
-                    .iter()
-                    .filter(|&&byte| byte == b'\n')
-                    .count();
-                error.in_sql(statement).within(&format!("line {line}"))
+                let error = full_text::reword(&error, &self.runner.connection, statement, &[])
+                    .unwrap_or(error);
+                at_line(error.in_sql(statement), script, at)
             })?;
             self.settle(engine);
             self.checkpoint_if_due(engine);
