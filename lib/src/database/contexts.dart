@@ -13,7 +13,8 @@ import '../results/write_result.dart';
 /// Each method takes one statement that only reads. Its `parameters` are a
 /// `List`, by position, or a `Map` for `:name`, `@name` and `$name`, with keys
 /// that lack the prefix. A value is `null`, an `int`, a `double`, a `bool`, a
-/// `String`, a `Uint8List` or an [InList], and is captured at the call.
+/// `String`, a `Uint8List` or an [InList], and is captured at the call. `?2` and
+/// `$2` take the second value of a `List`, wherever they stand.
 ///
 /// Errors arrive through the future or stream: an [ArgumentError] or a
 /// [StateError] for misuse, and a [DatabaseException] for all else.
@@ -41,7 +42,8 @@ abstract interface class ReadContext {
   /// without a copy.
   ///
   /// [map] is sent there with all that it captures, so prefer a top-level or
-  /// static function. It cannot change the caller's variables.
+  /// static function. It cannot change the caller's variables. A timeout or an
+  /// abort covers the mapping too, and kills that isolate.
   Future<List<T>> selectMapped<T>(
     String sql,
     Object parameters,
@@ -76,7 +78,8 @@ abstract interface class WriteContext implements ReadContext {
   /// Runs one INSERT, UPDATE or DELETE for each of [parameterSets], all or
   /// nothing, and returns the rows affected.
   ///
-  /// The iterable is read lazily, until the future completes.
+  /// The iterable is read lazily, until the future completes. The rows of a
+  /// `RETURNING` clause are dropped; to get them, call [execute] for each set.
   Future<int> executeBatch(String sql, Iterable<Object> parameterSets);
 
   /// Runs statements in order as the `sqlite3` shell would, their own `BEGIN`
