@@ -31,10 +31,10 @@ impl Writer {
         let started = Instant::now();
         let span = Span::start(origin, started);
         self.hooks.observer().set_cause(span.id);
-        let outcome = match (is_whole, origin.session) {
-            (false, _) => self.run_sets(engine, call),
-            (true, 0) => self.run_in_own_transaction(engine, call),
-            (true, _) => self.run_in_savepoint(engine, call),
+        let outcome = if is_whole {
+            self.atomically(|writer| writer.run_sets(engine, call))
+        } else {
+            self.run_sets(engine, call)
         };
         let running = started.elapsed();
         span.report(
@@ -50,18 +50,16 @@ impl Writer {
         })
     }
 
-    fn run_in_own_transaction(&mut self, engine: &Engine, call: &Call) -> Result<i64> {
-        self.begin()?;
-        let affected = self
-            .run_sets(engine, call)
-            .inspect_err(|_| self.roll_back())?;
-        self.commit().map(|()| affected)
-    }
-
-    fn run_in_savepoint(&mut self, engine: &Engine, call: &Call) -> Result<i64> {
+    /// Runs `work` in a transaction, or in a savepoint if one is open.
+    pub(super) fn atomically<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        if !self.runner.connection.in_transaction() {
+            self.begin()?;
+            let result = work(self).inspect_err(|_| self.roll_back())?;
+            return self.commit().map(|()| result);
+        }
         let mark = self.savepoint()?;
-        match self.run_sets(engine, call) {
-            Ok(affected) => self.release().map(|()| affected),
+        match work(self) {
+            Ok(result) => self.release().map(|()| result),
             Err(error) if self.runner.connection.in_transaction() => {
                 self.undo_savepoint(mark).and(Err(error))
             }
