@@ -45,6 +45,7 @@ import 'files/handles_test.dart' as handles;
 import 'files/read_only_test.dart' as read_only;
 import 'files/rekey_test.dart' as rekey;
 import 'files/setup_test.dart' as setup;
+import 'files/unusable_tables_test.dart' as unusable_tables;
 import 'hook/failures_test.dart' as hook_failures;
 import 'hook/library_checks_test.dart' as hook_library_checks;
 import 'hook/prebuilt_test.dart' as hook_prebuilt;
@@ -138,6 +139,7 @@ const Map<String, void Function()> _suites = {
   'files/read_only': read_only.main,
   'files/rekey': rekey.main,
   'files/setup': setup.main,
+  'files/unusable_tables': unusable_tables.main,
   'faults/dropped_handle': dropped_handle.main,
   'faults/kills': kills.main,
   'faults/limits': limits.main,

@@ -9,6 +9,7 @@ mod script;
 mod seat;
 mod statement;
 mod transaction;
+mod unusable_table;
 
 use std::collections::VecDeque;
 use std::time::Instant;

@@ -99,7 +99,7 @@ impl Writer {
                 .for_each(|table| self.spell_as_declared(table));
         }
         let schema = self.runner.connection.versions().schema;
-        let outcome = run(self);
+        let outcome = self.helping_drop(sql, run);
         if outcome.is_ok() && self.runner.connection.versions().schema != schema {
             for (schema, table) in &tables {
                 self.hooks
