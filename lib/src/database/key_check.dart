@@ -112,9 +112,14 @@ final class _Faults {
         : context.selectChunks(
             'SELECT value, id, count(*) FROM (${_union(parts)}) '
             'GROUP BY 1, 2 ORDER BY 1, 2',
+            const <Object?>[],
+            _rowsPerChunk,
           );
     _rows = StreamIterator<ResultRow>(chunks.expand((rows) => rows));
   }
+
+  /// A chunk is compared in one turn, and each row takes several awaits.
+  static const int _rowsPerChunk = 100;
 
   final List<Suspect> _suspects;
   late final StreamIterator<ResultRow> _rows;
