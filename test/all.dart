@@ -27,6 +27,7 @@ import 'api/transaction_failure_test.dart' as transaction_failure;
 import 'api/transaction_test.dart' as transaction;
 import 'api/values_test.dart' as values;
 import 'bridge/secrets_test.dart' as secrets;
+import 'differential/differential_test.dart' as differential;
 import 'examples/demo_test.dart' as demo;
 import 'examples/demo_text_test.dart' as demo_text;
 import 'examples/manual_test.dart' as manual;
@@ -108,6 +109,7 @@ const Map<String, void Function()> _suites = {
   'writes/group_commit': group_commit.main,
   'writes/order': order.main,
   'size/large_writes': large_writes.main,
+  'differential/differential': differential.main,
   'live/changes': changes.main,
   'live/chinook': chinook.main,
   'live/external_changes': external_changes.main,

@@ -1,0 +1,56 @@
+import '../files/helpers.dart';
+import '../support/support.dart';
+import 'steps.dart';
+import 'stock.dart';
+import 'workload.dart';
+
+void main() => declareTests(0);
+
+/// Declares a test for each of the workloads that [seed] makes.
+void declareTests(int seed) {
+  for (final setting in Setting.values) {
+    test(
+      'large writes end as in the sqlite3 shell: ${setting.name}, seed $seed',
+      timeout: const Duration(minutes: 5),
+      skip: withoutSqliteShell ?? withoutLinux,
+      () async {
+        final answer = await askShell(workload(seed, setting), setting);
+        final hider = await compileLibrary('no_temporary_folder');
+        Future<List<String>> play({required bool hasTemporary}) async {
+          final child = await Child.dart(
+            'test/differential/playing_process.dart',
+            [
+              '$seed',
+              setting.name,
+              answer.folder,
+              tempFolder().path,
+              hasTemporary ? 'usable' : 'hidden',
+            ],
+            environment: {
+              'SQLITE_TMPDIR': tempFolder().resolveSymbolicLinksSync(),
+              if (!hasTemporary) 'LD_PRELOAD': hider,
+            },
+          );
+          return child.output();
+        }
+
+        final [usable, hidden] = await Future.wait([
+          play(hasTemporary: true),
+          play(hasTemporary: false),
+        ]);
+        const same = 'plain: same\nencrypted: same\nmemory: same';
+        if ([usable, hidden].any((lines) => lines.join('\n') != same)) {
+          fail(
+            [
+              'With a temporary folder:',
+              ...usable,
+              '',
+              'Without:',
+              ...hidden,
+            ].join('\n'),
+          );
+        }
+      },
+    );
+  }
+}

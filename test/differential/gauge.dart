@@ -1,0 +1,115 @@
+/// Evidence that a workload crossed the thresholds that it is sized for.
+library;
+
+import 'dart:io';
+
+import 'package:livelite/livelite.dart';
+
+import '../files/helpers.dart';
+import 'steps.dart';
+
+const int _mebibyte = 1 << 20;
+
+/// What can be seen from outside. Multi-row and joined inserts cannot.
+enum Threshold {
+  /// Pages reached the WAL in a statement that committed nothing.
+  pageCache,
+
+  /// A write left over 1 MiB open in the temporary folder.
+  statementJournal,
+
+  /// A query put over 16 MiB into the temporary folder.
+  sorter,
+
+  /// The main file grew, though no checkpoint was asked for.
+  checkpoint,
+
+  /// A WAL of over 12 MiB shrank, though no checkpoint was asked for.
+  longWal,
+
+  /// A batch left several traces.
+  batchSlices,
+
+  /// A burst of over 1,024 writes took several commits, but far fewer than that.
+  commitGroups,
+}
+
+/// Looks at the files and counters of one database around each step.
+final class Gauge {
+  Gauge(this._path, this._temporaryFolder);
+
+  final String _path;
+  final String _temporaryFolder;
+  int _fileBytes = 0, _walBytes = 0, _temporaryBytesBefore = 0;
+
+  /// Those seen so far.
+  final Set<Threshold> crossed = {};
+
+  /// Runs [step] by calling [run]. In a migration there is no [db] to ask yet.
+  Future<List<String>> around(
+    Step step,
+    Future<List<String>> Function() run, {
+    required Database? db,
+    required bool isInTransaction,
+  }) async {
+    _lookAtFiles();
+    final walBefore = _walBytes;
+    _temporaryBytesBefore = _temporaryBytes();
+    Future<int?> commits() async => step is Burst && !isInTransaction
+        ? (await db!.diagnostics()).commits
+        : null;
+    final commitsBefore = await commits();
+    var traces = 0;
+    // Only for a batch, since traced inserts are never joined.
+    final tracing = step is Batch ? db?.traces.listen((_) => traces++) : null;
+
+    final lines = await run();
+
+    await tracing?.cancel();
+    _lookAtFiles(wasAsked: step is Checkpoint);
+    final isUncommitted =
+        step is Statement &&
+        (isInTransaction || step.fails && !step.sql.contains('OR FAIL'));
+    _note(Threshold.pageCache, isUncommitted && _walBytes > walBefore);
+    _note(Threshold.batchSlices, traces > 1);
+    switch (step) {
+      case Statement():
+        _note(Threshold.statementJournal, _temporaryBytes() > _mebibyte);
+      case Burst(:final calls) when commitsBefore != null:
+        final taken = (await commits())! - commitsBefore;
+        _note(
+          Threshold.commitGroups,
+          calls.length > 1024 && taken > 1 && taken < calls.length ~/ 16,
+        );
+      default:
+    }
+    return lines;
+  }
+
+  /// To be called between the chunks of a query, while its sorter is still there.
+  void lookAtQuery() => _note(
+    Threshold.sorter,
+    _temporaryBytes() - _temporaryBytesBefore > 16 * _mebibyte,
+  );
+
+  void _note(Threshold threshold, bool isCrossed) {
+    if (isCrossed) crossed.add(threshold);
+  }
+
+  void _lookAtFiles({bool wasAsked = false}) {
+    final (file, wal) = (_sizeOf(_path), _sizeOf('$_path-wal'));
+    if (!wasAsked) {
+      _note(Threshold.checkpoint, file - _fileBytes > 4 * _mebibyte);
+      _note(Threshold.longWal, _walBytes > 12 * _mebibyte && wal < _walBytes);
+    }
+    _fileBytes = file;
+    _walBytes = wal;
+  }
+
+  int _temporaryBytes() => openFiles().entries
+      .where((file) => file.value.startsWith('$_temporaryFolder/'))
+      .fold(0, (sum, file) => sum + _sizeOf(file.key));
+}
+
+/// Without opening the file, since closing it would drop SQLite's locks.
+int _sizeOf(String path) => FileStat.statSync(path).size.clamp(0, 1 << 62);
