@@ -20,12 +20,19 @@ const tables = ['t0', 't1', 't2'];
 /// The writable columns of each, besides `id`.
 const columns = ['a', 'b', 'c'];
 
+/// More changed rows than a commit tracks one by one.
+const int manyRows = 4096;
+
 /// Seeded choices.
 final class Dice {
   /// The same [seed] gives the same choices.
-  Dice(int seed) : _random = Random(seed);
+  Dice(int seed) : _random = Random(seed), isLarge = seed % 20 == 19;
 
   final Random _random;
+
+  /// Whether the world's tables also hold thousands of rows of ballast, with ids
+  /// below 0. Then rows are looked up by id, lest the work grow as a square.
+  final bool isLarge;
 
   /// The few values that this world mostly uses, so that they often meet.
   late final List<Object?> _favourites = [

@@ -15,4 +15,17 @@ void main() {
       expect(tally.emissions, greaterThan(tally.steps ~/ 4));
     },
   );
+
+  test(
+    'so they do over large tables, and commits of thousands of rows',
+    timeout: const Duration(minutes: 2),
+    () async {
+      final tally = Tally();
+      for (final seed in [19, 39, 59, 79]) {
+        await runWorld(seed, tally);
+      }
+      expect(tally.largeCommits, greaterThan(tally.steps ~/ 10));
+      expect(tally.emissions, greaterThan(tally.steps ~/ 4));
+    },
+  );
 }

@@ -36,6 +36,7 @@ final class Query {
 
   String get _table => _dice.pick(tables);
   String get _column => _dice.pick([...columns, ...columns, 'id', 'id', 'g']);
+  String get _link => _dice.isLarge ? 'id' : _column;
   String get _stored => _dice.pick(columns);
 
   String _keyed() {
@@ -62,7 +63,7 @@ final class Query {
       'SELECT id FROM $_table${_where('')} AND $_column ${_dice.maybe('NOT ')}'
           'IN (SELECT $_column FROM $_table${_where('')})',
     12 =>
-      'SELECT id, (SELECT count(*) FROM $_table y WHERE y.$_column = x.$_column) '
+      'SELECT id, (SELECT count(*) FROM $_table y WHERE y.$_link = x.$_column) '
           'FROM $_table x${_where('x.')}',
     13 =>
       'WITH w AS (SELECT * FROM $_table${_where('')}) '
@@ -80,8 +81,8 @@ final class Query {
 
   String _join(String join) {
     final link = _dice.oneIn(4)
-        ? 'USING ($_column)'
-        : 'ON x.$_column = y.$_column'
+        ? 'USING ($_link)'
+        : 'ON x.$_column = y.$_link'
               '${_dice.oneIn(3) ? ' AND ${_term(_dice.pick(['x.', 'y.']))}' : ''}';
     // Such a term also holds for the NULLs that stand in for a missing row.
     final where = join != 'JOIN' && _dice.oneIn(3)

@@ -1,7 +1,7 @@
 /// A long run of the oracle: `dart run test/oracle/run.dart STEPS [SEED]`.
 ///
 /// Worlds take the seeds from SEED up. To repeat one that failed, pass 1 and its
-/// seed.
+/// seed. Those of the seeds 19, 39, 59 and so on have large tables.
 library;
 
 import 'dart:io';
@@ -23,7 +23,7 @@ Future<void> main(List<String> arguments) async {
   try {
     for (var seed = firstSeed; tally.steps < steps; seed++) {
       await runWorld(seed, tally);
-      if (tally.steps % 50000 == 0) stderr.writeln(tally);
+      if ((seed - firstSeed) % 200 == 199) stderr.writeln(tally);
     }
     stdout.writeln('Passed $tally');
   } on TestFailure catch (failure) {

@@ -67,6 +67,7 @@ String _table(Dice dice, String name) {
     definitions.add(
       'parent DEFAULT 1 REFERENCES t0(id) ON DELETE $action ON UPDATE CASCADE',
     );
+    if (dice.isLarge) definitions.add('UNIQUE (parent, id)');
   }
   return 'CREATE TABLE $home$name(${definitions.join(', ')})$options';
 }
@@ -103,7 +104,7 @@ String _trigger(Dice dice) {
   ]);
   final action = dice.pick([
     'UPDATE $target SET ${dice.pick(columns)} = $row.a WHERE id = $row.id',
-    'DELETE FROM $target WHERE b = $row.b',
+    'DELETE FROM $target WHERE ${dice.isLarge ? 'id' : 'b'} = $row.b',
     'REPLACE INTO words(rowid, body) VALUES ($row.id, $row.a)',
   ]);
   return 'CREATE TRIGGER r${dice.below(2)} AFTER $event ON $source '

@@ -20,6 +20,7 @@ import 'writes.dart';
 /// A world lasts this long, so that a failure is quick to repeat.
 const int stepsPerWorld = 250;
 
+const int _stepsPerLargeWorld = 50;
 const int _mostFollowers = 10;
 const Duration _patience = Duration(seconds: 15);
 
@@ -31,13 +32,16 @@ final class Tally {
   /// Calls that wrote without an error, and with one.
   int writes = 0, failedWrites = 0;
 
+  /// Commits of one call that changed more rows than are tracked one by one.
+  int largeCommits = 0;
+
   /// Listeners that joined, and the events that they checked.
   int listeners = 0, emissions = 0;
 
   @override
   String toString() =>
       '$steps steps: $writes writes, $failedWrites that failed or rolled back, '
-      '$listeners listeners, $emissions emissions';
+      '$largeCommits large commits, $listeners listeners, $emissions emissions';
 }
 
 /// Runs the world that [seed] makes. Throws a [TestFailure] at the first fault.
@@ -86,10 +90,12 @@ final class _World {
       ]);
     }
     await _write(tables.map(_writes.batch).toList());
+    if (_dice.isLarge) await _write(tables.map(_writes.ballast).toList());
     while (_followers.length < _mostFollowers ~/ 2) {
       (await _admit())();
     }
-    for (var step = 0; step < stepsPerWorld; step++, _tally.steps++) {
+    final steps = _dice.isLarge ? _stepsPerLargeWorld : stepsPerWorld;
+    for (var step = 0; step < steps; step++, _tally.steps++) {
       await _step();
       // Otherwise the next step races with this one's re-runs.
       if (!_dice.oneIn(3)) await _catchUp();
@@ -171,6 +177,8 @@ final class _World {
       if (outcome.startsWith('failed')) break;
     }
     outcome.startsWith('failed') ? _tally.failedWrites++ : _tally.writes++;
+    final affected = int.tryParse(outcome.replaceFirst('done: ', '')) ?? 0;
+    if (affected > manyRows && _followers.isNotEmpty) _tally.largeCommits++;
     log.add('${write.text} -- $outcome');
     return outcome;
   }

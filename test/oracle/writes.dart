@@ -36,6 +36,7 @@ final class Writes {
 
   /// A write of any kind.
   Write any([int depth = 0]) => switch (_dice.below(40)) {
+    >= 28 when _dice.isLarge => _bulk(),
     < 4 => batch(_table),
     < 7 => _script(_dice.several(1, 4, _scriptPart)),
     < 13 when depth < 3 => _transaction(depth),
@@ -53,6 +54,40 @@ final class Writes {
       'batch $sql ${rows.take(10).map((row) => row.map(literal)).join(' ')}',
       (context) => context.executeBatch(sql, rows),
     );
+  }
+
+  /// Gives [table] its ballast, whose values no query asks for, and then a few
+  /// ordinary rows.
+  Write ballast(String table) {
+    final sql = 'REPLACE INTO $table(id, a, b, c) VALUES (?, ?, ?, ?)';
+    final count = manyRows + 1 + _dice.below(manyRows);
+    final ordinary = _dice.several(1, 4, _row);
+    final rows = [
+      for (var n = count; n > 0; n--) [-n, 100 + n, 10000 + n, 20000 + n],
+      ...ordinary,
+    ];
+    return _single(
+      'batch $sql $count of ballast, then '
+      '${ordinary.map((row) => row.map(literal)).join(' ')}',
+      (context) => context.executeBatch(sql, rows),
+    );
+  }
+
+  /// Changes ballast first, so that the rows that matter come after the limit
+  /// on tracked rows, or just before it.
+  Write _bulk() {
+    final (table, column) = (_table, _dice.pick(columns));
+    // An update can count each row twice: as it was, and as it is.
+    final count =
+        _dice.pick([manyRows ~/ 2, manyRows, 2 * manyRows]) - _dice.below(8);
+    final where = 'WHERE id BETWEEN -$count AND ${_dice.below(12)}';
+    final sql = _dice.oneIn(4)
+        ? 'DELETE FROM $table $where'
+        : 'UPDATE$_conflict $table SET $column = '
+              'iif(id < 0, ${_dice.below(99999)} - id * 100000, ${literal(_dice.value())}) $where';
+    return _dice.oneIn(3)
+        ? ballast(table)
+        : _single(sql, (context) => context.execute(sql));
   }
 
   String get _table => _dice.pick(tables);
