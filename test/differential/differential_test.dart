@@ -1,10 +1,46 @@
 import '../files/helpers.dart';
 import '../support/support.dart';
+import 'comparison.dart';
 import 'steps.dart';
 import 'stock.dart';
 import 'workload.dart';
 
-void main() => declareTests(0);
+void main() {
+  declareTests(0);
+
+  test(
+    'a difference names its table and row',
+    skip: withoutSqliteShell,
+    () async {
+      const sql = "$schema; INSERT INTO event VALUES (1, 1, 'a'), (2, 2, 2)";
+      final answer = await askShell([Script('fill', sql)], Setting.alone);
+      await compareTables(await openTemp(schema: sql), answer);
+      for (final (change, row, ours, stock) in [
+        (
+          "UPDATE event SET detail = 'b' WHERE id = 1",
+          1,
+          "1, 1, 'b'",
+          "1, 1, 'a'",
+        ),
+        (
+          'UPDATE event SET detail = 2.0 WHERE id = 2',
+          2,
+          '2, 2, 2.0',
+          '2, 2, 2',
+        ),
+        ('DELETE FROM event WHERE id = 2', 2, 'nothing', '2, 2, 2'),
+        ('INSERT INTO event VALUES (3, 3, 3)', 3, '3, 3, 3', 'nothing'),
+      ]) {
+        await expectLater(
+          compareTables(await openTemp(schema: '$sql; $change'), answer),
+          throwsSaying<TestFailure>(
+            'Table event differs at row $row.\n  livelite: $ours\n  sqlite3:  $stock',
+          ),
+        );
+      }
+    },
+  );
+}
 
 /// Declares a test for each of the workloads that [seed] makes.
 void declareTests(int seed) {

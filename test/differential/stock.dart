@@ -48,8 +48,7 @@ Future<Answer> askShell(List<Step> steps, Setting setting) async {
   shell.stdin.writeAll(input.lines, '\n');
   await shell.stdin.close();
   final lines = input.read(await output, await errors);
-  // It is 1 after any error, and negative after a crash.
-  expect(await shell.exitCode, 1);
+  expect(await shell.exitCode, (await errors).isEmpty ? 0 : 1);
 
   final all = flatten(steps).toList();
   for (final step in all) {

@@ -16,7 +16,7 @@ const int _stride = 48271, _prime = 1000003;
 const int _messageBytes = 115;
 
 /// `message` and `event` have nothing that rules out multi-row inserts.
-const String _schema = '''
+const String schema = '''
   CREATE TABLE message(
     id INTEGER PRIMARY KEY, chat INTEGER NOT NULL, token INTEGER NOT NULL UNIQUE,
     score REAL CHECK (score >= 0), body TEXT NOT NULL);
@@ -128,7 +128,7 @@ final class _Author {
     final sync = _newMessages(synced);
     _lastId = _messages;
     return [
-      Script('schema', _schema),
+      Script('schema', schema),
       Batch('first sync', _insertMessage, sync),
       Statement(
         'copy messages',
