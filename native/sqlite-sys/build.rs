@@ -1,27 +1,35 @@
 //! Compiles the amalgamation, together with `src/internals.c`.
 
+/// `test/files/build_options_test.dart` tests each, or names the test that does.
 const OPTIONS: &[(&str, &str)] = &[
     // A connection is used by one thread at a time, so it needs no mutex.
     ("SQLITE_THREADSAFE", "2"),
+    // Else a declared foreign key is silently not enforced.
     ("SQLITE_DEFAULT_FOREIGN_KEYS", "1"),
-    ("SQLITE_DEFAULT_CACHE_SIZE", "-16384"),
+    // Else each subquery's scratch table starts by allocating 20 pages.
     ("SQLITE_DEFAULT_PCACHE_INITSZ", "0"),
-    // The default of 50 can run out while another connection runs a script of DDL.
-    ("SQLITE_MAX_SCHEMA_RETRY", "1000"),
-    ("SQLITE_TEMP_STORE", "1"),
+    // Else `cache=shared` in an attachment's URI has readers and writer lock each other out.
     ("SQLITE_OMIT_SHARED_CACHE", "1"),
+    // Else a number in a file's header overrides the cache's size.
     ("SQLITE_OMIT_DEPRECATED", "1"),
+    // Else an extension that asks for a column's origin calls a null pointer.
     ("SQLITE_ENABLE_COLUMN_METADATA", "1"),
+    // How live queries learn of changed rows.
     ("SQLITE_ENABLE_PREUPDATE_HOOK", "1"),
     // Files made on Android often hold FTS3 and FTS4 tables.
     ("SQLITE_ENABLE_FTS4", "1"),
     ("SQLITE_ENABLE_FTS3_PARENTHESIS", "1"),
+    // What the `sqlite3` shell has, so that SQL which was tried there works here.
     ("SQLITE_ENABLE_FTS5", "1"),
     ("SQLITE_ENABLE_RTREE", "1"),
+    ("SQLITE_ENABLE_DBSTAT_VTAB", "1"),
     ("SQLITE_ENABLE_MATH_FUNCTIONS", "1"),
     ("SQLITE_ENABLE_REGEXP", "1"),
+    // What an encrypted database spills must not reach the disk as plain text.
     ("SQLITE3MC_ENCRYPT_TEMP_FILES", "1"),
+    // Lets a rekey wipe the memory that held its key.
     ("SQLITE3MC_SECURE_MEMORY", "1"),
+    // Only the two ciphers that are part of the file format.
     ("HAVE_CIPHER_CHACHA20", "1"),
     ("HAVE_CIPHER_SQLCIPHER", "1"),
     ("HAVE_CIPHER_AES_128_CBC", "0"),
@@ -57,11 +65,17 @@ fn main() {
         build.opt_level(2);
     }
     if std::env::var_os("CARGO_CFG_UNIX").is_some() {
-        build
-            .define("HAVE_USLEEP", "1")
-            .define("HAVE_LOCALTIME_R", "1");
+        // `localtime` shares its result with every other thread of the app.
+        build.define("HAVE_LOCALTIME_R", "1");
     }
-    if std::env::var("CARGO_CFG_TARGET_OS").is_ok_and(|os| os == "linux" || os == "android") {
+    let os = std::env::var("CARGO_CFG_TARGET_OS").unwrap_or_default();
+    // In KiB, for each connection. SQLite's 2 MB has a sync of some thousand rows
+    // spill before its commit; a phone's system kills the apps that hold the most.
+    let is_phone = os == "android" || os == "ios";
+    let cache_size = if is_phone { "-4096" } else { "-16384" };
+    build.define("SQLITE_DEFAULT_CACHE_SIZE", cache_size);
+    if os == "linux" || os == "android" {
+        // Spares each sync a write of the file's times.
         build.define("HAVE_FDATASYNC", "1");
     }
     build.compile("sqlite3mc");

@@ -159,9 +159,20 @@ void main() {
     expect(file.readAsStringSync(), marker * 100);
     expect(
       await db.column(
-        "SELECT name FROM pragma_module_list WHERE name NOT REGEXP '^(fts|rtree|json|pragma_|livelite)'",
+        "SELECT name FROM pragma_module_list WHERE name NOT REGEXP '^(fts|rtree|json|pragma_|livelite|dbstat)'",
       ),
       isEmpty,
     );
+  });
+
+  test("an extension can ask for a column's origin", () async {
+    final extension = SqliteExtension.file(
+      await _compileTwice(),
+      entryPoint: 'origin_init',
+    );
+    final db = await closedAtEnd(
+      Database.open(tempPath(), extensions: [extension]),
+    );
+    expect(await db.scalar('SELECT twice(2)'), 4);
   });
 }

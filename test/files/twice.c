@@ -18,6 +18,16 @@ int sqlite3_twice_init(sqlite3 *db, char **message, const sqlite3_api_routines *
   return sqlite3_create_function(db, "twice", 1, flags, 0, twice, 0, 0);
 }
 
+/* Fails unless SQLite says which table a column comes from. */
+int origin_init(sqlite3 *db, char **message, const sqlite3_api_routines *api) {
+  SQLITE_EXTENSION_INIT2(api);
+  sqlite3_stmt *query = 0;
+  sqlite3_prepare_v2(db, "SELECT name FROM sqlite_schema", -1, &query, 0);
+  int is_known = sqlite3_column_table_name(query, 0) != 0;
+  sqlite3_finalize(query);
+  return is_known ? sqlite3_twice_init(db, message, api) : SQLITE_ERROR;
+}
+
 int staying_init(sqlite3 *db, char **message, const sqlite3_api_routines *api) {
   sqlite3_twice_init(db, message, api);
   return SQLITE_OK_LOAD_PERMANENTLY;
