@@ -9,6 +9,7 @@ import '../errors.dart';
 import '../results/buffer_rows.dart';
 import '../results/result_set.dart';
 import 'limits.dart';
+import 'reader_turns.dart';
 import 'scope.dart';
 
 typedef _Chunk = ({BufferRows rows, bool hasMore});
@@ -27,6 +28,7 @@ final class Cursor {
   final Call _opening = Call(_decode);
   late Call _latest = _opening;
   Completer<void>? _resumed;
+  ReaderTurn? _turn;
   bool _isStopped = false;
 
   static _Chunk _decode(Reply reply, Request call) =>
@@ -42,6 +44,9 @@ final class Cursor {
       handle
         ..hold()
         ..cursorEndings.add(onClose);
+      _turn = handle.readerTurns.take(
+        isNested: Bodies.isInOpenOne(Zone.current),
+      );
     }
     final stopWatching = _fuse?.onBlow(() => _stop(_fuse.reason));
     _controller
@@ -51,7 +56,8 @@ final class Cursor {
         return released.future;
       };
     try {
-      await _feed(sql, parameters, rowsPerChunk);
+      if (_turn?.wait case final wait?) await wait;
+      if (!_isStopped) await _feed(sql, parameters, rowsPerChunk);
     } on Object catch (error) {
       await _closeNative();
       _stop(error);
@@ -76,7 +82,7 @@ final class Cursor {
       final (:rows, :hasMore) = unwrap<_Chunk>(await next);
       final readsAhead = hasMore && !_isStopped && !_controller.isPaused;
       if (readsAhead) next = _request(Operation.nextChunk);
-      _emit(rows, rowsPerChunk);
+      if (rows.isNotEmpty && !_isStopped) _controller.addSync(rows);
       if (!hasMore) return;
       if (readsAhead) continue;
       while (!_isStopped && _controller.isPaused) {
@@ -84,13 +90,6 @@ final class Cursor {
       }
       if (_isStopped) return _closeNative();
       next = _request(Operation.nextChunk);
-    }
-  }
-
-  /// A query that only the writer can run comes whole, and is cut up here.
-  void _emit(BufferRows rows, int rowsPerChunk) {
-    for (var at = 0; at < rows.length && !_isStopped; at += rowsPerChunk) {
-      _controller.addSync(rows.window(at, min(rowsPerChunk, rows.length - at)));
     }
   }
 
@@ -133,6 +132,7 @@ final class Cursor {
     if (_isStopped) return;
     _isStopped = true;
     _scope.cancel(_latest);
+    _turn?.end();
     _wake();
     if (error != null) _controller.addError(error, _callerTrace);
     _controller.close().ignore();

@@ -70,8 +70,9 @@ abstract interface class Database implements WriteContext {
   /// A query's current result, and then each new one.
   ///
   /// It emits committed states only, in order. It may skip states, but never
-  /// the last, and it emits no result equal to the one before. After an error
-  /// event it stays open, and recovers. It does nothing until it has a
+  /// the last, and it emits no result equal to the one before, unless an error
+  /// came between them. After an error event it stays open, and recovers.
+  /// It does nothing until it has a
   /// listener, and can have many; equal SQL and parameters share one run.
   Stream<ResultSet> stream(String sql, [Object parameters = const <Object?>[]]);
 

@@ -1,6 +1,7 @@
 import 'dart:async';
 
 import '../bridge/channel.dart';
+import 'reader_turns.dart';
 
 /// What everything that works through one open database shares.
 final class Handle {
@@ -15,6 +16,9 @@ final class Handle {
 
   /// How long to wait for a lock.
   final Duration busyTimeout;
+
+  /// Whose turn it is to keep a reader.
+  late final ReaderTurns readerTurns = ReaderTurns(channel);
 
   /// Set once new work is refused.
   bool isClosing = false;

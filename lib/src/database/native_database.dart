@@ -126,8 +126,12 @@ final class NativeDatabase extends WriteCalls implements Database {
       return await transaction(body);
     }
     final begin = Call();
+    final turn = _handle.readerTurns.take(
+      isNested: Bodies.isInOpenOne(Zone.current),
+    );
     _handle.hold();
     try {
+      if (turn.wait case final wait?) await wait;
       unwrap<void>(await _ordinary.send(begin, Operation.beginSnapshot, null));
       final scope = Scope.snapshot(_handle, begin.id);
       try {
@@ -137,6 +141,7 @@ final class NativeDatabase extends WriteCalls implements Database {
         await scope.send(Call(), Operation.endSnapshot, null);
       }
     } finally {
+      turn.end();
       _handle.release();
     }
   }
@@ -214,10 +219,11 @@ final class NativeDatabase extends WriteCalls implements Database {
 
   Future<void> _close() async {
     _handle.isClosing = true;
-    _listeners.close();
+    final streamsEnded = _listeners.close();
     for (final end in _handle.cursorEndings.toList()) {
       end();
     }
+    await streamsEnded;
     await _handle.finishWork();
     final call = Call();
     try {

@@ -229,6 +229,9 @@ final class Bodies {
   /// Whether code in [zone] may be in any.
   static bool surround(Zone zone) => zone[_key] != null;
 
+  /// Whether code in [zone] is in one that is still open.
+  static bool isInOpenOne(Zone zone) => find(zone, (_) => true) != null;
+
   /// The innermost one around [zone] that is still open and passes [test].
   static Scope? find(Zone zone, bool Function(Scope scope) test) {
     for (var body = zone[_key] as Bodies?; body != null; body = body.outer) {

@@ -8,6 +8,9 @@ final class Listeners {
   /// [_poll] runs every [_pollInterval] while a listener wants it.
   Listeners(this.channel, this._pollInterval, this._poll);
 
+  /// About a millisecond's worth.
+  static const int _endingsPerSlice = 500;
+
   /// The handle's channel.
   final Channel channel;
 
@@ -42,11 +45,14 @@ final class Listeners {
     controller.onCancel = end;
   });
 
-  /// Ends every stream, without waiting for its listener.
-  void close() {
+  /// Ends every stream, without waiting for its listener. Many end in slices.
+  Future<void> close() async {
     _isClosed = true;
-    for (final end in _endings.toList()) {
+    for (final (index, end) in _endings.toList().indexed) {
       end();
+      if (index % _endingsPerSlice == _endingsPerSlice - 1) {
+        await Zone.root.run(() => Future<void>.delayed(Duration.zero));
+      }
     }
   }
 
