@@ -37,12 +37,15 @@ import 'faults/dropped_handle_test.dart' as dropped_handle;
 import 'faults/kills_test.dart' as kills;
 import 'faults/limits_test.dart' as limits;
 import 'files/backup_test.dart' as backup;
+import 'files/build_options_test.dart' as build_options;
+import 'files/connections_agree_test.dart' as connections_agree;
 import 'files/delete_test.dart' as delete;
 import 'files/encryption_test.dart' as encryption;
 import 'files/extensions_test.dart' as extensions;
 import 'files/foreign_files_test.dart' as foreign_files;
 import 'files/format_test.dart' as format;
 import 'files/handles_test.dart' as handles;
+import 'files/odd_files_test.dart' as odd_files;
 import 'files/read_only_test.dart' as read_only;
 import 'files/rekey_test.dart' as rekey;
 import 'files/setup_test.dart' as setup;
@@ -70,6 +73,10 @@ import 'live/write_kinds_test.dart' as write_kinds;
 import 'oracle/oracle_test.dart' as oracle;
 import 'runner/runner_test.dart' as runner;
 import 'size/large_writes_test.dart' as large_writes;
+import 'size/many_streams_test.dart' as many_streams;
+import 'size/resources_test.dart' as resources;
+import 'size/spilling_test.dart' as spilling;
+import 'size/wal_growth_test.dart' as wal_growth;
 import 'support/expect.dart';
 import 'support/files.dart';
 import 'support/matchers.dart';
@@ -110,6 +117,10 @@ const Map<String, void Function()> _suites = {
   'writes/order': order.main,
   'size/large_writes': large_writes.main,
   'differential/differential': differential.main,
+  'size/many_streams': many_streams.main,
+  'size/resources': resources.main,
+  'size/spilling': spilling.main,
+  'size/wal_growth': wal_growth.main,
   'live/changes': changes.main,
   'live/chinook': chinook.main,
   'live/external_changes': external_changes.main,
@@ -142,6 +153,9 @@ const Map<String, void Function()> _suites = {
   'files/rekey': rekey.main,
   'files/setup': setup.main,
   'files/unusable_tables': unusable_tables.main,
+  'files/build_options': build_options.main,
+  'files/connections_agree': connections_agree.main,
+  'files/odd_files': odd_files.main,
   'faults/dropped_handle': dropped_handle.main,
   'faults/kills': kills.main,
   'faults/limits': limits.main,

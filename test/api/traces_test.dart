@@ -122,4 +122,23 @@ void main() {
     await db.select('SELECT 2');
     await traces.passesThrough(['SELECT 2']);
   });
+
+  test('a commit group that is run again repeats no trace', () async {
+    final db = await openTemp(schema: 'CREATE TABLE t(v UNIQUE)');
+    final traces = Recorder(db.traces);
+    final statements = [
+      for (var v = 1; v <= 5; v++) 'INSERT INTO t VALUES ($v)',
+      'INSERT OR FAIL INTO t VALUES (6), (1)',
+      'INSERT INTO t VALUES (7)',
+    ];
+    await Future.wait([
+      for (final sql in statements)
+        db.execute(sql).then((_) {}, onError: (_) {}),
+    ]);
+    expect(await db.stored(), [1, 2, 3, 4, 5, 6, 7]);
+    expect(
+      traces.values.map((trace) => trace.sql).where(statements.contains),
+      statements,
+    );
+  });
 }

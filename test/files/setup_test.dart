@@ -140,12 +140,12 @@ void main() {
   });
 
   test(
-    '50 MB are sorted where there is no temporary folder',
+    '50 MB are sorted where no folder can be written',
     timeout: childTimeout,
     skip: withoutLinux,
     () async {
       final child = await Child.start('env', [
-        'LD_PRELOAD=${await compileLibrary('no_temporary_folder')}',
+        'LD_PRELOAD=${await compileLibrary('no_temporary_folder', ['-DEVERY_FOLDER'])}',
         ...dartCommand('test/files/files_process.dart', ['sort', tempPath()]),
       ]);
       const inMemory = '2';

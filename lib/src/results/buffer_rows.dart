@@ -64,10 +64,6 @@ final class BufferRows extends ListBase<ResultRow> implements ResultSet {
   @override
   Iterator<ResultRow> get iterator => _RowIterator(this);
 
-  /// [count] rows from [start], over the same buffer.
-  BufferRows window(int start, int count) =>
-      BufferRows._(_bytes, _data, shape, _cells + start * _rowBytes, count);
-
   @pragma('vm:prefer-inline')
   Object? _decode(int position) {
     final cell = _data.getInt64(position, Endian.little);

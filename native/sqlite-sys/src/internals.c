@@ -65,6 +65,36 @@ void llsql_versions(sqlite3 *db, sqlite3_uint64 *schema, sqlite3_uint64 *foreign
   }
 }
 
+void llsql_spill_statement_journals(sqlite3 *db) {
+  for (int i = 0; i < db->nDb; i++) {
+    if (db->aDb[i].pBt) sqlite3BtreePager(db->aDb[i].pBt)->subjInMemory = 0;
+  }
+}
+
+int llsql_has_temp_directory(void) {
+#if SQLITE_OS_UNIX
+  sqlite3_mutex *mutex = sqlite3MutexAlloc(SQLITE_MUTEX_STATIC_TEMPDIR);
+  sqlite3_mutex_enter(mutex);
+  const char *folder = unixTempFileDir();
+  int is_found = folder && strcmp(folder, ".") != 0;
+  sqlite3_mutex_leave(mutex);
+  return is_found;
+#else
+  return 1;
+#endif
+}
+
+int llsql_set_temp_directory(const char *path) {
+  char *copy = path ? sqlite3_mprintf("%s", path) : 0;
+  if (path && !copy) return SQLITE_NOMEM;
+  sqlite3_mutex *mutex = sqlite3MutexAlloc(SQLITE_MUTEX_STATIC_TEMPDIR);
+  sqlite3_mutex_enter(mutex);
+  sqlite3_free(sqlite3_temp_directory);
+  sqlite3_temp_directory = copy;
+  sqlite3_mutex_leave(mutex);
+  return SQLITE_OK;
+}
+
 int llsql_stretched_key(sqlite3 *db, unsigned char *out) {
   Codec *codec = sqlite3mcGetMainCodec(db);
   if (!codec || !codec->m_readCipher) return 0;

@@ -56,6 +56,12 @@ unsafe extern "C" {
     /// Two numbers that move when the connection notices a new schema, and a
     /// commit by another connection. Reads no file.
     pub fn llsql_versions(db: *mut sqlite3, schema: *mut u64, foreign: *mut u64);
+    /// Lets the open transaction's statement journals go to disk, whatever `temp_store` says.
+    pub fn llsql_spill_statement_journals(db: *mut sqlite3);
+    /// Whether temporary files have a folder other than the working directory.
+    pub fn llsql_has_temp_directory() -> c_int;
+    /// Sets or clears the process's first choice of a temporary folder, under SQLite's lock.
+    pub fn llsql_set_temp_directory(path: *const c_char) -> c_int;
     /// Writes the main file's 32-byte key and 16-byte salt; returns 0 if it has none.
     pub fn llsql_stretched_key(db: *mut sqlite3, out: *mut u8) -> c_int;
     /// While on, SQLite zeroes all memory that it frees, in the whole process.

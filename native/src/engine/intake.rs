@@ -8,15 +8,14 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use parking_lot::{Mutex, MutexGuard};
-
 use super::client::Client;
 use super::hatch::{Hatch, OwnLine};
 use super::job::internal_error;
 use super::mailbox::{Mailbox, Waker};
 use super::sorter::Sorter;
-use super::spin::spin_until;
+use super::spin::{Waiter, spin_until};
 use super::worker::survives;
+use crate::platform::sync::{Mutex, MutexGuard};
 use crate::sqlite::Result;
 use crate::wire::bytes::Decoder;
 use crate::wire::request::{self, Request};
@@ -98,7 +97,7 @@ impl Intake {
     /// Gives a worker that has just replied a moment to start lingering. Going
     /// round it would pull its state to this core, and make it late next time too.
     pub fn await_worker(&self) {
-        spin_until(WORKER_RETURN, || self.inlet.hatch.is_open());
+        spin_until(Waiter::Caller, WORKER_RETURN, || self.inlet.hatch.is_open());
     }
 
     fn offer(&self, frames: &[u8]) -> bool {

@@ -1,10 +1,12 @@
 //! Requests that wait for a worker.
 
+use std::cell::Cell;
 use std::ops::{Deref, Range};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::client::Client;
+use super::read::Spool;
 use super::sql::Sql;
 use super::ticket::Ticket;
 use super::writer::Writer;
@@ -35,9 +37,18 @@ pub struct Call {
 
 pub enum Read {
     Select(Call, Format),
-    OpenCursor { call: Call, rows_per_chunk: u32 },
-    NextChunk { cursor: u32 },
-    CloseCursor { cursor: u32 },
+    OpenCursor {
+        call: Call,
+        rows_per_chunk: u32,
+    },
+    /// Opens a cursor over rows that the writer has read.
+    Replay(Cell<Option<Box<Spool>>>),
+    NextChunk {
+        cursor: u32,
+    },
+    CloseCursor {
+        cursor: u32,
+    },
     BeginSnapshot,
     EndSnapshot,
 }
@@ -144,8 +155,8 @@ impl Origin {
                 Some(self.client.gone.clone()),
                 self.ticket.as_ref().map(|t| t.stop.clone()),
             ],
-            deadline: None,
             busy_timeout: self.client.options().busy_timeout,
+            ..Limits::default()
         }
     }
 

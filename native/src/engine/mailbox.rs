@@ -7,11 +7,10 @@ use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use parking_lot::Mutex;
-
 use super::backlog::shrink_if_drained;
 use super::hatch::{Hatch, OwnLine};
-use super::spin::{self, spin_until};
+use super::spin::{self, Waiter, spin_until};
+use crate::platform::sync::Mutex;
 use crate::wire::buffer::Buffer;
 use crate::wire::reply::{self, Reply};
 
@@ -93,7 +92,7 @@ impl Mailbox {
     pub fn collect(&self, patience: Duration, inbox: &mut [u8], shared: &mut Vec<Buffer>) -> usize {
         if !patience.is_zero() && spin::is_enabled() {
             self.hatch.open();
-            spin_until(patience, || {
+            spin_until(Waiter::Caller, patience, || {
                 !self.hatch.is_open() || self.has_mail.0.load(Ordering::Relaxed)
             });
             if self.hatch.close() {

@@ -14,6 +14,8 @@ mod job;
 mod mailbox;
 mod multi_row;
 mod output;
+mod overrides;
+mod own_pragmas;
 mod private;
 mod read;
 mod runner;
@@ -30,27 +32,32 @@ mod writer;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use parking_lot::Mutex;
-
-use self::board::Board;
+use self::board::{Board, Chore};
 use self::client::Client;
 use self::files::connect::Settings;
 use self::files::registry::Registration;
 pub use self::intake::Intake;
 use self::job::Origin;
 pub use self::mailbox::{Mailbox, Waker};
+use self::overrides::Overrides;
 use self::private::Private;
+use self::read::Item;
 pub use self::spin::is_possible as can_spin;
 pub use self::sql::analyse;
-use self::streams::Streams;
+use self::streams::{Delivery, Rerun, Streams};
 use self::writer::{Seat, Writer};
+use crate::platform::sync::Mutex;
 use crate::wire::reply::Reply;
+
+/// Re-runs queued under one hold of the board's lock, for which a caller may be waiting.
+const RERUNS_AT_ONCE: usize = 256;
 
 struct Engine {
     this: Weak<Engine>,
     board: Board,
     streams: Streams,
     private: Private,
+    overrides: Overrides,
     settings: Mutex<Arc<Settings>>,
     /// `None` for an in-memory database, and once the files are closed.
     registration: Mutex<Option<Registration>>,
@@ -69,6 +76,7 @@ impl Engine {
             board: Board::new(Seat::new(writer), readers),
             streams: Streams::default(),
             private: Private::default(),
+            overrides: Overrides::default(),
             settings: Mutex::new(Arc::new(settings)),
             registration: Mutex::new(registration),
         });
@@ -80,6 +88,22 @@ impl Engine {
 
     fn current_settings(&self) -> Arc<Settings> {
         self.settings.lock().clone()
+    }
+
+    /// Wakes nobody: for a worker that looks for a task next.
+    fn queue_reruns(&self, reruns: impl IntoIterator<Item = Rerun>) {
+        let mut reruns = reruns.into_iter().map(Item::Rerun).peekable();
+        while reruns.peek().is_some() {
+            let some = reruns.by_ref().take(RERUNS_AT_ONCE);
+            self.board
+                .with(|queues| some.for_each(|item| queues.readers.push(item)));
+        }
+    }
+
+    /// As [`Self::queue_reruns`].
+    fn queue_delivery(&self, delivery: Delivery) {
+        let chore = Chore::Deliver(Box::new(delivery));
+        self.board.with(|queues| queues.push_chore(chore));
     }
 
     /// The answer to `Open`. `first` is the same for all handles on one file.
@@ -94,7 +118,7 @@ impl Engine {
     /// last client's `origin` is answered once the files are closed.
     fn leave(&self, client: &Arc<Client>, origin: Option<Origin>) {
         client.gone.raise();
-        self.streams.forget(client);
+        self.streams.set_table_listener(client, false);
         let unanswered = self.sign_off(|queues, is_last| {
             queues.forget(client);
             if is_last {

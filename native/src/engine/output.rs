@@ -56,6 +56,15 @@ impl Output {
         Ok(count)
     }
 
+    /// Space for a result that was encoded earlier.
+    pub fn room(&mut self, length: usize) -> Result<&mut [u8]> {
+        buffer::prepare(&mut self.bytes, length);
+        self.bytes.clear();
+        self.bytes.try_reserve(length)?;
+        self.bytes.resize(length, 0);
+        Ok(&mut self.bytes)
+    }
+
     pub fn bytes(&self) -> &[u8] {
         &self.bytes
     }

@@ -4,22 +4,27 @@
 use std::collections::HashSet;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use parking_lot::RwLock;
-
 use super::sql::Sql;
 use super::sql::tokens::tokens;
+use crate::platform::sync::RwLock;
 use crate::sqlite::catalog::quote;
 use crate::sqlite::{Connection, Result};
 
-/// Ways to list what a connection has.
-const CATALOGUES: [&str; 6] = [
-    "sqlite_temp_schema",
-    "sqlite_temp_master",
-    "database_list",
-    "pragma_database_list",
-    "table_list",
-    "pragma_table_list",
-];
+/// Whether `name` is a way to look at all that a connection has, or at a table
+/// that a parameter names.
+fn is_catalogue(name: &str) -> bool {
+    const CATALOGUES: [&str; 8] = [
+        "sqlite_temp_schema",
+        "sqlite_temp_master",
+        "database_list",
+        "table_list",
+        "integrity_check",
+        "quick_check",
+        "foreign_key_check",
+        "dbstat",
+    ];
+    name.starts_with("pragma_") || CATALOGUES.contains(&name)
+}
 
 #[derive(Default)]
 pub struct Private {
@@ -39,6 +44,12 @@ pub struct Names {
 }
 
 impl Names {
+    /// Has a file that `setup` attached count as one that only the writer has, or not.
+    pub fn set_shared(&mut self, schema: &str, is_shared: bool) {
+        self.schemas.remove(schema);
+        self.schemas.extend(is_shared.then(|| schema.to_owned()));
+    }
+
     /// What `connection` has beyond `shared`, which every connection has.
     pub fn read(connection: &Connection, shared: &Self) -> Result<Self> {
         let tables_in = |schema: &str| -> Result<HashSet<String>> {
@@ -95,7 +106,7 @@ impl Private {
                 is_qualifier && names.schemas.contains(name)
                     || names.tables.contains(name)
                     || names.hiding.contains(name)
-                    || CATALOGUES.contains(&name)
+                    || is_catalogue(name)
             })
     }
 

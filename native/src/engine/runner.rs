@@ -1,5 +1,6 @@
 //! A connection with everything it needs to run clients' statements.
 
+use std::cell::Cell;
 use std::sync::Arc;
 
 use super::output::Output;
@@ -7,7 +8,7 @@ use super::sql::kind::Kind;
 use super::sql::redact::redact;
 use super::sql::{Sql, full_text};
 use super::statements::{Statements, bindable};
-use crate::sqlite::{Connection, Error, Limits, Result, Watchdog};
+use crate::sqlite::{Connection, Error, Limits, Result, SpillFolder, Watchdog};
 use crate::wire::bytes::Decoder;
 use crate::wire::parameters::{self, Argument, Arguments, Signature};
 use crate::wire::request::Format;
@@ -16,6 +17,9 @@ pub struct Runner {
     pub statements: Statements,
     pub output: Output,
     pub watchdog: Watchdog,
+    /// From `PRAGMA wal_autocheckpoint`.
+    pub checkpoint_frames: Cell<Option<u32>>,
+    pub spill_folder: Option<SpillFolder>,
     // Last, so that it closes after its statements.
     pub connection: Connection,
 }
@@ -29,6 +33,8 @@ impl Runner {
             statements: Statements::default(),
             output: Output::default(),
             watchdog,
+            checkpoint_frames: Cell::new(None),
+            spill_folder: None,
             connection,
         })
     }
@@ -73,6 +79,9 @@ impl Runner {
                 &Signature::default(),
                 arguments,
             )?;
+            if let Some(query) = self.take_over_pragma(sql.text())? {
+                return self.run_with(&query, parameters, format, arguments);
+            }
         }
         let prepared = self.statements.get(&self.connection, sql)?;
         parameters::read(
@@ -127,6 +136,11 @@ impl Runner {
     /// Forgets the schema, and everything that was prepared against it.
     pub fn forget_schema(&mut self) -> Result<()> {
         self.statements.clear();
-        self.connection.execute("PRAGMA writable_schema = RESET")
+        let was_writable = self.connection.has_writable_schema();
+        self.connection.execute("PRAGMA writable_schema = RESET")?;
+        if was_writable {
+            self.connection.execute("PRAGMA writable_schema = ON")?;
+        }
+        Ok(())
     }
 }

@@ -14,7 +14,7 @@ use super::intake::Inlet;
 use super::job::{Call, Job, Origin, Payload, Read, Write};
 use super::read::Item;
 use super::sql::Sql;
-use super::streams::Definition;
+use super::streams::{Definition, Listen, StreamRequest};
 use super::ticket::Ticket;
 use super::worker::answer_after_session;
 use crate::sqlite::{Error, Result};
@@ -42,6 +42,7 @@ enum Sorted {
     Write(Job<Write>),
     Read(Item),
     Pinned(Job<Read>),
+    Streams(StreamRequest),
     Chore(Chore),
     Backup(Job<String>),
 }
@@ -112,6 +113,7 @@ impl Sorter {
                     Sorted::Write(job) => queues.push_write(job),
                     Sorted::Read(item) => queues.readers.push(item),
                     Sorted::Pinned(job) => too_late.extend(queues.readers.push_pinned(job)),
+                    Sorted::Streams(request) => queues.push_stream_request(request),
                     Sorted::Chore(chore) => queues.push_chore(chore),
                     Sorted::Backup(job) => queues.push_backup(job),
                 }
@@ -220,37 +222,46 @@ impl Sorter {
                 self.queue_sorted();
                 self.leave(Some(origin));
             }
-            (Request::Listen { call, key }, Some(engine)) => {
-                let sql = self.statement(call.slot)?;
-                let is_blocked =
-                    flags & BESIDE_TRANSACTION != 0 && engine.private.needs_writer(&sql);
-                let definition = Definition {
-                    sql,
-                    parameters: try_copy(call.parameters)?,
+            (Request::Listen { call, key }, Some(_)) => {
+                let listen = Listen {
+                    client: client.clone(),
+                    id,
+                    definition: Definition {
+                        sql: self.statement(call.slot)?,
+                        parameters: try_copy(call.parameters)?,
+                    },
+                    diff_key: key.map(Arc::from),
+                    is_beside_transaction: flags & BESIDE_TRANSACTION != 0,
                 };
-                let rerun = engine.streams.listen(client, id, definition, key);
-                self.sorted.extend(rerun.map(Item::Rerun).map(Sorted::Read));
-                let warning =
-                    is_blocked.then(|| engine.streams.warn(listener, blocked_by_transaction()));
-                self.sorted.extend(
-                    warning
-                        .flatten()
-                        .map(|d| Sorted::Chore(Chore::Deliver(Box::new(d)))),
-                );
-            }
-            (Request::Acknowledge { was_delivered }, Some(engine)) => {
-                let missed = engine.streams.acknowledge(listener, was_delivered);
                 self.sorted
-                    .extend(missed.map(|d| Sorted::Chore(Chore::Deliver(Box::new(d)))));
+                    .push(Sorted::Streams(StreamRequest::Listen(Box::new(listen))));
             }
-            (Request::Unlisten, Some(engine)) => engine.streams.unlisten(listener),
+            // Most need no more than a free lock, and a worker would have to be woken.
+            (Request::Acknowledge { was_delivered }, Some(engine)) => {
+                let key = listener;
+                self.sorted
+                    .extend(match engine.streams.try_acknowledge(key, was_delivered) {
+                        Some(missed) => {
+                            missed.map(|it| Sorted::Chore(Chore::Deliver(Box::new(it))))
+                        }
+                        None => Some(Sorted::Streams(StreamRequest::Acknowledge {
+                            key,
+                            was_delivered,
+                        })),
+                    });
+            }
+            (Request::Unlisten, Some(_)) => {
+                self.sorted
+                    .push(Sorted::Streams(StreamRequest::Unlisten(listener)));
+            }
             (Request::SetFeeds { changes, traces }, Some(engine)) => {
                 client.set_wants_traces(traces);
                 engine.streams.set_table_listener(client, changes);
             }
-            (Request::Diagnostics, Some(_)) => self
-                .sorted
-                .push(Sorted::Chore(Chore::Diagnostics(origin()))),
+            (Request::Diagnostics, Some(_)) => {
+                self.sorted
+                    .push(Sorted::Streams(StreamRequest::Diagnostics(origin())));
+            }
             (Request::Backup { path }, Some(_)) => {
                 let (origin, work) = (origin(), path.to_owned());
                 self.sorted.push(Sorted::Backup(Job { origin, work }));
@@ -289,11 +300,4 @@ impl Sorter {
             (None, None) => {}
         }
     }
-}
-
-fn blocked_by_transaction() -> Error {
-    Error::state(
-        "This stream reads TEMP or attached tables, which only the writer sees, so its first \
-         result has to wait for the transaction that started it. Listen outside the transaction.",
-    )
 }

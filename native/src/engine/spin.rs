@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use super::crowding::Crowding;
 
-/// After this long, each turn offers the core to other threads: the one that
+/// After this long, a worker offers its core to other threads: the one that
 /// is being waited for may be queued on it.
 const YIELD_AFTER: Duration = Duration::from_micros(12);
 /// If an offer takes longer than this, another thread took it.
@@ -29,9 +29,17 @@ pub fn is_enabled() -> bool {
     is_possible() && !CROWDING.is_resting(now_micros)
 }
 
+/// Whose thread waits.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Waiter {
+    /// It never yields: on busy cores that costs it a whole time slice.
+    Caller,
+    Worker,
+}
+
 /// Returns once `is_ready` holds, or soon after `patience` has passed.
 #[inline]
-pub fn spin_until(patience: Duration, is_ready: impl Fn() -> bool) {
+pub fn spin_until(waiter: Waiter, patience: Duration, is_ready: impl Fn() -> bool) {
     if patience.is_zero() || is_ready() || !is_enabled() {
         return;
     }
@@ -49,7 +57,7 @@ pub fn spin_until(patience: Duration, is_ready: impl Fn() -> bool) {
         if waited >= patience {
             return;
         }
-        if waited >= YIELD_AFTER {
+        if waiter == Waiter::Worker && waited >= YIELD_AFTER {
             std::thread::yield_now();
             if is_ready() && start.elapsed() - waited > LONGEST_EMPTY_YIELD {
                 return CROWDING.note_shared_core(now_micros());

@@ -1,5 +1,6 @@
 //! Timings of statements, for clients that listen to `traces`.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
@@ -33,21 +34,43 @@ impl Span {
     }
 
     #[inline]
-    pub fn report(&self, client: &Client, sql: &str, running: Duration, rows: u64) {
+    pub fn report(&self, client: &Arc<Client>, sql: &str, running: Duration, rows: u64) {
+        if let Some(trace) = self.end(client, sql, running, rows) {
+            trace.send();
+        }
+    }
+
+    #[inline]
+    pub fn end(
+        &self,
+        client: &Arc<Client>,
+        sql: &str,
+        running: Duration,
+        rows: u64,
+    ) -> Option<Trace> {
         if self.id == 0 {
-            return;
+            return None;
         }
         let mut data = Vec::new();
         data.put_u64(self.queued.as_micros() as u64);
         data.put_u64(running.as_micros() as u64);
         data.put_u64(rows);
         data.put_bytes(sql.as_bytes());
-        let trace = Reply {
+        let reply = Reply {
             first: self.id as i64,
             second: (self.cause != 0).then_some(self.cause as i64),
             ..Reply::new(Kind::Trace, Data::from(data))
         };
-        client.mailbox.send(0, trace);
+        Some(Trace(client.clone(), reply))
+    }
+}
+
+/// A span that has ended, and its client.
+pub struct Trace(Arc<Client>, Reply<'static>);
+
+impl Trace {
+    pub fn send(self) {
+        self.0.mailbox.send(0, self.1);
     }
 }
 

@@ -2,43 +2,34 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use super::Engine;
-use super::board::{Chore, Queues, ReaderTask, Task, WriterTask};
+use super::board::{Chore, Lease, Queues, ReaderTask, Task, WriterTask};
 use super::files::backup::backup;
-use super::job::{Job, Origin, Read, SessionKey};
-use super::read::{Item, Reader};
+use super::job::{Job, Read, SessionKey};
+use super::read::{Item, Reader, Unfinished};
 use super::streams::{self, Rerun};
 use super::writer::Seat;
-use crate::sqlite::{Error, Limits, library_version};
-use crate::wire::bytes::Encode;
-use crate::wire::reply::{Kind, Reply};
-
-/// SQLite's deepest allowed SQL needs a few megabytes. Untouched pages cost nothing.
-const STACK_BYTES: usize = 8 << 20;
-
-pub fn spawn(work: impl FnOnce() + Send + 'static) -> std::io::Result<()> {
-    std::thread::Builder::new()
-        .name("livelite".into())
-        .stack_size(STACK_BYTES)
-        .spawn(work)
-        .map(drop)
-}
+use crate::platform::heap;
+use crate::sqlite::{Error, Limits};
+use crate::wire::buffer;
+use crate::wire::reply::Reply;
 
 /// What a finished task gives back to the board.
 enum Returns {
     Writer(Box<Seat>, Option<Item>),
     Reader(ReaderReturns),
+    Streams,
     Chore,
     Nothing,
 }
 
-#[derive(Default)]
 struct ReaderReturns {
     reader: Option<Box<Reader>>,
     pinned: Option<SessionKey>,
-    was_rerun: bool,
-    for_writer: Option<Item>,
+    lease: Lease,
+    unfinished: Option<Unfinished>,
 }
 
 impl Returns {
@@ -54,15 +45,18 @@ impl Returns {
             Self::Reader(ReaderReturns {
                 reader,
                 pinned,
-                was_rerun,
-                for_writer,
+                lease,
+                unfinished,
             }) => {
-                let surplus = queues.readers.hand_back(reader, pinned, was_rerun);
+                let surplus = queues.readers.hand_back(reader, pinned, lease);
                 queues.discard(surplus);
-                for_writer
-                    .into_iter()
-                    .for_each(|item| queues.push_private(item));
+                match unfinished {
+                    Some(Unfinished::NeedsWriter(item)) => queues.push_private(item),
+                    Some(Unfinished::TooSlow(item)) => queues.readers.push(item),
+                    None => {}
+                }
             }
+            Self::Streams => queues.end_stream_requests(),
             Self::Chore => queues.end_chore(),
             Self::Nothing => {}
         }
@@ -81,8 +75,14 @@ pub fn work(engine: &Arc<Engine>) {
                 survives(|| do_chore(engine, chore));
                 Returns::Chore
             }
-            Task::Backup(job) => {
-                survives(|| back_up(engine, job));
+            Task::Streams(requests) => {
+                for request in requests {
+                    survives(|| request.perform(engine));
+                }
+                Returns::Streams
+            }
+            Task::Backup(job, start) => {
+                survives(|| back_up(engine, job, start));
                 Returns::Nothing
             }
         });
@@ -102,14 +102,20 @@ fn on_writer(engine: &Engine, mut seat: Box<Seat>, task: WriterTask) -> Returns 
     Returns::Writer(seat, too_slow.flatten())
 }
 
-fn on_reader(engine: &Engine, ReaderTask { mut reader, item }: ReaderTask) -> ReaderReturns {
-    let (was_rerun, session) = match &item {
-        Item::Rerun(_) => (true, None),
-        Item::Job(job) => (false, Some(job.origin.session_key())),
+fn on_reader(engine: &Engine, task: ReaderTask) -> ReaderReturns {
+    let ReaderTask {
+        mut reader,
+        item,
+        lease,
+    } = task;
+    let session = match &item {
+        Item::Rerun(_) => None,
+        Item::Job(job) => Some(job.origin.session_key()),
     };
+    reader.take_if(|reader| reader.is_outdated(engine));
     let outcome = survives(|| match item {
-        Item::Rerun(rerun) => rerun_on_reader(engine, &mut reader, rerun),
-        Item::Job(job) => job_on_reader(engine, &mut reader, job),
+        Item::Rerun(rerun) => rerun_on_reader(engine, &mut reader, rerun, lease.time_limit),
+        Item::Job(job) => job_on_reader(engine, &mut reader, job).map(Unfinished::NeedsWriter),
     });
     if outcome.is_none() || reader.as_ref().is_some_and(|reader| reader.is_stuck()) {
         reader = None;
@@ -121,8 +127,8 @@ fn on_reader(engine: &Engine, ReaderTask { mut reader, item }: ReaderTask) -> Re
     ReaderReturns {
         reader,
         pinned,
-        was_rerun,
-        for_writer: outcome.flatten(),
+        lease,
+        unfinished: outcome.flatten(),
     }
 }
 
@@ -130,7 +136,8 @@ fn rerun_on_reader(
     engine: &Engine,
     reader: &mut Option<Box<Reader>>,
     rerun: Rerun,
-) -> Option<Item> {
+    time_limit: Option<Duration>,
+) -> Option<Unfinished> {
     if reader.is_none() {
         let limits = Limits {
             busy_timeout: rerun.busy_timeout(),
@@ -141,7 +148,7 @@ fn rerun_on_reader(
             Err(error) => streams::fail(engine, &rerun, error),
         }
     }
-    reader.as_mut()?.rerun(engine, rerun)
+    reader.as_mut()?.rerun(engine, rerun, time_limit)
 }
 
 fn job_on_reader(
@@ -195,9 +202,9 @@ pub fn answer_after_session(job: Job<Read>) {
     });
 }
 
-fn back_up(engine: &Engine, Job { origin, work: path }: Job<String>) {
+fn back_up(engine: &Engine, Job { origin, work: path }: Job<String>, start: Instant) {
     let outcome = survives(|| backup(engine, &origin, &path));
-    engine.board.with(|queues| queues.readers.backups -= 1);
+    engine.board.with(|queues| queues.end_backup(start));
     if let Some(outcome) = outcome {
         origin.finish(outcome.map(|()| Reply::done()));
     }
@@ -206,7 +213,12 @@ fn back_up(engine: &Engine, Job { origin, work: path }: Job<String>) {
 fn do_chore(engine: &Engine, chore: Chore) {
     match chore {
         Chore::Deliver(delivery) => delivery.perform(engine),
-        Chore::Diagnostics(origin) => report_diagnostics(engine, origin),
+        Chore::Retire(readers) => {
+            drop(readers);
+            engine.board.with(|queues| queues.readers.closing -= 1);
+            buffer::empty_pool();
+            heap::trim();
+        }
         Chore::Discard(reader) => {
             drop(reader);
             engine.board.with(|queues| queues.readers.closing -= 1);
@@ -219,18 +231,4 @@ fn do_chore(engine: &Engine, chore: Chore) {
                 .for_each(|origin| origin.answer(Reply::done()));
         }
     }
-}
-
-/// `text version`, then u64 commits, live queries, their runs, WAL bytes and memory bytes.
-fn report_diagnostics(engine: &Engine, origin: Origin) {
-    let streams = engine.streams.statistics();
-    let page_caches = engine.board.with(|queues| queues.page_cache_bytes());
-    let mut data = Vec::new();
-    data.put_bytes(library_version().as_bytes());
-    data.put_u64(streams.commits);
-    data.put_u64(streams.queries);
-    data.put_u64(streams.runs);
-    data.put_u64(engine.current_settings().location.wal_bytes());
-    data.put_u64(streams.result_bytes + page_caches as u64);
-    origin.answer(Reply::new(Kind::Done, data.into()));
 }

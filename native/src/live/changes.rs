@@ -4,7 +4,7 @@ use super::columns::Columns;
 use super::interest::{Interest, TableInterest, table_key};
 use super::key::{Key, Probe};
 use super::watch::TableWatch;
-use crate::sqlite::{Connection, Operation, PreUpdate, Value, catalog};
+use crate::sqlite::{Operation, PreUpdate, Value};
 
 /// A table with more row versions than this is tracked by column only.
 pub(super) const MAX_ROW_VERSIONS: usize = 4096;
@@ -23,8 +23,8 @@ pub struct ChangeSet {
 
 #[derive(Default)]
 pub(super) struct TableChanges {
-    schema: Vec<u8>,
-    name: Vec<u8>,
+    pub schema: Vec<u8>,
+    pub name: Vec<u8>,
     pub key: Vec<u8>,
     /// What was captured; `None` if nothing was, and so everything counts as changed.
     pub interest: Option<Arc<TableInterest>>,
@@ -48,7 +48,7 @@ struct Version {
 
 /// A row as it was before a change, or as it is after.
 pub(super) struct RowVersion<'a> {
-    changed: Columns,
+    pub changed: Columns,
     probes: &'a [Probe],
     pub keys: &'a [Key],
     pub rowid: i64,
@@ -98,15 +98,6 @@ impl ChangeSet {
 
     pub fn clear(&mut self) {
         self.count = 0;
-    }
-
-    /// The changed tables as their users know them, sorted.
-    pub fn table_names(&self, connection: &Connection) -> Vec<String> {
-        let tables = self.tables().iter();
-        let mut names: Vec<_> = tables.filter_map(|at| at.public_name(connection)).collect();
-        names.sort_unstable();
-        names.dedup();
-        names
     }
 
     pub(super) fn tables(&self) -> &[TableChanges] {
@@ -241,23 +232,6 @@ impl TableChanges {
             rowid: version.rowid,
             cause: version.cause,
         })
-    }
-
-    fn public_name(&self, connection: &Connection) -> Option<String> {
-        let mut schema = String::from_utf8_lossy(&self.schema).into_owned();
-        let mut name = String::from_utf8_lossy(&self.name).into_owned();
-        // A dropped table is not found, and keeps the name that it was touched by.
-        if let Ok(Some(relation)) = catalog::find(connection, Some(&schema), &name) {
-            name = relation.owner().unwrap_or(&relation.name).to_owned();
-            schema = relation.schema;
-        }
-        if name.to_ascii_lowercase().starts_with("sqlite_") {
-            None
-        } else if schema.eq_ignore_ascii_case("main") || schema.eq_ignore_ascii_case("temp") {
-            Some(name)
-        } else {
-            Some(format!("{schema}.{name}"))
-        }
     }
 }
 

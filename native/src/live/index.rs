@@ -35,6 +35,7 @@ struct TableIndex {
     column_uses: BTreeMap<Columns, usize>,
     probe_uses: BTreeMap<Probe, usize>,
     filtered_count: usize,
+    ranged_count: usize,
     interest: Option<Arc<TableInterest>>,
 }
 
@@ -165,6 +166,9 @@ impl TableIndex {
         if filing != Filing::Columns {
             self.filtered_count = self.filtered_count.saturating_add_signed(step);
         }
+        if watch.has_range() {
+            self.ranged_count = self.ranged_count.saturating_add_signed(step);
+        }
         let mut is_outdated = wanted_rows != (self.filtered_count > 0);
         is_outdated |= count(&mut self.column_uses, watch.columns, step);
         for term in &watch.terms {
@@ -226,7 +230,18 @@ impl TableIndex {
         // A lone row's few repeats cost less than a set would.
         let skips_repeats = versions.len() > 2;
         let mut reported = HashSet::default();
+        let mut seen = HashSet::default();
+        let has_ranges = self.ranged_count > 0;
         for version in versions {
+            // Rows that no watch can tell apart are matched once, however many there are.
+            let likeness = (
+                version.changed,
+                version.keys,
+                has_ranges.then_some(version.rowid),
+            );
+            if skips_repeats && !seen.insert(likeness) {
+                continue;
+            }
             let by_key = version.keys.iter().flat_map(|&key| self.with_key(key));
             for id in by_key.chain(self.by_rowid.containing(version.rowid)) {
                 if !reported.contains(&id) && version.matters_to(&self.watches[&id].0) {

@@ -138,6 +138,15 @@ pub fn definition(connection: &Connection, schema: &str, name: &str) -> Result<S
     Ok(found.pop().unwrap_or_default())
 }
 
+/// The name, in lower case, and the path of each attached file, in order.
+pub fn attachments(connection: &Connection) -> Result<Vec<(String, String)>> {
+    let mut all = connection.query("PRAGMA database_list", &[], |row| {
+        (text(row, 1).to_ascii_lowercase(), text(row, 2))
+    })?;
+    all.retain(|(schema, _)| schema != "main" && schema != "temp");
+    Ok(all)
+}
+
 /// Whether one file is open under two schema names.
 pub fn has_aliased_file(connection: &Connection) -> Result<bool> {
     if !connection.has_attachments() {

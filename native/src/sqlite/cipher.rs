@@ -3,10 +3,10 @@
 use std::ffi::{CStr, c_int};
 use std::fmt::{self, Write};
 
-use parking_lot::Mutex;
 use zeroize::Zeroizing;
 
 use super::{Connection, Error, Result, sys};
+use crate::platform::sync::Mutex;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Cipher {

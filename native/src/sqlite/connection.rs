@@ -199,6 +199,21 @@ impl Connection {
         unsafe { sys::sqlite3_db_readonly(self.raw(), c"main".as_ptr()) == 1 }
     }
 
+    pub fn has_foreign_keys(&self) -> bool {
+        self.is_enabled(sys::SQLITE_DBCONFIG_ENABLE_FKEY)
+    }
+
+    pub fn has_writable_schema(&self) -> bool {
+        self.is_enabled(sys::SQLITE_DBCONFIG_WRITABLE_SCHEMA)
+    }
+
+    fn is_enabled(&self, option: c_int) -> bool {
+        let mut is_enabled: c_int = 0;
+        // SAFETY: the connection is open, and both options take an int and an output.
+        unsafe { sys::sqlite3_db_config(self.raw(), option, -1, &raw mut is_enabled) };
+        is_enabled != 0
+    }
+
     pub fn counters(&self) -> Counters {
         // SAFETY: the connection is open.
         unsafe {
@@ -264,15 +279,13 @@ impl Drop for Connection {
 #[cold]
 pub(super) unsafe fn last_error(db: *mut sys::sqlite3, code: c_int) -> Error {
     // SAFETY: by the contract; the message is copied before any other call.
-    let message = unsafe {
-        let is_recorded = sys::sqlite3_errcode(db) & 0xff == code & 0xff;
-        copy_text(if is_recorded {
-            sys::sqlite3_errmsg(db)
-        } else {
-            sys::sqlite3_errstr(code)
-        })
-    };
-    Error::sqlite(code, message.unwrap_or_default())
+    unsafe {
+        if sys::sqlite3_errcode(db) & 0xff != code & 0xff {
+            return Error::of_code(code);
+        }
+        let error = Error::sqlite(code, copy_text(sys::sqlite3_errmsg(db)).unwrap_or_default());
+        error.with_system_cause(sys::sqlite3_system_errno(db))
+    }
 }
 
 /// # Safety

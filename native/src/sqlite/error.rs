@@ -2,6 +2,7 @@ use std::collections::TryReserveError;
 use std::ffi::c_int;
 use std::ops::{Deref, DerefMut};
 
+use super::connection::copy_text;
 use super::sys;
 
 pub type Result<T> = std::result::Result<T, Error>;
@@ -31,6 +32,8 @@ pub struct Details {
     pub sql: Option<String>,
     /// A byte offset into `sql`.
     pub offset: Option<usize>,
+    /// The system has run out of something, which the message names.
+    pub is_shortage: bool,
 }
 
 impl Error {
@@ -41,11 +44,43 @@ impl Error {
             message: message.into(),
             sql: None,
             offset: None,
+            is_shortage: false,
         }))
     }
 
     pub fn sqlite(extended_code: c_int, message: impl Into<String>) -> Self {
         Self::new(ErrorKind::Sql, extended_code, message)
+    }
+
+    /// With SQLite's own words for `extended_code`.
+    pub fn of_code(extended_code: c_int) -> Self {
+        // SAFETY: SQLite returns a static, NUL-terminated string.
+        let message = unsafe { copy_text(sys::sqlite3_errstr(extended_code)) };
+        Self::sqlite(extended_code, message.unwrap_or_default())
+    }
+
+    /// SQLite says only that it cannot open or write a file. `errno` may say why.
+    pub(super) fn with_system_cause(mut self, errno: c_int) -> Self {
+        if [sys::SQLITE_CANTOPEN, sys::SQLITE_IOERR].contains(&self.code())
+            && let Some(shortage) = crate::platform::shortage(errno)
+        {
+            self.message = format!("{}, because {shortage}", self.message);
+            self.is_shortage = true;
+        }
+        self
+    }
+
+    /// Whether the same call may succeed later, with no change to the database.
+    pub fn may_pass(&self) -> bool {
+        use sys::{SQLITE_BUSY, SQLITE_CANTOPEN, SQLITE_FULL, SQLITE_IOERR, SQLITE_NOMEM};
+        [
+            SQLITE_BUSY,
+            SQLITE_CANTOPEN,
+            SQLITE_FULL,
+            SQLITE_IOERR,
+            SQLITE_NOMEM,
+        ]
+        .contains(&self.code())
     }
 
     pub fn argument(message: impl Into<String>) -> Self {

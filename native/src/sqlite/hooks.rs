@@ -5,6 +5,7 @@ use std::ffi::{CStr, c_char, c_int, c_void};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr;
 
+use super::maintenance::has_moved;
 use super::{Connection, PreUpdate, Result, Statement, sys};
 
 /// What changes a row.
@@ -30,37 +31,50 @@ pub trait Observer {
 }
 
 /// An observer that is registered on a connection for as long as this lives.
-/// It takes the place of SQLite's automatic checkpoints.
+/// It takes the place of SQLite's automatic checkpoints. A commit to a file that
+/// has moved fails with `SQLITE_CONSTRAINT_COMMITHOOK`: SQLite checks that only without a WAL.
 pub struct Hooks<T: Observer> {
-    observer: Box<RefCell<T>>,
+    state: Box<State<T>>,
     /// Keeps the connection's handle valid for `drop`.
     anchor: Statement,
+}
+
+struct State<T> {
+    observer: RefCell<T>,
+    /// The address of the connection's handle.
+    db: usize,
 }
 
 impl<T: Observer> Hooks<T> {
     pub fn install(connection: &Connection, observer: T) -> Result<Self> {
         let hooks = Self {
-            observer: Box::new(RefCell::new(observer)),
+            state: Box::new(State {
+                observer: RefCell::new(observer),
+                db: connection.raw().expose_provenance(),
+            }),
             anchor: connection.prepare("ROLLBACK")?,
         };
-        let (db, data) = (
-            connection.raw(),
-            ptr::from_ref(&*hooks.observer).cast_mut().cast(),
-        );
-        // SAFETY: `data` is the boxed observer that the callbacks expect, and
-        // `drop` unregisters them before it is freed.
+        hooks.register();
+        Ok(hooks)
+    }
+
+    /// Needed again after `PRAGMA wal_autocheckpoint`, which replaces one of them.
+    pub fn register(&self) {
+        let data = ptr::from_ref(&*self.state).cast_mut().cast();
+        // SAFETY: the anchor keeps the handle valid, `data` is the boxed state that
+        // the callbacks expect, and `drop` unregisters them before it is freed.
         unsafe {
+            let db = sys::sqlite3_db_handle(self.anchor.raw());
             sys::sqlite3_preupdate_hook(db, Some(on_row::<T>), data);
             sys::sqlite3_commit_hook(db, Some(on_commit::<T>), data);
             sys::sqlite3_rollback_hook(db, Some(on_rollback::<T>), data);
             sys::sqlite3_wal_hook(db, Some(on_wal::<T>), data);
         }
-        Ok(hooks)
     }
 
     /// Must not be held while the connection writes.
     pub fn observer(&self) -> RefMut<'_, T> {
-        self.observer.borrow_mut()
+        self.state.observer.borrow_mut()
     }
 }
 
@@ -81,7 +95,10 @@ impl<T: Observer> Drop for Hooks<T> {
 /// `data` is the pointer that [`Hooks::install`] registered.
 unsafe fn with_observer<T>(data: *mut c_void, call: impl FnOnce(&mut T)) {
     // SAFETY: by the contract.
-    if let Ok(mut observer) = unsafe { &*data.cast::<RefCell<T>>() }.try_borrow_mut() {
+    if let Ok(mut observer) = unsafe { &*data.cast::<State<T>>() }
+        .observer
+        .try_borrow_mut()
+    {
         call(&mut observer);
     }
 }
@@ -113,8 +130,15 @@ unsafe extern "C" fn on_row<T: Observer>(
 }
 
 unsafe extern "C" fn on_commit<T: Observer>(data: *mut c_void) -> c_int {
-    // SAFETY: SQLite passes the registered pointer.
-    unsafe { with_observer(data, T::committing) };
+    // SAFETY: SQLite passes the registered pointer, on the thread that uses the connection.
+    unsafe {
+        if has_moved(ptr::with_exposed_provenance_mut(
+            (*data.cast::<State<T>>()).db,
+        )) {
+            return 1;
+        }
+        with_observer(data, T::committing);
+    }
     0
 }
 

@@ -43,16 +43,10 @@ impl Connection {
         unsafe { sys::sqlite3_interrupt(self.raw()) };
     }
 
-    /// Whether SQLite has a folder for temporary files. Android gives it none.
-    pub fn has_temporary_folder(&self) -> bool {
-        let mut name: *mut c_char = ptr::null_mut();
-        // SAFETY: this control writes a string from SQLite's allocator, or nothing.
-        unsafe {
-            let (control, out) = (sys::SQLITE_FCNTL_TEMPFILENAME, (&raw mut name).cast());
-            sys::sqlite3_file_control(self.raw(), c"main".as_ptr(), control, out);
-            // Unix falls back on the working directory, which is not ours to use.
-            take_text(name).is_some_and(|name| !name.is_empty() && !name.starts_with("./"))
-        }
+    /// Whether the main file's path now leads to another file, or to none.
+    pub fn has_moved(&self) -> bool {
+        // SAFETY: the connection is open.
+        unsafe { has_moved(self.raw()) }
     }
 
     pub fn page_size(&self) -> Result<i64> {
@@ -144,6 +138,16 @@ impl Connection {
             extension_outcome(code, take_text(message))
         }
     }
+}
+
+/// # Safety
+/// `db` is an open connection that no other thread is using.
+pub(super) unsafe fn has_moved(db: *mut sys::sqlite3) -> bool {
+    let mut has_moved: c_int = 0;
+    let (control, out) = (sys::SQLITE_FCNTL_HAS_MOVED, (&raw mut has_moved).cast());
+    // SAFETY: by the contract; this control writes an int, or nothing. Null names `main`.
+    unsafe { sys::sqlite3_file_control(db, ptr::null(), control, out) };
+    has_moved != 0
 }
 
 fn extension_outcome(code: c_int, message: Option<String>) -> Result<()> {

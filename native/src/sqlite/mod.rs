@@ -9,7 +9,9 @@ mod list_table;
 mod maintenance;
 mod memory;
 mod preupdate;
+mod spill;
 mod statement;
+mod temporary_file;
 mod value;
 mod watchdog;
 
@@ -21,6 +23,8 @@ pub use livelite_sqlite_sys as sys;
 pub use maintenance::{Checkpoint, library_version};
 pub use memory::MemoryDatabase;
 pub use preupdate::{Operation, PreUpdate};
+pub use spill::SpillFolder;
 pub use statement::{Row, Run, Statement};
+pub use temporary_file::TemporaryFile;
 pub use value::Value;
 pub use watchdog::{Limits, Shield, Stop, StopSignal, Watchdog};

@@ -14,6 +14,8 @@ use super::{Connection, Result, Statement, sys};
 
 /// Instructions between two checks: some tens of microseconds.
 const CHECK_INTERVAL: c_int = 2000;
+/// The same under a deadline, which others wait for. An instruction may call a slow function.
+const CLOSE_CHECK_INTERVAL: c_int = 100;
 
 /// A request to stop, from any thread. It carries no data, so it needs no ordering.
 #[derive(Clone, Debug, Default)]
@@ -46,6 +48,8 @@ pub struct Limits {
     pub signals: [Option<StopSignal>; 2],
     pub deadline: Option<Instant>,
     pub busy_timeout: Duration,
+    /// Bounds the wait for a lock, whatever the app has chosen.
+    pub longest_wait: Option<Duration>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -60,6 +64,8 @@ struct State {
     stopped: Cell<Option<Stop>>,
     shield: Shield,
     busy_since: Cell<Option<Instant>>,
+    /// From `PRAGMA busy_timeout`, which outranks the handles' own.
+    chosen_timeout: Cell<Option<Duration>>,
 }
 
 impl State {
@@ -79,13 +85,19 @@ impl State {
         self.stopped.get().is_some()
     }
 
+    fn patience(&self) -> Duration {
+        let limits = self.limits.borrow();
+        let timeout = self.chosen_timeout.get().unwrap_or(limits.busy_timeout);
+        timeout.min(limits.longest_wait.unwrap_or(timeout))
+    }
+
     fn wait_for_lock(&self, attempts: c_int) -> bool {
         let now = Instant::now();
         if attempts == 0 {
             self.busy_since.set(Some(now));
         }
         let waited = now - self.busy_since.get().unwrap_or(now);
-        let left = self.limits.borrow().busy_timeout.saturating_sub(waited);
+        let left = self.patience().saturating_sub(waited);
         if left.is_zero() || self.should_stop() {
             return false;
         }
@@ -113,20 +125,39 @@ impl Watchdog {
         Ok(watchdog)
     }
 
-    /// Needed again after `PRAGMA busy_timeout`, which replaces the busy handler.
+    /// How long the current call may wait for a lock.
+    pub fn busy_timeout(&self) -> Duration {
+        self.state.patience()
+    }
+
+    /// Sets that for every call from now on.
+    pub fn choose_busy_timeout(&self, timeout: Duration) {
+        self.state.chosen_timeout.set(Some(timeout));
+    }
+
+    /// Needed again after an extension has had the chance to replace the handlers.
     pub fn register(&self) {
+        let has_deadline = self.state.limits.borrow().deadline.is_some();
+        let interval = if has_deadline {
+            CLOSE_CHECK_INTERVAL
+        } else {
+            CHECK_INTERVAL
+        };
         let data = ptr::from_ref(&*self.state).cast_mut().cast();
         // SAFETY: the anchor keeps the handle valid, `data` is the state that
         // the callbacks expect, and `drop` unregisters them before it is freed.
         unsafe {
             let db = sys::sqlite3_db_handle(self.anchor.raw());
-            sys::sqlite3_progress_handler(db, CHECK_INTERVAL, Some(on_progress), data);
+            sys::sqlite3_progress_handler(db, interval, Some(on_progress), data);
             sys::sqlite3_busy_handler(db, Some(on_busy), data);
         }
     }
 
     pub fn arm(&self, limits: Limits) {
-        self.state.limits.replace(limits);
+        let has_deadline = limits.deadline.is_some();
+        if self.state.limits.replace(limits).deadline.is_some() != has_deadline {
+            self.register();
+        }
         self.state.stopped.set(None);
         self.state.shield.0.store(false, Ordering::Relaxed);
     }

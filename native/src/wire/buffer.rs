@@ -4,9 +4,8 @@
 use std::ops::Deref;
 use std::sync::Arc;
 
-use parking_lot::Mutex;
-
 use super::bytes::try_copy;
+use crate::platform::sync::Mutex;
 use crate::sqlite::Result;
 
 /// Below this, the allocator is as quick as the pool.

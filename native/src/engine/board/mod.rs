@@ -4,22 +4,24 @@
 //! connection it needs, so the one thread that is awake can serve a write, the
 //! re-runs it causes and the next read, without waking another.
 
+mod held;
 mod queues;
 mod readers;
+mod reruns;
 
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, Weak};
-use std::thread::{self, Thread};
+use std::thread::{self, Thread, ThreadId};
 use std::time::{Duration, Instant};
 
-use parking_lot::{Condvar, Mutex, MutexGuard};
-
 pub use self::queues::{Chore, Queues, Task, WriterTask};
-pub use self::readers::ReaderTask;
+pub use self::readers::{IDLE_PERIOD, Lease, ReaderTask};
 use super::intake::Inlet;
-use super::spin::{self, spin_until};
+use super::spin::{self, Waiter, spin_until};
 use super::writer::Seat;
 use super::{Engine, worker};
+use crate::platform::sync::{Condvar, Mutex, MutexGuard};
+use crate::platform::threads;
 
 /// How long a worker looks out for the next job before it parks.
 const LINGER: Duration = Duration::from_micros(100);
@@ -44,8 +46,19 @@ pub struct State {
     /// When the last task ended, if its worker has parked since.
     idle_since: Option<Instant>,
     is_brisk: bool,
+    /// The parked worker that will wake for the queues' alarm, and when.
+    timekeeper: Option<(ThreadId, Instant)>,
+    /// Someone waits on `task_ended`.
+    is_watched: bool,
     /// Of the client that submitted last: where a lingering worker looks out.
     inlet: Weak<Inlet>,
+}
+
+impl State {
+    fn needs_timekeeper(&self) -> bool {
+        let is_unkept = |alarm| self.timekeeper.is_none_or(|(_, wakes)| wakes > alarm);
+        self.queues.alarm().is_some_and(is_unkept)
+    }
 }
 
 impl Board {
@@ -59,6 +72,8 @@ impl Board {
             searching: 1,
             idle_since: None,
             is_brisk: true,
+            timekeeper: None,
+            is_watched: false,
             inlet: Weak::new(),
         };
         Self {
@@ -89,13 +104,50 @@ impl Board {
     fn linger(&self, rung: u32, inlet: Option<Arc<Inlet>>) {
         let has_rung = || self.bell.load(Ordering::Relaxed) != rung;
         let Some(inlet) = inlet else {
-            return spin_until(LINGER, has_rung);
+            return spin_until(Waiter::Worker, LINGER, has_rung);
         };
         inlet.hatch.open();
-        spin_until(LINGER, || !inlet.hatch.is_open() || has_rung());
+        spin_until(Waiter::Worker, LINGER, || {
+            !inlet.hatch.is_open() || has_rung()
+        });
         if inlet.hatch.close() {
             inlet.take_in();
         }
+    }
+
+    /// Sleeps until another thread rouses this one, or until the queues need it. It
+    /// then counts as searching. `None` if it has been idle and another stays, so it can end.
+    fn park<'a>(&'a self, mut state: MutexGuard<'a, State>) -> Option<MutexGuard<'a, State>> {
+        let (me, now) = (thread::current(), Instant::now());
+        let sweep = state.queues.readers.next_sweep(now);
+        let alarm = state.queues.alarm().filter(|_| state.needs_timekeeper());
+        if let Some(alarm) = alarm {
+            state.timekeeper = Some((me.id(), alarm));
+        }
+        let retirement = (!state.parked.is_empty()).then(|| now + IDLE_PERIOD);
+        let until = [alarm, sweep, retirement].into_iter().flatten().min();
+        state.parked.push(me.clone());
+        let place = |state: &State| state.parked.iter().rposition(|it| it.id() == me.id());
+        let mut is_idle = false;
+        while let Some(place) = place(&state) {
+            let left = until.map(|until| until.saturating_duration_since(Instant::now()));
+            if left == Some(Duration::ZERO) {
+                state.parked.remove(place);
+                state.searching += 1;
+                state.queues.sweep(Instant::now());
+                is_idle = alarm.is_none() && sweep.is_none();
+                break;
+            }
+            drop(state);
+            left.map_or_else(thread::park, thread::park_timeout);
+            state = self.state.lock();
+        }
+        state.timekeeper.take_if(|(keeper, _)| *keeper == me.id());
+        if is_idle && !state.parked.is_empty() && !state.queues.has_work_ahead() {
+            state.searching -= 1;
+            return None;
+        }
+        Some(state)
     }
 
     /// Waits until `is_done`, which is tried after each task.
@@ -109,7 +161,8 @@ impl Board {
             let Some(left) = patience.checked_sub(start.elapsed()) else {
                 return false;
             };
-            self.task_ended.wait_for(&mut state, left);
+            state.is_watched = true;
+            state = self.task_ended.wait_for(state, left);
         }
         true
     }
@@ -144,10 +197,11 @@ impl Engine {
         outcome
     }
 
-    /// Keeps the rule that makes lost wake-ups impossible: while a task can
-    /// run, some worker is searching. Each one that takes a task calls this again.
+    /// Keeps the rule that makes lost wake-ups impossible: while a task can run, or
+    /// nobody will wake for the alarm, some worker is searching. Each one that takes
+    /// a task calls this again.
     fn rouse(&self, mut state: MutexGuard<'_, State>) {
-        if !state.queues.has_task() {
+        if !state.queues.has_task() && !state.needs_timekeeper() {
             return;
         }
         if state.searching > 0 {
@@ -162,7 +216,7 @@ impl Engine {
             return thread.unpark();
         }
         let engine = self.this.upgrade().expect("a borrowed engine is alive");
-        if worker::spawn(move || worker::work(&engine)).is_err() {
+        if threads::spawn(move || worker::work(&engine)).is_err() {
             // The workers that exist will get to the task. One may have parked meanwhile.
             let mut state = self.board.state.lock();
             match state.parked.pop() {
@@ -173,7 +227,7 @@ impl Engine {
     }
 
     /// Hands back what the last task had, and waits for the next. A thread's
-    /// first call has nothing to hand back. `None` once the engine has ended.
+    /// first call has nothing to hand back. `None` if the thread is to end.
     pub(super) fn next_task(
         self: &Arc<Self>,
         hand_back: Option<impl FnOnce(&mut Queues)>,
@@ -183,7 +237,9 @@ impl Engine {
         match hand_back {
             Some(hand_back) => {
                 hand_back(&mut state.queues);
-                board.task_ended.notify_all();
+                if std::mem::take(&mut state.is_watched) {
+                    board.task_ended.notify_all();
+                }
             }
             None => state.searching -= 1,
         }
@@ -193,6 +249,9 @@ impl Engine {
                 state.searching += state.parked.len();
                 state.parked.drain(..).for_each(|thread| thread.unpark());
                 return None;
+            }
+            if state.queues.alarm().is_some() {
+                state.queues.wake(Instant::now());
             }
             if let Some(task) = state.queues.take_task() {
                 if let Some(since) = state.idle_since.take() {
@@ -206,18 +265,16 @@ impl Engine {
                 state.searching += 1;
                 let rung = board.bell.load(Ordering::Relaxed);
                 let inlet = state.inlet.upgrade();
-                MutexGuard::unlocked(&mut state, || board.linger(rung, inlet));
+                drop(state);
+                board.linger(rung, inlet);
+                state = board.state.lock();
                 may_linger = board.bell.load(Ordering::Relaxed) != rung;
             } else {
                 if state.searching == 0 && state.idle_since.is_none() {
                     let lingered = if may_linger { Duration::ZERO } else { LINGER };
                     state.idle_since = Instant::now().checked_sub(lingered);
                 }
-                let me = thread::current();
-                state.parked.push(me.clone());
-                while state.parked.iter().any(|thread| thread.id() == me.id()) {
-                    MutexGuard::unlocked(&mut state, thread::park);
-                }
+                state = board.park(state)?;
                 may_linger = true;
             }
             state.searching -= 1;

@@ -2,19 +2,24 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
+use std::time::Instant;
 
 use super::readers::{ReaderTask, Readers};
 use crate::engine::backlog::shrink_if_drained;
 use crate::engine::client::Client;
 use crate::engine::job::{Job, Origin, Write};
 use crate::engine::read::{Item, Reader};
-use crate::engine::streams::Delivery;
+use crate::engine::streams::{Delivery, StreamRequest};
 use crate::engine::writer::Seat;
 
 /// The most single writes that a worker takes at once.
 const MAX_RUN: usize = 1024;
-/// Chores at once. Each needs a thread, and threads are kept.
+/// Chores at once. Each needs a thread.
 const MAX_CHORES: usize = 2;
+/// Each has a thread and two connections, and the disk gains nothing from more.
+const MAX_BACKUPS: usize = 2;
+/// The most requests about streams that a worker takes at once.
+const MAX_STREAM_REQUESTS: usize = 256;
 
 pub struct Queues {
     /// `None` while a worker has it.
@@ -28,6 +33,11 @@ pub struct Queues {
     is_private_turn: bool,
     pub readers: Readers,
     chores: VecDeque<Chore>,
+    /// In call order, and so for one worker at a time.
+    stream_requests: VecDeque<StreamRequest>,
+    is_serving_streams: bool,
+    /// When to run the live queries again that met a passing fault.
+    retry_at: Option<Instant>,
     /// They wait while the readers are paused.
     backups: VecDeque<Job<String>>,
     running: usize,
@@ -46,8 +56,9 @@ pub enum Task {
     Writer(Box<Seat>, WriterTask),
     Reader(ReaderTask),
     Chore(Chore),
-    /// To this path. It counts in [`Readers::backups`] until the worker says otherwise.
-    Backup(Job<String>),
+    Streams(Vec<StreamRequest>),
+    /// To this path, from this time until [`Queues::end_backup`].
+    Backup(Job<String>, Instant),
 }
 
 pub enum WriterTask {
@@ -63,7 +74,8 @@ pub enum WriterTask {
 /// Work that takes no connection from the board.
 pub enum Chore {
     Deliver(Box<Delivery>),
-    Diagnostics(Origin),
+    /// As `Discard`, for readers that went unused. Their memory goes back to the system.
+    Retire(Vec<Reader>),
     /// Closes connections, which is too slow for the caller's thread or the lock.
     Discard(Box<Reader>),
     /// Closes everything; holds what the board had left.
@@ -77,8 +89,10 @@ enum Source {
     Checkpoint,
     Private,
     Writes,
+    Streams,
     Chores,
     Backups,
+    Borrow,
     Readers,
     ShutDown,
 }
@@ -100,6 +114,9 @@ impl Queues {
             is_private_turn: false,
             readers: Readers::new(readers),
             chores: VecDeque::new(),
+            stream_requests: VecDeque::new(),
+            is_serving_streams: false,
+            retry_at: None,
             backups: VecDeque::new(),
             running: 0,
             running_chores: 0,
@@ -129,6 +146,51 @@ impl Queues {
         self.backups.push_back(job);
     }
 
+    pub fn end_backup(&mut self, start: Instant) {
+        self.readers.backups -= 1;
+        self.readers.held.end_long_read(start, Instant::now());
+    }
+
+    pub fn push_stream_request(&mut self, request: StreamRequest) {
+        self.stream_requests.push_back(request);
+    }
+
+    pub fn end_stream_requests(&mut self) {
+        self.is_serving_streams = false;
+        shrink_if_drained(&mut self.stream_requests);
+    }
+
+    pub fn retry_streams_by(&mut self, time: Instant) {
+        self.retry_at = Some(self.retry_at.map_or(time, |known| known.min(time)));
+    }
+
+    /// When [`Self::wake`] has to be called, whatever else goes on.
+    pub fn alarm(&self) -> Option<Instant> {
+        let alarms = self.retry_at.into_iter().chain(self.readers.held.alarm());
+        alarms.min()
+    }
+
+    pub fn wake(&mut self, now: Instant) {
+        self.readers.release_held(now);
+        if self.retry_at.take_if(|at| *at <= now).is_some() {
+            self.push_stream_request(StreamRequest::Retry);
+        }
+    }
+
+    /// Closes the readers that have gone unused.
+    pub fn sweep(&mut self, now: Instant) {
+        let unused: Vec<_> = self.readers.take_unused(now).map(|it| *it).collect();
+        if !unused.is_empty() {
+            self.readers.closing += 1;
+            self.push_chore(Chore::Retire(unused));
+        }
+    }
+
+    /// Whether a worker is needed, now or at a known time.
+    pub fn has_work_ahead(&self) -> bool {
+        self.has_task() || self.alarm().is_some() || self.readers.has_idle()
+    }
+
     pub fn discard(&mut self, readers: impl IntoIterator<Item = Box<Reader>>) {
         for reader in readers {
             self.readers.closing += 1;
@@ -141,6 +203,7 @@ impl Queues {
     pub fn forget(&mut self, client: &Arc<Client>) {
         let pinned = self.readers.unpin_all(client);
         self.discard(pinned);
+        self.push_stream_request(StreamRequest::Forget(client.clone()));
     }
 
     pub fn close(&mut self, origin: Option<Origin>) {
@@ -156,6 +219,10 @@ impl Queues {
     }
 
     fn next_source(&self) -> Option<Source> {
+        // Also while closing, since that is how a running re-run is stopped.
+        if !self.stream_requests.is_empty() && !self.is_serving_streams {
+            return Some(Source::Streams);
+        }
         match self.phase {
             Phase::Open => {}
             Phase::Closing(_) if self.running == 0 => return Some(Source::ShutDown),
@@ -166,7 +233,9 @@ impl Queues {
                 Some(client) if client.gone.is_raised() => return Some(Source::Abandon),
                 _ if !self.urgent.is_empty() => return Some(Source::Urgent),
                 Some(_) => {}
-                None if seat.is_checkpoint_due() => return Some(Source::Checkpoint),
+                None if seat.is_checkpoint_due(self.readers.held.has_long_reads()) => {
+                    return Some(Source::Checkpoint);
+                }
                 None if !self.private.is_empty()
                     && (self.is_private_turn || self.writes.is_empty()) =>
                 {
@@ -179,8 +248,13 @@ impl Queues {
         if !self.chores.is_empty() && self.running_chores < MAX_CHORES {
             return Some(Source::Chores);
         }
-        if !self.backups.is_empty() && !self.readers.is_paused {
+        if !self.backups.is_empty() && self.readers.backups < MAX_BACKUPS && !self.readers.is_paused
+        {
             return Some(Source::Backups);
+        }
+        let is_writer_idle = (self.writer.as_ref()).is_some_and(|seat| seat.can_be_borrowed());
+        if is_writer_idle && self.readers.has_borrower() {
+            return Some(Source::Borrow);
         }
         self.readers.has_task().then_some(Source::Readers)
     }
@@ -208,15 +282,12 @@ impl Queues {
             }
             Source::Abandon => WriterTask::Abandon,
             Source::Checkpoint => WriterTask::Checkpoint,
-            Source::Readers => {
-                let can_borrow = self
-                    .writer
-                    .as_ref()
-                    .is_some_and(|seat| seat.can_be_borrowed());
-                match can_borrow.then(|| self.readers.take_quick()).flatten() {
-                    Some(item) => WriterTask::Borrow(item),
-                    None => return self.readers.take_task().map(Task::Reader),
-                }
+            Source::Borrow => WriterTask::Borrow(self.readers.take_borrower()?),
+            Source::Readers => return self.readers.take_task().map(Task::Reader),
+            Source::Streams => {
+                self.is_serving_streams = true;
+                let count = self.stream_requests.len().min(MAX_STREAM_REQUESTS);
+                return Some(Task::Streams(self.stream_requests.drain(..count).collect()));
             }
             Source::Chores => {
                 self.running_chores += 1;
@@ -224,7 +295,8 @@ impl Queues {
             }
             Source::Backups => {
                 self.readers.backups += 1;
-                return self.backups.pop_front().map(Task::Backup);
+                let start = self.readers.held.begin_long_read(Instant::now());
+                return Some(Task::Backup(self.backups.pop_front()?, start));
             }
             Source::ShutDown => {
                 let mut left = std::mem::replace(
@@ -312,10 +384,10 @@ mod tests {
             queues.push_backup(Job { origin, work });
         }
         assert!(!queues.has_task());
-        queues.push_chore(Chore::Diagnostics(origin()));
+        queues.push_chore(Chore::Retire(Vec::new()));
         assert!(matches!(queues.take_task(), Some(Task::Chore(_))));
         queues.readers.is_paused = false;
-        assert!(matches!(queues.take_task(), Some(Task::Backup(_))));
+        assert!(matches!(queues.take_task(), Some(Task::Backup(..))));
         assert!(queues.readers.try_drain().is_none());
     }
 }

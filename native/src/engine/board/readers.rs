@@ -2,16 +2,20 @@
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
+use super::held::HeldReads;
+use super::reruns::Reruns;
 use crate::engine::backlog::shrink_if_drained;
 use crate::engine::client::Client;
 use crate::engine::job::{Job, Read, SessionKey};
-use crate::engine::read::{Item, Reader};
-use crate::engine::streams::Rerun;
+use crate::engine::read::{Item, Reader, SLOW_READ};
 
 const DEFAULT_LIMIT: usize = 4;
 /// One-off reads go first, but every so many turns are a re-run's.
 const RERUN_TURN: u32 = 4;
+/// A reader or a thread that goes unused for this long is given back.
+pub const IDLE_PERIOD: Duration = Duration::from_secs(5);
 
 pub struct Readers {
     /// How many reads may run at once. Connections are opened as needed.
@@ -19,12 +23,16 @@ pub struct Readers {
     /// The latest last: its cache is the warmest.
     #[expect(clippy::vec_box, reason = "readers move between threads by pointer")]
     idle: Vec<Box<Reader>>,
+    /// When to close those of `idle` that are still unused, and how many those are.
+    sweep: Option<(Instant, usize)>,
     /// Connections of snapshots and cursors. They count only while they run.
     pins: HashMap<SessionKey, Pin>,
     reads: VecDeque<Waiting>,
-    reruns: VecDeque<Rerun>,
+    reruns: Reruns,
+    pub held: HeldReads,
     running: usize,
-    running_reruns: usize,
+    /// Those of `running` that are re-runs with no limit on their time.
+    unbounded_reruns: usize,
     turn: u32,
     /// Backups under way. They have connections of their own, which a rekey waits for.
     pub backups: usize,
@@ -42,6 +50,7 @@ enum Waiting {
 
 pub struct Pin {
     client: Arc<Client>,
+    since: Instant,
     /// `None` while a worker has it.
     reader: Option<Box<Reader>>,
     pub jobs: VecDeque<Job<Read>>,
@@ -51,6 +60,17 @@ pub struct ReaderTask {
     /// `None` if the worker has to open one.
     pub reader: Option<Box<Reader>>,
     pub item: Item,
+    pub lease: Lease,
+}
+
+/// The terms on which a task has its reader.
+#[derive(Clone, Copy)]
+pub struct Lease {
+    /// A re-run that has the last free reader gives it up after this long.
+    pub time_limit: Option<Duration>,
+    is_unbounded_rerun: bool,
+    /// When it began, if it may be long.
+    start: Option<Instant>,
 }
 
 impl Readers {
@@ -59,11 +79,13 @@ impl Readers {
         Self {
             limit: if limit == 0 { DEFAULT_LIMIT } else { limit },
             idle: Vec::new(),
+            sweep: None,
             pins: HashMap::new(),
             reads: VecDeque::new(),
-            reruns: VecDeque::new(),
+            reruns: Reruns::default(),
+            held: HeldReads::default(),
             running: 0,
-            running_reruns: 0,
+            unbounded_reruns: 0,
             turn: 0,
             backups: 0,
             closing: 0,
@@ -76,9 +98,40 @@ impl Readers {
     }
 
     pub fn push(&mut self, item: Item) {
+        if let Some(item) = self.held.admit(item, Instant::now) {
+            self.enqueue(item);
+        }
+    }
+
+    fn enqueue(&mut self, item: Item) {
         match item {
-            Item::Rerun(rerun) => self.reruns.push_back(rerun),
+            Item::Rerun(rerun) => self.reruns.push(rerun),
             job => self.reads.push_back(Waiting::Item(job)),
+        }
+    }
+
+    /// Starts or stops holding long reads back, those that are queued too.
+    pub fn hold_long_reads(&mut self, is_holding: bool) {
+        if std::mem::replace(&mut self.held.is_holding, is_holding) == is_holding {
+            return;
+        }
+        if !is_holding {
+            return self.release_held(Instant::now());
+        }
+        for rerun in self.reruns.take_slow() {
+            self.push(Item::Rerun(rerun));
+        }
+        for waiting in std::mem::take(&mut self.reads) {
+            match waiting {
+                Waiting::Item(item) => self.push(item),
+                pin => self.reads.push_back(pin),
+            }
+        }
+    }
+
+    pub fn release_held(&mut self, now: Instant) {
+        while let Some(item) = self.held.release(now) {
+            self.enqueue(item);
         }
     }
 
@@ -96,23 +149,28 @@ impl Readers {
     }
 
     pub fn has_task(&self) -> bool {
-        !self.is_paused && self.running < self.limit && (!self.reads.is_empty() || self.can_rerun())
+        !self.is_paused
+            && self.running < self.limit
+            && (!self.reads.is_empty() || self.reruns.has_next(self.allows_slow_rerun()))
     }
 
     /// Slow live queries leave one reader free.
-    fn can_rerun(&self) -> bool {
-        !self.reruns.is_empty() && self.running_reruns < (self.limit - 1).max(1)
+    fn allows_slow_rerun(&self) -> bool {
+        self.running < self.limit && self.unbounded_reruns < (self.limit - 1).max(1)
     }
 
     fn is_rerun_next(&self) -> bool {
-        self.can_rerun() && (self.reads.is_empty() || self.turn % RERUN_TURN == RERUN_TURN - 1)
+        let is_turn = self.turn % RERUN_TURN == RERUN_TURN - 1;
+        self.reruns.has_next(self.allows_slow_rerun())
+            && (is_turn || self.reads.is_empty() || self.running >= self.limit)
     }
 
     fn pop(&mut self) -> Option<Waiting> {
         let is_rerun_next = self.is_rerun_next();
         self.turn = self.turn.wrapping_add(1);
         if is_rerun_next {
-            self.reruns.pop_front().map(Item::Rerun).map(Waiting::Item)
+            let rerun = self.reruns.pop(self.allows_slow_rerun());
+            rerun.map(Item::Rerun).map(Waiting::Item)
         } else {
             let next = self.reads.pop_front();
             shrink_if_drained(&mut self.reads);
@@ -120,36 +178,55 @@ impl Readers {
         }
     }
 
-    /// The next read, if it is one that may borrow the writer.
-    pub fn take_quick(&mut self) -> Option<Item> {
-        let is_quick = match self.reads.front() {
-            _ if self.is_rerun_next() => self.reruns.front().is_some_and(Rerun::is_quick),
-            Some(Waiting::Item(item)) => item.is_quick(),
+    /// Whether the next read may borrow the writer. A re-run may while all readers are busy.
+    pub fn has_borrower(&self) -> bool {
+        match self.reads.front() {
+            _ if self.is_paused => false,
+            _ if self.is_rerun_next() => {
+                let next = self.reruns.next_quick(self.allows_slow_rerun());
+                next.is_some_and(|rerun| rerun.is_quick())
+            }
+            Some(Waiting::Item(item)) => self.running < self.limit && item.is_quick(),
             _ => false,
-        };
-        match is_quick.then(|| self.pop())?? {
+        }
+    }
+
+    pub fn take_borrower(&mut self) -> Option<Item> {
+        match self.pop()? {
             Waiting::Item(item) => Some(item),
             Waiting::Pin(_) => unreachable!("a pin is never quick"),
         }
     }
 
     pub fn take_task(&mut self) -> Option<ReaderTask> {
-        let task = match self.pop()? {
-            Waiting::Item(item) => ReaderTask {
-                reader: self.idle.pop(),
-                item,
-            },
+        let allows_slow_rerun = self.allows_slow_rerun();
+        let (item, reader, may_be_long) = match self.pop()? {
+            Waiting::Item(item) => {
+                let reader = self.idle.pop();
+                if let Some((_, unused)) = &mut self.sweep {
+                    *unused = self.idle.len().min(*unused);
+                }
+                let may_be_long = item.cost().is_none_or(|cost| cost >= SLOW_READ);
+                (item, reader, may_be_long)
+            }
             Waiting::Pin(key) => {
                 let pin = self.pins.get_mut(&key)?;
-                ReaderTask {
-                    item: Item::Job(pin.jobs.pop_front()?),
-                    reader: pin.reader.take(),
-                }
+                (Item::Job(pin.jobs.pop_front()?), pin.reader.take(), false)
             }
         };
+        let is_rerun = matches!(item, Item::Rerun(_));
+        let lease = Lease {
+            time_limit: (is_rerun && !allows_slow_rerun).then_some(SLOW_READ),
+            is_unbounded_rerun: is_rerun && allows_slow_rerun,
+            start: may_be_long.then(|| self.held.begin_long_read(Instant::now())),
+        };
         self.running += 1;
-        self.running_reruns += usize::from(matches!(task.item, Item::Rerun(_)));
-        Some(task)
+        self.unbounded_reruns += usize::from(lease.is_unbounded_rerun);
+        Some(ReaderTask {
+            reader,
+            item,
+            lease,
+        })
     }
 
     /// Lets a session's jobs queue up, before its client learns that it has begun.
@@ -160,6 +237,7 @@ impl Readers {
             key,
             Pin {
                 client,
+                since: self.held.begin_long_read(Instant::now()),
                 reader: None,
                 jobs: VecDeque::new(),
             },
@@ -167,17 +245,18 @@ impl Readers {
     }
 
     pub fn unpin(&mut self, key: SessionKey) -> Option<Pin> {
-        self.pins.remove(&key)
+        let pin = self.pins.remove(&key)?;
+        self.held.end_long_read(pin.since, Instant::now());
+        Some(pin)
     }
 
     /// Takes the idle readers of a client's sessions. The others are caught on their return.
     pub fn unpin_all(&mut self, client: &Arc<Client>) -> impl Iterator<Item = Box<Reader>> + use<> {
         self.reads
             .retain(|waiting| !matches!(waiting, Waiting::Pin(key) if key.0 == client.id()));
-        let pins = self
-            .pins
-            .extract_if(|_, pin| Arc::ptr_eq(&pin.client, client));
-        pins.filter_map(|(_, pin)| pin.reader)
+        let keys = self.pins.keys().filter(|key| key.0 == client.id());
+        (keys.copied().collect::<Vec<_>>().into_iter())
+            .filter_map(|key| self.unpin(key)?.reader)
             .collect::<Vec<_>>()
             .into_iter()
     }
@@ -188,10 +267,13 @@ impl Readers {
         &mut self,
         reader: Option<Box<Reader>>,
         pinned: Option<SessionKey>,
-        was_rerun: bool,
+        lease: Lease,
     ) -> Option<Box<Reader>> {
         self.running -= 1;
-        self.running_reruns -= usize::from(was_rerun);
+        self.unbounded_reruns -= usize::from(lease.is_unbounded_rerun);
+        if let Some(start) = lease.start {
+            self.held.end_long_read(start, Instant::now());
+        }
         let Some(key) = pinned else {
             let has_room = self.idle.len() < self.limit;
             return if has_room {
@@ -210,7 +292,7 @@ impl Readers {
                 None
             }
             _ => {
-                self.pins.remove(&key);
+                self.unpin(key);
                 reader
             }
         }
@@ -232,7 +314,20 @@ impl Readers {
             .sum()
     }
 
-    pub fn has_pins(&self) -> bool {
-        !self.pins.is_empty() || self.backups > 0
+    pub fn has_idle(&self) -> bool {
+        !self.idle.is_empty()
+    }
+
+    /// When to call [`Self::take_unused`], if there is a reader to close.
+    pub fn next_sweep(&mut self, now: Instant) -> Option<Instant> {
+        let fresh = (now + IDLE_PERIOD, self.idle.len());
+        self.has_idle().then(|| self.sweep.get_or_insert(fresh).0)
+    }
+
+    /// The readers that no task has needed for a whole period.
+    pub fn take_unused(&mut self, now: Instant) -> impl Iterator<Item = Box<Reader>> + use<> {
+        let due = self.sweep.take_if(|(at, _)| *at <= now);
+        let unused = due.map_or(0, |(_, unused)| unused.min(self.idle.len()));
+        self.idle.drain(..unused).collect::<Vec<_>>().into_iter()
     }
 }

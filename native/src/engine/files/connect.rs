@@ -2,12 +2,14 @@
 
 use std::time::{Duration, Instant};
 
-use file_id::get_file_id;
+use file_id::{FileId, get_file_id};
 
 use super::location::{self, Location};
 use super::setup;
 use crate::engine::runner::Runner;
-use crate::sqlite::{Connection, Error, ErrorKind, Key, Limits, Result, file_uri, sys};
+use crate::sqlite::{
+    Connection, Error, ErrorKind, Key, Limits, MemoryDatabase, Result, file_uri, sys,
+};
 use crate::wire::request::Extension;
 
 /// After a large transaction, the WAL is cut back to this when it is next reused.
@@ -20,6 +22,8 @@ const MAX_UNIX_PATH_BYTES: usize = 504;
 #[derive(Clone, Debug)]
 pub struct Settings {
     pub location: Location,
+    /// The file that the path led to when it was first opened.
+    pub file: Option<FileId>,
     pub access: Access,
     /// The key as the first opener gave it.
     pub given_key: Option<Key>,
@@ -42,7 +46,11 @@ impl Settings {
     /// Opens the first connection, and learns what the others need.
     /// `newest_version` is the highest `user_version` to accept, or 0 for any.
     pub fn connect_first(&mut self, limits: &Limits, newest_version: u32) -> Result<Runner> {
-        let runner = self.connect_to_current_file(limits)?;
+        let runner = match self.file {
+            Some(_) => self.connect_bare(limits)?,
+            None => self.connect_to_current_file(limits)?,
+        };
+        self.file = get_file_id(self.location.name()).ok();
         if newest_version != 0
             && let version = runner.connection.query_integer("PRAGMA user_version")?
             && version > newest_version.into()
@@ -51,7 +59,21 @@ impl Settings {
         }
         self.customise(&runner, true)?;
         if self.access == Access::ReadWrite {
+            // The switch to a WAL goes through a journal, and a cipher takes a torn one
+            // for damage. FULL syncs a journal's pages before it counts them.
+            let chosen = runner.connection.query_integer("PRAGMA main.synchronous")?;
+            let set = |level: i64| {
+                runner
+                    .connection
+                    .execute(&format!("PRAGMA main.synchronous = {level}"))
+            };
+            set(if self.key.is_some() {
+                chosen.max(2)
+            } else {
+                chosen
+            })?;
             self.make_writable(&runner, limits.busy_timeout)?;
+            set(chosen)?;
         }
         let cipher = self.given_key.as_ref().map(Key::cipher);
         self.key = cipher.and_then(|cipher| runner.connection.stretched_key(cipher));
@@ -91,14 +113,28 @@ impl Settings {
 
     /// Opens a connection without the app's extensions and set-up.
     pub fn connect_bare(&self, limits: &Limits) -> Result<Runner> {
-        if let Location::File(path) = &self.location
-            && location::size(path).is_none()
-        {
-            let message = format!("{path} was deleted or moved while it was open.");
-            return Err(Error::sqlite(sys::SQLITE_CANTOPEN, message));
-        }
+        self.require_unmoved()?;
         self.try_connect(limits)
             .map_err(|error| self.explain(error))
+    }
+
+    /// A connection to another file at this path would take our WAL for that file's own.
+    fn require_unmoved(&self) -> Result<()> {
+        // Some systems open the file to tell, and then a shortage says nothing of it.
+        let is_other = |known| match get_file_id(self.location.name()) {
+            Ok(file) => file != known,
+            Err(error) => error.kind() == std::io::ErrorKind::NotFound,
+        };
+        if self.file.is_some_and(is_other) {
+            return Err(self.moved_error(sys::SQLITE_CANTOPEN));
+        }
+        Ok(())
+    }
+
+    pub fn moved_error(&self, code: i32) -> Error {
+        let name = self.location.name();
+        let cause = "was deleted, moved or replaced while it was open. Close it, and open it anew.";
+        Error::sqlite(code, format!("{name} {cause}"))
     }
 
     /// Adds the likely cause to a failure to connect.
@@ -126,7 +162,13 @@ impl Settings {
     }
 
     fn try_connect(&self, limits: &Limits) -> Result<Runner> {
-        let (name, vfs) = (self.location.name(), self.location.vfs());
+        let spill_folder = self.location.spill_folder()?;
+        // The in-memory VFS finds room for temporary files that have no folder.
+        let vfs = spill_folder
+            .is_none()
+            .then(MemoryDatabase::vfs)
+            .transpose()?;
+        let name = self.location.name();
         let has_wal = || self.location.wal_bytes() > 0;
         let connection = match self.access {
             Access::ReadWrite => Connection::open(
@@ -145,6 +187,7 @@ impl Settings {
                 Connection::open(&file_uri(name, query), sys::SQLITE_OPEN_READONLY, vfs)
             }
         }?;
+        self.require_unmoved()?;
         if let Some(key) = &self.key {
             connection.set_key(key)?;
         }
@@ -153,19 +196,23 @@ impl Settings {
             // read, which would call the VFS's missing shared-memory methods.
             connection.execute("PRAGMA locking_mode = EXCLUSIVE")?;
         }
-        let runner = Runner::new(connection, limits.clone())?;
+        let mut runner = Runner::new(connection, limits.clone())?;
+        runner.spill_folder = spill_folder;
         let connection = &runner.connection;
+        setup::run_before_first_read(connection, &self.setup);
         runner.look_at_files()?;
         let synchronous = if self.is_fully_durable {
             "FULL; PRAGMA fullfsync = ON"
         } else {
             "NORMAL"
         };
-        let temporary = if connection.has_temporary_folder() {
+        let temporary = if runner.spill_folder.is_some() || self.location.vfs().is_some() {
             "FILE"
         } else {
             "MEMORY"
         };
+        // On Apple's systems a plain sync leaves the order of writes to the drive,
+        // and a checkpoint that is out of order corrupts the file.
         connection.execute(&format!(
             "PRAGMA synchronous = {synchronous}; PRAGMA checkpoint_fullfsync = ON;
              PRAGMA temp_store = {temporary}; PRAGMA journal_size_limit = {WAL_SIZE_LIMIT}"
@@ -181,6 +228,8 @@ impl Settings {
                 format!("The file {name} does not exist."),
             )),
             // SQLite takes a file of one byte for an empty one, and would overwrite it.
+            // On Apple's FAT and exFAT, it writes this one into a new file itself.
+            (Some(1), _) if std::fs::read(name).is_ok_and(|bytes| bytes == b"S") => Ok(()),
             (Some(1), _) => Err(Error::sqlite(
                 sys::SQLITE_NOTADB,
                 format!("Cannot open {name}: file is not a database"),
@@ -199,7 +248,7 @@ impl Settings {
             }?;
         }
         let cipher = self.key.as_ref().map(Key::cipher);
-        setup::run(&runner.connection, &self.setup, cipher, is_first)?;
+        setup::run(runner, &self.setup, cipher, is_first)?;
         runner.watchdog.register();
         Ok(())
     }
@@ -251,7 +300,8 @@ const UNLOCKED_VFS: &str = if cfg!(windows) {
 };
 
 fn needs_writable_folder(error: &Error) -> bool {
-    error.code() == sys::SQLITE_CANTOPEN || error.extended_code == sys::SQLITE_READONLY_DIRECTORY
+    error.code() == sys::SQLITE_CANTOPEN && !error.is_shortage
+        || error.extended_code == sys::SQLITE_READONLY_DIRECTORY
 }
 
 #[cfg(test)]
@@ -267,6 +317,7 @@ mod tests {
             let passphrase = Some(Key::passphrase(cipher, b"secret"));
             let mut settings = Settings {
                 location: Location::File(path.to_str().unwrap().to_owned()),
+                file: None,
                 access: Access::ReadWrite,
                 given_key: passphrase.clone(),
                 key: passphrase.clone(),

@@ -10,7 +10,7 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::sqlite::{Connection, Error, MemoryDatabase, Result, sys};
+use crate::sqlite::{Connection, Error, MemoryDatabase, Result, SpillFolder, sys};
 
 /// Where `rekey` builds the new file.
 pub const REKEY_SUFFIX: &str = "-livelite-rekey";
@@ -40,6 +40,15 @@ impl Location {
 
     pub fn vfs(&self) -> Option<&'static CStr> {
         matches!(self, Self::Memory(_)).then_some(MemoryDatabase::VFS)
+    }
+
+    /// `None` in memory, and where no folder can be written.
+    pub fn spill_folder(&self) -> Result<Option<SpillFolder>> {
+        match self {
+            Self::File(path) => (Path::new(path).parent().and_then(Path::to_str))
+                .map_or(Ok(None), SpillFolder::secure),
+            Self::Memory(_) => Ok(None),
+        }
     }
 
     pub fn wal_bytes(&self) -> u64 {

@@ -4,14 +4,14 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 use std::sync::Arc;
 
-use parking_lot::Mutex;
-
 use super::connect::{Access, Settings};
 use super::location::{self, Location, REKEY_SUFFIX};
 use super::registry::{self, Claim, Registration};
 use crate::engine::job::{Job, Origin, Write};
 use crate::engine::writer::Writer;
 use crate::engine::{Engine, worker};
+use crate::platform::sync::Mutex;
+use crate::platform::threads;
 use crate::sqlite::{Error, Result, sys};
 use crate::wire::reply::Reply;
 use crate::wire::request::OpenOptions;
@@ -59,7 +59,7 @@ fn on_new_thread(origin: Origin, work: impl FnOnce(Origin) + Send + 'static) {
     // Shared, to be able to answer if the thread cannot start.
     let shared = Arc::new(Mutex::new(Some(origin)));
     let theirs = shared.clone();
-    let started = worker::spawn(move || {
+    let started = threads::spawn(move || {
         let origin = theirs.lock().take();
         origin.map(work);
     });
@@ -98,6 +98,7 @@ fn found(
     let is_read_only = options.is_read_only && registration.is_some();
     let mut settings = Settings {
         location,
+        file: None,
         access: if is_read_only {
             Access::ReadOnly
         } else {
@@ -150,6 +151,7 @@ fn admit(
     match writer {
         Ok(Some(writer)) => {
             engine.submit(|queues| {
+                queues.readers.allow(options.readers as usize);
                 queues.push_write(Job {
                     origin,
                     work: Write::Adopt(Box::new(writer)),

@@ -3,9 +3,9 @@
 use std::sync::{Arc, Weak};
 
 use file_id::{FileId, get_file_id};
-use parking_lot::{Condvar, Mutex};
 
 use crate::engine::Engine;
+use crate::platform::sync::{Condvar, Mutex};
 use crate::sqlite::{Error, Result, sys};
 
 static ENTRIES: Mutex<Vec<Entry>> = Mutex::new(Vec::new());
@@ -67,7 +67,7 @@ pub fn claim(path: &str, join: impl Fn(&Engine) -> bool) -> Result<Claim> {
             }
             engine => drop(engine),
         }
-        CHANGED.wait(&mut entries);
+        entries = CHANGED.wait(entries);
     }
 }
 

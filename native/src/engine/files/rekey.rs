@@ -10,6 +10,8 @@ use std::io::ErrorKind;
 use std::sync::Arc;
 use std::time::Duration;
 
+use file_id::get_file_id;
+
 use super::connect::Settings;
 use super::location::{Draft, Location, io_error};
 use crate::engine::runner::Runner;
@@ -46,6 +48,7 @@ pub fn rekey(
     let rekeyed = Settings {
         given_key: key.clone(),
         key,
+        file: None,
         ..Settings::clone(&settings)
     };
     *settings = Arc::new(match &settings.location {
@@ -86,6 +89,7 @@ fn replace_file(
     registration.replace_file(|| draft.install(path))?;
     Ok(Settings {
         key: exported.key,
+        file: get_file_id(path).ok(),
         ..rekeyed
     })
 }

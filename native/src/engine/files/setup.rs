@@ -1,24 +1,43 @@
 //! The app's `setup`: SQL that runs on every connection.
 
-use crate::engine::sql::kind::{Kind, Pragma, classify};
+use crate::engine::runner::Runner;
+use crate::engine::sql::kind::{Kind, Pragma, classify, pragma_name};
 use crate::engine::sql::refuse_nul;
 use crate::engine::sql::tokens::{first_statement, tokens};
 use crate::sqlite::catalog::quote;
 use crate::sqlite::{Cipher, Connection, Error, Result, sys};
 
+/// A file whose schema is damaged can be read only after `PRAGMA writable_schema`.
+pub fn run_before_first_read(connection: &Connection, scripts: &[String]) {
+    for statement in scripts.iter().flat_map(|script| statements(script)) {
+        if pragma_name(statement).1 == "writable_schema" {
+            // It runs again with the rest, which reports a fault in it.
+            let _ = connection.execute(statement);
+        }
+    }
+}
+
+fn statements(mut rest: &str) -> impl Iterator<Item = &str> {
+    std::iter::from_fn(move || {
+        let (start, statement) = first_statement(rest)?;
+        rest = &rest[start + statement.len()..];
+        Some(statement)
+    })
+}
+
 pub fn run(
-    connection: &Connection,
+    runner: &Runner,
     scripts: &[String],
     cipher: Option<Cipher>,
     is_first: bool,
 ) -> Result<()> {
     scripts.iter().enumerate().try_for_each(|(index, script)| {
-        run_script(connection, script, cipher, is_first)
+        run_script(runner, script, cipher, is_first)
             .map_err(|error| hide_keys(error, script).within(&format!("setup[{index}]")))
     })?;
     if is_first && !scripts.is_empty() {
-        refuse_private_data(connection)?;
-        share_attachments(connection)?;
+        refuse_private_data(&runner.connection)?;
+        share_attachments(&runner.connection)?;
     }
     Ok(())
 }
@@ -50,17 +69,10 @@ fn share_attachments(connection: &Connection) -> Result<()> {
     Ok(())
 }
 
-fn run_script(
-    connection: &Connection,
-    script: &str,
-    cipher: Option<Cipher>,
-    is_first: bool,
-) -> Result<()> {
+fn run_script(runner: &Runner, script: &str, cipher: Option<Cipher>, is_first: bool) -> Result<()> {
     refuse_nul(script)?;
     let has_fixed_page_size = cipher.and_then(Cipher::page_size).is_some();
-    let mut rest = script;
-    while let Some((start, statement)) = first_statement(rest) {
-        rest = &rest[start + statement.len()..];
+    for statement in statements(script) {
         match classify(statement)? {
             kind if is_write(kind, statement) => {
                 return Err(Error::argument(
@@ -68,12 +80,12 @@ fn run_script(
                 ));
             }
             // Done once is enough, and a reader would wait for the writer's lock.
-            Kind::Pragma(Pragma::WritesFile) if !is_first || connection.is_read_only() => {}
+            Kind::Pragma(Pragma::WritesFile) if !is_first || runner.connection.is_read_only() => {}
             // SQLite would obey, and write a file that nothing can open again.
             Kind::Pragma(Pragma::WritesFile)
                 if has_fixed_page_size
                     && tokens(statement).any(|token| token.names_any(&["page_size"])) => {}
-            _ => connection.execute(statement)?,
+            _ => runner.apply_setting(statement)?,
         }
     }
     Ok(())

@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use super::Served;
+use super::{Served, Spool};
 use crate::engine::job::{Call, Origin};
 use crate::engine::runner::Runner;
 use crate::engine::statements::{Prepared, bindable};
@@ -12,7 +12,11 @@ use crate::wire::bytes::Decoder;
 use crate::wire::parameters::{self, Arguments};
 
 #[derive(Default)]
-pub struct Cursors(Vec<Cursor>);
+pub struct Cursors {
+    open: Vec<Cursor>,
+    /// A cursor whose statement has already run, on the writer.
+    replay: Option<(u32, Box<Spool>)>,
+}
 
 struct Cursor {
     id: u32,
@@ -24,15 +28,33 @@ struct Cursor {
 
 impl Cursors {
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.open.is_empty() && self.replay.is_none()
     }
 
     pub fn clear(&mut self) {
-        self.0.clear();
+        *self = Self::default();
     }
 
     pub fn close(&mut self, id: u32) {
-        self.0.retain(|cursor| cursor.id != id);
+        self.open.retain(|cursor| cursor.id != id);
+        self.replay.take_if(|(replayed, _)| *replayed == id);
+    }
+
+    pub fn adopt(&mut self, id: u32, spool: Option<Box<Spool>>) {
+        self.replay = spool.map(|spool| (id, spool));
+    }
+
+    /// Runs the cursor that `origin` has just opened to its end. Its first chunk is in the output.
+    pub fn spool(&mut self, runner: &mut Runner, origin: &Origin) -> Result<Spool> {
+        let mut spool = Spool::new()?;
+        loop {
+            spool.push(runner.output.bytes())?;
+            runner.output.clear();
+            if self.is_empty() {
+                return Ok(spool);
+            }
+            self.advance(runner, origin, origin.id)?;
+        }
     }
 
     pub fn open(
@@ -49,7 +71,7 @@ impl Cursors {
         for (index, argument) in arguments.iter().enumerate() {
             prepared.statement.bind_copy(index, bindable(*argument))?;
         }
-        self.0.push(Cursor {
+        self.open.push(Cursor {
             id,
             call: call.clone(),
             prepared,
@@ -60,7 +82,15 @@ impl Cursors {
 
     /// Encodes the next chunk. The cursor closes at its end, and on an error.
     pub fn advance(&mut self, runner: &mut Runner, origin: &Origin, id: u32) -> Result<Served> {
-        let cursor = self.0.iter_mut().find(|cursor| cursor.id == id);
+        if let Some((_, mut spool)) = self.replay.take_if(|(replayed, _)| *replayed == id) {
+            let has_more = spool.pop(&mut runner.output)?;
+            self.adopt(id, has_more.then_some(spool));
+            return Ok(Served {
+                has_more,
+                ..Served::default()
+            });
+        }
+        let cursor = self.open.iter_mut().find(|cursor| cursor.id == id);
         let Cursor {
             call,
             prepared,

@@ -2,11 +2,14 @@
 
 mod cursors;
 mod reader;
+mod spool;
 
+use std::cell::Cell;
 use std::time::{Duration, Instant};
 
 pub use self::cursors::Cursors;
 pub use self::reader::Reader;
+pub use self::spool::Spool;
 use super::Engine;
 use super::job::{Call, Job, Origin, Read};
 use super::runner::Runner;
@@ -16,6 +19,10 @@ use crate::sqlite::{Error, Limits, Result, Stop};
 use crate::wire::reply::{Kind, Reply};
 use crate::wire::request::Format;
 
+/// A read that took less may borrow the idle writer's connection next time.
+pub const QUICK_READ: Duration = Duration::from_micros(500);
+/// A read that takes longer could be felt by those behind it.
+pub const SLOW_READ: Duration = Duration::from_millis(10);
 /// A read that outlasts this on the idle writer moves to a reader.
 const BORROW_LIMIT: Duration = Duration::from_millis(1);
 
@@ -25,15 +32,35 @@ pub enum Item {
     Rerun(Rerun),
 }
 
+/// A read that has to run again, elsewhere.
+pub enum Unfinished {
+    NeedsWriter(Item),
+    TooSlow(Item),
+}
+
+impl Unfinished {
+    fn into_item(self) -> Item {
+        let (Self::NeedsWriter(item) | Self::TooSlow(item)) = self;
+        item
+    }
+}
+
 impl Item {
+    /// How long it can be expected to keep its snapshot, if that is known.
+    pub fn cost(&self) -> Option<Duration> {
+        match self {
+            Self::Job(job) => match &job.work {
+                Read::Select(call, _) => call.sql.read_time(),
+                _ => None,
+            },
+            Self::Rerun(rerun) => rerun.cost,
+        }
+    }
+
     /// Whether it can be expected to end quickly, and to keep no connection.
     pub fn is_quick(&self) -> bool {
         match self {
-            Self::Job(Job {
-                work: Read::Select(call, _),
-                ..
-            }) => call.sql.is_quick(),
-            Self::Job(_) => false,
+            Self::Job(_) => self.cost().is_some_and(|cost| cost < QUICK_READ),
             Self::Rerun(rerun) => rerun.is_quick(),
         }
     }
@@ -42,11 +69,10 @@ impl Item {
 /// Runs `item` on the idle writer, whose page cache is warm where each commit
 /// empties the readers'. Returns it if it took too long.
 pub fn borrow_writer(engine: &Engine, runner: &mut Runner, item: Item) -> Option<Item> {
-    let started = Instant::now();
-    let deadline = Some(started + BORROW_LIMIT);
     match item {
         Item::Rerun(rerun) => {
-            streams::run(engine, runner, rerun, deadline, |_, _| Ok(true)).map(Item::Rerun)
+            streams::run(engine, runner, rerun, Some(BORROW_LIMIT), |_, _| Ok(true))
+                .map(Unfinished::into_item)
         }
         Item::Job(Job {
             mut origin,
@@ -55,8 +81,9 @@ pub fn borrow_writer(engine: &Engine, runner: &mut Runner, item: Item) -> Option
             if !origin.start() {
                 return None;
             }
+            let started = Instant::now();
             runner.watchdog.arm(Limits {
-                deadline,
+                deadline: Some(started + BORROW_LIMIT),
                 ..origin.limits()
             });
             let outcome = select(runner, &origin, &call, format, started);
@@ -73,21 +100,34 @@ pub fn borrow_writer(engine: &Engine, runner: &mut Runner, item: Item) -> Option
     }
 }
 
-/// Runs `item` on the writer, because no reader can. A cursor gets all its rows
-/// at once: it would hold up every write for as long as it is open.
-pub fn on_writer(engine: &Engine, runner: &mut Runner, item: Item) {
-    match item {
-        Item::Rerun(rerun) => drop(streams::run(engine, runner, rerun, None, |_, _| Ok(true))),
-        Item::Job(Job { mut origin, work }) => {
-            let work = match work {
-                Read::OpenCursor { call, .. } => Read::Select(call, Format::Rows),
-                other => other,
-            };
-            if origin.start() {
-                runner.watchdog.arm(origin.limits());
-                let outcome = serve(runner, &mut Cursors::default(), &origin, &work);
-                answer(runner, origin, outcome);
-            }
+/// Runs `item` on the writer, because no reader can. Returns what is left for a reader.
+pub fn on_writer(engine: &Engine, runner: &mut Runner, item: Item) -> Option<Item> {
+    let Job { mut origin, work } = match item {
+        Item::Job(job) => job,
+        Item::Rerun(rerun) => {
+            return streams::run(engine, runner, rerun, None, |_, _| Ok(true))
+                .map(Unfinished::into_item);
+        }
+    };
+    if !origin.start() {
+        return None;
+    }
+    runner.watchdog.arm(origin.limits());
+    let cursors = &mut Cursors::default();
+    let outcome = serve(runner, cursors, &origin, &work);
+    if cursors.is_empty() {
+        answer(runner, origin, outcome);
+        return None;
+    }
+    // An open cursor would hold up every write, so the rest of its rows wait in a file.
+    match cursors.spool(runner, &origin) {
+        Ok(spool) => Some(Item::Job(Job {
+            origin: origin.postpone()?,
+            work: Read::Replay(Cell::new(Some(Box::new(spool)))),
+        })),
+        Err(error) => {
+            answer(runner, origin, Err(error));
+            None
         }
     }
 }
@@ -115,6 +155,10 @@ pub fn serve(
             cursors.open(runner, origin.id, call, *rows_per_chunk)?;
             cursors.advance(runner, origin, origin.id)
         }
+        Read::Replay(spool) => {
+            cursors.adopt(origin.id, spool.take());
+            cursors.advance(runner, origin, origin.id)
+        }
         Read::NextChunk { cursor } => cursors.advance(runner, origin, *cursor),
         Read::CloseCursor { cursor } => {
             cursors.close(*cursor);
@@ -136,11 +180,12 @@ fn select(
     let span = Span::start(origin, now);
     let outcome = runner.run(&call.sql, &call.parameters, format);
     let running = now.elapsed();
-    call.sql.note_read_time(if outcome.is_ok() {
-        running
+    // What failed on a reader may be for the writer alone, and must not get there by borrowing.
+    call.sql.note_read_time(running.max(if outcome.is_ok() {
+        Duration::ZERO
     } else {
-        Duration::MAX
-    });
+        QUICK_READ
+    }));
     if runner.watchdog.stopped() != Some(Stop::Deadline) {
         span.report(
             &origin.client,

@@ -1,6 +1,8 @@
 //! A connection that only reads.
 
-use super::{Cursors, Item, Served, answer, serve};
+use std::time::Duration;
+
+use super::{Cursors, Served, Unfinished, answer, serve};
 use crate::engine::Engine;
 use crate::engine::job::{Job, Origin, Read};
 use crate::engine::runner::Runner;
@@ -14,18 +16,27 @@ pub struct Reader {
     is_in_snapshot: bool,
     /// The engine's schema epoch when this connection last caught up.
     epoch: u64,
+    /// The version of the overrides that it was opened with.
+    overrides: u64,
 }
 
 impl Reader {
     pub fn open(engine: &Engine, limits: &Limits) -> Result<Self> {
         let epoch = engine.streams.schema_epoch();
         let runner = engine.current_settings().connect_reader(limits)?;
+        let overrides = engine.overrides.apply(&runner)?;
         Ok(Self {
             cursors: Cursors::default(),
             runner,
             is_in_snapshot: false,
             epoch,
+            overrides,
         })
+    }
+
+    /// Whether it has to be replaced, because the app has changed a setting.
+    pub fn is_outdated(&self, engine: &Engine) -> bool {
+        self.overrides != engine.overrides.version() && !self.is_pinned()
     }
 
     /// Whether a snapshot or a cursor needs this connection again.
@@ -37,14 +48,19 @@ impl Reader {
         self.runner.connection.page_cache_bytes()
     }
 
-    /// Returns the rerun if only the writer can do it.
-    pub fn rerun(&mut self, engine: &Engine, rerun: Rerun) -> Option<Item> {
-        let epoch = &mut self.epoch;
+    pub fn rerun(
+        &mut self,
+        engine: &Engine,
+        rerun: Rerun,
+        time_limit: Option<Duration>,
+    ) -> Option<Unfinished> {
+        let (epoch, overrides) = (&mut self.epoch, self.overrides);
         let prepare = |runner: &mut Runner, sql: &Sql| {
             catch_up(engine, runner, epoch)?;
-            Ok(!engine.private.needs_writer(sql))
+            // A setting that has only just changed may not mark this run as dirty any more.
+            Ok(!engine.private.needs_writer(sql) && overrides == engine.overrides.version())
         };
-        streams::run(engine, &mut self.runner, rerun, None, prepare).map(Item::Rerun)
+        streams::run(engine, &mut self.runner, rerun, time_limit, prepare)
     }
 
     /// Runs a started job. `answer` sends its outcome, once the connection's

@@ -13,8 +13,10 @@ pub enum Kind {
     Change,
     Pragma(Pragma),
     Transaction(Step),
-    /// ANALYZE, ATTACH or DETACH: plans change, though the schema's version may not.
-    Replanning,
+    /// ANALYZE: plans change, though the schema's version may not.
+    Analysis,
+    /// ATTACH or DETACH.
+    Attachment,
     /// Schema changes, VACUUM, and text that SQLite will refuse.
     Other,
 }
@@ -75,7 +77,8 @@ pub fn classify(statement: &str) -> Result<Kind> {
         "ROLLBACK" if !rest.any(|token| token.is("TO")) => Kind::Transaction(Step::Rollback),
         "SAVEPOINT" => Kind::Transaction(Step::Savepoint),
         "ROLLBACK" | "RELEASE" => Kind::Transaction(Step::LeaveSavepoint),
-        "ANALYZE" | "ATTACH" | "DETACH" => Kind::Replanning,
+        "ANALYZE" => Kind::Analysis,
+        "ATTACH" | "DETACH" => Kind::Attachment,
         _ => Kind::Other,
     })
 }
@@ -97,20 +100,39 @@ fn after_common_tables<'a>(tokens: impl Iterator<Item = Token<'a>>) -> Kind {
     Kind::Other
 }
 
-fn pragma<'a>(tokens: impl Iterator<Item = Token<'a>>) -> Result<Pragma> {
+/// The schema that a PRAGMA names, if any, and its own name, which is empty for
+/// other statements. Both are in lower case.
+pub fn pragma_name(statement: &str) -> (Option<String>, String) {
+    let mut rest =
+        tokens(statement).skip_while(|token| token.is_any(&[";", "EXPLAIN", "QUERY", "PLAN"]));
+    let is_pragma = rest.next().is_some_and(|verb| verb.is("PRAGMA"));
+    let (schema, name, _) = pragma_parts(rest.take_while(|_| is_pragma));
+    (schema, name)
+}
+
+/// The schema, the name and the value, from the tokens after PRAGMA.
+fn pragma_parts<'a>(
+    tokens: impl Iterator<Item = Token<'a>>,
+) -> (Option<String>, String, Option<String>) {
     let words: Vec<String> = tokens
         .take_while(|token| !token.is(";"))
         .take(5)
         .map(|token| token.name().to_ascii_lowercase())
         .collect();
-    let words: Vec<&str> = words.iter().map(String::as_str).collect();
     let (schema, words) = match words.as_slice() {
-        [schema, ".", rest @ ..] => (*schema, rest),
-        all => ("main", all),
+        [schema, dot, rest @ ..] if dot == "." => (Some(schema.clone()), rest),
+        all => (None, all),
     };
-    let (name, value) = (
-        words.first().copied().unwrap_or_default(),
-        words.get(2).copied(),
+    let name = words.first().cloned().unwrap_or_default();
+    (schema, name, words.get(2).cloned())
+}
+
+fn pragma<'a>(tokens: impl Iterator<Item = Token<'a>>) -> Result<Pragma> {
+    let (schema, name, value) = pragma_parts(tokens);
+    let (schema, name, value) = (
+        schema.as_deref().unwrap_or("main"),
+        &*name,
+        value.as_deref(),
     );
     let refuse = |reason: &str| Err(Error::argument(format!("PRAGMA {name} {reason}")));
     Ok(match (name, value) {
@@ -152,11 +174,10 @@ pub fn reads_connection_state(statement: &str) -> bool {
     tokens(statement).any(|token| {
         let is_call = follows_counter && token.is("(");
         follows_counter = token.names_any(&["last_insert_rowid", "changes", "total_changes"]);
-        let name = token
-            .text
-            .get(..7)
-            .filter(|prefix| prefix.eq_ignore_ascii_case("pragma_"));
-        let setting = name.map(|_| pragma(tokens(&token.text[7..])));
+        let name = token.name().to_ascii_lowercase();
+        let setting = name
+            .strip_prefix("pragma_")
+            .map(|name| pragma(tokens(name)));
         is_call || setting == Some(Ok(Pragma::ReadsSetting))
     })
 }

@@ -9,14 +9,13 @@ pub mod tokens;
 
 use std::hash::{BuildHasher, Hash, Hasher};
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
 use self::kind::{Kind, Pragma};
 use crate::sqlite::{Error, Result};
 
-/// A read that took less may borrow the idle writer's connection next time.
-const QUICK_READ: Duration = Duration::from_micros(500);
+const READ_TIME_STEP_MICROS: u32 = 500;
 
 /// The text of one statement, as a client defined it.
 /// Aligned, so that counting its references does not disturb a worker that reads it.
@@ -27,8 +26,8 @@ pub struct Sql {
     hash: u64,
     /// Worked out by the first worker that needs it, off the caller's thread.
     traits: OnceLock<Result<Traits>>,
-    /// Only a hint for scheduling.
-    is_quick: AtomicBool,
+    /// Only a hint for scheduling; 0 until it has run.
+    read_micros: AtomicU32,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -43,7 +42,7 @@ impl Sql {
             text: text.into(),
             hash: foldhash::fast::FixedState::default().hash_one(text),
             traits: OnceLock::new(),
-            is_quick: AtomicBool::new(false),
+            read_micros: AtomicU32::new(0),
         }
     }
 
@@ -57,14 +56,18 @@ impl Sql {
         self.traits.get_or_init(|| analyse(&self.text)).clone()
     }
 
-    pub fn is_quick(&self) -> bool {
-        self.is_quick.load(Ordering::Relaxed)
+    /// About how long it last took to read.
+    pub fn read_time(&self) -> Option<Duration> {
+        let rounded = self.read_micros.load(Ordering::Relaxed);
+        (rounded != 0).then(|| Duration::from_micros(rounded.into()))
     }
 
     pub fn note_read_time(&self, elapsed: Duration) {
-        // A store would take the cache line from the caller's core each time.
-        if self.is_quick() != (elapsed < QUICK_READ) {
-            self.is_quick.store(elapsed < QUICK_READ, Ordering::Relaxed);
+        // Rounded, since a store would take the cache line from the caller's core each time.
+        let micros = u32::try_from(elapsed.as_micros()).unwrap_or(u32::MAX);
+        let rounded = (micros - micros % READ_TIME_STEP_MICROS).max(1);
+        if self.read_micros.load(Ordering::Relaxed) != rounded {
+            self.read_micros.store(rounded, Ordering::Relaxed);
         }
     }
 }

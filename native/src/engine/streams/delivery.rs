@@ -18,6 +18,8 @@ use crate::wire::rows::Rows;
 pub struct Listener {
     pub client: Arc<Client>,
     pub query: u64,
+    /// Its position among the query's listeners.
+    pub place: usize,
     diff_key: Option<Arc<str>>,
     /// Results of earlier runs are not current enough for it.
     first_run: u64,
@@ -47,13 +49,19 @@ pub struct Delivery {
 }
 
 impl Listener {
-    pub fn new(client: Arc<Client>, query: u64, diff_key: Option<&str>, first_run: u64) -> Self {
-        let diff_key = diff_key.map(Arc::from);
+    /// The next listener of `query`, whose id is `id`.
+    pub(super) fn new(
+        client: Arc<Client>,
+        id: u64,
+        query: &Query,
+        diff_key: Option<Arc<str>>,
+    ) -> Self {
         Self {
             client,
-            query,
+            query: id,
+            place: query.listeners.len(),
             diff_key,
-            first_run,
+            first_run: query.runs_started + 1,
             seen: Seen::default(),
             is_busy: false,
             offered: None,
@@ -181,6 +189,15 @@ impl Streams {
     /// The listener is ready again; returns what it has missed.
     pub fn acknowledge(&self, key: SessionKey, was_delivered: bool) -> Option<Delivery> {
         self.state.lock().acknowledge(key, was_delivered)
+    }
+
+    /// As [`Self::acknowledge`]; `None` if that would have to wait for the lock.
+    pub fn try_acknowledge(
+        &self,
+        key: SessionKey,
+        was_delivered: bool,
+    ) -> Option<Option<Delivery>> {
+        Some(self.state.try_lock()?.acknowledge(key, was_delivered))
     }
 
     /// An error for a listener that has seen nothing yet. Its first result still follows.

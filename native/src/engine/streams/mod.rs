@@ -6,6 +6,7 @@
 //! commit order.
 
 mod delivery;
+mod requests;
 mod run;
 
 use std::collections::hash_map::Entry;
@@ -13,17 +14,19 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use hashlink::LruCache;
-use parking_lot::Mutex;
 
 pub use self::delivery::Delivery;
 use self::delivery::Listener;
+pub use self::requests::{Listen, StreamRequest};
 pub use self::run::{fail, run};
 use super::client::Client;
 use super::job::SessionKey;
+use super::read::{QUICK_READ, SLOW_READ};
 use super::sql::Sql;
 use crate::live::{ChangeSet, Index, Interest, Plan};
+use crate::platform::sync::Mutex;
 use crate::sqlite::{Result, StopSignal};
 use crate::wire::rows::Rows;
 
@@ -34,6 +37,8 @@ pub struct Streams {
     state: Mutex<State>,
     /// Counts schema changes. It moves under the lock, before anyone is told of one.
     schema_epoch: AtomicU64,
+    /// The clients that listen to `changes`. Callers take this lock, so it is held briefly.
+    table_listeners: Mutex<Vec<Arc<Client>>>,
 }
 
 struct State {
@@ -42,8 +47,10 @@ struct State {
     listeners: HashMap<SessionKey, Listener>,
     index: Index,
     plans: LruCache<Arc<Sql>, Arc<Plan>>,
-    /// The clients that listen to `changes`.
-    table_listeners: Vec<Arc<Client>>,
+    /// The queries whose latest run met a fault that may pass without a commit.
+    failing: HashSet<u64>,
+    /// How often those have been retried since there were none.
+    retries: u32,
     statistics: Statistics,
     last_id: u64,
 }
@@ -65,6 +72,8 @@ struct Query {
     /// Raised when the last listener leaves.
     stop: StopSignal,
     runs_started: u64,
+    /// How long its latest run took.
+    cost: Option<Duration>,
     latest: Option<Latest>,
 }
 
@@ -93,11 +102,17 @@ pub struct Rerun {
     is_planned: bool,
     busy_timeout: Duration,
     queued_at: Instant,
+    /// How long it is expected to take.
+    pub cost: Option<Duration>,
 }
 
 impl Rerun {
     pub fn is_quick(&self) -> bool {
-        self.is_planned && self.definition.sql.is_quick()
+        self.is_planned && self.cost.is_some_and(|cost| cost < QUICK_READ)
+    }
+
+    pub fn is_slow(&self) -> bool {
+        self.cost.is_some_and(|cost| cost >= SLOW_READ)
     }
 
     pub fn busy_timeout(&self) -> Duration {
@@ -140,7 +155,8 @@ impl Default for State {
             listeners: HashMap::default(),
             index: Index::default(),
             plans: LruCache::new(CACHED_PLANS),
-            table_listeners: Vec::new(),
+            failing: HashSet::default(),
+            retries: 0,
             statistics: Statistics::default(),
             last_id: 0,
         }
@@ -168,18 +184,24 @@ impl Query {
             is_planned: self.is_planned,
             busy_timeout: self.busy_timeout,
             queued_at: Instant::now(),
+            cost: self.cost,
         }
     }
 }
 
 impl State {
     fn remove_listener(&mut self, key: SessionKey) -> Option<Query> {
-        let id = self.listeners.remove(&key)?.query;
+        let Listener {
+            query: id, place, ..
+        } = self.listeners.remove(&key)?;
         let Entry::Occupied(mut entry) = self.queries.entry(id) else {
             return None;
         };
         let listeners = &mut entry.get_mut().listeners;
-        listeners.swap_remove(listeners.iter().rposition(|listener| *listener == key)?);
+        listeners.swap_remove(place);
+        if let Some(moved) = listeners.get(place) {
+            self.listeners.get_mut(moved)?.place = place;
+        }
         if !listeners.is_empty() {
             return None;
         }
@@ -187,6 +209,7 @@ impl State {
         query.stop.raise();
         self.ids.remove(&query.definition);
         self.index.remove(id);
+        self.failing.remove(&id);
         Some(query)
     }
 }
@@ -216,7 +239,7 @@ impl Streams {
         client: &Arc<Client>,
         id: u32,
         definition: Definition,
-        key: Option<&str>,
+        diff_key: Option<Arc<str>>,
     ) -> Option<Rerun> {
         let state = &mut *self.state.lock();
         let definition = Arc::new(definition);
@@ -233,10 +256,11 @@ impl Streams {
             busy_timeout: client.options().busy_timeout,
             stop: StopSignal::default(),
             runs_started: 0,
+            cost: None,
             latest: None,
         });
+        let listener = Listener::new(client.clone(), query_id, query, diff_key);
         query.listeners.push((client.id(), id));
-        let listener = Listener::new(client.clone(), query_id, key, query.runs_started + 1);
         state.listeners.insert((client.id(), id), listener);
         query.invalidate(query_id, 0)
     }
@@ -247,17 +271,20 @@ impl Streams {
     }
 
     pub fn set_table_listener(&self, client: &Arc<Client>, is_listening: bool) {
-        let listeners = &mut self.state.lock().table_listeners;
+        let listeners = &mut *self.table_listeners.lock();
         listeners.retain(|listener| !Arc::ptr_eq(listener, client));
         listeners.extend(is_listening.then(|| client.clone()));
     }
 
+    pub fn table_listeners(&self) -> Vec<Arc<Client>> {
+        self.table_listeners.lock().clone()
+    }
+
     pub fn has_table_listeners(&self) -> bool {
-        !self.state.lock().table_listeners.is_empty()
+        !self.table_listeners.lock().is_empty()
     }
 
     pub fn forget(&self, client: &Arc<Client>) {
-        self.set_table_listener(client, false);
         let mut state = self.state.lock();
         let keys: Vec<_> = state
             .listeners
@@ -268,6 +295,14 @@ impl Streams {
         for key in keys {
             state.remove_listener(key);
         }
+    }
+
+    /// Has the queries that met a passing fault run again.
+    pub fn retry(&self) -> Vec<Rerun> {
+        let state = &mut *self.state.lock();
+        state.retries += u32::from(!state.failing.is_empty());
+        let again = |id: &u64| state.queries.get_mut(id)?.invalidate(*id, 0);
+        state.failing.iter().filter_map(again).collect()
     }
 
     /// What the writer should record of the changes it is about to make.
@@ -301,7 +336,7 @@ impl Streams {
         }
         Reaction {
             reruns,
-            table_listeners: state.table_listeners.clone(),
+            table_listeners: self.table_listeners(),
         }
     }
 }

@@ -8,7 +8,7 @@ use super::{Delivery, Latest, Rerun, Stage, Streams};
 use crate::engine::Engine;
 use crate::engine::client::Client;
 use crate::engine::job::internal_error;
-use crate::engine::read::Item;
+use crate::engine::read::{Item, Unfinished};
 use crate::engine::runner::Runner;
 use crate::engine::sql::Sql;
 use crate::engine::trace::{self, Span};
@@ -18,6 +18,10 @@ use crate::wire::bytes::Decoder;
 use crate::wire::parameters::{self, Arguments};
 use crate::wire::request::Format;
 use crate::wire::rows::Rows;
+
+/// The wait before a query that met a passing fault runs again. It doubles, so many times.
+const FIRST_RETRY: Duration = Duration::from_millis(50);
+const MAX_DOUBLINGS: u32 = 7;
 
 /// What a run needs to know, taken under the lock when it starts.
 struct Start {
@@ -29,29 +33,31 @@ struct Start {
     stop: StopSignal,
     previous: Option<Latest>,
     at: Instant,
+    /// The part of its time that the next run will not need.
+    planning: Duration,
 }
 
 /// Runs a query and tells its listeners. `prepare` readies the connection, and
 /// says whether it can run this SQL. Returns the rerun if not, or if it passed
-/// the deadline.
+/// `time_limit`.
 pub fn run(
     engine: &Engine,
     runner: &mut Runner,
     rerun: Rerun,
-    deadline: Option<Instant>,
+    time_limit: Option<Duration>,
     prepare: impl FnOnce(&mut Runner, &Sql) -> Result<bool>,
-) -> Option<Rerun> {
-    let start = engine.streams.start(&rerun)?;
+) -> Option<Unfinished> {
+    let mut start = engine.streams.start(&rerun)?;
     let signals = [Some(start.stop.clone()), None];
     runner.watchdog.arm(Limits {
         signals,
-        deadline,
+        deadline: time_limit.map(|limit| start.at + limit),
         busy_timeout: rerun.busy_timeout,
+        ..Limits::default()
     });
     // Only now, since a schema change from here on makes the query dirty.
-
     let attempt = || match prepare(runner, &rerun.definition.sql)? {
-        true => execute(engine, runner, &rerun, &start).map(Some),
+        true => execute(engine, runner, &rerun, &mut start).map(Some),
         false => Ok(None),
     };
     let outcome = catch_unwind(AssertUnwindSafe(attempt)).unwrap_or_else(|panic| {
@@ -61,10 +67,11 @@ pub fn run(
     let is_late = outcome.is_err() && runner.watchdog.stopped() == Some(Stop::Deadline);
     let Some(outcome) = outcome.transpose().filter(|_| !is_late) else {
         engine.streams.postpone(&rerun, &start);
-        return Some(Rerun {
-            is_planned: false,
-            ..rerun
-        });
+        if !is_late {
+            return Some(Unfinished::NeedsWriter(Item::Rerun(rerun)));
+        }
+        let cost = Some(start.at.elapsed());
+        return Some(Unfinished::TooSlow(Item::Rerun(Rerun { cost, ..rerun })));
     };
     finish(engine, &rerun, &start, outcome);
     runner.output.clear();
@@ -78,20 +85,14 @@ pub fn fail(engine: &Engine, rerun: &Rerun, error: Error) {
     }
 }
 
-fn execute(engine: &Engine, runner: &mut Runner, rerun: &Rerun, start: &Start) -> Result<Rows> {
+fn execute(engine: &Engine, runner: &mut Runner, rerun: &Rerun, start: &mut Start) -> Result<Rows> {
     let sql = &rerun.definition.sql;
     if start.needs_plan {
         let watch = plan(engine, runner, rerun, start)?;
         engine.streams.watch(rerun.id, Some(watch));
+        start.planning = start.at.elapsed();
     }
-    let started = Instant::now();
-    let outcome = runner.run(sql, &rerun.definition.parameters, Format::Rows);
-    sql.note_read_time(if outcome.is_ok() {
-        started.elapsed()
-    } else {
-        Duration::MAX
-    });
-    outcome?;
+    runner.run(sql, &rerun.definition.parameters, Format::Rows)?;
     match start.previous.as_ref().map(|latest| &latest.outcome) {
         Some(Ok(previous)) if *previous.0 == *runner.output.bytes() => Ok(previous.clone()),
         _ => runner.output.keep().map(Rows),
@@ -128,11 +129,9 @@ fn finish(engine: &Engine, rerun: &Rerun, start: &Start, outcome: Result<Rows>) 
     let Some(ending) = engine.streams.finish(rerun.id, start, outcome) else {
         return;
     };
-    if let Some(again) = ending.again {
-        // Nobody is woken: this worker looks for a task next.
-        engine
-            .board
-            .with(|queues| queues.readers.push(Item::Rerun(again)));
+    engine.queue_reruns(ending.again);
+    if let Some(time) = ending.retry_at {
+        engine.board.with(|queues| queues.retry_streams_by(time));
     }
     if !ending.tracers.is_empty() {
         let span = Span {
@@ -159,6 +158,7 @@ struct Ending {
     deliveries: Vec<Delivery>,
     tracers: Vec<Arc<Client>>,
     again: Option<Rerun>,
+    retry_at: Option<Instant>,
 }
 
 impl Streams {
@@ -180,6 +180,7 @@ impl Streams {
             stop: query.stop.clone(),
             previous: query.latest.clone(),
             at: Instant::now(),
+            planning: Duration::ZERO,
         })
     }
 
@@ -224,15 +225,22 @@ impl Streams {
             .as_ref()
             .filter(is_same)
             .map_or(start.number, |l| l.since_run);
+        let (now, mut ending) = (Instant::now(), Ending::default());
         let state = &mut *self.state.lock();
         state.statistics.runs += 1;
         let query = state.queries.get_mut(&id)?;
+        query.cost = Some((now - start.at).saturating_sub(start.planning));
+        if outcome.as_ref().is_err_and(Error::may_pass) {
+            state.failing.insert(id);
+            ending.retry_at = Some(now + FIRST_RETRY * (1 << state.retries.min(MAX_DOUBLINGS)));
+        } else if state.failing.remove(&id) && state.failing.is_empty() {
+            state.retries = 0;
+        }
         query.latest = Some(Latest {
             outcome,
             since_run,
             until_run: start.number,
         });
-        let mut ending = Ending::default();
         if std::mem::replace(&mut query.stage, Stage::Idle) == Stage::Dirty {
             ending.again = query.invalidate(id, 0);
         }

@@ -2,105 +2,145 @@
 //!
 //! A checkpoint syncs the disk, so it runs after a commit's reply. But SQLite
 //! reuses the WAL only at a moment when no reader is in it, and steady reads
-//! leave none. So a WAL that has grown long anyway waits briefly for them.
+//! leave none. So a WAL that has grown long anyway is overdue: new long reads are
+//! held back, and once the last has ended the writer waits briefly for the quick
+//! ones, and empties it.
 
 use std::time::Duration;
 
 use super::Writer;
 use crate::engine::Engine;
 use crate::engine::job::Origin;
-use crate::sqlite::{Checkpoint, Connection, Limits, Result, sys};
+use crate::engine::runner::Runner;
+use crate::sqlite::{Checkpoint, Limits, Result, sys};
 use crate::wire::reply::Reply;
 
-const DUE_BYTES: u32 = 4 << 20;
-/// In multiples of the above.
+/// A WAL is long at this many intervals.
 const LONG: u32 = 3;
 const PATIENCE: Duration = Duration::from_millis(50);
 
 pub struct Checkpoints {
-    /// `DUE_BYTES`, in frames.
+    /// The frames between two checkpoints; 0 for none.
     interval: u32,
-    frames: u32,
-    /// The length at the last attempt, if the WAL has not been reused since.
-    tried_at: u32,
-    has_long_attachment: bool,
-    /// A snapshot or cursor kept the last attempt from emptying a long WAL.
+    /// A shorter interval does not make a WAL long any sooner.
+    default_interval: u32,
+    main: Wal,
+    /// The longest of the attached files' that the latest commit to any wrote.
+    attached: Wal,
     is_overdue: bool,
 }
 
-impl Checkpoints {
-    pub fn new(connection: &Connection) -> Result<Self> {
-        let page_size = connection.query_integer("PRAGMA page_size")?;
-        let interval = DUE_BYTES / page_size.max(512) as u32;
-        Ok(Self {
-            interval,
-            frames: 0,
-            tried_at: 0,
-            has_long_attachment: false,
-            is_overdue: false,
-        })
-    }
+/// Lengths, in frames.
+#[derive(Default)]
+struct Wal {
+    frames: u32,
+    /// At the last checkpoint, if it has not been reused since.
+    tried_at: u32,
+}
 
-    pub fn note_commit(&mut self, (main, attached): (Option<u32>, u32)) {
-        self.has_long_attachment |= attached >= self.interval;
-        if let Some(frames) = main {
+impl Wal {
+    fn note_commit(&mut self, frames: Option<u32>) {
+        if let Some(frames) = frames {
             if frames <= self.frames {
-                (self.tried_at, self.is_overdue) = (0, false);
+                self.tried_at = 0;
             }
             self.frames = frames;
         }
     }
 
-    pub fn is_due(&self) -> bool {
-        self.frames >= self.tried_at + self.interval || self.has_long_attachment
+    fn has_grown_by(&self, interval: u32) -> bool {
+        interval > 0 && self.frames - self.tried_at >= interval
+    }
+}
+
+impl Checkpoints {
+    pub fn new(runner: &Runner) -> Result<Self> {
+        Ok(Self {
+            interval: runner.checkpoint_interval()?,
+            default_interval: runner.default_checkpoint_interval()?,
+            main: Wal::default(),
+            attached: Wal::default(),
+            is_overdue: false,
+        })
+    }
+
+    pub fn set_interval(&mut self, frames: u32) {
+        self.interval = frames;
+    }
+
+    pub fn note_commit(&mut self, (main, attached): (Option<u32>, Option<u32>)) {
+        self.main.note_commit(main);
+        self.attached.note_commit(attached);
+    }
+
+    pub fn is_due(&self, has_long_reads: impl FnOnce() -> bool) -> bool {
+        self.main.has_grown_by(self.interval)
+            || self.attached.has_grown_by(self.interval)
+            || self.is_overdue && !has_long_reads()
+    }
+
+    fn is_long(&self, wal: &Wal) -> bool {
+        self.interval > 0 && wal.frames / LONG >= self.interval.max(self.default_interval)
     }
 }
 
 impl Writer {
     pub(super) fn checkpoint_if_due(&mut self, engine: &Engine) {
-        if self.checkpoints.is_due() && !self.runner.connection.in_transaction() {
-            self.checkpoint(engine);
-        }
-    }
-
-    /// Empties a WAL that a snapshot had kept long, as soon as that has ended.
-    pub(super) fn catch_up_on_checkpoints(&mut self, engine: &Engine) {
-        let is_possible = || !self.runner.connection.in_transaction() && !has_long_readers(engine);
-        if self.checkpoints.is_overdue && is_possible() {
+        if !self.runner.connection.in_transaction()
+            && self.checkpoints.is_due(|| has_long_reads(engine))
+        {
             self.checkpoint(engine);
         }
     }
 
     /// An error here loses nothing: the commits stay in the WAL for the next attempt.
     fn checkpoint(&mut self, engine: &Engine) {
-        self.hand_over_reruns(engine);
         let (state, connection) = (&mut self.checkpoints, &self.runner.connection);
+        let is_stuck =
+            |wal: &Wal| state.is_long(wal) && (wal.tried_at > 0 || has_long_reads(engine));
+        let is_overdue = is_stuck(&state.main) || is_stuck(&state.attached);
+        let has_attached =
+            state.attached.has_grown_by(state.interval) || state.is_long(&state.attached);
+        let schema = (!has_attached).then_some(c"main");
+        engine.submit(|queues| queues.readers.hold_long_reads(is_overdue));
+        self.has_queued_reruns = false;
         self.runner.watchdog.arm(Limits {
             busy_timeout: PATIENCE,
+            longest_wait: Some(PATIENCE),
             ..Limits::default()
         });
-        let has_outgrown_readers = state.tried_at > 0 && state.frames >= LONG * state.interval;
-        state.tried_at = state.frames;
-        let schema = (!std::mem::take(&mut state.has_long_attachment)).then_some(c"main");
-        let _ = connection.checkpoint(schema, Checkpoint::Passive);
-        state.is_overdue = state.frames >= LONG * state.interval && has_long_readers(engine);
-        if has_outgrown_readers
-            && !state.is_overdue
-            && connection
-                .checkpoint(Some(c"main"), Checkpoint::Truncate)
-                .is_ok()
-        {
-            (state.frames, state.tried_at) = (0, 0);
+        if state.interval > 0 {
+            let _ = connection.checkpoint(schema, Checkpoint::Passive);
         }
+        state.main.tried_at = state.main.frames;
+        if has_attached {
+            state.attached.tried_at = state.attached.frames;
+        }
+        state.is_overdue = is_overdue;
+        if is_overdue && !has_long_reads(engine) {
+            let was_emptied = connection.checkpoint(schema, Checkpoint::Truncate).is_ok();
+            if was_emptied {
+                state.note_commit((Some(0), has_attached.then_some(0)));
+            }
+            self.end_overdue(engine);
+        }
+    }
+
+    fn end_overdue(&mut self, engine: &Engine) {
+        self.checkpoints.is_overdue = false;
+        engine.submit(|queues| queues.readers.hold_long_reads(false));
     }
 
     /// One attempt of `Database.checkpoint`. Dart repeats it, so that writes get
     /// their turn meanwhile: a snapshot may be waiting for one.
-    pub(super) fn checkpoint_fully(&mut self, origin: &Origin) -> Result<Reply<'static>> {
-        let limits = origin.limits();
+    pub(super) fn checkpoint_fully(
+        &mut self,
+        engine: &Engine,
+        origin: &Origin,
+    ) -> Result<Reply<'static>> {
         self.runner.watchdog.arm(Limits {
-            busy_timeout: limits.busy_timeout.min(PATIENCE),
-            ..limits
+            longest_wait: Some(PATIENCE),
+            ..origin.limits()
         });
         self.runner
             .connection
@@ -111,12 +151,15 @@ impl Writer {
                 }
                 _ => error,
             })?;
-        self.checkpoints.note_commit((Some(0), 0));
+        self.checkpoints.note_commit((Some(0), Some(0)));
+        self.end_overdue(engine);
         Ok(Reply::done())
     }
 }
 
 /// Waiting for these would only stall the writer.
-fn has_long_readers(engine: &Engine) -> bool {
-    engine.board.with(|queues| queues.readers.has_pins())
+fn has_long_reads(engine: &Engine) -> bool {
+    engine
+        .board
+        .with(|queues| queues.readers.held.has_long_reads())
 }

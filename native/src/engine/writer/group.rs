@@ -12,7 +12,8 @@ use super::Writer;
 use super::joined::Joining;
 use crate::engine::Engine;
 use crate::engine::job::{Call, Job, Origin, Write};
-use crate::engine::spin::spin_until;
+use crate::engine::spin::{Waiter, spin_until};
+use crate::engine::trace::Trace;
 use crate::sqlite::{Error, Limits, sys};
 use crate::wire::reply::Reply;
 
@@ -86,14 +87,17 @@ impl Writer {
         self.hand_over_reruns(engine);
         self.prepare_to_record(engine);
         let counters = self.runner.connection.counters();
+        self.group_traces = Some(Vec::new());
         let outcome = self.run_members(engine, jobs, plan);
-        if outcome.is_err() {
+        let traces = self.group_traces.take().into_iter().flatten();
+        if outcome.is_ok() {
+            traces.for_each(Trace::send);
+        } else {
             self.roll_back();
             self.runner.connection.set_counters(counters);
         }
         self.settle(engine);
         let replies = outcome?;
-        self.catch_up_on_checkpoints(engine);
         let woke_streams = self.has_queued_reruns;
         let members = jobs.drain(..replies.len()).map(|job| job.origin);
         let replies = replies.into_iter().map(|reply| Reply {
@@ -114,6 +118,7 @@ impl Writer {
         // No patience for other processes: each job has its own, for when it runs alone.
         self.runner.watchdog.arm(Limits {
             deadline: Some(opened + GIVE_UP_AFTER),
+            longest_wait: Some(Duration::ZERO),
             ..Limits::default()
         });
         self.begin().map_err(|_| Setback::Misfit(0))?;
@@ -199,7 +204,7 @@ fn await_more(engine: &Engine, jobs: &mut Jobs, until: Instant) -> bool {
     loop {
         let part = burst();
         match engine.board.with(|queues| queues.extend_run(jobs)) {
-            Some(0) if part != 0 => spin_until(NEXT_PART, || burst() != part),
+            Some(0) if part != 0 => spin_until(Waiter::Worker, NEXT_PART, || burst() != part),
             added => return added.is_some_and(|count| count > 0),
         }
         // A burst may go on with reads alone, and the write lock is held meanwhile.

@@ -7,6 +7,7 @@ mod joined;
 mod publish;
 mod script;
 mod seat;
+mod settings;
 mod statement;
 mod transaction;
 mod unusable_table;
@@ -23,7 +24,9 @@ use super::job::{Job, Origin, Read, Write};
 use super::private::Names;
 use super::read::{self, Cursors};
 use super::runner::Runner;
-use crate::sqlite::{Error, Hooks, Result, Versions, sys};
+use super::trace::Trace;
+use crate::live::PublicNames;
+use crate::sqlite::{Checkpoint, Error, Hooks, Limits, Result, Versions, catalog, sys};
 use crate::wire::reply::Reply;
 
 pub struct Writer {
@@ -37,11 +40,17 @@ pub struct Writer {
     versions: Versions,
     /// The attached files that every connection has.
     shared_names: Names,
+    /// Those of `setup`, by name and path.
+    original_attachments: Vec<(String, String)>,
+    /// What `changes` calls each table, under the current schema.
+    public_names: PublicNames,
+    /// The traces of an open commit group, which may yet be rolled back and run again.
+    group_traces: Option<Vec<Trace>>,
     needs_replanning: bool,
     /// Re-runs were queued since the last reply, and nobody was woken for them.
     has_queued_reruns: bool,
-    /// A PRAGMA has made it differ from the readers.
-    has_own_settings: bool,
+    /// As the other connections were last told.
+    had_foreign_keys: bool,
     /// `PRAGMA defer_foreign_keys` lasts until the next commit, and no longer.
     follows_pragma: bool,
     // Last, so that the connection closes after its statements.
@@ -58,12 +67,15 @@ impl Writer {
             cursors: Cursors::default(),
             controls: Controls::new(connection)?,
             hooks: Hooks::install(connection, Recorder::new(runner.watchdog.shield().clone()))?,
-            checkpoints: Checkpoints::new(connection)?,
+            checkpoints: Checkpoints::new(&runner)?,
             versions: connection.versions(),
             shared_names,
+            original_attachments: catalog::attachments(connection)?,
+            public_names: PublicNames::default(),
+            group_traces: None,
             needs_replanning: false,
             has_queued_reruns: false,
-            has_own_settings: false,
+            had_foreign_keys: connection.has_foreign_keys(),
             follows_pragma: false,
             runner,
         })
@@ -94,13 +106,15 @@ impl Writer {
             Write::Script(script) => self.run_script(engine, &origin, &script),
             Write::Control(control) => self.control(&origin, control),
             Write::Read(work) => return self.read_in_transaction(engine, origin, &work),
-            Write::Refresh => self.refresh(),
-            Write::Checkpoint => self.checkpoint_fully(&origin),
+            Write::Refresh => self.refresh(engine),
+            Write::Checkpoint => self.checkpoint_fully(engine, &origin),
             Write::Rekey(_) | Write::Adopt(_) => unreachable!("the seat replaces writers"),
         };
-        let outcome = outcome.map_err(|error| self.note_failure(&origin, error));
+        let outcome = outcome.map_err(|error| {
+            let error = self.explain_refused_commit(engine, error);
+            self.note_failure(&origin, error)
+        });
         self.settle(engine);
-        self.catch_up_on_checkpoints(engine);
         origin.finish(outcome.map(|reply| Reply {
             woke_streams: self.has_queued_reruns,
             ..reply
@@ -133,13 +147,45 @@ impl Writer {
         read::answer(&mut self.runner, origin, outcome);
     }
 
-    fn refresh(&mut self) -> Result<Reply<'static>> {
+    fn explain_refused_commit(&mut self, engine: &Engine, error: Error) -> Error {
+        if error.extended_code != sys::SQLITE_CONSTRAINT_COMMITHOOK {
+            return error;
+        }
+        self.empty_wal_if_moved();
+        engine
+            .current_settings()
+            .moved_error(sys::SQLITE_READONLY_DBMOVED)
+    }
+
+    /// Our WAL would corrupt a file that has taken the path, and SQLite leaves it there.
+    fn empty_wal_if_moved(&self) {
+        let connection = &self.runner.connection;
+        if connection.has_moved() {
+            self.runner.watchdog.arm(Limits::default());
+            // The first fails if there is no transaction, and the second while a read
+            // goes on. Closing comes after every read.
+            let _ = connection.execute("ROLLBACK");
+            let _ = connection.checkpoint(Some(c"main"), Checkpoint::Truncate);
+        }
+    }
+
+    fn refresh(&mut self, engine: &Engine) -> Result<Reply<'static>> {
+        let retries = engine.streams.retry();
+        self.has_queued_reruns |= !retries.is_empty();
+        engine.queue_reruns(retries);
         // While a transaction holds the lock nobody else can commit, and what
         // its BEGIN noticed is published when it ends.
         if !self.runner.connection.in_transaction() {
             self.runner.look_at_files()?;
         }
         Ok(Reply::done())
+    }
+}
+
+impl Drop for Writer {
+    fn drop(&mut self) {
+        self.cursors.clear();
+        self.empty_wal_if_moved();
     }
 }
 

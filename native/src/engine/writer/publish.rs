@@ -1,12 +1,14 @@
 //! Recording what a transaction changes, and telling listeners once it has ended.
 
 use super::Writer;
+use std::sync::Arc;
+
 use crate::engine::Engine;
+use crate::engine::client::Client;
 use crate::engine::private::Names;
-use crate::engine::read::Item;
 use crate::engine::streams::News;
 use crate::live::ChangeSet;
-use crate::sqlite::{Author, Connection, Observer, PreUpdate, Shield};
+use crate::sqlite::{Author, Connection, Limits, Observer, PreUpdate, Shield};
 use crate::wire::bytes::Encode;
 use crate::wire::reply::{Data, Kind, Reply};
 
@@ -21,7 +23,7 @@ pub struct Recorder {
     cause: u64,
     ending: Ending,
     /// The frames in the main WAL and in the longest attached one, if they have grown.
-    pub wal_frames: (Option<u32>, u32),
+    pub wal_frames: (Option<u32>, Option<u32>),
     shield: Shield,
 }
 
@@ -49,7 +51,7 @@ impl Recorder {
             new_rowids: None,
             cause: 0,
             ending: Ending::default(),
-            wal_frames: (None, 0),
+            wal_frames: (None, None),
             shield,
         }
     }
@@ -94,7 +96,7 @@ impl Observer for Recorder {
         if is_main {
             self.wal_frames.0 = Some(frames);
         } else {
-            self.wal_frames.1 = self.wal_frames.1.max(frames);
+            self.wal_frames.1 = self.wal_frames.1.max(Some(frames));
         }
     }
 }
@@ -113,10 +115,11 @@ impl Writer {
     /// Publishing from the commit hook would be too early: a re-run could still
     /// read the old rows.
     pub(super) fn settle(&mut self, engine: &Engine) {
-        let connection = &self.runner.connection;
-        if connection.in_transaction() {
+        if self.runner.connection.in_transaction() {
             return;
         }
+        self.note_foreign_keys(engine);
+        let connection = &self.runner.connection;
         let mut recorder = self.hooks.observer();
         let (ending, cause) = (std::mem::take(&mut recorder.ending), recorder.cause);
         // Out of the recorder, which the hooks need while SQL runs below.
@@ -128,6 +131,8 @@ impl Writer {
         let was_replanned = std::mem::take(&mut self.needs_replanning);
         let has_new_schema = was_replanned || connection.versions().schema != self.versions.schema;
         if has_new_schema {
+            self.runner.statements.clear();
+            self.public_names.clear();
             self.runner.watchdog.shield().raise();
             // If the file cannot be read now, the statement that follows will say so.
             if let Ok(names) = connection
@@ -138,8 +143,7 @@ impl Writer {
             }
         }
         let before = std::mem::replace(&mut self.versions, connection.versions());
-        // Attaching a file moves this number too.
-        let has_foreign_commit = before.foreign != self.versions.foreign && !was_replanned;
+        let has_foreign_commit = before.foreign != self.versions.foreign;
         let news = News {
             // A commit that failed may still have reached one of several files.
             changes: ending.did_try_commit.then_some(&changes),
@@ -156,41 +160,37 @@ impl Writer {
     }
 
     /// True if it queued re-runs.
-    fn publish(&self, engine: &Engine, news: &News<'_>) -> bool {
+    fn publish(&mut self, engine: &Engine, news: &News<'_>) -> bool {
         let reaction = engine.streams.publish(news);
         let has_reruns = !reaction.reruns.is_empty();
-        if has_reruns {
-            engine.board.with(|queues| {
-                reaction
-                    .reruns
-                    .into_iter()
-                    .for_each(|rerun| queues.readers.push(Item::Rerun(rerun)));
-            });
-        }
+        engine.queue_reruns(reaction.reruns);
         if !reaction.table_listeners.is_empty() {
             self.runner.watchdog.shield().raise();
+            let connection = &self.runner.connection;
             let tables = match news.changes {
-                _ if news.is_incomplete => all_table_names(&self.runner.connection),
-                Some(changes) if news.is_commit => changes.table_names(&self.runner.connection),
+                _ if news.is_incomplete => all_table_names(connection),
+                Some(changes) if news.is_commit => self.public_names.of(changes, connection),
                 _ => Vec::new(),
             };
-            let mut data = Vec::new();
-            data.put_u32(tables.len() as u32);
-            tables
-                .iter()
-                .for_each(|table| data.put_bytes(table.as_bytes()));
-            let data = data.into();
-            for client in reaction
-                .table_listeners
-                .iter()
-                .filter(|_| !tables.is_empty())
-            {
-                client
-                    .mailbox
-                    .send(0, Reply::new(Kind::Changes, Data::of(&data)));
-            }
+            send_table_names(&reaction.table_listeners, &tables);
         }
         has_reruns
+    }
+
+    /// Tells of other processes' commits, before this writer is replaced.
+    pub(super) fn take_last_look(&mut self, engine: &Engine, limits: Limits) {
+        self.runner.watchdog.arm(limits);
+        // A file that cannot be read fails what follows too.
+        let _ = self.refresh(engine);
+        self.settle(engine);
+    }
+
+    /// For a new writer, if anything may have happened since the last.
+    pub(super) fn name_all_tables(&self, engine: &Engine) {
+        let listeners = engine.streams.table_listeners();
+        if !listeners.is_empty() {
+            send_table_names(&listeners, &all_table_names(&self.runner.connection));
+        }
     }
 
     /// Call before more work: wakes another worker for the re-runs that are waiting.
@@ -198,6 +198,23 @@ impl Writer {
         if std::mem::take(&mut self.has_queued_reruns) {
             engine.submit(|_| ());
         }
+    }
+}
+
+fn send_table_names(listeners: &[Arc<Client>], tables: &[String]) {
+    if tables.is_empty() {
+        return;
+    }
+    let mut data = Vec::new();
+    data.put_u32(tables.len() as u32);
+    for table in tables {
+        data.put_bytes(table.as_bytes());
+    }
+    let data = data.into();
+    for client in listeners {
+        client
+            .mailbox
+            .send(0, Reply::new(Kind::Changes, Data::of(&data)));
     }
 }
 

@@ -28,6 +28,7 @@ struct Progress {
     /// Set once the script has touched the setting.
     had_foreign_keys: Option<bool>,
     has_written_schema: bool,
+    had_writable_schema: bool,
 }
 
 impl Writer {
@@ -59,9 +60,10 @@ impl Writer {
             outermost: None,
             had_foreign_keys: None,
             has_written_schema: false,
+            had_writable_schema: self.runner.connection.has_writable_schema(),
         };
         let outcome = self.run_statements(engine, origin, &script, &mut progress);
-        let ending = self.end_script(progress);
+        let ending = self.end_script(engine, progress);
         outcome.and(ending).map(|()| Reply {
             running: started.elapsed(),
             ..Reply::done()
@@ -128,7 +130,7 @@ impl Writer {
                 let names = |name: &str| tokens(statement).any(|token| token.is(name));
                 progress.has_written_schema |= names("writable_schema");
                 if names("foreign_keys") && progress.had_foreign_keys.is_none() {
-                    progress.had_foreign_keys = Some(self.has_foreign_keys()?);
+                    progress.had_foreign_keys = Some(self.runner.connection.has_foreign_keys());
                 }
             }
             _ => {}
@@ -198,7 +200,7 @@ impl Writer {
         )
     }
 
-    fn end_script(&mut self, progress: Progress) -> Result<()> {
+    fn end_script(&mut self, engine: &Engine, progress: Progress) -> Result<()> {
         self.runner.watchdog.shield().raise();
         let is_left_open = if progress.is_nested {
             self.undo_script_savepoints(&progress)
@@ -212,6 +214,11 @@ impl Writer {
             // A dump restores virtual tables that way, and counts on a reconnect.
             self.needs_replanning = true;
             self.runner.forget_schema()?;
+            if !progress.had_writable_schema {
+                let sql = "PRAGMA writable_schema = OFF";
+                self.runner.connection.execute(sql)?;
+                self.note_setting(engine, sql, true)?;
+            }
         }
         // A dump turns them off, and never back on.
         if let Some(had_foreign_keys) = progress.had_foreign_keys {

@@ -20,6 +20,8 @@ use crate::wire::reply::Reply;
 pub struct Seat {
     /// `None` after a panic or a rekey, until the next job reopens it.
     writer: Option<Writer>,
+    /// Whether a commit may have gone unnoticed since the last writer closed.
+    has_missed_commits: bool,
     /// What the worker that has the seat is to run.
     pub jobs: VecDeque<Job<Write>>,
 }
@@ -28,6 +30,7 @@ impl Seat {
     pub fn new(writer: Writer) -> Self {
         Self {
             writer: Some(writer),
+            has_missed_commits: false,
             jobs: VecDeque::new(),
         }
     }
@@ -37,17 +40,15 @@ impl Seat {
         Some(&self.writer.as_ref()?.transaction.as_ref()?.client)
     }
 
-    pub fn is_checkpoint_due(&self) -> bool {
-        self.writer
-            .as_ref()
-            .is_some_and(|writer| writer.checkpoints.is_due())
+    pub fn is_checkpoint_due(&self, has_long_reads: bool) -> bool {
+        (self.writer.as_ref()).is_some_and(|writer| writer.checkpoints.is_due(|| has_long_reads))
     }
 
     /// Whether a read gives the same answer here as on a reader.
     pub fn can_be_borrowed(&self) -> bool {
         self.writer
             .as_ref()
-            .is_some_and(|writer| writer.transaction.is_none() && !writer.has_own_settings)
+            .is_some_and(|writer| writer.transaction.is_none())
     }
 
     pub fn page_cache_bytes(&self) -> usize {
@@ -56,7 +57,7 @@ impl Seat {
             .map_or(0, |writer| writer.runner.connection.page_cache_bytes())
     }
 
-    /// Returns a borrowing read that has to move to a reader.
+    /// Returns a read that has to go on on a reader.
     pub fn perform(&mut self, engine: &Engine, task: WriterTask) -> Option<Item> {
         match task {
             WriterTask::Jobs => self.run_jobs(engine),
@@ -66,7 +67,7 @@ impl Seat {
                 return read::borrow_writer(engine, &mut self.writer.as_mut()?.runner, item);
             }
             WriterTask::Private(item) => match (self.open(engine, Duration::ZERO), item) {
-                (Ok(writer), item) => read::on_writer(engine, &mut writer.runner, item),
+                (Ok(writer), item) => return read::on_writer(engine, &mut writer.runner, item),
                 (Err(error), Item::Job(job)) => job.origin.fail(&error),
                 (Err(error), Item::Rerun(rerun)) => streams::fail(engine, &rerun, error),
             },
@@ -97,9 +98,12 @@ impl Seat {
                 origin,
                 work: Write::Adopt(writer),
             }) => {
-                self.writer = Some(*writer);
-                announce_new_writer(engine);
-                origin.answer(engine.opened());
+                if let Some(old) = &mut self.writer {
+                    old.take_last_look(engine, origin.limits());
+                }
+                self.writer = None;
+                let outcome = self.seat(engine, *writer);
+                origin.finish(outcome.map(|()| engine.opened()));
             }
             Some(Job {
                 mut origin,
@@ -118,7 +122,11 @@ impl Seat {
         require_writable(origin)?;
         let limits = origin.limits();
         let pause = rekey::prepare(engine, &limits)?;
+        self.open(engine, limits.busy_timeout)?
+            .take_last_look(engine, limits.clone());
         let outcome = rekey::rekey(engine, &mut self.writer, key, &limits);
+        // Only one that worked has kept other processes out.
+        self.has_missed_commits = outcome.is_err();
         // Before any reader, since this puts the file back into WAL mode. If it
         // fails, the next write says so: the caller must learn which key holds.
         let _ = self.open(engine, limits.busy_timeout);
@@ -137,17 +145,26 @@ impl Seat {
                 },
                 0,
             )?;
-            self.writer = Some(Writer::new(runner)?);
-            announce_new_writer(engine);
+            self.seat(engine, Writer::new(runner)?)?;
         }
         Ok(self.writer.as_mut().expect("it was just opened"))
+    }
+
+    fn seat(&mut self, engine: &Engine, mut writer: Writer) -> Result<()> {
+        writer.apply_overrides(engine)?;
+        announce_new_writer(engine);
+        if std::mem::take(&mut self.has_missed_commits) {
+            writer.name_all_tables(engine);
+        }
+        self.writer = Some(writer);
+        Ok(())
     }
 
     /// After a panic, nothing about the connection can be trusted. Closing it
     /// rolls back whatever it had begun.
     pub fn start_afresh(&mut self, engine: &Engine) {
         self.jobs.clear();
-        self.writer = None;
+        (self.writer, self.has_missed_commits) = (None, true);
         announce_new_writer(engine);
     }
 }
@@ -162,10 +179,6 @@ fn announce_new_writer(engine: &Engine) {
         has_new_schema: true,
         cause: 0,
     };
-    let reruns = engine.streams.publish(&news).reruns;
-    engine.submit(|queues| {
-        reruns
-            .into_iter()
-            .for_each(|rerun| queues.readers.push(Item::Rerun(rerun)))
-    });
+    engine.queue_reruns(engine.streams.publish(&news).reruns);
+    engine.submit(|queues| queues.readers.hold_long_reads(false));
 }

@@ -8,7 +8,7 @@ use crate::engine::Engine;
 use crate::engine::job::{Call, Origin};
 use crate::engine::sql::kind::{Kind, Pragma, TableName, defined_tables};
 use crate::engine::sql::tokens::tokens;
-use crate::engine::trace::Span;
+use crate::engine::trace::{Span, Trace};
 use crate::sqlite::Result;
 use crate::sqlite::catalog::quote;
 use crate::wire::reply::{self, Data, Reply};
@@ -43,12 +43,16 @@ impl Writer {
         };
         let running = started.elapsed();
         let rows = *outcome.as_ref().unwrap_or(&0);
-        span.report(
+        let trace = span.end(
             &origin.client,
             call.sql.text(),
             running,
             rows.max(affected as u64),
         );
+        match &mut self.group_traces {
+            Some(traces) => traces.extend(trace),
+            None => trace.into_iter().for_each(Trace::send),
+        }
         outcome?;
 
         // SQLite keeps its last rowid when nothing is inserted, so the hook has to tell.
@@ -98,9 +102,12 @@ impl Writer {
                 .iter_mut()
                 .for_each(|table| self.spell_as_declared(table));
         }
-        let schema = self.runner.connection.versions().schema;
+        let before = self.runner.connection.versions();
         let outcome = self.helping_drop(sql, run);
-        if outcome.is_ok() && self.runner.connection.versions().schema != schema {
+        let after = self.runner.connection.versions();
+        if outcome.is_ok() && after.schema != before.schema {
+            // SQLite keeps one on an attached table even when a new table hides that.
+            self.runner.statements.clear();
             for (schema, table) in &tables {
                 self.hooks
                     .observer()
@@ -109,12 +116,17 @@ impl Writer {
             }
         }
         match kind {
-            Kind::Replanning => self.needs_replanning |= outcome.is_ok(),
+            Kind::Analysis => self.needs_replanning |= outcome.is_ok(),
+            Kind::Attachment if outcome.is_ok() => {
+                self.needs_replanning = true;
+                // The file's own count comes or goes with it, and stands for no commit.
+                let shift = after.foreign.wrapping_sub(before.foreign);
+                self.versions.foreign = self.versions.foreign.wrapping_add(shift);
+                self.note_attachments(engine)?;
+            }
             Kind::Pragma(Pragma::WritesFile) => self.needs_replanning |= mentions(&["optimize"]),
             Kind::Pragma(Pragma::ChangesSetting) => {
-                self.follows_pragma = true;
-                self.has_own_settings |= !mentions(&["foreign_keys", "defer_foreign_keys"]);
-                self.runner.watchdog.register();
+                self.note_setting(engine, sql, outcome.is_ok())?
             }
             _ => {}
         }

@@ -84,7 +84,7 @@ impl Writer {
 
     fn begin_session(&mut self, origin: &Origin, is_migration: bool) -> Result<()> {
         // The setting cannot change inside a transaction.
-        let must_restore_foreign_keys = is_migration && self.has_foreign_keys()?;
+        let must_restore_foreign_keys = is_migration && self.runner.connection.has_foreign_keys();
         let (client, key) = (origin.client.clone(), origin.session_key());
         self.transaction = Some(Transaction {
             client,
@@ -171,7 +171,9 @@ impl Writer {
         self.controls
             .begin
             .execute()
-            .inspect_err(|_| self.roll_back())
+            .inspect_err(|_| self.roll_back())?;
+        self.runner.connection.spill_statement_journals();
+        Ok(())
     }
 
     /// Commits, or else rolls back: a deferred foreign key would leave it open.
@@ -251,14 +253,6 @@ impl Writer {
             "cannot turn foreign keys back on: {outcome:?}"
         );
         self.settle(engine);
-    }
-
-    pub(super) fn has_foreign_keys(&self) -> Result<bool> {
-        Ok(self
-            .runner
-            .connection
-            .query_integer("PRAGMA foreign_keys")?
-            != 0)
     }
 
     pub(super) fn set_foreign_keys(&self, is_on: bool) -> Result<()> {

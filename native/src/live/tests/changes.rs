@@ -103,7 +103,8 @@ fn names_tables_as_their_users_know_them() {
     fixture.write(script).unwrap();
     fixture.changes.borrow_mut().touch("main", "box");
     fixture.changes.borrow_mut().touch("main", "dropped");
-    let names = fixture.changes.borrow().table_names(&fixture.connection);
+    let names =
+        crate::live::PublicNames::default().of(&fixture.changes.borrow(), &fixture.connection);
     assert_eq!(
         names.join(" "),
         "Aux.far Box My_Text My_Text_log dropped scratch"

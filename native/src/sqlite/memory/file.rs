@@ -4,7 +4,7 @@ use std::collections::TryReserveError;
 use std::ops::Range;
 use std::sync::atomic::AtomicU64;
 
-use parking_lot::{Mutex, RwLock};
+use crate::platform::sync::{Mutex, RwLock};
 
 /// The eight locks of the WAL index, then the lock on the file itself.
 const LOCK_COUNT: usize = 9;

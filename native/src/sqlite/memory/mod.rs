@@ -2,7 +2,8 @@
 //!
 //! SQLite's own `:memory:` has one connection and no WAL, so a transaction
 //! would block every read and stream. This VFS keeps a database, its WAL and
-//! its locks in memory, and passes any other name on to the system.
+//! its locks in memory, and passes any other name on to the system. So it
+//! does with temporary files, unless they have no folder to go to.
 
 mod file;
 mod methods;
@@ -13,10 +14,10 @@ use std::ptr;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, LazyLock};
 
-use parking_lot::Mutex;
-
 use self::file::File;
+use super::spill::has_temporary_folder;
 use super::{Error, Result, sys};
+use crate::platform::sync::Mutex;
 
 const PREFIX: &str = "/:livelite-memory:";
 const CIPHER_PREFIX: &[u8] = b"multipleciphers-";
@@ -33,15 +34,21 @@ impl MemoryDatabase {
     /// The VFS that connections to it must use.
     pub const VFS: &CStr = c"multipleciphers-livelite-memory";
 
-    pub fn create() -> Result<Self> {
+    /// [`Self::VFS`], once it is registered.
+    pub fn vfs() -> Result<&'static CStr> {
         static REGISTERED: LazyLock<c_int> = LazyLock::new(register);
-        static CREATED: AtomicU64 = AtomicU64::new(0);
         if *REGISTERED != sys::SQLITE_OK {
             return Err(Error::sqlite(
                 *REGISTERED,
                 "cannot set up in-memory databases",
             ));
         }
+        Ok(Self::VFS)
+    }
+
+    pub fn create() -> Result<Self> {
+        static CREATED: AtomicU64 = AtomicU64::new(0);
+        Self::vfs()?;
         Ok(Self {
             name: format!("{PREFIX}{}:", CREATED.fetch_add(1, Ordering::Relaxed)),
         })
@@ -119,13 +126,16 @@ unsafe extern "C" fn open(
     // SAFETY: SQLite passes our VFS, and `szOsFile` bytes for the handle.
     unsafe {
         let system = (*vfs.cast::<Vfs>()).system;
-        let Some(key) = memory_name(name) else {
-            let open = (*system).xOpen;
-            return open.map_or(sys::SQLITE_MISUSE, |f| {
-                f(system, name, handle, flags, granted)
-            });
+        let file = match memory_name(name) {
+            Some(key) => FILES.lock().entry(key.to_vec()).or_default().clone(),
+            None if name.is_null() && !has_temporary_folder() => Arc::default(),
+            None => {
+                let open = (*system).xOpen;
+                return open.map_or(sys::SQLITE_MISUSE, |f| {
+                    f(system, name, handle, flags, granted)
+                });
+            }
         };
-        let file = FILES.lock().entry(key.to_vec()).or_default().clone();
         handle
             .cast::<methods::Handle>()
             .write(methods::Handle::new(file));

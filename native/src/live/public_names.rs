@@ -1,0 +1,47 @@
+//! The names by which users know the tables that have changed.
+
+use foldhash::HashMap;
+
+use super::changes::{ChangeSet, TableChanges};
+use crate::sqlite::{Connection, catalog};
+
+/// Remembers them, since SQLite looks at the whole schema to find one table.
+#[derive(Default)]
+pub struct PublicNames(HashMap<Vec<u8>, Option<String>>);
+
+impl PublicNames {
+    /// Call when the schema has changed.
+    pub fn clear(&mut self) {
+        self.0.clear();
+    }
+
+    /// Sorted, without repeats.
+    pub fn of(&mut self, changes: &ChangeSet, connection: &Connection) -> Vec<String> {
+        let mut names = Vec::new();
+        for table in changes.tables() {
+            let known = self.0.entry(table.key.clone());
+            names.extend(known.or_insert_with(|| look_up(table, connection)).clone());
+        }
+        names.sort_unstable();
+        names.dedup();
+        names
+    }
+}
+
+/// `None` for one of SQLite's own.
+fn look_up(table: &TableChanges, connection: &Connection) -> Option<String> {
+    let mut schema = String::from_utf8_lossy(&table.schema).into_owned();
+    let mut name = String::from_utf8_lossy(&table.name).into_owned();
+    // A dropped table is not found, and keeps the name that it was touched by.
+    if let Ok(Some(relation)) = catalog::find(connection, Some(&schema), &name) {
+        name = relation.owner().unwrap_or(&relation.name).to_owned();
+        schema = relation.schema;
+    }
+    if name.to_ascii_lowercase().starts_with("sqlite_") {
+        None
+    } else if schema.eq_ignore_ascii_case("main") || schema.eq_ignore_ascii_case("temp") {
+        Some(name)
+    } else {
+        Some(format!("{schema}.{name}"))
+    }
+}

@@ -1,0 +1,83 @@
+//! A file that is encrypted under a key of its own, and gone once it is dropped.
+
+use std::ffi::c_int;
+use std::ptr;
+
+use super::{Error, MemoryDatabase, Result, sys};
+
+/// SQLite's Unix VFS takes under 128 KiB at once.
+const MAX_TRANSFER_BYTES: usize = 64 << 10;
+
+/// Words, so that the `sqlite3_file` in them is aligned.
+pub struct TemporaryFile(Box<[u64]>);
+
+impl TemporaryFile {
+    /// It stays in memory where there is no folder for it.
+    pub fn create() -> Result<Self> {
+        let vfs = MemoryDatabase::vfs()?;
+        let flags = sys::SQLITE_OPEN_TEMP_JOURNAL
+            | sys::SQLITE_OPEN_READWRITE
+            | sys::SQLITE_OPEN_CREATE
+            | sys::SQLITE_OPEN_EXCLUSIVE
+            | sys::SQLITE_OPEN_DELETEONCLOSE;
+        // SAFETY: the VFS is registered for good, every VFS has `xOpen`, and it
+        // gets as many zeroed bytes as it asks for.
+        unsafe {
+            let vfs = sys::sqlite3_vfs_find(vfs.as_ptr());
+            let mut file = Self(vec![0; ((*vfs).szOsFile as usize).div_ceil(8)].into());
+            let open = (*vfs).xOpen.expect("a VFS can open");
+            check(open(vfs, ptr::null(), file.raw(), flags, ptr::null_mut())).map(|()| file)
+        }
+    }
+
+    fn raw(&mut self) -> *mut sys::sqlite3_file {
+        self.0.as_mut_ptr().cast()
+    }
+
+    /// `None` if opening it has failed.
+    fn methods(&mut self) -> Option<&'static sys::sqlite3_io_methods> {
+        // SAFETY: the pointer is null, or to the cipher layer's static table.
+        unsafe { (*self.raw()).pMethods.as_ref() }
+    }
+
+    pub fn write(&mut self, bytes: &[u8], offset: u64) -> Result<()> {
+        let write = self.methods().and_then(|it| it.xWrite).expect("it is open");
+        let offsets = (offset as i64..).step_by(MAX_TRANSFER_BYTES);
+        (bytes.chunks(MAX_TRANSFER_BYTES).zip(offsets)).try_for_each(|(part, at)| {
+            // SAFETY: the file is open, and the part is readable for its length.
+            check(unsafe { write(self.raw(), part.as_ptr().cast(), part.len() as c_int, at) })
+        })
+    }
+
+    pub fn read(&mut self, bytes: &mut [u8], offset: u64) -> Result<()> {
+        let read = self.methods().and_then(|it| it.xRead).expect("it is open");
+        let offsets = (offset as i64..).step_by(MAX_TRANSFER_BYTES);
+        (bytes.chunks_mut(MAX_TRANSFER_BYTES).zip(offsets)).try_for_each(|(part, at)| {
+            // SAFETY: the file is open, and the part is writable for its length.
+            check(unsafe {
+                read(
+                    self.raw(),
+                    part.as_mut_ptr().cast(),
+                    part.len() as c_int,
+                    at,
+                )
+            })
+        })
+    }
+}
+
+impl Drop for TemporaryFile {
+    fn drop(&mut self) {
+        if let Some(close) = self.methods().and_then(|it| it.xClose) {
+            // SAFETY: the file is open, and is closed once.
+            unsafe { close(self.raw()) };
+        }
+    }
+}
+
+fn check(code: c_int) -> Result<()> {
+    match code {
+        sys::SQLITE_OK => Ok(()),
+        _ => Err(Error::of_code(code).within("Cannot keep rows in a temporary file")),
+    }
+}

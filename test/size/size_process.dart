@@ -1,0 +1,114 @@
+/// Jobs whose memory, threads or descriptors have to be their own.
+library;
+
+import 'dart:async';
+import 'dart:io';
+
+import 'package:livelite/livelite.dart';
+
+import '../files/helpers.dart';
+import '../support/support.dart';
+
+Future<void> main(List<String> arguments) async {
+  final [job, path, ...setup] = arguments;
+  final Database db;
+  try {
+    db = await Database.open(path, setup: setup);
+  } on SqlException catch (error) {
+    return stdout.writeln(error.message);
+  }
+  await switch (job) {
+    'rewrite' => _rewrite(db),
+    'attached-chunks' => _readAttachedChunks(db, '$path.other'),
+    'crowd' => _crowd(db, path),
+    'no-descriptors' => _runOutOfDescriptors(db, path),
+    _ => throw ArgumentError.value(job, 'job'),
+  };
+  await db.close();
+}
+
+/// Prints how many megabytes the peak of memory rises by during [work].
+Future<void> _printGrowth(Future<void> Function() work) async {
+  int megabytes(String field) {
+    final status = File('/proc/self/status').readAsStringSync();
+    return int.parse(RegExp('$field:\\s*(\\d+)').firstMatch(status)![1]!) >> 10;
+  }
+
+  File('/proc/self/clear_refs').writeAsStringSync('5');
+  final before = megabytes('VmRSS');
+  await work();
+  stdout.writeln(megabytes('VmHWM') - before);
+}
+
+/// Changes all of 200,000 rows of 1 KB under a savepoint, then copies them by VACUUM.
+Future<void> _rewrite(Database db) async {
+  await db.executeScript('CREATE TABLE t(v); ${fill(200000)}');
+  await _printGrowth(
+    () => db.transaction(
+      (tx) => tx.executeBatch('UPDATE t SET v = lower(v) WHERE rowid = ?', [
+        for (var id = 1; id <= 200000; id += 3) [id],
+      ]),
+    ),
+  );
+  await _printGrowth(() => db.execute('VACUUM'));
+}
+
+Future<void> _readAttachedChunks(Database db, String other) async {
+  await db.execute('ATTACH ? AS other', [other]);
+  await db.executeScript('CREATE TABLE other.t(v); ${fill(400000)}');
+  var rows = 0;
+  await _printGrowth(() async {
+    await for (final chunk in db.selectChunks('SELECT v FROM t')) {
+      if (rows == 0) await db.execute('DELETE FROM t WHERE rowid > 399000');
+      rows += chunk.where((row) => '${row['v']}'.startsWith(marker)).length;
+    }
+  });
+  stdout.writeln(rows);
+}
+
+/// Starts far more snapshots, cursors and backups than there are descriptors.
+Future<void> _crowd(Database db, String path) async {
+  await db.executeScript('CREATE TABLE t(v); ${fill(20)}');
+  final counts = await Future.wait([
+    for (var i = 0; i < 1000; i++) ...[
+      db.readTransaction((outer) async {
+        await db.execute('UPDATE t SET v = ? WHERE rowid = 1', [i]);
+        return db.readTransaction(
+          (inner) async => (await inner.stored()).length,
+        );
+      }),
+      db.selectChunks('SELECT 1 FROM t', [], 1).length,
+      if (i < 200) db.backup('$path.$i').then((_) => 20),
+    ],
+  ]);
+  stdout.writeln(counts.toSet());
+}
+
+Future<void> _runOutOfDescriptors(Database db, String path) async {
+  await db.execute('CREATE TABLE t AS SELECT 7 AS v');
+  final hoard = <RandomAccessFile>[];
+  try {
+    while (true) {
+      hoard.add(File('/dev/null').openSync());
+    }
+  } on FileSystemException {
+    // That was the last.
+  }
+  final errors = [
+    await errorOf(db.stored()),
+    await errorOf(Database.open('$path.new')),
+    await errorOf(db.backup('$path.copy')),
+  ];
+  final (failed, recovered) = (Completer<Object>(), Completer<ResultSet>());
+  db
+      .stream('SELECT v FROM t')
+      .listen(recovered.complete, onError: failed.complete);
+  errors.add(await failed.future);
+  for (final file in hoard) {
+    file.closeSync();
+  }
+  for (final error in errors) {
+    stdout.writeln((error as DatabaseException).message);
+  }
+  stdout.writeln(await recovered.future);
+}
