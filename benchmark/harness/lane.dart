@@ -17,6 +17,7 @@ final class Lane {
     this.isBulk = false,
     this.cores = Cores.all,
     this.environment = const {},
+    this.minSamples = 3,
   });
 
   final String name;
@@ -28,6 +29,9 @@ final class Lane {
 
   /// Bounds the growth of a table that each sample adds to.
   final int maxSamples;
+
+  /// In the timed pass. A percentile needs many.
+  final int minSamples;
   final Schedule schedule;
   final Target target;
   final FloorWork? floor;
@@ -57,6 +61,9 @@ enum Cores {
 
   /// All, while a thread of another process runs flat out.
   oneTaken,
+
+  /// All, while two threads of another process run flat out for each.
+  overloaded,
 }
 
 enum Schedule {
@@ -86,7 +93,7 @@ final class Target {
 
 /// A lane that is ready to run. Any step throws on a wrong result.
 final class Workload {
-  const Workload(this.run, {this.before, this.after, this.finish});
+  const Workload(this.run, {this.before, this.after, this.finish, this.figure});
 
   /// One sample: the only step that is timed.
   final Future<void> Function() run;
@@ -95,6 +102,9 @@ final class Workload {
 
   /// Checks that are too slow to make on every sample.
   final Future<void> Function()? finish;
+
+  /// What the lane has measured by itself, if that is no time.
+  final double Function()? figure;
 }
 
 /// A lane's work for bare SQLite; `native/floor` describes the fields.

@@ -14,7 +14,7 @@ Future<Measurement> measure(Lane lane, Stage stage, Duration budget) async {
     Schedule.watched => passes.watched(),
   };
   await workload.finish?.call();
-  return measurement;
+  return measurement.adding(figure: workload.figure?.call());
 }
 
 final class _Passes {
@@ -35,7 +35,7 @@ final class _Passes {
 
   Future<Measurement> warmedAndTimed(Duration budget) async {
     await _repeat(_workload.run, budget ~/ 4);
-    return timed(_workload.run, budget: budget, atLeast: 3);
+    return timed(_workload.run, budget: budget, atLeast: _lane.minSamples);
   }
 
   Future<Measurement> timed(

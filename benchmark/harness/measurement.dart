@@ -9,6 +9,7 @@ final class Measurement {
     required this.grownBytes,
     this.callerCpu,
     this.longestGap,
+    this.figure,
   });
 
   /// From the wall time of each sample, and the CPU time of them all.
@@ -43,6 +44,7 @@ final class Measurement {
       grownBytes: json['grownBytes'] as int,
       callerCpu: time('callerCpu'),
       longestGap: time('longestGap'),
+      figure: time('figure'),
     );
   }
 
@@ -60,6 +62,9 @@ final class Measurement {
   /// Not per operation: the longest in the whole pass.
   final double? longestGap;
 
+  /// The workload's own.
+  final double? figure;
+
   /// Resident memory, counted from the end of the lane's set-up.
   final int peakBytes;
 
@@ -70,6 +75,7 @@ final class Measurement {
     double? callerCpu,
     double? longestGap,
     int? grownBytes,
+    double? figure,
   }) => Measurement(
     samples: samples,
     median: median,
@@ -77,8 +83,9 @@ final class Measurement {
     processCpu: processCpu,
     peakBytes: peakBytes,
     grownBytes: grownBytes ?? this.grownBytes,
-    callerCpu: callerCpu,
-    longestGap: longestGap,
+    callerCpu: callerCpu ?? this.callerCpu,
+    longestGap: longestGap ?? this.longestGap,
+    figure: figure,
   );
 
   Map<String, Object?> toJson() => {
@@ -88,6 +95,7 @@ final class Measurement {
     'processCpu': processCpu,
     'callerCpu': ?callerCpu,
     'longestGap': ?longestGap,
+    'figure': ?figure,
     'peakBytes': peakBytes,
     'grownBytes': grownBytes,
   };

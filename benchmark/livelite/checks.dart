@@ -1,12 +1,15 @@
 /// Limits that livelite is held to by itself, with no peer.
 library;
 
+import 'dart:io';
+
 import '../harness/lane.dart';
 import '../harness/measurement.dart';
 import '../lanes/catalog.dart';
 import '../lanes/reads.dart';
 import '../lanes/tables.dart';
 import '../lanes/writes.dart';
+import 'real_size.dart';
 import 'stress.dart';
 
 enum Unit { times, microseconds, bytes }
@@ -123,7 +126,111 @@ final List<Check> checks = [
   ..._tenfold('bytes', '`selectBytes`', bytesLane, 1000),
   ..._tenfold('transaction', 'transaction', transactionLane, 1000),
   ..._tenfold('batch', 'batch', batchLane, 10000),
+  for (final hasFolder in [true, false]) ..._syncChecks(hasFolder),
+  Check(
+    'size-wal',
+    "The WAL's peak beside a 350 ms live query, last 20 s of 60 against first",
+    const [
+      Lane(
+        'wal',
+        'A minute of writes',
+        walBesideSlowQuery,
+        schedule: Schedule.once,
+      ),
+    ],
+    (of) => of.single.figure!,
+    1.5,
+    Unit.times,
+  ),
+  _percentile(
+    'size-quick-stream',
+    'Write to emission beside thirty slow streams',
+    quickBesideSlow,
+    20000,
+  ),
+  _percentile(
+    'size-caller-held',
+    'The caller is held, with 10,000 streams and overloaded cores',
+    callerHeld,
+    1000,
+    cores: Cores.overloaded,
+  ),
+  Check(
+    'size-schema',
+    'A write under `changes`, among 1,000 tables against one',
+    [
+      for (final tables in const [1000, 1])
+        Lane(
+          'tables-$tables',
+          'A write among ${grouped(tables)} tables',
+          (stage) => writeAmongTables(stage, tables),
+          schedule: Schedule.timed,
+        ),
+    ],
+    _timeRatio,
+    _flat,
+    Unit.times,
+  ),
 ];
+
+List<Check> _syncChecks(bool hasFolder) {
+  final where = hasFolder ? '' : ', with no temporary folder';
+  Lane lane(int count, {required bool isInTransaction}) => Lane(
+    'sync-$count-${isInTransaction ? 'inside' : 'outside'}${hasFolder ? '' : '-no-folder'}',
+    'A sync of ${grouped(count)} upserts ${isInTransaction ? 'inside' : 'outside'} a transaction$where',
+    (stage) => sync(stage, count, isInTransaction: isInTransaction),
+    schedule: Schedule.timed,
+    environment: {
+      // `tool/bench` builds it there.
+      if (!hasFolder)
+        'LD_PRELOAD':
+            '${File(Platform.resolvedExecutable).parent.path}/../../../no_temporary_folder.so',
+    },
+  );
+  final inside = lane(20000, isInTransaction: true);
+  return [
+    Check(
+      'size-sync',
+      '20,000 upserts inside a transaction against outside$where',
+      [inside, lane(20000, isInTransaction: false)],
+      _timeRatio,
+      1.5,
+      Unit.times,
+    ),
+    Check(
+      'size-sync-tenfold',
+      'Time per upsert in a transaction, at ten times the size$where',
+      [lane(200000, isInTransaction: true), inside],
+      (of) => _timeRatio(of) / 10,
+      _flat,
+      Unit.times,
+    ),
+  ];
+}
+
+Check _percentile(
+  String name,
+  String work,
+  Future<Workload> Function(Stage) setUp,
+  double limit, {
+  Cores cores = Cores.all,
+}) => Check(
+  name,
+  '$work, p99',
+  [
+    Lane(
+      name,
+      work,
+      setUp,
+      schedule: Schedule.timed,
+      minSamples: 1000,
+      cores: cores,
+    ),
+  ],
+  (of) => of.single.p99,
+  limit,
+  Unit.microseconds,
+);
 
 double _timeRatio(List<Measurement> of) => of.first.median / of.last.median;
 

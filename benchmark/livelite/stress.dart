@@ -12,7 +12,7 @@ import '../lanes/tables.dart';
 import 'livelite_driver.dart';
 
 /// A prefix that gives a statement `numbers(n)`, from 1 to its parameter.
-const String _numbers =
+const String numbers =
     'WITH RECURSIVE numbers(n) AS '
     '(SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < ?)';
 
@@ -20,7 +20,7 @@ const String _numbers =
 Future<Workload> slowQuery(Stage stage) async {
   final db = await stage.open();
   Future<void> countTo(int limit) async {
-    final rows = await db.select('$_numbers SELECT max(n) AS n FROM numbers', [
+    final rows = await db.select('$numbers SELECT max(n) AS n FROM numbers', [
       limit,
     ]);
     expectEqual(rows.single['n'], limit, 'count');
@@ -71,7 +71,7 @@ Future<Workload> readInChunks(Stage stage, int count) async {
   final db = await const LiveliteDriver().open(stage.path);
   await _readings.create(db);
   await db.execute(
-    '$_numbers INSERT INTO readings SELECT n, n + 0.5, ? || n FROM numbers',
+    '$numbers INSERT INTO readings SELECT n, n + 0.5, ? || n FROM numbers',
     [count, _reading],
   );
   var digest = 0;

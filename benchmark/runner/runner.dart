@@ -59,9 +59,15 @@ final class Runner {
 
   Future<void> _runOnce(Lane lane, String contender, Outcome outcome) async {
     final folder = Directory.systemTemp.createTempSync('livelite-bench-');
-    final load = lane.cores == Cores.oneTaken
-        ? await Isolate.spawn(_runFlatOut, null)
-        : null;
+    final busyThreads = switch (lane.cores) {
+      Cores.all || Cores.one => 0,
+      Cores.oneTaken => 1,
+      Cores.overloaded => 2 * Platform.numberOfProcessors,
+    };
+    final load = [
+      for (var i = 0; i < busyThreads; i++)
+        await Isolate.spawn(_runFlatOut, null),
+    ];
     try {
       if (contender == Results.floor) {
         return outcome.rounds.add(await _runFloor(lane, folder.path));
@@ -80,7 +86,9 @@ final class Runner {
       outcome.failure = failure.message;
       stderr.writeln('$contender failed on ${lane.name}: ${failure.message}');
     } finally {
-      load?.kill(priority: Isolate.immediate);
+      for (final isolate in load) {
+        isolate.kill(priority: Isolate.immediate);
+      }
       folder.deleteSync(recursive: true);
     }
   }
