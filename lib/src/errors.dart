@@ -18,6 +18,7 @@ final class SqlException extends DatabaseException {
     required this.extendedCode,
     this.sql,
     this.offset,
+    this.parameterSet,
   });
 
   /// SQLite's primary [result code](https://sqlite.org/rescode.html), such as
@@ -33,10 +34,14 @@ final class SqlException extends DatabaseException {
   /// The index in [sql] of the token at fault, if SQLite names one.
   final int? offset;
 
+  /// Which set of a batch failed, counted from 1, if one is at fault.
+  final int? parameterSet;
+
   @override
   String toString() {
     const shownLength = 400;
     final text = StringBuffer('SqlException($extendedCode): $message');
+    if (parameterSet != null) text.write('\n  in parameter set $parameterSet');
     if (sql case final sql?) {
       text
         ..write(offset == null ? '\n  in: ' : '\n  at offset $offset of: ')

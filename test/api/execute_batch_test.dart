@@ -1,5 +1,7 @@
 import 'dart:typed_data';
 
+import 'package:livelite/livelite.dart';
+
 import '../support/support.dart';
 
 const _unique = 'CREATE TABLE t(v UNIQUE)';
@@ -122,5 +124,93 @@ void main() {
     await db.executeBatch(_insert, _numbers(100000));
     await stop();
     expect(counts, everyElement(anyOf([0, 100000])));
+  });
+
+  group('an error names its set', () {
+    const pair = 'INSERT INTO t VALUES (?, ?)';
+    TypeMatcher<SqlException> inSet(int? number) => isA<SqlException>().having(
+      (e) => e.parameterSet,
+      'parameterSet',
+      number,
+    );
+
+    for (final (table, bad, extendedCode) in <(String, List<Object?>, int)>[
+      ('(k UNIQUE, v NOT NULL)', [-1, null], 1299),
+      ('(k PRIMARY KEY, v) WITHOUT ROWID', [0, r'$'], 1555),
+      ('(k INTEGER PRIMARY KEY AUTOINCREMENT, v)', ['text', r'$'], 20),
+      ('(k INT, v TEXT) STRICT', ['text', r'$'], 3091),
+      ("(k, v CHECK (json_type('1', v) NOTNULL))", [-1, 'hunter2'], 1),
+      // Its sets run one by one.
+      ('(k UNIQUE ON CONFLICT FAIL, v)', [0, r'$'], 2067),
+    ]) {
+      test('in t$table', () async {
+        final db = await openTemp(schema: 'CREATE TABLE t$table');
+        for (final number in [2, 32, 33, 732, 9000, 9001]) {
+          final sets = Iterable.generate(
+            9001,
+            (i) => i + 1 == number ? bad : [i, r'$'],
+          );
+          final named = throwsA(
+            inSet(number)
+                .saying('parameter set $number\n')
+                .having((e) => e.extendedCode, 'extendedCode', extendedCode)
+                .having((e) => e.sql, 'sql', pair)
+                .having(
+                  (e) => e.message,
+                  'message',
+                  isNot(contains('hunter2')),
+                ),
+          );
+          await expectLater(db.executeBatch(pair, sets), named);
+          await db.transaction(
+            (tx) => expectLater(tx.executeBatch(pair, sets), named),
+          );
+        }
+      });
+    }
+
+    test('when it has the wrong length, or a bad value', () async {
+      final db = await openTemp();
+      for (final number in [1, 732, 20000]) {
+        for (final bad in [
+          <int>[],
+          [double.nan],
+        ]) {
+          await expectLater(
+            db.executeBatch(_insert, [
+              ..._numbers(number - 1),
+              bad,
+              ..._numbers(99),
+            ]),
+            throwsSaying<ArgumentError>('In parameter set $number: '),
+          );
+        }
+      }
+    });
+
+    test('unless none is at fault', () async {
+      final db = await openTemp(
+        schema:
+            '$_unique; CREATE TABLE c(v REFERENCES t(v) DEFERRABLE INITIALLY DEFERRED)',
+      );
+      for (final sql in [
+        'INSERT INTO absent VALUES (?)',
+        'INSERT INTO c VALUES (?)',
+      ]) {
+        await expectLater(
+          db.executeBatch(sql, _numbers(999)),
+          throwsA(inSet(null)),
+        );
+      }
+      final doomed = db.transaction((tx) async {
+        const sql = 'INSERT OR ROLLBACK INTO t VALUES (? / 2)';
+        await expectLater(tx.executeBatch(sql, _numbers(2)), throwsA(inSet(2)));
+        await expectLater(
+          tx.executeBatch(_insert, _numbers(3)),
+          throwsA(inSet(null)),
+        );
+      });
+      await expectLater(doomed, throwsA(inSet(null)));
+    });
   });
 }

@@ -105,7 +105,8 @@ final class Reply {
     final fields = takeFields();
     final (message, offset) = (fields.text(), fields.u32() - 1);
     final sql = fields.flag() ? fields.text() : null;
-    return Failure(switch (kind) {
+    final set = fields.u32();
+    return Failure(parameterSet: set == 0 ? null : set, switch (kind) {
       FailureKind.sql => SqlException(
         message,
         extendedCode: code,
@@ -132,10 +133,13 @@ MigrationException unknownVersion(int version) => MigrationException(
 /// the app awaits gives it the app's stack trace, at no cost to calls that succeed.
 final class Failure {
   /// Wraps [error].
-  const Failure(this.error);
+  const Failure(this.error, {this.parameterSet});
 
   /// An [Exception] or an [Error].
   final Object error;
+
+  /// Which set of one batch request is at fault, counted from 1.
+  final int? parameterSet;
 }
 
 /// What [compute] returns, or a [Failure] of what it throws.

@@ -6,6 +6,7 @@ import '../bridge/pace.dart';
 import '../bridge/parameters.dart';
 import '../bridge/protocol.dart';
 import '../bridge/reply.dart';
+import '../errors.dart';
 import 'limits.dart';
 import 'scope.dart';
 import 'transactions.dart';
@@ -23,13 +24,20 @@ Future<int> runBatch(
   Iterable<Object> sets,
 ) async {
   final packer = _Packer(sets.iterator);
-  Future<Object?> send(Scope scope, Operation operation) => scope.send(
-    Call((reply, _) => reply.first),
-    operation,
-    fuse,
-    sql: sql,
-    parameters: packer.slice,
-  );
+  Future<Object?> send(Scope scope, Operation operation) {
+    final earlier = packer.beforeSlice;
+    final call = Call((reply, _) => reply.first);
+    return scope
+        .send(call, operation, fuse, sql: sql, parameters: packer.slice)
+        .then(
+          (outcome) => switch (outcome) {
+            Failure(:final error, :final parameterSet?) => Failure(
+              _inSet(earlier + parameterSet, error),
+            ),
+            _ => outcome,
+          },
+        );
+  }
 
   if (!packer.pack()) return unwrap<int>(await send(outer, Operation.batch));
   return await runTransaction(outer, fuse, (scope) async {
@@ -47,6 +55,21 @@ Future<int> runBatch(
   });
 }
 
+/// SQLite's message stays as it is, since apps compare it.
+Object _inSet(int number, Object error) => switch (error) {
+  ArgumentError() => ArgumentError(
+    'In parameter set $number: ${error.message}',
+  ),
+  SqlException() => SqlException(
+    error.message,
+    extendedCode: error.extendedCode,
+    sql: error.sql,
+    offset: error.offset,
+    parameterSet: number,
+  ),
+  _ => error,
+};
+
 /// Packs into a buffer of its own, since the iterable may use the database.
 final class _Packer {
   _Packer(this._sets);
@@ -58,12 +81,16 @@ final class _Packer {
   final Encoder _encoder = Encoder(1024);
   int _packed = 0;
 
+  /// How many sets the earlier slices held.
+  int beforeSlice = 0;
+
   Captured get slice => Captured(_encoder.view);
 
   /// Fills the next slice; false if it is the last.
   bool pack() {
     final deadline = nowMicros + _sliceMicros;
     _encoder.length = 0;
+    beforeSlice = _packed;
     for (var count = 1; _sets.moveNext(); count++) {
       _encode(_sets.current);
       // Reading the clock costs as much as a small set. Slow sets show early.
@@ -82,7 +109,8 @@ final class _Packer {
       encodeParameters(_encoder, set);
       // ignore: avoid_catching_errors, only to say which set it was.
     } on ArgumentError catch (error) {
-      throw ArgumentError('In parameter set $_packed: ${error.message}');
+      // ignore: only_throw_errors, it is an ArgumentError again.
+      throw _inSet(_packed, error);
     }
   }
 }

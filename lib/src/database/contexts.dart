@@ -80,6 +80,7 @@ abstract interface class WriteContext implements ReadContext {
   ///
   /// The iterable is read lazily, until the future completes. The rows of a
   /// `RETURNING` clause are dropped; to get them, call [execute] for each set.
+  /// An error names the set at fault, as in [SqlException.parameterSet].
   Future<int> executeBatch(String sql, Iterable<Object> parameterSets);
 
   /// Runs statements in order as the `sqlite3` shell would, their own `BEGIN`

@@ -18,7 +18,7 @@ pub struct Form {
     sql: Arc<Sql>,
     rows: usize,
     /// Of one row.
-    signature: Signature,
+    pub signature: Signature,
     schema: u64,
 }
 
@@ -103,7 +103,10 @@ impl Form {
                 return Ok(false);
             }
             for (column, argument) in arguments.iter().enumerate() {
-                run.bind(row * arguments.len() + column, bindable(*argument))?;
+                let index = row * arguments.len() + column;
+                if run.bind(index, bindable(*argument)).is_err() {
+                    return Ok(false);
+                }
             }
         }
         run.finish()?;

@@ -34,6 +34,8 @@ pub struct Details {
     pub offset: Option<usize>,
     /// The system has run out of something, which the message names.
     pub is_shortage: bool,
+    /// Which set of a batch request failed, counted from 1.
+    pub parameter_set: Option<u32>,
 }
 
 impl Error {
@@ -45,6 +47,7 @@ impl Error {
             sql: None,
             offset: None,
             is_shortage: false,
+            parameter_set: None,
         }))
     }
 

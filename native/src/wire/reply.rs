@@ -141,7 +141,7 @@ pub fn measure(frames: &[u8]) -> Option<(usize, bool)> {
     ))
 }
 
-/// `text message, u32 offset + 1 (0 for none), u8 has SQL, text SQL`.
+/// `text message, u32 offset + 1 (0 for none), u8 has SQL, text SQL, u32 set (0 for none)`.
 /// The offset counts UTF-16 units, as Dart's strings do.
 fn error_data(error: &Error) -> Vec<u8> {
     let sql = error.sql.as_deref();
@@ -153,5 +153,6 @@ fn error_data(error: &Error) -> Vec<u8> {
     data.put_u32(offset.map_or(0, |offset| offset as u32 + 1));
     data.push(sql.is_some().into());
     data.put_bytes(sql.unwrap_or_default().as_bytes());
+    data.put_u32(error.parameter_set.unwrap_or(0));
     data
 }

@@ -9,7 +9,7 @@ use crate::engine::multi_row::Form;
 use crate::engine::sql::kind::Kind;
 use crate::engine::statements::{Prepared, bindable};
 use crate::engine::trace::Span;
-use crate::sqlite::{Connection, Result};
+use crate::sqlite::{Connection, Error, ErrorKind, Result, sys};
 use crate::wire::bytes::Decoder;
 use crate::wire::parameters::{self, Arguments, Signature};
 use crate::wire::reply::Reply;
@@ -89,6 +89,7 @@ impl Writer {
         let mut sets = Sets {
             rest: Decoder::new(&call.parameters),
             arguments: Arguments::new(),
+            started: 0,
         };
         let outcome = self
             .insert_many_at_once(call, &mut sets)
@@ -104,7 +105,12 @@ impl Writer {
                     0
                 })
             });
-        outcome.map_err(|error| self.runner.explain(error, &call.sql, &sets.arguments))
+        outcome.map_err(|error| {
+            let is_blamed = sets.started > 0 && is_about_values(&error);
+            let mut error = self.runner.explain(error, &call.sql, &sets.arguments);
+            error.parameter_set = is_blamed.then_some(sets.started);
+            error
+        })
     }
 
     /// Inserts sets in groups, as far as that gives what a loop would. It stops
@@ -122,12 +128,22 @@ impl Writer {
         let mut inserted = 0;
         loop {
             let mut rest = sets.rest;
-            // Rows go in in order, so an error is the one that the loop would meet first.
-            if !form.insert(runner, &mut sets.arguments, |names, arguments| {
-                !rest.is_empty() && parameters::read(&mut rest, names, arguments).is_ok()
-            })? {
+            let rows_before = self.hooks.observer().own_rows;
+            let outcome = form.insert(runner, &mut sets.arguments, |signature, arguments| {
+                !rest.is_empty() && parameters::read(&mut rest, signature, arguments).is_ok()
+            });
+            if outcome.is_err() {
+                // Rows go in in order, and the hook sees each once it has passed
+                // its checks. So the set at fault is the first that it has not seen.
+                let passed = self.hooks.observer().own_rows - rows_before;
+                for _ in 0..ROWS_AT_ONCE.min(passed as usize + 1) {
+                    sets.advance(&form.signature)?;
+                }
+            }
+            if !outcome? {
                 return Ok(inserted);
             }
+            sets.started += ROWS_AT_ONCE as u32;
             inserted += ROWS_AT_ONCE as i64;
             sets.rest = rest;
         }
@@ -138,6 +154,27 @@ impl Writer {
 struct Sets<'a> {
     rest: Decoder<'a>,
     arguments: Arguments<'a>,
+    /// The number of that one, counted from 1.
+    started: u32,
+}
+
+impl Sets<'_> {
+    #[inline]
+    fn advance(&mut self, signature: &Signature) -> Result<()> {
+        self.started += 1;
+        parameters::read(&mut self.rest, signature, &mut self.arguments)
+    }
+}
+
+/// Whether a set can be at fault, and not the SQL, the file or the machine.
+fn is_about_values(error: &Error) -> bool {
+    let codes = [
+        sys::SQLITE_ERROR,
+        sys::SQLITE_CONSTRAINT,
+        sys::SQLITE_MISMATCH,
+        sys::SQLITE_TOOBIG,
+    ];
+    error.sql.is_none() && (error.kind == ErrorKind::Argument || codes.contains(&error.code()))
 }
 
 fn run_one_by_one(
@@ -148,11 +185,7 @@ fn run_one_by_one(
 ) -> Result<i64> {
     let mut affected = 0;
     while !sets.rest.is_empty() {
-        parameters::read(
-            &mut sets.rest,
-            &prepared.parameter_names,
-            &mut sets.arguments,
-        )?;
+        sets.advance(&prepared.parameter_names)?;
         let mut run = prepared
             .taking(connection, call.sql.text(), &sets.arguments)?
             .statement

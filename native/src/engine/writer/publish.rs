@@ -19,6 +19,8 @@ pub struct Recorder {
     pub own_work: OwnWork,
     /// Collects the rowids that statements insert, while it is set.
     pub new_rowids: Option<Vec<i64>>,
+    /// How many rows statements have changed by themselves, undone ones included.
+    pub own_rows: u64,
     /// The trace id of the latest statement.
     cause: u64,
     ending: Ending,
@@ -49,6 +51,7 @@ impl Recorder {
 
             own_work: OwnWork::default(),
             new_rowids: None,
+            own_rows: 0,
             cause: 0,
             ending: Ending::default(),
             wal_frames: (None, None),
@@ -68,6 +71,7 @@ impl Observer for Recorder {
         let own = &mut self.own_work;
         match author {
             Author::Statement(rowid) => {
+                self.own_rows += 1;
                 (own.has_changed_rows, own.last_rowid) = (true, rowid.or(own.last_rowid));
                 if let Some(rowids) = &mut self.new_rowids {
                     rowids.extend(rowid);

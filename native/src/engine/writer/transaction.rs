@@ -224,7 +224,9 @@ impl Writer {
         self.cursors.clear();
         self.roll_back();
         if let Some(transaction) = &mut self.transaction {
-            transaction.failure.get_or_insert_with(|| error.clone());
+            let failure = transaction.failure.get_or_insert_with(|| error.clone());
+            // A later batch would take it for one of its own.
+            failure.parameter_set = None;
         }
     }
 
