@@ -23,7 +23,7 @@ Future<int> runBatch(
   String sql,
   Iterable<Object> sets,
 ) async {
-  final packer = _Packer(sets.iterator);
+  final packer = _Packer(sets);
   Future<Object?> send(Scope scope, Operation operation) {
     final earlier = packer.beforeSlice;
     final call = Call((reply, _) => reply.first);
@@ -72,12 +72,15 @@ Object _inSet(int number, Object error) => switch (error) {
 
 /// Packs into a buffer of its own, since the iterable may use the database.
 final class _Packer {
-  _Packer(this._sets);
+  _Packer(Iterable<Object> sets)
+    : _sets = sets.iterator,
+      _isLazy = sets is! List;
 
   static const int _sliceBytes = 48 << 10;
   static const int _sliceMicros = 300;
 
   final Iterator<Object> _sets;
+  final bool _isLazy;
   final Encoder _encoder = Encoder(1024);
   int _packed = 0;
 
@@ -93,8 +96,9 @@ final class _Packer {
     beforeSlice = _packed;
     for (var count = 1; _sets.moveNext(); count++) {
       _encode(_sets.current);
-      // Reading the clock costs as much as a small set. Slow sets show early.
-      final checksClock = count < 8 || count & 15 == 0;
+      // Reading the clock costs as much as a small set. A slow generator shows
+      // early, but a short list is one request however the thread was held up.
+      final checksClock = _isLazy && count < 8 || count & 15 == 0;
       if (_encoder.length >= _sliceBytes ||
           checksClock && nowMicros > deadline) {
         return true;
