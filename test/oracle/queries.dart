@@ -82,7 +82,7 @@ final class Query {
   String _join(String join) {
     final link = _dice.oneIn(4)
         ? 'USING ($_link)'
-        : 'ON x.$_column = y.$_link'
+        : 'ON ${_match()}'
               '${_dice.oneIn(3) ? ' AND ${_term(_dice.pick(['x.', 'y.']))}' : ''}';
     // Such a term also holds for the NULLs that stand in for a missing row.
     final where = join != 'JOIN' && _dice.oneIn(3)
@@ -92,6 +92,10 @@ final class Query {
         '$where'
         '${_dice.maybe(' ORDER BY x.id, y.id')}';
   }
+
+  /// The left side's collation counts, and only the id's own can use its index.
+  String _match() =>
+      _dice.isLarge ? 'y.id = x.$_column' : 'x.$_column = y.$_column';
 
   String _where(String prefix) {
     final terms = _dice.several(1, _dice.oneIn(3) ? 2 : 1, () => _term(prefix));
