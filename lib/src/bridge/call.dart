@@ -14,7 +14,7 @@ abstract interface class Receiver {
 }
 
 /// Reads a successful reply.
-typedef Decode<T> = T Function(Reply reply, Request request);
+typedef Decode<T> = T Function(Reply reply, SqlSlot? slot);
 
 /// A request that gets one answer. It is answered synchronously, which is safe
 /// because a reply is never handled on the app's own stack.
@@ -23,7 +23,7 @@ abstract base class Request implements Receiver {
   int id = 0;
 
   /// The SQL that it runs, if any.
-  Statement? statement;
+  SqlSlot? slot;
 
   /// Whether it has its answer.
   bool get isAnswered;
@@ -37,7 +37,7 @@ abstract base class Request implements Receiver {
   void receive(Reply reply) {
     if (isAnswered) return;
     if (reply.kind == ReplyKind.failed) return _fail(reply.takeFailure());
-    statement?.micros = reply.micros;
+    slot?.micros = reply.micros;
     try {
       _succeed(reply);
     } on Object catch (error) {
@@ -52,7 +52,7 @@ abstract base class Request implements Receiver {
   }
 }
 
-/// A request whose answer is a value or a [Failure].
+/// A request whose future stays in the library, and gives a value or a [Failure].
 final class Call extends Request {
   /// A call whose reply [_decode] reads; its value is null without one.
   Call([this._decode]);
@@ -75,7 +75,7 @@ final class Call extends Request {
       : super.receive(reply);
 
   @override
-  void _succeed(Reply reply) => _completer.complete(_decode?.call(reply, this));
+  void _succeed(Reply reply) => _completer.complete(_decode?.call(reply, slot));
 
   @override
   void _fail(Failure failure) => _completer.complete(failure);
@@ -98,7 +98,7 @@ final class DirectCall<T> extends Request {
   bool get isAnswered => _completer.isCompleted;
 
   @override
-  void _succeed(Reply reply) => _completer.complete(_decode(reply, this));
+  void _succeed(Reply reply) => _completer.complete(_decode(reply, slot));
 
   /// Throws from a function that the app's `await` is chained to by then, so
   /// that the trace leads back to it.

@@ -8,10 +8,10 @@ import 'bindings.dart';
 import 'call.dart';
 import 'encoder.dart';
 import 'outbox.dart';
-import 'pace.dart';
 import 'parameters.dart';
 import 'protocol.dart';
 import 'reply.dart';
+import 'wait_policy.dart';
 
 /// One handle's line to the core.
 ///
@@ -68,7 +68,7 @@ final class Channel implements Finalizable {
   final _Anchor _anchor;
   final Outbox _outbox;
   final Reply _reply;
-  final Pace _pace = Pace();
+  final WaitPolicy _waitPolicy = WaitPolicy();
   final HashMap<int, Receiver> _receivers = HashMap<int, Receiver>();
   late final void Function() _pumpLater = _pump;
 
@@ -89,7 +89,7 @@ final class Channel implements Finalizable {
   /// Sends a request. Its body is what [prefix] writes, then [sql] and
   /// [parameters]. Nothing is sent if encoding throws.
   void send(
-    Request call,
+    Request request,
     Operation operation, {
     int session = 0,
     int flags = 0,
@@ -98,20 +98,12 @@ final class Channel implements Finalizable {
     Object? parameters,
   }) {
     final id = _freeId();
-    final statement = _write(
-      operation,
-      id,
-      session,
-      flags,
-      prefix,
-      sql,
-      parameters,
-    );
-    _receivers[id] = call
+    final slot = _write(operation, id, session, flags, prefix, sql, parameters);
+    _receivers[id] = request
       ..id = id
-      ..statement = statement;
+      ..slot = slot;
     _unanswered++;
-    _pace.expect(statement?.micros ?? 10);
+    _waitPolicy.expect(slot?.micros ?? 10);
     if (operation == Operation.execute && ++_gatheredWrites == _burstPart) {
       flush();
     }
@@ -129,8 +121,8 @@ final class Channel implements Finalizable {
   }
 
   /// Starts a live query whose frames go to [receiver] until [forget]. Returns
-  /// their id, and the statement.
-  (int, Statement?) listen(
+  /// their id, and the slot of [sql].
+  (int, SqlSlot?) listen(
     Receiver receiver,
     String sql,
     Captured parameters, {
@@ -139,7 +131,7 @@ final class Channel implements Finalizable {
   }) {
     final id = _freeId();
     void prefix(Encoder encoder) => encoder.optionalText(key);
-    final statement = _write(
+    final slot = _write(
       Operation.listen,
       id,
       0,
@@ -149,8 +141,8 @@ final class Channel implements Finalizable {
       parameters,
     );
     expectFrames(id, receiver);
-    _pace.expectEvents();
-    return (id, statement);
+    _waitPolicy.expectEvents();
+    return (id, slot);
   }
 
   /// Passes the frames for [id] to [receiver], which keeps the isolate alive.
@@ -229,7 +221,7 @@ final class Channel implements Finalizable {
   }
 
   @pragma('vm:prefer-inline')
-  Statement? _write(
+  SqlSlot? _write(
     Operation operation,
     int id,
     int session,
@@ -239,19 +231,19 @@ final class Channel implements Finalizable {
     Object? parameters,
   ) {
     final outbox = _outbox;
-    final statement = sql == null ? null : outbox.statementFor(sql);
+    final slot = sql == null ? null : outbox.slotFor(sql);
     final before = outbox.length;
     try {
       final start = outbox.openFrame(operation, id, session, flags);
       prefix?.call(outbox);
-      if (statement != null) outbox.u32(statement.slot);
+      if (slot != null) outbox.u32(slot.number);
       if (parameters != null) encodeParameters(outbox, parameters);
       outbox.closeLength(start);
     } on Object {
       outbox.length = before;
       rethrow;
     }
-    return statement;
+    return slot;
   }
 
   void _wrote() {
@@ -279,7 +271,7 @@ final class Channel implements Finalizable {
     // A late wake-up from the core would buy a second turn ahead of the timers.
     if (_isYielding && !endsYield) return;
     _isYielding = false;
-    _pace.startTurn();
+    _waitPolicy.startTurn();
     _exchange();
   }
 
@@ -293,12 +285,12 @@ final class Channel implements Finalizable {
     if (_isBroken) return dispose(_broken);
     if (_isYielding) return flush();
     if (_next >= _end) {
-      final isTurnOver = _pace.isTurnOver;
-      final patience = _pace.patience();
+      final isTurnOver = _waitPolicy.isTurnOver;
+      final patience = _waitPolicy.patience();
       _next = 0;
       _holdsBuffers = false;
       _end = _submit(patience);
-      if (patience > 0) _pace.noteWait(wasAnswered: _end > 0);
+      if (patience > 0) _waitPolicy.noteWait(wasAnswered: _end > 0);
       if (_end > 0 && isTurnOver) _yield();
       if (_end == 0 || isTurnOver) return _rest();
     }
@@ -319,13 +311,13 @@ final class Channel implements Finalizable {
       // Most frames are answers, so take the receiver out, and put it back if not.
       final receiver = _receivers.remove(reply.id);
       if (receiver is Request && reply.kind != ReplyKind.progress) {
-        if (reply.wokeStreams) _pace.expectEvents();
+        if (reply.wokeStreams) _waitPolicy.expectEvents();
         _noteAnswer();
       } else if (receiver != null) {
         _receivers[reply.id] = receiver;
       }
       receiver?.receive(reply);
-      if (_next < _end && _pace.isTurnOver) return _yield();
+      if (_next < _end && _waitPolicy.isTurnOver) return _yield();
     }
   }
 
@@ -337,7 +329,7 @@ final class Channel implements Finalizable {
 
   void _noteAnswer() {
     if (--_unanswered > 0) return;
-    _pace.settle();
+    _waitPolicy.settle();
     _allAnswered?.complete();
     _allAnswered = null;
   }

@@ -9,11 +9,11 @@ import 'encoder.dart';
 import 'protocol.dart';
 
 /// SQL text that the core knows by a number, and what its last run showed.
-final class Statement {
-  Statement._(this.slot);
+final class SqlSlot {
+  SqlSlot._(this.number);
 
   /// Its number, until another statement takes it.
-  final int slot;
+  final int number;
 
   /// How long it last ran, in microseconds.
   int micros = 0;
@@ -31,8 +31,8 @@ final class Outbox extends Encoder {
   static const int _maxCachedLength = 16 << 10;
 
   Pointer<Void> _channel;
-  final LinkedHashMap<String, Statement> _statements =
-      LinkedHashMap<String, Statement>();
+  final LinkedHashMap<String, SqlSlot> _slots =
+      LinkedHashMap<String, SqlSlot>();
   bool _isMeasuringSecret = false;
 
   /// Zeroes [bytes].
@@ -114,13 +114,13 @@ final class Outbox extends Encoder {
 
   /// The core's number for [sql]. Sends the text first if it is new.
   @pragma('vm:prefer-inline')
-  Statement statementFor(String sql) => _statements[sql] ?? _define(sql);
+  SqlSlot slotFor(String sql) => _slots[sql] ?? _define(sql);
 
-  Statement _define(String sql) {
+  SqlSlot _define(String sql) {
     final isCached = sql.length <= _maxCachedLength;
-    final isFull = _statements.length == statementSlots - 1;
-    final oldest = isCached && isFull ? _statements.entries.first : null;
-    final slot = isCached ? oldest?.value.slot ?? _statements.length + 1 : 0;
+    final isFull = _slots.length == statementSlots - 1;
+    final oldest = isCached && isFull ? _slots.entries.first : null;
+    final slot = isCached ? oldest?.value.number ?? _slots.length + 1 : 0;
     frame(
       Operation.define,
       0,
@@ -128,7 +128,7 @@ final class Outbox extends Encoder {
         ..u32(slot)
         ..text(sql),
     );
-    _statements.remove(oldest?.key);
-    return isCached ? _statements[sql] = Statement._(slot) : Statement._(slot);
+    _slots.remove(oldest?.key);
+    return isCached ? _slots[sql] = SqlSlot._(slot) : SqlSlot._(slot);
   }
 }

@@ -5,8 +5,8 @@ import 'dart:typed_data';
 import '../errors.dart';
 import '../results/buffer_rows.dart';
 import 'outbox.dart';
-import 'parcel.dart';
 import 'protocol.dart';
+import 'retained_bytes.dart';
 
 /// The current frame of an inbox, in the format of `native/src/wire/reply.rs`.
 /// It is valid only until its receiver runs any of the app's code.
@@ -70,7 +70,7 @@ final class Reply {
     if (!isShared) {
       return Uint8List(length)..setRange(0, length, _bytes, start);
     }
-    if (length > _maxCopiedBytes) return takeParcel().open();
+    if (length > _maxCopiedBytes) return retainBytes().open();
     final address = _data.getInt64(start, Endian.little);
     return Uint8List.fromList(
       Pointer<Uint8>.fromAddress(address).asTypedList(length),
@@ -78,21 +78,21 @@ final class Reply {
   }
 
   /// The frame's data, for another isolate to keep.
-  Parcel takeParcel() {
-    if (!isShared) return Parcel.copied(takeBytes());
+  RetainedBytes retainBytes() {
+    if (!isShared) return RetainedBytes.copied(takeBytes());
     final start = position + _headerBytes;
-    return Parcel.shared(
+    return RetainedBytes.shared(
       address: _data.getInt64(start, Endian.little),
       length: _length,
       token: _data.getInt64(start + 8, Endian.little),
     );
   }
 
-  /// The frame's rows. They share their columns with the last of [statement].
-  BufferRows takeRows(Statement? statement) {
+  /// The frame's rows. They share their columns with the last in [slot].
+  BufferRows takeRows(SqlSlot? slot) {
     if (_length == 0) return BufferRows.empty;
-    final rows = BufferRows(takeBytes(), statement?.columns);
-    statement?.columns = rows.shape;
+    final rows = BufferRows(takeBytes(), slot?.columns);
+    slot?.columns = rows.shape;
     return rows;
   }
 

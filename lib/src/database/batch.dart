@@ -2,12 +2,12 @@ import 'dart:collection';
 
 import '../bridge/call.dart';
 import '../bridge/encoder.dart';
-import '../bridge/pace.dart';
 import '../bridge/parameters.dart';
 import '../bridge/protocol.dart';
 import '../bridge/reply.dart';
+import '../bridge/wait_policy.dart';
+import '../cancel_token.dart';
 import '../errors.dart';
-import 'limits.dart';
 import 'scope.dart';
 import 'transactions.dart';
 
@@ -19,7 +19,7 @@ const int _maxSlicesInFlight = 3;
 /// The writer runs each slice while the next is packed.
 Future<int> runBatch(
   Scope outer,
-  Fuse? fuse,
+  CancelToken? token,
   String sql,
   Iterable<Object> sets,
 ) async {
@@ -28,7 +28,7 @@ Future<int> runBatch(
     final earlier = packer.beforeSlice;
     final call = Call((reply, _) => reply.first);
     return scope
-        .send(call, operation, fuse, sql: sql, parameters: packer.slice)
+        .send(call, operation, token, sql: sql, parameters: packer.slice)
         .then(
           (outcome) => switch (outcome) {
             Failure(:final error, :final parameterSet?) => Failure(
@@ -40,7 +40,7 @@ Future<int> runBatch(
   }
 
   if (!packer.pack()) return unwrap<int>(await send(outer, Operation.batch));
-  return await runTransaction(outer, fuse, (scope) async {
+  return await runTransaction(outer, token, (scope) async {
     final inFlight = Queue<Future<Object?>>();
     var (affected, hasMore) = (0, true);
     while (true) {

@@ -2,14 +2,15 @@ import 'dart:async';
 import 'dart:math';
 
 import '../bridge/call.dart';
+import '../bridge/outbox.dart';
 import '../bridge/parameters.dart';
 import '../bridge/protocol.dart';
 import '../bridge/reply.dart';
+import '../cancel_token.dart';
 import '../errors.dart';
 import '../results/buffer_rows.dart';
 import '../results/result_set.dart';
-import 'limits.dart';
-import 'reader_turns.dart';
+import 'reader_permits.dart';
 import 'scope.dart';
 
 typedef _Chunk = ({BufferRows rows, bool hasMore});
@@ -17,10 +18,10 @@ typedef _Chunk = ({BufferRows rows, bool hasMore});
 /// One listener of `selectChunks`. It reads at most one chunk ahead.
 final class Cursor {
   /// A cursor in [_scope] that feeds [_controller].
-  Cursor(this._scope, this._fuse, this._controller, this._callerTrace);
+  Cursor(this._scope, this._token, this._controller, this._callerTrace);
 
   final Scope _scope;
-  final Fuse? _fuse;
+  final CancelToken? _token;
   final MultiStreamController<ResultSet> _controller;
   final StackTrace _callerTrace;
 
@@ -28,11 +29,11 @@ final class Cursor {
   final Call _opening = Call(_decode);
   late Call _latest = _opening;
   Completer<void>? _resumed;
-  ReaderTurn? _turn;
+  ReaderPermit? _permit;
   bool _isStopped = false;
 
-  static _Chunk _decode(Reply reply, Request call) =>
-      (hasMore: reply.first != 0, rows: reply.takeRows(call.statement));
+  static _Chunk _decode(Reply reply, SqlSlot? slot) =>
+      (hasMore: reply.first != 0, rows: reply.takeRows(slot));
 
   /// Runs the query to its end, or until it is cancelled. Never throws.
   Future<void> run(String sql, Captured parameters, int rowsPerChunk) async {
@@ -44,11 +45,9 @@ final class Cursor {
       handle
         ..hold()
         ..cursorEndings.add(onClose);
-      _turn = handle.readerTurns.take(
-        isNested: Bodies.isInOpenOne(Zone.current),
-      );
+      _permit = handle.readerPermits.take();
     }
-    final stopWatching = _fuse?.onBlow(() => _stop(_fuse.reason));
+    final unwatch = _token?.onCancel(() => _stop(_token.reason));
     _controller
       ..onResume = _wake
       ..onCancel = () {
@@ -56,14 +55,14 @@ final class Cursor {
         return released.future;
       };
     try {
-      if (_turn?.wait case final wait?) await wait;
+      if (_permit?.wait case final wait?) await wait;
       if (!_isStopped) await _feed(sql, parameters, rowsPerChunk);
     } on Object catch (error) {
       await _closeNative();
       _stop(error);
     }
     _stop(null);
-    stopWatching?.call();
+    unwatch?.call();
     if (handle.cursorEndings.remove(onClose)) handle.release();
     released.complete();
   }
@@ -72,7 +71,7 @@ final class Cursor {
     var next = _scope.send(
       _opening,
       Operation.openCursor,
-      _fuse,
+      _token,
       prefix: (encoder) => encoder.u32(min(rowsPerChunk, 0xffffffff)),
       sql: sql,
       parameters: parameters,
@@ -110,7 +109,7 @@ final class Cursor {
           (isNext ? RequestFlag.cancellable : 0),
       prefix: (encoder) => encoder.u32(_opening.id),
     );
-    call.statement = _opening.statement;
+    call.slot = _opening.slot;
     return call.outcome;
   }
 
@@ -132,7 +131,7 @@ final class Cursor {
     if (_isStopped) return;
     _isStopped = true;
     _scope.cancel(_latest);
-    _turn?.end();
+    _permit?.end();
     _wake();
     if (error != null) _controller.addError(error, _callerTrace);
     _controller.close().ignore();

@@ -1,7 +1,7 @@
 import 'dart:async';
 
 import '../bridge/channel.dart';
-import 'reader_turns.dart';
+import 'reader_permits.dart';
 
 /// What everything that works through one open database shares.
 final class Handle {
@@ -17,8 +17,8 @@ final class Handle {
   /// How long to wait for a lock.
   final Duration busyTimeout;
 
-  /// Whose turn it is to keep a reader.
-  late final ReaderTurns readerTurns = ReaderTurns(channel);
+  /// Which snapshots and cursors may keep a reader.
+  late final ReaderPermits readerPermits = ReaderPermits(channel);
 
   /// Set once new work is refused.
   bool isClosing = false;

@@ -3,10 +3,10 @@ import '../bridge/channel.dart';
 import '../bridge/encoder.dart';
 import '../bridge/protocol.dart';
 import '../bridge/reply.dart';
+import 'channel_database.dart';
 import 'database.dart';
 import 'handle.dart';
 import 'migration.dart';
-import 'native_database.dart';
 import 'options.dart';
 import 'paths.dart';
 
@@ -30,12 +30,12 @@ Future<Database> openDatabase(OpenOptions options) async {
   _validate(options);
   final path = options.path == inMemoryPath ? null : absolutePath(options.path);
   final channel = Channel();
-  final NativeDatabase database;
+  final ChannelDatabase database;
   try {
     final call = Call((reply, _) => reply.first);
     channel.sendSecret(call, Operation.open, (e) => _encode(e, path, options));
     final engine = unwrap<int>(await call.outcome);
-    database = NativeDatabase(
+    database = ChannelDatabase(
       Handle(channel, engine, options.busyTimeout),
       options.pollExternalChanges,
     );

@@ -6,9 +6,9 @@ import '../bridge/encoder.dart';
 import '../bridge/parameters.dart';
 import '../bridge/protocol.dart';
 import '../bridge/reply.dart';
+import '../cancel_token.dart';
 import '../errors.dart';
 import 'handle.dart';
-import 'limits.dart';
 
 /// Where a call runs: on its own, in a snapshot, or at one level of a transaction.
 final class Scope {
@@ -18,17 +18,17 @@ final class Scope {
     : session = 0,
       flags = 0,
       parent = null,
-      fuse = null;
+      token = null;
 
   /// For the snapshot that request [session] began.
   Scope.snapshot(this.handle, this.session)
     : flags = RequestFlag.onReader,
       parent = null,
-      fuse = null,
+      token = null,
       _blocker = null;
 
   /// For a level of the transaction that request [session] began.
-  Scope.transaction(this.handle, this.session, this.parent, this.fuse)
+  Scope.transaction(this.handle, this.session, this.parent, this.token)
     : flags = 0,
       _blocker = null;
 
@@ -44,40 +44,40 @@ final class Scope {
   /// The level that it is nested in.
   final Scope? parent;
 
-  /// The limit on all that runs in it.
-  final Fuse? fuse;
+  /// What cancels all that runs in it.
+  final CancelToken? token;
 
   final Scope? _blocker;
 
   /// Set when its body has ended.
   bool hasEnded = false;
 
-  /// What waits while a nested level is open; null while none is.
+  /// What waits for [unlock]; null while the scope is not locked.
   Queue<void Function()>? _waiting;
 
   /// Whether it is a level of a transaction.
   bool get isTransaction => parent != null;
 
-  /// Whether a nested level is open.
-  bool get isLent => _waiting != null;
+  /// Whether a nested level is open, or the scope is ending.
+  bool get isLocked => _waiting != null;
 
   /// Whether this is [other], or nested in it.
   bool isWithin(Scope other) =>
       identical(this, other) || (parent?.isWithin(other) ?? false);
 
-  /// Sends a request when its turn comes, and returns its value or [Failure].
-  /// Throws if it cannot be encoded. The [fuse] can cancel it.
+  /// Sends a request once the scope is unlocked, and returns its value or [Failure].
+  /// Throws if it cannot be encoded. The [token] can cancel it.
   Future<Object?> send(
     Call call,
     Operation operation,
-    Fuse? fuse, {
+    CancelToken? token, {
     void Function(Encoder)? prefix,
     String? sql,
     Object? parameters,
     bool isCancellable = false,
   }) {
-    if (fuse?.reason case final reason?) throw reason;
-    final mayCancel = isCancellable || fuse != null || _blocker != null;
+    token?.throwIfCancelled();
+    final mayCancel = isCancellable || token != null || _blocker != null;
     submit(
       call,
       operation,
@@ -86,17 +86,17 @@ final class Scope {
       sql,
       parameters,
     );
-    return fuse == null && _blocker == null
+    return token == null && _blocker == null
         ? call.outcome
-        : _supervise(call, operation, fuse);
+        : _supervise(call, operation, token);
   }
 
   /// Whether its calls need no more than [submit].
-  bool get isPlain => fuse == null && _blocker == null;
+  bool get isPlain => token == null && _blocker == null;
 
-  /// Sends a request when its turn comes. Throws if it cannot be encoded.
+  /// Sends a request once the scope is unlocked. Throws if it cannot be encoded.
   void submit(
-    Request call,
+    Request request,
     Operation operation,
     int flags,
     void Function(Encoder)? prefix,
@@ -104,10 +104,18 @@ final class Scope {
     Object? parameters,
   ) {
     if (_waiting case final waiting?) {
-      return _defer(waiting, call, operation, flags, prefix, sql, parameters);
+      return _defer(
+        waiting,
+        request,
+        operation,
+        flags,
+        prefix,
+        sql,
+        parameters,
+      );
     }
     handle.channel.send(
-      call,
+      request,
       operation,
       session: session,
       flags: this.flags | flags,
@@ -120,7 +128,7 @@ final class Scope {
   // Apart from `submit`, which would otherwise pay for the closure on every call.
   void _defer(
     Queue<void Function()> waiting,
-    Request call,
+    Request request,
     Operation operation,
     int flags,
     void Function(Encoder)? prefix,
@@ -129,11 +137,11 @@ final class Scope {
   ) {
     final captured = parameters == null ? null : Captured.of(parameters);
     waiting.add(() {
-      if (call.isAnswered) return;
+      if (request.isAnswered) return;
       try {
-        submit(call, operation, flags, prefix, sql, captured);
+        submit(request, operation, flags, prefix, sql, captured);
       } on DatabaseException catch (error) {
-        scheduleMicrotask(() => call.abort(Failure(error)));
+        scheduleMicrotask(() => request.abort(Failure(error)));
       }
     });
   }
@@ -148,11 +156,15 @@ final class Scope {
     }
   }
 
-  Future<Object?> _supervise(Call call, Operation operation, Fuse? fuse) async {
-    final stopWatching = fuse?.onBlow(() {
-      cancel(call, fuse.reason);
+  Future<Object?> _supervise(
+    Call call,
+    Operation operation,
+    CancelToken? token,
+  ) async {
+    final unwatch = token?.onCancel(() {
+      cancel(call, token.reason);
       // SQLite cannot be stopped in mid-sort, but a read has no outcome to wait for.
-      if (operation.isSelect) call.abort(Failure(fuse.reason!));
+      if (operation.isSelect) call.abort(Failure(token.reason!));
     });
     // The body may be waiting for this call, and then neither would ever end.
     final timer = _blocker == null
@@ -164,25 +176,34 @@ final class Scope {
             ]);
           });
     final outcome = await call.outcome;
-    stopWatching?.call();
+    unwatch?.call();
     timer?.cancel();
     if (outcome case Failure(error: QueryCancelledException())) {
-      if (fuse?.reason case final reason?) return Failure(reason);
+      if (token?.reason case final reason?) return Failure(reason);
       if (timer != null) return const Failure(_lockedByOwnTransaction);
     }
     return outcome;
   }
 
-  /// Runs [start] when no nested level is open. Calls in this scope then wait
-  /// until [endTurn].
-  void takeTurn(void Function() start) {
-    if (_waiting case final waiting?) return waiting.add(() => takeTurn(start));
-    _waiting = Queue<void Function()>();
-    start();
+  /// Makes later calls wait until [unlock]. Null if it is locked at once.
+  Future<void>? lock(CancelToken? token) {
+    final waiting = _waiting;
+    _waiting ??= Queue();
+    if (waiting == null) return null;
+    final granted = Completer<void>();
+    waiting.add(() {
+      _waiting = Queue();
+      // If the token was cancelled meanwhile, nobody wants the lock any more.
+      granted.isCompleted ? scheduleMicrotask(unlock) : granted.complete();
+    });
+    final unwatch = token?.onCancel(() {
+      if (!granted.isCompleted) granted.completeError(token.reason!);
+    });
+    return granted.future.whenComplete(() => unwatch?.call());
   }
 
-  /// Lets the waiting calls go, up to the next that takes a turn.
-  void endTurn() {
+  /// Lets the waiting calls go, up to the next that wants the lock.
+  void unlock() {
     final waiting = _waiting!;
     _waiting = null;
     while (waiting.isNotEmpty && _waiting == null) {
@@ -197,46 +218,3 @@ const SqlException _lockedByOwnTransaction = SqlException(
   'another Database has open on the same file. Use that transaction.',
   extendedCode: ResultCode.busy,
 );
-
-/// The transactions and snapshots whose bodies the current code runs in, innermost first.
-final class Bodies {
-  Bodies._(this.scope, this.outer);
-
-  static final Object _key = Object();
-
-  /// The innermost one.
-  final Scope scope;
-
-  /// The others.
-  final Bodies? outer;
-
-  late final Zone _zone;
-
-  /// Runs [body] as the body of [scope].
-  static T enter<T>(Scope scope, T Function() body) {
-    // Ended ones are left out, or a loop of late callbacks would chain them all.
-    var zone = Zone.current;
-    var outer = zone[_key] as Bodies?;
-    while (outer != null && outer.scope.hasEnded) {
-      if (identical(zone, outer._zone)) zone = zone.parent!;
-      outer = outer.outer;
-    }
-    final bodies = Bodies._(scope, outer);
-    bodies._zone = zone.fork(zoneValues: <Object, Object>{_key: bodies});
-    return bodies._zone.run(body);
-  }
-
-  /// Whether code in [zone] may be in any.
-  static bool surround(Zone zone) => zone[_key] != null;
-
-  /// Whether code in [zone] is in one that is still open.
-  static bool isInOpenOne(Zone zone) => find(zone, (_) => true) != null;
-
-  /// The innermost one around [zone] that is still open and passes [test].
-  static Scope? find(Zone zone, bool Function(Scope scope) test) {
-    for (var body = zone[_key] as Bodies?; body != null; body = body.outer) {
-      if (!body.scope.hasEnded && test(body.scope)) return body.scope;
-    }
-    return null;
-  }
-}

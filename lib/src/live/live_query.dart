@@ -45,7 +45,7 @@ final class _Listener<T extends Object> implements Receiver {
   final MultiStreamController<T> _controller;
   final StackTrace _callerTrace;
   int? _id;
-  Statement? _statement;
+  SqlSlot? _slot;
 
   /// The changes that belong to the rows that come next.
   Uint8List? _changes;
@@ -57,7 +57,7 @@ final class _Listener<T extends Object> implements Receiver {
   bool? _wasDelivered;
 
   void start(String sql, Captured parameters, String? key, int flags) {
-    final (id, statement) = _channel.listen(
+    final (id, slot) = _channel.listen(
       this,
       sql,
       parameters,
@@ -65,7 +65,7 @@ final class _Listener<T extends Object> implements Receiver {
       flags: flags,
     );
     _id = id;
-    _statement = statement;
+    _slot = slot;
     _controller.onResume = _acknowledge;
   }
 
@@ -91,7 +91,7 @@ final class _Listener<T extends Object> implements Receiver {
     if (reply.kind == ReplyKind.failed) {
       _controller.addErrorSync(reply.takeFailure().error, _callerTrace);
     } else {
-      _controller.addSync(_event(reply.takeRows(_statement), changes) as T);
+      _controller.addSync(_event(reply.takeRows(_slot), changes) as T);
     }
     if (!_controller.isPaused) _acknowledge();
   }

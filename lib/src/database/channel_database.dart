@@ -1,8 +1,10 @@
 import 'dart:async';
 
 import '../bridge/call.dart';
+import '../bridge/outbox.dart';
 import '../bridge/protocol.dart';
 import '../bridge/reply.dart';
+import '../cancel_token.dart';
 import '../errors.dart';
 import '../live/feeds.dart';
 import '../live/listeners.dart';
@@ -10,21 +12,21 @@ import '../live/live_query.dart';
 import '../live/query_trace.dart';
 import '../live/result_diff.dart';
 import '../results/result_set.dart';
-import 'calls.dart';
 import 'contexts.dart';
 import 'database.dart';
 import 'diagnostics.dart';
 import 'handle.dart';
-import 'limits.dart';
+import 'methods.dart';
 import 'options.dart';
 import 'paths.dart';
 import 'scope.dart';
+import 'scope_zone.dart';
 
 /// The [Database] that [Database.open] returns.
-final class NativeDatabase extends WriteCalls implements Database {
+final class ChannelDatabase extends WriteMethods implements Database {
   /// A database on [_handle], which looks for other processes' commits every
   /// [_pollInterval].
-  NativeDatabase(this._handle, this._pollInterval)
+  ChannelDatabase(this._handle, this._pollInterval)
     : _ordinary = Scope.ordinary(_handle);
 
   final Handle _handle;
@@ -41,14 +43,14 @@ final class NativeDatabase extends WriteCalls implements Database {
 
   @override
   Scope scopeFor(Zone zone) {
-    final around = Bodies.surround(zone) ? _transactionAround(zone) : null;
+    final around = mayBeInScope(zone) ? _transactionAround(zone) : null;
     if (around != null && identical(around.handle, _handle)) return around;
     _requireOpen();
     return around == null ? _ordinary : Scope.ordinary(_handle, around);
   }
 
   /// The transaction on this file, through any handle, whose body [zone] is in.
-  Scope? _transactionAround(Zone zone) => Bodies.find(
+  Scope? _transactionAround(Zone zone) => enclosingScope(
     zone,
     (scope) => scope.isTransaction && scope.handle.engine == _handle.engine,
   );
@@ -122,33 +124,31 @@ final class NativeDatabase extends WriteCalls implements Database {
     Future<T> Function(ReadContext snapshot) body,
   ) async {
     final outer = scopeFor(Zone.current);
-    if (outer.session != 0) {
-      return await transaction(body);
-    }
-    final begin = Call();
-    final turn = _handle.readerTurns.take(
-      isNested: Bodies.isInOpenOne(Zone.current),
-    );
+    if (outer.isTransaction) return await transaction(body);
+    final (begin, permit) = (Call(), _handle.readerPermits.take());
     _handle.hold();
     try {
-      if (turn.wait case final wait?) await wait;
+      if (permit.wait case final wait?) await wait;
       unwrap<void>(await _ordinary.send(begin, Operation.beginSnapshot, null));
       final scope = Scope.snapshot(_handle, begin.id);
       try {
-        return await Bodies.enter(scope, () => body(_Snapshot(scope)));
+        return await runInScope(scope, () => body(_Snapshot(scope)));
       } finally {
         scope.hasEnded = true;
         await scope.send(Call(), Operation.endSnapshot, null);
       }
     } finally {
-      turn.end();
+      permit.end();
       _handle.release();
     }
   }
 
   @override
   WriteContext limited({Duration? timeout, Future<void>? abortTrigger}) =>
-      _Limited(this, Limits(timeout, abortTrigger));
+      _Limited(this, (
+        timeout: timeout,
+        abort: abortTrigger == null ? null : CancelToken.of(abortTrigger),
+      ));
 
   @override
   Future<void> backup(
@@ -206,7 +206,8 @@ final class NativeDatabase extends WriteCalls implements Database {
 
   @override
   Future<void> close() async {
-    if (Bodies.find(Zone.current, (scope) => scope.handle == _handle) != null) {
+    if (enclosingScope(Zone.current, (scope) => scope.handle == _handle) !=
+        null) {
       throw StateError(
         'close waits for every transaction and snapshot, so it cannot be '
         'called in the body of one.',
@@ -243,7 +244,7 @@ bool _isBusy(Object? outcome) => switch (outcome) {
   _ => false,
 };
 
-Diagnostics _decodeDiagnostics(Reply reply, Request _) {
+Diagnostics _decodeDiagnostics(Reply reply, SqlSlot? _) {
   final fields = reply.takeFields();
   return Diagnostics(
     sqliteVersion: fields.text(),
@@ -255,16 +256,16 @@ Diagnostics _decodeDiagnostics(Reply reply, Request _) {
   );
 }
 
-final class _Limited extends WriteCalls {
+final class _Limited extends WriteMethods {
   _Limited(this._database, Limits super.limits);
 
-  final NativeDatabase _database;
+  final ChannelDatabase _database;
 
   @override
   Scope scopeFor(Zone zone) => _database.scopeFor(zone);
 }
 
-final class _Snapshot extends ReadCalls {
+final class _Snapshot extends ReadMethods {
   _Snapshot(this._scope);
 
   final Scope _scope;

@@ -5,16 +5,22 @@ import 'bindings.dart';
 
 /// Bytes that can cross to another isolate without a copy. Exactly one of
 /// [open] and [discard] must be called, in one isolate.
-final class Parcel {
+final class RetainedBytes {
   /// Bytes that are in the Dart heap already.
-  Parcel.copied(Uint8List this._copy) : _address = 0, _length = 0, _token = 0;
+  RetainedBytes.copied(Uint8List this._copy)
+    : _address = 0,
+      _length = 0,
+      _token = 0;
 
   /// Retains a buffer of the latest exchange.
-  Parcel.shared({required int address, required int length, required int token})
-    : _copy = null,
-      _address = address,
-      _length = length,
-      _token = token {
+  RetainedBytes.shared({
+    required int address,
+    required int length,
+    required int token,
+  }) : _copy = null,
+       _address = address,
+       _length = length,
+       _token = token {
     retain(Pointer<Void>.fromAddress(token));
   }
 

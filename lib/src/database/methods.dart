@@ -3,24 +3,29 @@ import 'dart:typed_data';
 
 import '../bridge/call.dart';
 import '../bridge/encoder.dart';
+import '../bridge/outbox.dart';
 import '../bridge/parameters.dart';
-import '../bridge/parcel.dart';
 import '../bridge/protocol.dart';
 import '../bridge/reply.dart';
+import '../bridge/retained_bytes.dart';
+import '../cancel_token.dart';
 import '../results/result_set.dart';
 import '../results/write_result.dart';
 import 'batch.dart';
 import 'contexts.dart';
 import 'cursor.dart';
-import 'limits.dart';
 import 'mapping.dart';
 import 'scope.dart';
+import 'scope_zone.dart';
 import 'transactions.dart';
 
+/// The timeout and abort trigger of a view that `Database.limited` returns.
+typedef Limits = ({Duration? timeout, CancelToken? abort});
+
 /// The reads of every context. Contexts differ only in scope and limits.
-abstract base class ReadCalls implements ReadContext {
-  /// Calls that are each held to [_limits].
-  ReadCalls([this._limits]);
+abstract base class ReadMethods implements ReadContext {
+  /// Methods whose calls are each held to [_limits].
+  ReadMethods([this._limits]);
 
   final Limits? _limits;
 
@@ -50,15 +55,15 @@ abstract base class ReadCalls implements ReadContext {
     String sql,
     Object parameters,
     T Function(ResultRow row) map,
-  ) async => await _limited(scopeFor(Zone.current), (scope, fuse) async {
+  ) async => await _limited(scopeFor(Zone.current), (scope, token) async {
     final rows = await scope.send(
-      Call(_parcel),
+      Call(_retained),
       Operation.select,
-      fuse,
+      token,
       sql: sql,
       parameters: parameters,
     );
-    return await mapElsewhere(unwrap<Parcel>(rows), map, fuse);
+    return await mapElsewhere(unwrap<RetainedBytes>(rows), map, token);
   });
 
   @override
@@ -79,8 +84,8 @@ abstract base class ReadCalls implements ReadContext {
     return Stream<ResultSet>.multi((controller) async {
       try {
         final values = unwrap<Captured>(captured);
-        await _limited(scopeFor(zone), (scope, fuse) {
-          final cursor = Cursor(scope, fuse, controller, callerTrace);
+        await _limited(scopeFor(zone), (scope, token) {
+          final cursor = Cursor(scope, token, controller, callerTrace);
           return cursor.run(sql, values, rowsPerChunk);
         });
       } on Object catch (error) {
@@ -122,34 +127,36 @@ abstract base class ReadCalls implements ReadContext {
   ) async => unwrap<T>(
     await _limited(
       scope,
-      (scope, fuse) => scope.send(
+      (scope, token) => scope.send(
         Call(decode),
         operation,
-        fuse,
+        token,
         sql: sql,
         parameters: parameters,
       ),
     ),
   );
 
-  /// Runs [work] under a fuse of its own, if it or its scope has limits.
+  /// Runs [work] under a token of its own, if it or its scope has limits.
   Future<T> _limited<T>(
     Scope scope,
-    Future<T> Function(Scope scope, Fuse? fuse) work,
+    Future<T> Function(Scope scope, CancelToken? token) work,
   ) async {
-    final fuse = _limits?.light(scope.fuse) ?? scope.fuse?.branch();
+    final token = _limits == null && scope.token == null
+        ? null
+        : CancelToken([_limits?.abort, scope.token], _limits?.timeout);
     try {
-      return await work(scope, fuse);
+      return await work(scope, token);
     } finally {
-      fuse?.putOut();
+      token?.dispose();
     }
   }
 }
 
 /// The writes of every context.
-abstract base class WriteCalls extends ReadCalls implements WriteContext {
-  /// Calls that are each held to the limits, if any.
-  WriteCalls([super._limits]);
+abstract base class WriteMethods extends ReadMethods implements WriteContext {
+  /// Methods whose calls are each held to the limits, if any.
+  WriteMethods([super._limits]);
 
   @override
   Future<WriteResult> execute(
@@ -161,7 +168,7 @@ abstract base class WriteCalls extends ReadCalls implements WriteContext {
   Future<int> executeBatch(String sql, Iterable<Object> parameterSets) async =>
       await _limited(
         scopeFor(Zone.current),
-        (scope, fuse) => runBatch(scope, fuse, sql, parameterSets),
+        (scope, token) => runBatch(scope, token, sql, parameterSets),
       );
 
   @override
@@ -169,8 +176,8 @@ abstract base class WriteCalls extends ReadCalls implements WriteContext {
     void script(Encoder encoder) => encoder.text(sql);
     final outcome = await _limited(
       scopeFor(Zone.current),
-      (scope, fuse) =>
-          scope.send(Call(), Operation.script, fuse, prefix: script),
+      (scope, token) =>
+          scope.send(Call(), Operation.script, token, prefix: script),
     );
     unwrap<void>(outcome);
   }
@@ -185,16 +192,16 @@ abstract base class WriteCalls extends ReadCalls implements WriteContext {
     Future<T> Function(Transaction tx) body,
   ) async => await _limited(
     scopeFor(Zone.current),
-    (outer, fuse) => runTransaction(
+    (outer, token) => runTransaction(
       outer,
-      fuse,
+      token,
       begin: begin,
-      (scope) => Bodies.enter(scope, () => body(_Transaction(scope))),
+      (scope) => runInScope(scope, () => body(_Transaction(scope))),
     ),
   );
 }
 
-final class _Transaction extends WriteCalls implements Transaction {
+final class _Transaction extends WriteMethods implements Transaction {
   _Transaction(this._scope);
 
   final Scope _scope;
@@ -207,23 +214,23 @@ final class _Transaction extends WriteCalls implements Transaction {
       );
     }
     // Used in the body of one nested in it, it would wait for that forever.
-    return _scope.isLent
-        ? Bodies.find(zone, (scope) => scope.isWithin(_scope)) ?? _scope
+    return _scope.isLocked
+        ? enclosingScope(zone, (scope) => scope.isWithin(_scope)) ?? _scope
         : _scope;
   }
 }
 
-ResultSet _rows(Reply reply, Request call) => reply.takeRows(call.statement);
+ResultSet _rows(Reply reply, SqlSlot? slot) => reply.takeRows(slot);
 
-ResultRow? _firstRow(Reply reply, Request call) =>
-    _rows(reply, call).firstOrNull;
+ResultRow? _firstRow(Reply reply, SqlSlot? slot) =>
+    _rows(reply, slot).firstOrNull;
 
-Uint8List _bytes(Reply reply, Request _) => reply.takeBytes();
+Uint8List _bytes(Reply reply, SqlSlot? _) => reply.takeBytes();
 
-Parcel _parcel(Reply reply, Request _) => reply.takeParcel();
+RetainedBytes _retained(Reply reply, SqlSlot? _) => reply.retainBytes();
 
-WriteResult _writeResult(Reply reply, Request call) => WriteResult(
+WriteResult _writeResult(Reply reply, SqlSlot? slot) => WriteResult(
   affectedRows: reply.first,
   lastInsertId: reply.second,
-  rows: reply.takeRows(call.statement),
+  rows: reply.takeRows(slot),
 );

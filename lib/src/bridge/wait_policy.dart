@@ -6,7 +6,7 @@ final Stopwatch _clock = Stopwatch()..start();
 
 /// Decides how long the caller waits for a reply, rather than sleep and be
 /// woken through its port, which takes longer than a quick statement does.
-final class Pace {
+final class WaitPolicy {
   /// How long replies may follow each other without a turn of the event loop.
   static const int _turnMicros = 1000;
 

@@ -1,0 +1,90 @@
+import 'dart:async';
+import 'dart:collection';
+
+import '../bridge/channel.dart';
+import '../bridge/wait_policy.dart';
+import 'scope_zone.dart';
+
+/// Bounds a handle's snapshots and cursors, since each keeps a connection and
+/// its two descriptors.
+///
+/// Their bodies may wait for each other, so a permit also expires: one that stays
+/// open for long keeps its connection, but no longer holds up the next.
+final class ReaderPermits {
+  /// Permits for the readers of [_channel].
+  ReaderPermits(this._channel);
+
+  static const int _maxPermits = 16;
+  static const int _permitMicros = 250000;
+
+  /// While the core has work, a permit may be long only because its query is.
+  static const int _busyPermitMicros = 5000000;
+
+  final Channel _channel;
+
+  /// Oldest first.
+  final Set<ReaderPermit> _current = <ReaderPermit>{};
+  final Queue<ReaderPermit> _waiting = Queue<ReaderPermit>();
+  Timer? _timer;
+
+  /// A place in the queue. In the body of a transaction or snapshot, none is needed.
+  ReaderPermit take() {
+    final permit = ReaderPermit._(this);
+    if (enclosingScope(Zone.current) != null) return permit;
+    _waiting.add(permit.._start = Completer<void>());
+    _advance();
+    return permit;
+  }
+
+  void _advance() {
+    final now = nowMicros;
+    final length = _channel.isAllAnswered ? _permitMicros : _busyPermitMicros;
+    while (_waiting.isNotEmpty) {
+      if (_waiting.first._start != null && _current.length == _maxPermits) {
+        if (now - _current.first._startMicros < length) break;
+        _current.remove(_current.first);
+      }
+      final next = _waiting.removeFirst();
+      if (next._begin()) _current.add(next.._startMicros = now);
+    }
+    if (_waiting.isEmpty) {
+      _timer?.cancel();
+      _timer = null;
+    } else {
+      _timer ??= Zone.root.createTimer(
+        const Duration(microseconds: _permitMicros ~/ 4),
+        () {
+          _timer = null;
+          _advance();
+        },
+      );
+    }
+  }
+}
+
+/// The permit of one snapshot or cursor.
+final class ReaderPermit {
+  ReaderPermit._(this._permits);
+
+  final ReaderPermits _permits;
+  Completer<void>? _start;
+  int _startMicros = 0;
+
+  /// Completes when it is granted, or is given up. Null if it is there.
+  Future<void>? get wait => _start?.future;
+
+  /// False if it no longer waited.
+  bool _begin() {
+    final start = _start?..complete();
+    _start = null;
+    return start != null;
+  }
+
+  /// Gives up the permit, or the place in the queue.
+  void end() {
+    _begin();
+    _permits
+      .._current.remove(this)
+      .._advance();
+  }
+}
