@@ -4,13 +4,9 @@
 /// @docImport 'src/database/database.dart';
 library;
 
-export 'src/bridge/in_list.dart' show InList;
 export 'src/database/contexts.dart' show ReadContext, Transaction, WriteContext;
 export 'src/database/database.dart' show Database;
-export 'src/database/diagnostics.dart' show Diagnostics;
 export 'src/database/migration.dart' show Migration;
-export 'src/database/options.dart'
-    show Cipher, Durability, Encryption, SqliteExtension;
 export 'src/errors.dart'
     show
         DatabaseClosedException,
@@ -18,8 +14,12 @@ export 'src/errors.dart'
         MigrationException,
         QueryCancelledException,
         SqlException;
-export 'src/live/query_trace.dart' show QueryTrace;
-export 'src/live/result_diff.dart'
+export 'src/results/diagnostics.dart' show Diagnostics;
+export 'src/results/query_trace.dart' show QueryTrace;
+export 'src/results/result_diff.dart'
     show ResultDiff, RowChange, RowInserted, RowMoved, RowRemoved, RowUpdated;
 export 'src/results/result_set.dart' show ResultRow, ResultSet;
 export 'src/results/write_result.dart' show WriteResult;
+export 'src/wire/options.dart'
+    show Cipher, Durability, Encryption, SqliteExtension;
+export 'src/wire/parameters.dart' show InList;

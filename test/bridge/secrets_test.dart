@@ -1,11 +1,9 @@
 import 'dart:typed_data';
 
 import 'package:livelite/livelite.dart';
-import 'package:livelite/src/bridge/call.dart';
-import 'package:livelite/src/bridge/channel.dart';
-import 'package:livelite/src/bridge/encoder.dart';
-import 'package:livelite/src/bridge/protocol.dart';
-import 'package:livelite/src/database/options.dart';
+import 'package:livelite/src/channel/call.dart';
+import 'package:livelite/src/channel/channel.dart';
+import 'package:livelite/src/wire/wire.dart';
 
 import '../support/support.dart';
 

@@ -1,19 +1,13 @@
 import 'dart:collection';
 
-import '../bridge/call.dart';
-import '../bridge/encoder.dart';
-import '../bridge/parameters.dart';
-import '../bridge/protocol.dart';
-import '../bridge/reply.dart';
-import '../bridge/wait_policy.dart';
 import '../cancel_token.dart';
+import '../channel/call.dart';
+import '../channel/wait_policy.dart';
 import '../errors.dart';
+import '../tuning.dart' as tuning;
+import '../wire/wire.dart';
 import 'scope.dart';
 import 'transactions.dart';
-
-/// Slices on their way at once: enough to keep the writer busy, and few enough
-/// to bound memory and the time between turns of the event loop.
-const int _maxSlicesInFlight = 3;
 
 /// Runs [sql] for each of [sets], all or nothing, and returns the rows affected.
 /// The writer runs each slice while the next is packed.
@@ -26,7 +20,7 @@ Future<int> runBatch(
   final packer = _Packer(sets);
   Future<Object?> send(Scope scope, Operation operation) {
     final earlier = packer.beforeSlice;
-    final call = Call((reply, _) => reply.first);
+    final call = Call((reply, _) => reply.affectedRows);
     return scope
         .send(call, operation, token, sql: sql, parameters: packer.slice)
         .then(
@@ -46,7 +40,7 @@ Future<int> runBatch(
     while (true) {
       inFlight.add(send(scope, Operation.batchSlice));
       scope.handle.channel.flush();
-      while (inFlight.length >= (hasMore ? _maxSlicesInFlight : 1)) {
+      while (inFlight.length >= (hasMore ? tuning.maxSlicesInFlight : 1)) {
         affected += unwrap<int>(await inFlight.removeFirst());
       }
       if (!hasMore) return affected;
@@ -76,9 +70,6 @@ final class _Packer {
     : _sets = sets.iterator,
       _isLazy = sets is! List;
 
-  static const int _sliceBytes = 48 << 10;
-  static const int _sliceMicros = 300;
-
   final Iterator<Object> _sets;
   final bool _isLazy;
   final Encoder _encoder = Encoder(1024);
@@ -91,15 +82,16 @@ final class _Packer {
 
   /// Fills the next slice; false if it is the last.
   bool pack() {
-    final deadline = nowMicros + _sliceMicros;
+    final deadline = nowMicros + tuning.sliceMicros;
     _encoder.length = 0;
     beforeSlice = _packed;
     for (var count = 1; _sets.moveNext(); count++) {
       _encode(_sets.current);
-      // Reading the clock costs as much as a small set. A slow generator shows
-      // early, but a short list is one request however the thread was held up.
-      final checksClock = _isLazy && count < 8 || count & 15 == 0;
-      if (_encoder.length >= _sliceBytes ||
+      // A short list is one request however the thread was held up.
+      final checksClock =
+          _isLazy && count < tuning.earlySets ||
+          count & (tuning.setsPerClockCheck - 1) == 0;
+      if (_encoder.length >= tuning.sliceBytes ||
           checksClock && nowMicros > deadline) {
         return true;
       }

@@ -1,24 +1,22 @@
 import 'dart:async';
 
-import '../bridge/call.dart';
-import '../bridge/outbox.dart';
-import '../bridge/protocol.dart';
-import '../bridge/reply.dart';
 import '../cancel_token.dart';
+import '../channel/call.dart';
 import '../errors.dart';
 import '../live/feeds.dart';
 import '../live/listeners.dart';
 import '../live/live_query.dart';
-import '../live/query_trace.dart';
-import '../live/result_diff.dart';
+import '../results/diagnostics.dart';
+import '../results/query_trace.dart';
+import '../results/result_diff.dart';
 import '../results/result_set.dart';
+import '../transport/platform.dart';
+import '../tuning.dart' as tuning;
+import '../wire/wire.dart';
 import 'contexts.dart';
 import 'database.dart';
-import 'diagnostics.dart';
 import 'handle.dart';
 import 'methods.dart';
-import 'options.dart';
-import 'paths.dart';
 import 'scope.dart';
 import 'scope_zone.dart';
 
@@ -52,7 +50,7 @@ final class ChannelDatabase extends WriteMethods implements Database {
   /// The transaction on this file, through any handle, whose body [zone] is in.
   Scope? _transactionAround(Zone zone) => enclosingScope(
     zone,
-    (scope) => scope.isTransaction && scope.handle.engine == _handle.engine,
+    (scope) => scope.isTransaction && scope.handle.engineId == _handle.engineId,
   );
 
   void _requireOpen() {
@@ -68,14 +66,10 @@ final class ChannelDatabase extends WriteMethods implements Database {
   }
 
   /// Sends a request that is part of no transaction.
-  Future<Object?> _request(Call call, Operation operation, [String? text]) {
+  Future<Object?> _request(Call call, Operation operation, [Fields? fields]) {
     // The body of an accepted transaction can still use a closing database.
     scopeFor(Zone.current);
-    _handle.channel.send(
-      call,
-      operation,
-      prefix: text == null ? null : (encoder) => encoder.text(text),
-    );
+    _handle.channel.send(call, operation, fields: fields);
     return call.outcome;
   }
 
@@ -159,7 +153,8 @@ final class ChannelDatabase extends WriteMethods implements Database {
     if (onProgress != null) {
       call.onProgress = Zone.current.bindUnaryCallbackGuarded(onProgress);
     }
-    unwrap<void>(await _request(call, Operation.backup, absolutePath(path)));
+    final fields = textFields(absolutePath(path));
+    unwrap<void>(await _request(call, Operation.backup, fields));
     call.onProgress?.call(1);
   }
 
@@ -192,7 +187,7 @@ final class ChannelDatabase extends WriteMethods implements Database {
         if (!_isBusy(outcome) || waited.elapsed >= _handle.busyTimeout) {
           return unwrap<void>(outcome);
         }
-        await Zone.root.run(() => Future<void>.delayed(_checkpointRetry));
+        await Zone.root.run(() => Future<void>.delayed(tuning.checkpointRetry));
       }
     } finally {
       _handle.release();
@@ -201,7 +196,10 @@ final class ChannelDatabase extends WriteMethods implements Database {
 
   @override
   Future<Diagnostics> diagnostics() async => unwrap<Diagnostics>(
-    await _request(Call(_decodeDiagnostics), Operation.diagnostics),
+    await _request(
+      Call((reply, _) => reply.takeDiagnostics()),
+      Operation.diagnostics,
+    ),
   );
 
   @override
@@ -237,24 +235,10 @@ final class ChannelDatabase extends WriteMethods implements Database {
   }
 }
 
-const Duration _checkpointRetry = Duration(milliseconds: 50);
-
 bool _isBusy(Object? outcome) => switch (outcome) {
   Failure(error: SqlException(code: ResultCode.busy)) => true,
   _ => false,
 };
-
-Diagnostics _decodeDiagnostics(Reply reply, SqlSlot? _) {
-  final fields = reply.takeFields();
-  return Diagnostics(
-    sqliteVersion: fields.text(),
-    commits: fields.i64(),
-    liveQueries: fields.i64(),
-    liveQueryRuns: fields.i64(),
-    walBytes: fields.i64(),
-    memoryBytes: fields.i64(),
-  );
-}
 
 final class _Limited extends WriteMethods {
   _Limited(this._database, Limits super.limits);

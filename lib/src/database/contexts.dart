@@ -1,5 +1,5 @@
-/// @docImport '../bridge/in_list.dart';
 /// @docImport '../errors.dart';
+/// @docImport '../wire/parameters.dart';
 /// @docImport 'database.dart';
 library;
 

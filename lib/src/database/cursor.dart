@@ -1,15 +1,10 @@
 import 'dart:async';
-import 'dart:math';
 
-import '../bridge/call.dart';
-import '../bridge/outbox.dart';
-import '../bridge/parameters.dart';
-import '../bridge/protocol.dart';
-import '../bridge/reply.dart';
 import '../cancel_token.dart';
+import '../channel/call.dart';
 import '../errors.dart';
-import '../results/buffer_rows.dart';
 import '../results/result_set.dart';
+import '../wire/wire.dart';
 import 'reader_permits.dart';
 import 'scope.dart';
 
@@ -33,7 +28,7 @@ final class Cursor {
   bool _isStopped = false;
 
   static _Chunk _decode(Reply reply, SqlSlot? slot) =>
-      (hasMore: reply.first != 0, rows: reply.takeRows(slot));
+      (hasMore: reply.hasMoreChunks, rows: reply.takeRows(slot));
 
   /// Runs the query to its end, or until it is cancelled. Never throws.
   Future<void> run(String sql, Captured parameters, int rowsPerChunk) async {
@@ -72,7 +67,7 @@ final class Cursor {
       _opening,
       Operation.openCursor,
       _token,
-      prefix: (encoder) => encoder.u32(min(rowsPerChunk, 0xffffffff)),
+      fields: openCursorFields(rowsPerChunk),
       sql: sql,
       parameters: parameters,
       isCancellable: true,
@@ -107,7 +102,7 @@ final class Cursor {
       flags:
           (isOwnSession ? RequestFlag.onReader : _scope.flags) |
           (isNext ? RequestFlag.cancellable : 0),
-      prefix: (encoder) => encoder.u32(_opening.id),
+      fields: cursorFields(_opening.id),
     );
     call.slot = _opening.slot;
     return call.outcome;

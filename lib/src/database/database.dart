@@ -1,14 +1,14 @@
 /// @docImport '../errors.dart';
 library;
 
-import '../live/query_trace.dart';
-import '../live/result_diff.dart';
+import '../results/diagnostics.dart';
+import '../results/query_trace.dart';
+import '../results/result_diff.dart';
 import '../results/result_set.dart';
+import '../wire/options.dart';
 import 'contexts.dart';
-import 'diagnostics.dart';
 import 'migration.dart';
 import 'opening.dart';
-import 'options.dart';
 
 /// A SQLite database whose work runs on native threads.
 ///
@@ -48,16 +48,14 @@ abstract interface class Database implements WriteContext {
     Duration? pollExternalChanges,
     List<String> setup = const <String>[],
     List<SqliteExtension> extensions = const <SqliteExtension>[],
-  }) => openDatabase((
-    path: path,
-    migrations: List<Migration>.of(migrations),
+  }) => openDatabase(path, List.of(migrations), pollExternalChanges, (
+    newestVersion: migrations.length,
     encryption: encryption,
     readOnly: readOnly,
     readers: readers,
     durability: durability,
     groupCommit: groupCommit,
     busyTimeout: busyTimeout,
-    pollExternalChanges: pollExternalChanges,
     setup: setup,
     extensions: extensions,
   ));

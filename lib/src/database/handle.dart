@@ -1,18 +1,18 @@
 import 'dart:async';
 
-import '../bridge/channel.dart';
+import '../channel/channel.dart';
 import 'reader_permits.dart';
 
 /// What everything that works through one open database shares.
 final class Handle {
-  /// A handle on the [engine] that [channel] has opened.
-  Handle(this.channel, this.engine, this.busyTimeout);
+  /// A handle on the database that [channel] has opened.
+  Handle(this.channel, this.engineId, this.busyTimeout);
 
   /// The line to the core.
   final Channel channel;
 
   /// The same for all handles on one file.
-  final int engine;
+  final int engineId;
 
   /// How long to wait for a lock.
   final Duration busyTimeout;

@@ -3,6 +3,7 @@ import 'dart:math';
 
 import '../errors.dart';
 import '../results/result_set.dart';
+import '../tuning.dart' as tuning;
 import 'contexts.dart';
 import 'foreign_keys.dart';
 
@@ -113,13 +114,10 @@ final class _Faults {
             'SELECT value, id, count(*) FROM (${_union(parts)}) '
             'GROUP BY 1, 2 ORDER BY 1, 2',
             const <Object?>[],
-            _rowsPerChunk,
+            tuning.keyFaultsPerChunk,
           );
     _rows = StreamIterator<ResultRow>(chunks.expand((rows) => rows));
   }
-
-  /// A chunk is compared in one turn, and each row takes several awaits.
-  static const int _rowsPerChunk = 100;
 
   final List<Suspect> _suspects;
   late final StreamIterator<ResultRow> _rows;

@@ -1,20 +1,15 @@
 import 'dart:async';
 import 'dart:typed_data';
 
-import '../bridge/call.dart';
-import '../bridge/encoder.dart';
-import '../bridge/outbox.dart';
-import '../bridge/parameters.dart';
-import '../bridge/protocol.dart';
-import '../bridge/reply.dart';
-import '../bridge/retained_bytes.dart';
 import '../cancel_token.dart';
+import '../channel/call.dart';
 import '../results/result_set.dart';
 import '../results/write_result.dart';
+import '../transport/platform.dart';
+import '../wire/wire.dart';
 import 'batch.dart';
 import 'contexts.dart';
 import 'cursor.dart';
-import 'mapping.dart';
 import 'scope.dart';
 import 'scope_zone.dart';
 import 'transactions.dart';
@@ -173,11 +168,11 @@ abstract base class WriteMethods extends ReadMethods implements WriteContext {
 
   @override
   Future<void> executeScript(String sql) async {
-    void script(Encoder encoder) => encoder.text(sql);
+    final script = textFields(sql);
     final outcome = await _limited(
       scopeFor(Zone.current),
       (scope, token) =>
-          scope.send(Call(), Operation.script, token, prefix: script),
+          scope.send(Call(), Operation.script, token, fields: script),
     );
     unwrap<void>(outcome);
   }
@@ -227,10 +222,7 @@ ResultRow? _firstRow(Reply reply, SqlSlot? slot) =>
 
 Uint8List _bytes(Reply reply, SqlSlot? _) => reply.takeBytes();
 
-RetainedBytes _retained(Reply reply, SqlSlot? _) => reply.retainBytes();
+RetainedBytes _retained(Reply reply, SqlSlot? _) => RetainedBytes(reply);
 
-WriteResult _writeResult(Reply reply, SqlSlot? slot) => WriteResult(
-  affectedRows: reply.first,
-  lastInsertId: reply.second,
-  rows: reply.takeRows(slot),
-);
+WriteResult _writeResult(Reply reply, SqlSlot? slot) =>
+    reply.takeWriteResult(slot);

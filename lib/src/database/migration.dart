@@ -1,7 +1,7 @@
 import 'dart:async';
 
-import '../bridge/reply.dart';
 import '../errors.dart';
+import '../wire/wire.dart';
 import 'contexts.dart';
 import 'database.dart';
 import 'key_check.dart';

@@ -1,8 +1,9 @@
 import 'dart:async';
 import 'dart:collection';
 
-import '../bridge/channel.dart';
-import '../bridge/wait_policy.dart';
+import '../channel/channel.dart';
+import '../channel/wait_policy.dart';
+import '../tuning.dart' as tuning;
 import 'scope_zone.dart';
 
 /// Bounds a handle's snapshots and cursors, since each keeps a connection and
@@ -13,12 +14,6 @@ import 'scope_zone.dart';
 final class ReaderPermits {
   /// Permits for the readers of [_channel].
   ReaderPermits(this._channel);
-
-  static const int _maxPermits = 16;
-  static const int _permitMicros = 250000;
-
-  /// While the core has work, a permit may be long only because its query is.
-  static const int _busyPermitMicros = 5000000;
 
   final Channel _channel;
 
@@ -38,9 +33,12 @@ final class ReaderPermits {
 
   void _advance() {
     final now = nowMicros;
-    final length = _channel.isAllAnswered ? _permitMicros : _busyPermitMicros;
+    final length = _channel.isAllAnswered
+        ? tuning.permitMicros
+        : tuning.busyPermitMicros;
     while (_waiting.isNotEmpty) {
-      if (_waiting.first._start != null && _current.length == _maxPermits) {
+      if (_waiting.first._start != null &&
+          _current.length == tuning.maxReaderPermits) {
         if (now - _current.first._startMicros < length) break;
         _current.remove(_current.first);
       }
@@ -52,7 +50,7 @@ final class ReaderPermits {
       _timer = null;
     } else {
       _timer ??= Zone.root.createTimer(
-        const Duration(microseconds: _permitMicros ~/ 4),
+        const Duration(microseconds: tuning.permitMicros ~/ 4),
         () {
           _timer = null;
           _advance();

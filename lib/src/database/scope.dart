@@ -1,13 +1,10 @@
 import 'dart:async';
 import 'dart:collection';
 
-import '../bridge/call.dart';
-import '../bridge/encoder.dart';
-import '../bridge/parameters.dart';
-import '../bridge/protocol.dart';
-import '../bridge/reply.dart';
 import '../cancel_token.dart';
+import '../channel/call.dart';
 import '../errors.dart';
+import '../wire/wire.dart';
 import 'handle.dart';
 
 /// Where a call runs: on its own, in a snapshot, or at one level of a transaction.
@@ -71,7 +68,7 @@ final class Scope {
     Call call,
     Operation operation,
     CancelToken? token, {
-    void Function(Encoder)? prefix,
+    Fields? fields,
     String? sql,
     Object? parameters,
     bool isCancellable = false,
@@ -82,7 +79,7 @@ final class Scope {
       call,
       operation,
       mayCancel ? RequestFlag.cancellable : 0,
-      prefix,
+      fields,
       sql,
       parameters,
     );
@@ -99,27 +96,19 @@ final class Scope {
     Request request,
     Operation operation,
     int flags,
-    void Function(Encoder)? prefix,
+    Fields? fields,
     String? sql,
     Object? parameters,
   ) {
-    if (_waiting case final waiting?) {
-      return _defer(
-        waiting,
-        request,
-        operation,
-        flags,
-        prefix,
-        sql,
-        parameters,
-      );
+    if (isLocked) {
+      return _defer(request, operation, flags, fields, sql, parameters);
     }
     handle.channel.send(
       request,
       operation,
       session: session,
       flags: this.flags | flags,
-      prefix: prefix,
+      fields: fields,
       sql: sql,
       parameters: parameters,
     );
@@ -127,19 +116,18 @@ final class Scope {
 
   // Apart from `submit`, which would otherwise pay for the closure on every call.
   void _defer(
-    Queue<void Function()> waiting,
     Request request,
     Operation operation,
     int flags,
-    void Function(Encoder)? prefix,
+    Fields? fields,
     String? sql,
     Object? parameters,
   ) {
     final captured = parameters == null ? null : Captured.of(parameters);
-    waiting.add(() {
+    _waiting!.add(() {
       if (request.isAnswered) return;
       try {
-        submit(request, operation, flags, prefix, sql, captured);
+        submit(request, operation, flags, fields, sql, captured);
       } on DatabaseException catch (error) {
         scheduleMicrotask(() => request.abort(Failure(error)));
       }
@@ -164,16 +152,15 @@ final class Scope {
     final unwatch = token?.onCancel(() {
       cancel(call, token.reason);
       // SQLite cannot be stopped in mid-sort, but a read has no outcome to wait for.
-      if (operation.isSelect) call.abort(Failure(token.reason!));
+      if (_selects.contains(operation)) call.abort(Failure(token.reason!));
     });
     // The body may be waiting for this call, and then neither would ever end.
     final timer = _blocker == null
         ? null
         : Zone.root.createTimer(handle.busyTimeout, () {
             if (_blocker.hasEnded) return;
-            handle.channel.notify(Operation.cancel, call.id, const <bool>[
-              false,
-            ]);
+            final fields = cancelFields(mayInterrupt: false);
+            handle.channel.notify(Operation.cancel, call.id, fields);
           });
     final outcome = await call.outcome;
     unwatch?.call();
@@ -212,6 +199,12 @@ final class Scope {
     if (waiting.isNotEmpty) _waiting = waiting..addAll(_waiting!);
   }
 }
+
+const Set<Operation> _selects = {
+  Operation.select,
+  Operation.selectFirst,
+  Operation.selectJson,
+};
 
 const SqlException _lockedByOwnTransaction = SqlException(
   'database is locked: this call comes from the body of a transaction that '

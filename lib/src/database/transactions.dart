@@ -1,7 +1,6 @@
-import '../bridge/call.dart';
-import '../bridge/protocol.dart';
-import '../bridge/reply.dart';
 import '../cancel_token.dart';
+import '../channel/call.dart';
+import '../wire/wire.dart';
 import 'scope.dart';
 
 /// Runs [body] in a new transaction, or in a savepoint if [outer] is in one.

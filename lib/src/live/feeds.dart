@@ -2,12 +2,10 @@ import 'dart:async';
 import 'dart:collection';
 import 'dart:developer';
 
-import '../bridge/call.dart';
-import '../bridge/channel.dart';
-import '../bridge/protocol.dart';
-import '../bridge/reply.dart';
+import '../channel/call.dart';
+import '../results/query_trace.dart';
+import '../wire/wire.dart';
 import 'listeners.dart';
-import 'query_trace.dart';
 
 /// A handle's `changes` and `traces`. The core produces neither without a listener.
 final class Feeds implements Receiver {
@@ -15,10 +13,8 @@ final class Feeds implements Receiver {
   Feeds(this._listeners);
 
   final Listeners _listeners;
-  final Set<MultiStreamController<Set<String>>> _ofChanges =
-      <MultiStreamController<Set<String>>>{};
-  final Set<MultiStreamController<QueryTrace>> _ofTraces =
-      <MultiStreamController<QueryTrace>>{};
+  final Set<MultiStreamController<Set<String>>> _ofChanges = {};
+  final Set<MultiStreamController<QueryTrace>> _ofTraces = {};
 
   /// The tables that each commit changed.
   late final Stream<Set<String>> changes = _feed(_ofChanges);
@@ -41,35 +37,25 @@ final class Feeds implements Receiver {
       );
 
   void _announce() {
-    final wanted = <bool>[_ofChanges.isNotEmpty, _ofTraces.isNotEmpty];
+    final (changes, traces) = (_ofChanges.isNotEmpty, _ofTraces.isNotEmpty);
+    final wanted = feedFields(changes: changes, traces: traces);
     final channel = _listeners.channel
-      ..notify(Operation.setFeeds, Channel.feedId, wanted)
+      ..notify(Operation.setFeeds, feedId, wanted)
       // Now, so that a write through another handle cannot overtake it.
       ..flush();
-    if (wanted.contains(true)) {
-      channel.expectFrames(Channel.feedId, this);
+    if (changes || traces) {
+      channel.expectFrames(feedId, this);
     } else {
-      channel.forget(Channel.feedId);
+      channel.forget(feedId);
     }
   }
 
   @override
   void receive(Reply reply) {
-    final fields = reply.takeFields();
     if (reply.kind == ReplyKind.changes) {
-      final tables = <String>{
-        for (var left = fields.u32(); left > 0; left--) fields.text(),
-      };
-      return _emit(_ofChanges, UnmodifiableSetView<String>(tables));
+      return _emit(_ofChanges, UnmodifiableSetView(reply.takeTables()));
     }
-    final trace = QueryTrace(
-      id: reply.first,
-      causedBy: reply.second,
-      queued: Duration(microseconds: fields.i64()),
-      running: Duration(microseconds: fields.i64()),
-      rows: fields.i64(),
-      sql: fields.text(),
-    );
+    final trace = reply.takeTrace();
     // The timeline takes no past times, so the durations go in as arguments.
     Timeline.instantSync(
       'livelite',

@@ -1,15 +1,13 @@
 import 'dart:async';
 
-import '../bridge/channel.dart';
+import '../channel/channel.dart';
 import '../errors.dart';
+import '../tuning.dart' as tuning;
 
 /// Every listener of one handle, so that closing can end them all.
 final class Listeners {
   /// [_poll] runs every [_pollInterval] while a listener wants it.
   Listeners(this.channel, this._pollInterval, this._poll);
-
-  /// About a millisecond's worth.
-  static const int _endingsPerSlice = 500;
 
   /// The handle's channel.
   final Channel channel;
@@ -50,7 +48,7 @@ final class Listeners {
     _isClosed = true;
     for (final (index, end) in _endings.toList().indexed) {
       end();
-      if (index % _endingsPerSlice == _endingsPerSlice - 1) {
+      if (index % tuning.endingsPerTurn == tuning.endingsPerTurn - 1) {
         await Zone.root.run(() => Future<void>.delayed(Duration.zero));
       }
     }

@@ -1,17 +1,12 @@
 import 'dart:async';
 import 'dart:typed_data';
 
-import '../bridge/call.dart';
-import '../bridge/channel.dart';
-import '../bridge/outbox.dart';
-import '../bridge/parameters.dart';
-import '../bridge/protocol.dart';
-import '../bridge/reply.dart';
-import '../results/buffer_rows.dart';
+import '../channel/call.dart';
+import '../channel/channel.dart';
+import '../results/result_diff.dart';
 import '../results/result_set.dart';
-import 'change_list.dart';
+import '../wire/wire.dart';
 import 'listeners.dart';
-import 'result_diff.dart';
 
 /// A live query as a stream of [ResultSet]s, or of [ResultDiff]s if it has a [key].
 ///
@@ -57,13 +52,7 @@ final class _Listener<T extends Object> implements Receiver {
   bool? _wasDelivered;
 
   void start(String sql, Captured parameters, String? key, int flags) {
-    final (id, slot) = _channel.listen(
-      this,
-      sql,
-      parameters,
-      key: key,
-      flags: flags,
-    );
+    final (id, slot) = _channel.listen(this, sql, parameters, key, flags);
     _id = id;
     _slot = slot;
     _controller.onResume = _acknowledge;
@@ -106,7 +95,8 @@ final class _Listener<T extends Object> implements Receiver {
   void _acknowledge() {
     if ((_id, _wasDelivered) case (final id?, final wasDelivered?)) {
       _wasDelivered = null;
-      _channel.notify(Operation.acknowledge, id, <bool>[wasDelivered]);
+      final fields = acknowledgeFields(wasDelivered: wasDelivered);
+      _channel.notify(Operation.acknowledge, id, fields);
     }
   }
 

@@ -1,7 +1,6 @@
 import 'dart:io';
 
-/// The path that stands for an in-memory database.
-const String inMemoryPath = ':memory:';
+import '../../wire/options.dart';
 
 /// [path] as of the current working directory, which may change before a
 /// worker gets to it.

@@ -1,8 +1,6 @@
 import 'dart:async';
 
-import 'outbox.dart';
-import 'protocol.dart';
-import 'reply.dart';
+import '../wire/wire.dart';
 
 /// What the frames with one id go to.
 abstract interface class Receiver {
@@ -71,7 +69,7 @@ final class Call extends Request {
 
   @override
   void receive(Reply reply) => reply.kind == ReplyKind.progress
-      ? onProgress?.call(reply.first / 1e6)
+      ? onProgress?.call(reply.fractionDone)
       : super.receive(reply);
 
   @override

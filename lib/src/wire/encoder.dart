@@ -2,13 +2,9 @@ import 'dart:math';
 import 'dart:typed_data';
 
 import '../errors.dart';
+import '../tuning.dart' as tuning;
+import 'failure.dart';
 import 'protocol.dart';
-
-/// The error for an allocation that failed on this side.
-const SqlException outOfMemory = SqlException(
-  'out of memory',
-  extendedCode: ResultCode.noMemory,
-);
 
 /// Appends the primitives of `native/src/wire/bytes.rs` to a growing buffer.
 base class Encoder {
@@ -151,10 +147,8 @@ base class Encoder {
   }
 
   void _unicode(String text, int from) {
-    const blockUnits = 4096;
     for (var index = from; index < text.length;) {
-      // Block by block, or long text would take three times its room.
-      final end = min(text.length, index + blockUnits);
+      final end = min(text.length, index + tuning.textBlockUnits);
       _reserve(3 * (end - index) + 1);
       final bytes = _bytes;
       var at = length;

@@ -42,8 +42,8 @@ external bool hasSpareCore();
 
 /// Keeps a shared buffer until [release].
 @Native<Void Function(Pointer<Void>)>(symbol: 'livelite_retain', isLeaf: true)
-external void retain(Pointer<Void> token);
+external void retain(Pointer<Void> buffer);
 
 /// Undoes one [retain]. The first argument is there for Dart's finalizers.
 @Native<Void Function(Pointer<Void>, Pointer<Void>)>(symbol: 'livelite_release')
-external void release(Pointer<Void> unused, Pointer<Void> token);
+external void release(Pointer<Void> unused, Pointer<Void> buffer);

@@ -1,50 +1,37 @@
 import 'dart:ffi';
 import 'dart:typed_data';
 
+import '../../wire/reply.dart';
 import 'bindings.dart';
 
 /// Bytes that can cross to another isolate without a copy. Exactly one of
 /// [open] and [discard] must be called, in one isolate.
 final class RetainedBytes {
-  /// Bytes that are in the Dart heap already.
-  RetainedBytes.copied(Uint8List this._copy)
-    : _address = 0,
-      _length = 0,
-      _token = 0;
-
-  /// Retains a buffer of the latest exchange.
-  RetainedBytes.shared({
-    required int address,
-    required int length,
-    required int token,
-  }) : _copy = null,
-       _address = address,
-       _length = length,
-       _token = token {
-    retain(Pointer<Void>.fromAddress(token));
+  /// Copies the data of [reply] if it is in the frame, or else retains its buffer.
+  RetainedBytes(Reply reply)
+    : _copy = reply.isShared ? null : reply.takeBytes(),
+      _address = reply.isShared ? reply.sharedAddress : 0,
+      _buffer = reply.isShared ? reply.sharedBuffer : 0,
+      _length = reply.dataBytes {
+    if (_copy == null) retain(Pointer.fromAddress(_buffer));
   }
 
   final Uint8List? _copy;
   final int _address;
+  final int _buffer;
   final int _length;
-  final int _token;
 
   /// The bytes, which the garbage collector now owns.
   Uint8List open() {
     if (_copy case final copy?) return copy;
     final bytes = Pointer<Uint8>.fromAddress(_address).asTypedList(_length);
-    _attachFinalizer(
-      bytes,
-      Pointer<Void>.fromAddress(_token),
-      _length,
-      _release,
-    );
+    _attachFinalizer(bytes, Pointer.fromAddress(_buffer), _length, _release);
     return bytes;
   }
 
   /// Frees the bytes.
   void discard() {
-    if (_copy == null) release(nullptr, Pointer<Void>.fromAddress(_token));
+    if (_copy == null) release(nullptr, Pointer.fromAddress(_buffer));
   }
 }
 

@@ -1,7 +1,9 @@
-// The names below are documented with the formats, in native/src/wire/.
+// The codes and sizes that both sides share; native/src/wire/ has the formats.
+// A Rust test reads this file, so keep to enums, whose index is the code, and
+// to constants that are a literal or a shift.
 // ignore_for_file: public_member_api_docs
 
-/// What a request asks for. Its index is its code.
+/// What a request asks for.
 enum Operation {
   define,
   select,
@@ -35,10 +37,7 @@ enum Operation {
   rekey,
   open,
   close,
-  delete;
-
-  bool get isSelect =>
-      this == select || this == selectFirst || this == selectJson;
+  delete,
 }
 
 abstract final class RequestFlag {
@@ -47,11 +46,33 @@ abstract final class RequestFlag {
   static const int besideTransaction = 4;
 }
 
-/// What a reply is. Its index is its code.
+enum ParameterType { none, integer, real, text, blob, list }
+
+abstract final class ReplyFlag {
+  static const int shared = 1;
+  static const int hasSecond = 2;
+  static const int wokeStreams = 4;
+}
+
+/// What a reply is.
 enum ReplyKind { done, failed, progress, diff, changes, trace }
 
-/// What kind of error a reply reports. Its index is its code.
+/// What kind of error a reply reports.
 enum FailureKind { sql, argument, state, closed, cancelled, newerFile }
+
+enum ChangeKind { inserted, removed, updated, moved }
+
+/// Not an enum, since a `switch` on the code needs constants.
+abstract final class CellType {
+  static const int none = 0;
+  static const int narrowInteger = 1;
+  static const int wideInteger = 2;
+  static const int real = 3;
+  static const int latin1 = 4;
+  static const int utf16 = 5;
+  static const int blob = 6;
+  static const int utf8 = 7;
+}
 
 /// SQLite's result codes, for errors that arise on this side.
 abstract final class ResultCode {
@@ -64,6 +85,12 @@ abstract final class ResultCode {
 const int statementSlots = 512;
 const int inboxBytes = 64 << 10;
 const int outboxBytes = 64 << 10;
+const int replyHeaderBytes = 40;
+const int rowsHeaderBytes = 16;
+const int changeBytes = 16;
+
+/// The id of the frames that answer no request: changes and traces.
+const int feedId = 0;
 
 /// In place of an exchange's time to wait: collect nothing.
 const int submitOnly = -1;

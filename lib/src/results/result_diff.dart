@@ -1,4 +1,4 @@
-import '../results/result_set.dart';
+import 'result_set.dart';
 
 /// A live query's new rows, and the edits that lead to them.
 final class ResultDiff {

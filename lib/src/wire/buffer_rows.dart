@@ -2,8 +2,9 @@ import 'dart:collection';
 import 'dart:convert';
 import 'dart:typed_data';
 
+import '../results/result_set.dart';
 import 'columns.dart';
-import 'result_set.dart';
+import 'protocol.dart';
 
 /// Rows that are read in place, from the format of `native/src/wire/rows.rs`.
 final class BufferRows extends ListBase<ResultRow> implements ResultSet {
@@ -31,13 +32,6 @@ final class BufferRows extends ListBase<ResultRow> implements ResultSet {
     0,
   );
 
-  static const int _narrowInteger = 1;
-  static const int _wideInteger = 2;
-  static const int _real = 3;
-  static const int _latin1 = 4;
-  static const int _utf16 = 5;
-  static const int _blob = 6;
-  static const int _utf8 = 7;
   static const int _offsetMask = (1 << 30) - 1;
 
   final Uint8List _bytes;
@@ -69,13 +63,21 @@ final class BufferRows extends ListBase<ResultRow> implements ResultSet {
     final cell = _data.getInt64(position, Endian.little);
     final start = cell >> 3 & _offsetMask;
     return switch (cell & 7) {
-      _latin1 => String.fromCharCodes(_bytes, start, start + (cell >> 33)),
-      _narrowInteger => cell >> 3,
-      _real => _data.getFloat64(start, Endian.little),
-      _utf16 => _decodeUtf16(start, cell >> 33),
-      _utf8 => const Utf8Decoder().convert(_bytes, start, start + (cell >> 33)),
-      _blob => _bytes.sublist(start, start + (cell >> 33)),
-      _wideInteger => _data.getInt64(start, Endian.little),
+      CellType.latin1 => String.fromCharCodes(
+        _bytes,
+        start,
+        start + (cell >> 33),
+      ),
+      CellType.narrowInteger => cell >> 3,
+      CellType.real => _data.getFloat64(start, Endian.little),
+      CellType.utf16 => _decodeUtf16(start, cell >> 33),
+      CellType.utf8 => const Utf8Decoder().convert(
+        _bytes,
+        start,
+        start + (cell >> 33),
+      ),
+      CellType.blob => _bytes.sublist(start, start + (cell >> 33)),
+      CellType.wideInteger => _data.getInt64(start, Endian.little),
       _ => null,
     };
   }

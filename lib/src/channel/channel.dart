@@ -1,71 +1,36 @@
 import 'dart:async';
 import 'dart:collection';
-import 'dart:ffi';
-import 'dart:isolate';
 
 import '../errors.dart';
-import 'bindings.dart';
+import '../transport/platform.dart';
+import '../transport/transport.dart';
+import '../tuning.dart' as tuning;
+import '../wire/wire.dart';
 import 'call.dart';
-import 'encoder.dart';
-import 'outbox.dart';
-import 'parameters.dart';
-import 'protocol.dart';
-import 'reply.dart';
 import 'wait_policy.dart';
 
 /// One handle's line to the core.
-///
-/// Requests gather in the outbox until the caller's synchronous code has
-/// finished, so that a burst costs one wake-up. If the channel is collected or its
-/// isolate dies, a finalizer gives back everything that it holds.
-final class Channel implements Finalizable {
+final class Channel {
   /// Makes a channel that has not opened a database yet.
-  factory Channel() {
-    final anchor = _Anchor();
-    final port = Zone.root.run(() => RawReceivePort(anchor.wake, 'livelite'))
-      ..keepIsolateAlive = false;
-    final native = newChannel(
-      NativeApi.postCObject.cast(),
-      port.sendPort.nativePort,
-    );
-    if (native == nullptr) {
-      port.close();
-      throw outOfMemory;
-    }
-    return Channel._(native, port, anchor);
-  }
+  Channel() : this._(connect());
 
-  Channel._(this._native, this._port, this._anchor)
-    : _outbox = Outbox(_native),
-      _reply = Reply(inboxOf(_native)) {
-    _anchor.channel = WeakReference<Channel>(this);
-    _nativeFinalizer.attach(this, _native, detach: this);
-    _portFinalizer.attach(this, _port, detach: this);
+  Channel._(this._transport)
+    : _outbox = Outbox(_transport.reserve),
+      _reply = Reply(_transport.inbox, _transport.takeBytes) {
+    _transport.onWake = _wake;
   }
-
-  /// The receiver of frames that answer no request.
-  static const int feedId = 0;
 
   static const int _maxId = (1 << 30) - 1;
 
-  /// The writer starts on this many writes of a burst while the rest are encoded.
-  static final int? _burstPart = hasSpareCore() ? 16 : null;
+  static final int? _burstPart = hasSpareCore() ? tuning.burstWrites : null;
 
   static const SqlException _broken = SqlException(
     'livelite ran out of memory or met an internal error, and closed this '
     'database. Writes that were under way may or may not have committed.',
     extendedCode: ResultCode.internal,
   );
-  static final NativeFinalizer _nativeFinalizer = NativeFinalizer(
-    Native.addressOf<NativeFinalizerFunction>(freeChannel),
-  );
-  static final Finalizer<RawReceivePort> _portFinalizer = Zone.root.run(
-    () => Finalizer<RawReceivePort>((port) => port.close()),
-  );
 
-  final Pointer<Void> _native;
-  final RawReceivePort _port;
-  final _Anchor _anchor;
+  final Transport _transport;
   final Outbox _outbox;
   final Reply _reply;
   final WaitPolicy _waitPolicy = WaitPolicy();
@@ -86,24 +51,31 @@ final class Channel implements Finalizable {
   bool _isBroken = false;
   bool _isDisposed = false;
 
-  /// Sends a request. Its body is what [prefix] writes, then [sql] and
-  /// [parameters]. Nothing is sent if encoding throws.
+  /// Sends a request. Nothing is sent if encoding throws.
   void send(
     Request request,
     Operation operation, {
     int session = 0,
     int flags = 0,
-    void Function(Encoder)? prefix,
+    Fields? fields,
     String? sql,
     Object? parameters,
   }) {
     final id = _freeId();
-    final slot = _write(operation, id, session, flags, prefix, sql, parameters);
+    final slot = _outbox.frame(
+      operation,
+      id,
+      fields,
+      session: session,
+      flags: flags,
+      sql: sql,
+      parameters: parameters,
+    );
     _receivers[id] = request
       ..id = id
       ..slot = slot;
     _unanswered++;
-    _waitPolicy.expect(slot?.micros ?? 10);
+    _waitPolicy.expect(slot?.micros ?? tuning.unknownMicros);
     if (operation == Operation.execute && ++_gatheredWrites == _burstPart) {
       flush();
     }
@@ -111,10 +83,10 @@ final class Channel implements Finalizable {
   }
 
   /// Sends a request that holds a key, alone, and wipes it from the outbox.
-  void sendSecret(Call call, Operation operation, void Function(Encoder) body) {
+  void sendSecret(Call call, Operation operation, Fields fields) {
     flush();
-    final room = _outbox.roomForSecret(operation, body);
-    send(call, operation, prefix: body);
+    final room = _outbox.roomForSecret(operation, fields);
+    send(call, operation, fields: fields);
     flush();
     // The core takes over a buffer that has grown, and wipes it itself.
     if (_outbox.capacity > 0) Outbox.wipe(room);
@@ -125,20 +97,18 @@ final class Channel implements Finalizable {
   (int, SqlSlot?) listen(
     Receiver receiver,
     String sql,
-    Captured parameters, {
-    required String? key,
-    required int flags,
-  }) {
+    Captured parameters,
+    String? key,
+    int flags,
+  ) {
     final id = _freeId();
-    void prefix(Encoder encoder) => encoder.optionalText(key);
-    final slot = _write(
+    final slot = _outbox.frame(
       Operation.listen,
       id,
-      0,
-      flags,
-      prefix,
-      sql,
-      parameters,
+      listenFields(key),
+      flags: flags,
+      sql: sql,
+      parameters: parameters,
     );
     expectFrames(id, receiver);
     _waitPolicy.expectEvents();
@@ -157,18 +127,10 @@ final class Channel implements Finalizable {
     _schedulePump();
   }
 
-  /// Sends a request that gets no reply, with [flags] as its body.
-  void notify(
-    Operation operation,
-    int id, [
-    List<bool> flags = const <bool>[],
-  ]) {
+  /// Sends a request that gets no reply, about request or listener [id].
+  void notify(Operation operation, int id, [Fields? fields]) {
     if (_isDisposed) return;
-    _outbox.frame(
-      operation,
-      id,
-      body: (encoder) => flags.forEach(encoder.flag),
-    );
+    _outbox.frame(operation, id, fields);
     _wrote();
   }
 
@@ -176,7 +138,7 @@ final class Channel implements Finalizable {
   /// transaction that this rolls back fails with [reason] too.
   void cancel(int id, QueryCancelledException? reason) {
     if (reason != null) _reply.cancellation = reason;
-    notify(Operation.cancel, id, const <bool>[true]);
+    notify(Operation.cancel, id, cancelFields(mayInterrupt: true));
   }
 
   /// Submits what has gathered, without waiting for the caller to finish.
@@ -201,10 +163,7 @@ final class Channel implements Finalizable {
     _isDisposed = true;
     _end = 0;
     _outbox.detach();
-    _port.close();
-    _nativeFinalizer.detach(this);
-    _portFinalizer.detach(this);
-    freeChannel(_native);
+    _transport.dispose();
     final receivers = _receivers.values.toList();
     _receivers.clear();
     for (final receiver in receivers) {
@@ -220,34 +179,8 @@ final class Channel implements Finalizable {
     return _lastId;
   }
 
-  @pragma('vm:prefer-inline')
-  SqlSlot? _write(
-    Operation operation,
-    int id,
-    int session,
-    int flags,
-    void Function(Encoder)? prefix,
-    String? sql,
-    Object? parameters,
-  ) {
-    final outbox = _outbox;
-    final slot = sql == null ? null : outbox.slotFor(sql);
-    final before = outbox.length;
-    try {
-      final start = outbox.openFrame(operation, id, session, flags);
-      prefix?.call(outbox);
-      if (slot != null) outbox.u32(slot.number);
-      if (parameters != null) encodeParameters(outbox, parameters);
-      outbox.closeLength(start);
-    } on Object {
-      outbox.length = before;
-      rethrow;
-    }
-    return slot;
-  }
-
   void _wrote() {
-    if (_outbox.length > outboxBytes ~/ 2) flush();
+    if (_outbox.length > tuning.flushBytes) flush();
     _schedulePump();
   }
 
@@ -260,16 +193,17 @@ final class Channel implements Finalizable {
 
   int _submit(int patience) {
     _gatheredWrites = 0;
-    final collected = _isBroken ? 0 : _outbox.submit(patience);
+    if (_isBroken) return 0;
+    final collected = _transport.exchange(_outbox.takeLength(), patience);
     if (collected >= 0) return collected;
     _isBroken = true;
     _schedulePump();
     return 0;
   }
 
-  void _wake({required bool endsYield}) {
+  void _wake({required bool wasRequested}) {
     // A late wake-up from the core would buy a second turn ahead of the timers.
-    if (_isYielding && !endsYield) return;
+    if (_isYielding && !wasRequested) return;
     _isYielding = false;
     _waitPolicy.startTurn();
     _exchange();
@@ -292,18 +226,17 @@ final class Channel implements Finalizable {
       _end = _submit(patience);
       if (patience > 0) _waitPolicy.noteWait(wasAnswered: _end > 0);
       if (_end > 0 && isTurnOver) _yield();
-      if (_end == 0 || isTurnOver) return _rest();
+      if (_end == 0 || isTurnOver) return _updateBusy();
     }
     _dispatch();
     if (_isDisposed) return;
-    if (_receivers.isEmpty || _isYielding) _rest();
+    if (_receivers.isEmpty || _isYielding) _updateBusy();
     // One more exchange, or an idle handle would keep its last large result.
     if (_receivers.isNotEmpty || _holdsBuffers) _schedulePump();
   }
 
   void _dispatch() {
     final reply = _reply;
-
     while (_next < _end) {
       reply.position = _next;
       _next += reply.frameBytes;
@@ -324,7 +257,7 @@ final class Channel implements Finalizable {
   /// Leaves the rest of the inbox until timers and frames have had their turn.
   void _yield() {
     _isYielding = true;
-    _port.sendPort.send(true);
+    _transport.requestWake();
   }
 
   void _noteAnswer() {
@@ -334,22 +267,6 @@ final class Channel implements Finalizable {
     _allAnswered = null;
   }
 
-  /// While something is awaited, the isolate and this channel have to live.
-  void _rest() {
-    final isBusy = _receivers.isNotEmpty || _isYielding;
-    if (isBusy == (_anchor.busy != null)) return;
-    _anchor.busy = isBusy ? this : null;
-    _port.keepIsolateAlive = isBusy;
-  }
-}
-
-/// What the port holds. It holds an idle channel only weakly, so that one that
-/// the app has dropped can be collected.
-final class _Anchor {
-  WeakReference<Channel>? channel;
-  Channel? busy;
-
-  /// The core sends null.
-  void wake(Object? message) =>
-      channel?.target?._wake(endsYield: message != null);
+  void _updateBusy() =>
+      _transport.isBusy = _receivers.isNotEmpty || _isYielding;
 }

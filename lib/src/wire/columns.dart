@@ -1,6 +1,8 @@
 import 'dart:convert';
 import 'dart:typed_data';
 
+import 'protocol.dart';
+
 /// The columns of a result. Results of one statement share them.
 final class Columns {
   Columns._(this._encoded, List<String> names)
@@ -16,15 +18,14 @@ final class Columns {
     final count = data.getUint32(4, Endian.little);
     if (known != null && known._matches(data, count, end)) return known;
     final names = <String>[];
-    for (var at = _start; names.length < count;) {
+    for (var at = rowsHeaderBytes; names.length < count;) {
       final length = data.getUint32(at, Endian.little);
       at += 4;
       names.add(const Utf8Codec().decoder.convert(result, at, at += length));
     }
-    return Columns._(Int64List.sublistView(result.sublist(_start, end)), names);
+    final encoded = result.sublist(rowsHeaderBytes, end);
+    return Columns._(Int64List.sublistView(encoded), names);
   }
-
-  static const int _start = 16;
 
   /// No columns at all.
   static final Columns none = Columns._(Int64List(0), const <String>[]);
@@ -45,13 +46,13 @@ final class Columns {
   int _next = 0;
 
   bool _matches(ByteData data, int count, int end) {
-    if (count != names.length || end != _start + _encoded.lengthInBytes) {
+    if (count != names.length ||
+        end != rowsHeaderBytes + _encoded.lengthInBytes) {
       return false;
     }
     for (var word = 0; word < _encoded.length; word++) {
-      if (data.getInt64(_start + word * 8, Endian.host) != _encoded[word]) {
-        return false;
-      }
+      final at = rowsHeaderBytes + word * 8;
+      if (data.getInt64(at, Endian.host) != _encoded[word]) return false;
     }
     return true;
   }

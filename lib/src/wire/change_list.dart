@@ -1,8 +1,9 @@
 import 'dart:collection';
 import 'dart:typed_data';
 
+import '../results/result_diff.dart';
 import '../results/result_set.dart';
-import 'result_diff.dart';
+import 'protocol.dart';
 
 /// The changes of a diff, each built when it is read: a first diff has as many
 /// as the result has rows.
@@ -11,26 +12,24 @@ final class ChangeList extends ListBase<RowChange> {
   ChangeList(Uint8List encoded, this._previous, this._current)
     : _fields = ByteData.sublistView(encoded);
 
-  static const int _changeBytes = 16;
-
   final ByteData _fields;
   final ResultSet _previous;
   final ResultSet _current;
 
   @override
-  int get length => _fields.lengthInBytes ~/ _changeBytes;
+  int get length => _fields.lengthInBytes ~/ changeBytes;
 
   @override
   RowChange operator [](int position) {
     IndexError.check(position, length, indexable: this, name: 'index');
     int field(int number) =>
-        _fields.getUint32(position * _changeBytes + number * 4, Endian.little);
+        _fields.getUint32(position * changeBytes + number * 4, Endian.little);
     final (index, from, row) = (field(1), field(2), field(3));
-    return switch (field(0)) {
-      0 => RowInserted(_current[row], index: index),
-      1 => RowRemoved(_previous[row], index: index),
-      2 => RowUpdated(_current[row], index: index),
-      _ => RowMoved(_current[row], from: from, to: index),
+    return switch (ChangeKind.values[field(0)]) {
+      ChangeKind.inserted => RowInserted(_current[row], index: index),
+      ChangeKind.removed => RowRemoved(_previous[row], index: index),
+      ChangeKind.updated => RowUpdated(_current[row], index: index),
+      ChangeKind.moved => RowMoved(_current[row], from: from, to: index),
     };
   }
 

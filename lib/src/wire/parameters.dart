@@ -1,7 +1,24 @@
 import 'dart:typed_data';
 
 import 'encoder.dart';
-import 'in_list.dart';
+import 'protocol.dart';
+
+/// A parameter that stands for all the members of `IN (?)`.
+///
+/// ```dart
+/// db.select('SELECT * FROM task WHERE id IN (?)', [InList(ids)]);
+/// ```
+///
+/// It may be empty, or longer than SQLite's limit on parameters. The query uses
+/// an index wherever a list of literals would, and matches what that would. One
+/// exception: an integer beyond 2^53 is rounded to compare with a REAL column.
+final class InList {
+  /// Takes a copy of [values], which are of the types that a parameter can be.
+  InList(Iterable<Object?> values)
+    : _members = List<Object?>.of(values, growable: false);
+
+  final List<Object?> _members;
+}
 
 /// Sets of parameters that are already encoded, so later changes cannot reach them.
 final class Captured {
@@ -25,13 +42,6 @@ final class Captured {
   /// The sets.
   final Uint8List bytes;
 }
-
-const int _null = 0;
-const int _integer = 1;
-const int _real = 2;
-const int _text = 3;
-const int _blob = 4;
-const int _list = 5;
 
 /// Appends one set, in the format of `native/src/wire/parameters.rs`.
 void encodeParameters(Encoder encoder, Object parameters) {
@@ -83,25 +93,25 @@ void _encodeNamed(
 bool _encodeValue(Encoder encoder, Object? value) {
   if (value is String) {
     encoder
-      ..u8(_text)
+      ..u8(ParameterType.text.index)
       ..text(value);
   } else if (value is int) {
     encoder
-      ..u8(_integer)
+      ..u8(ParameterType.integer.index)
       ..i64(value);
   } else if (value is double && !value.isNaN) {
     encoder
-      ..u8(_real)
+      ..u8(ParameterType.real.index)
       ..f64(value);
   } else if (value == null) {
-    encoder.u8(_null);
+    encoder.u8(ParameterType.none.index);
   } else if (value is bool) {
     encoder
-      ..u8(_integer)
+      ..u8(ParameterType.integer.index)
       ..i64(value ? 1 : 0);
   } else if (value is Uint8List) {
     encoder
-      ..u8(_blob)
+      ..u8(ParameterType.blob.index)
       ..blob(value);
   } else {
     return false;
@@ -111,9 +121,9 @@ bool _encodeValue(Encoder encoder, Object? value) {
 
 void _encodeList(Encoder encoder, Object? value, String name) {
   if (value is! InList) throw _refusal('Parameter $name', value);
-  encoder.u8(_list);
+  encoder.u8(ParameterType.list.index);
   final start = encoder.openLength();
-  for (final member in membersOf(value)) {
+  for (final member in value._members) {
     if (!_encodeValue(encoder, member)) {
       throw _refusal('A member of the InList in parameter $name', member);
     }

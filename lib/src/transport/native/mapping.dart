@@ -1,9 +1,9 @@
 import 'dart:isolate';
 
-import '../bridge/retained_bytes.dart';
-import '../cancel_token.dart';
-import '../results/buffer_rows.dart';
-import '../results/result_set.dart';
+import '../../cancel_token.dart';
+import '../../results/result_set.dart';
+import '../../wire/wire.dart';
+import 'retained_bytes.dart';
 
 /// Maps encoded [rows] on a one-off isolate, which hands the objects over as it
 /// exits. When [token] is cancelled, this throws at once and the isolate is killed.

@@ -1,5 +1,7 @@
 import 'dart:math';
 
+import '../tuning.dart' as tuning;
+
 /// A clock that is cheap to read, in microseconds.
 int get nowMicros => _clock.elapsedMicroseconds;
 final Stopwatch _clock = Stopwatch()..start();
@@ -7,27 +9,15 @@ final Stopwatch _clock = Stopwatch()..start();
 /// Decides how long the caller waits for a reply, rather than sleep and be
 /// woken through its port, which takes longer than a quick statement does.
 final class WaitPolicy {
-  /// How long replies may follow each other without a turn of the event loop.
-  static const int _turnMicros = 1000;
-
-  /// Work that is expected to take longer is not waited for: waking would cost less.
-  static const int _quickMicros = 120;
-
-  /// A burst shares the wait, so each request in it allows a little more.
-  static const int _microsPerRequest = 3;
-  static const int _maxAllowedMicros = 400;
-  static const int _slackMicros = 40;
-  static const int _maxSkips = 64;
-
   int _turnStart = nowMicros;
   int _expectedMicros = 0;
-  int _allowedMicros = _quickMicros;
+  int _allowedMicros = tuning.quickMicros;
   bool _expectsEvents = false;
   int _skipsLeft = 0;
   int _skipsAfterMiss = 0;
 
   /// Whether timers and frames have been kept waiting long enough.
-  bool get isTurnOver => nowMicros - _turnStart > _turnMicros;
+  bool get isTurnOver => nowMicros - _turnStart > tuning.turnMicros;
 
   /// Call when the event loop has had a turn.
   void startTurn() => _turnStart = nowMicros;
@@ -35,7 +25,10 @@ final class WaitPolicy {
   /// Notes a request that took [micros] last time.
   void expect(int micros) {
     _expectedMicros += micros + 1;
-    _allowedMicros = min(_maxAllowedMicros, _allowedMicros + _microsPerRequest);
+    _allowedMicros = min(
+      tuning.maxAllowedMicros,
+      _allowedMicros + tuning.microsPerRequest,
+    );
   }
 
   /// Notes that live queries are about to emit.
@@ -44,7 +37,7 @@ final class WaitPolicy {
   /// Notes that every request has been answered.
   void settle() {
     _expectedMicros = 0;
-    _allowedMicros = _quickMicros;
+    _allowedMicros = tuning.quickMicros;
   }
 
   /// The microseconds to wait in the next exchange.
@@ -54,7 +47,7 @@ final class WaitPolicy {
         : _expectedMicros <= _allowedMicros;
     _expectsEvents = false;
     if (!isWorthWaiting) return 0;
-    if (_skipsLeft == 0) return 2 * _expectedMicros + _slackMicros;
+    if (_skipsLeft == 0) return 2 * _expectedMicros + tuning.slackMicros;
     _skipsLeft--;
     return 0;
   }
@@ -65,7 +58,7 @@ final class WaitPolicy {
       _skipsAfterMiss = 0;
     } else {
       _skipsLeft = _skipsAfterMiss;
-      _skipsAfterMiss = min(_maxSkips, 2 * _skipsAfterMiss + 1);
+      _skipsAfterMiss = min(tuning.maxSkippedWaits, 2 * _skipsAfterMiss + 1);
     }
   }
 }

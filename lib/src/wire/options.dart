@@ -1,6 +1,9 @@
 import 'dart:typed_data';
 
-import '../bridge/encoder.dart';
+import 'encoder.dart';
+
+/// The path that stands for an in-memory database.
+const String inMemoryPath = ':memory:';
 
 /// What a commit survives. Neither setting lets the file become corrupt.
 enum Durability {
@@ -82,6 +85,39 @@ final class SqliteExtension {
   final int _address;
 }
 
+/// What the core is told when a database is opened.
+typedef OpenOptions = ({
+  int newestVersion,
+  Encryption? encryption,
+  bool readOnly,
+  int? readers,
+  Durability durability,
+  bool groupCommit,
+  Duration busyTimeout,
+  List<String> setup,
+  List<SqliteExtension> extensions,
+});
+
+/// Appends an open request. [path] is null for an in-memory database.
+void encodeOpen(Encoder encoder, String? path, OpenOptions options) {
+  const maxReaders = 1 << 16;
+  encoder.optionalText(path);
+  encodeEncryption(encoder, options.encryption);
+  encoder
+    ..flag(options.readOnly)
+    ..u32((options.readers ?? 0).clamp(0, maxReaders))
+    ..flag(options.durability == Durability.full)
+    ..flag(options.groupCommit)
+    ..i64(options.busyTimeout.inMicroseconds)
+    ..u32(options.newestVersion)
+    ..u32(options.setup.length);
+  options.setup.forEach(encoder.text);
+  encoder.u32(options.extensions.length);
+  for (final extension in options.extensions) {
+    _encodeExtension(encoder, extension);
+  }
+}
+
 /// Appends a key as the core reads it.
 void encodeEncryption(Encoder encoder, Encryption? encryption) {
   if (encryption == null) return encoder.u8(0);
@@ -91,8 +127,7 @@ void encodeEncryption(Encoder encoder, Encryption? encryption) {
   if (encryption._key case final key?) encoder.blob(key);
 }
 
-/// Appends an extension as the core reads it.
-void encodeExtension(Encoder encoder, SqliteExtension extension) {
+void _encodeExtension(Encoder encoder, SqliteExtension extension) {
   encoder.optionalText(extension._path);
   if (extension._path == null) {
     encoder.i64(extension._address);

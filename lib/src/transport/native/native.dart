@@ -1,0 +1,5 @@
+export 'bindings.dart' show hasSpareCore;
+export 'mapping.dart' show mapElsewhere;
+export 'native_transport.dart' show connect;
+export 'paths.dart' show absolutePath;
+export 'retained_bytes.dart' show RetainedBytes;

@@ -1,0 +1,32 @@
+import 'dart:typed_data';
+
+import '../wire/reply.dart';
+
+/// Carries one channel's frames to the core and back. If it is collected or its
+/// isolate dies, the core gives back all that it held.
+abstract interface class Transport {
+  /// Where [exchange] leaves replies.
+  Uint8List get inbox;
+
+  /// The outbox, with room for [capacity] bytes and its first [used] kept.
+  Uint8List reserve(int used, int capacity);
+
+  /// Submits [length] bytes of the outbox, and waits [patience] microseconds for
+  /// replies. Returns their length, which is negative if the transport is broken.
+  int exchange(int length, int patience);
+
+  /// The shared data of [reply], to keep.
+  Uint8List takeBytes(Reply reply);
+
+  /// Called from the event loop when replies wait, or after [requestWake].
+  set onWake(void Function({required bool wasRequested}) callback);
+
+  /// Asks for a wake-up once timers and frames have had their turn.
+  void requestWake();
+
+  /// While true, neither this nor its isolate ends for being idle.
+  set isBusy(bool value);
+
+  /// Lets go of the core. From now on, [reserve] throws.
+  void dispose();
+}

@@ -1,0 +1,71 @@
+/// Every number that is chosen for speed or memory. No result depends on one.
+library;
+
+/// How long replies may follow each other before timers and frames get a turn.
+const int turnMicros = 1000;
+
+/// Work that is expected to take longer is not waited for: waking would cost less.
+const int quickMicros = 120;
+
+/// A burst shares the wait, so each request in it allows this much more.
+const int microsPerRequest = 3;
+
+/// What a whole burst may allow, since the caller's thread spins meanwhile.
+const int maxAllowedMicros = 400;
+
+/// Added to twice the expected time, for the way to the worker and back.
+const int slackMicros = 40;
+
+/// What a request without SQL is expected to take: most are quick.
+const int unknownMicros = 10;
+
+/// The most waits to skip after misses, so that waiting is tried again soon.
+const int maxSkippedWaits = 64;
+
+/// The writer starts on this many writes of a burst while the rest are encoded.
+const int burstWrites = 16;
+
+/// Half the outbox. Submitting from there on mostly spares it from growing.
+const int flushBytes = 32 << 10;
+
+/// Longer SQL is rarely sent twice, so it is not kept in a slot.
+const int maxCachedSqlLength = 16 << 10;
+
+/// Text is encoded in blocks, or a long one would take three times its room.
+const int textBlockUnits = 4096;
+
+/// Up to this size, a copy in the Dart heap costs less than a finalizer.
+const int maxCopiedBytes = 64 << 10;
+
+/// A slice of a batch ends at this size, so that it fits the outbox.
+const int sliceBytes = 48 << 10;
+
+/// A slice also ends after this long, so that packing holds up no frame.
+const int sliceMicros = 300;
+
+/// Reading the clock costs as much as packing a small set. A power of two.
+const int setsPerClockCheck = 16;
+
+/// A slow generator shows early, so its sets are each timed below this count.
+const int earlySets = 8;
+
+/// Enough slices to keep the writer busy, and few enough to bound memory.
+const int maxSlicesInFlight = 3;
+
+/// Each snapshot and cursor keeps a connection and its two descriptors.
+const int maxReaderPermits = 16;
+
+/// When a permit expires, as its holder may be waiting for one without a permit.
+const int permitMicros = 250000;
+
+/// The same while the core has work, when the holder's query may just be long.
+const int busyPermitMicros = 5000000;
+
+/// The pause before a blocked checkpoint tries again, in which writes go on.
+const Duration checkpointRetry = Duration(milliseconds: 50);
+
+/// How many streams a close ends in one turn: about a millisecond's worth.
+const int endingsPerTurn = 500;
+
+/// A migration compares this many key faults in one turn, at several awaits each.
+const int keyFaultsPerChunk = 100;

@@ -1,0 +1,43 @@
+import '../errors.dart';
+import 'protocol.dart';
+
+/// The error for an allocation that failed on this side.
+const SqlException outOfMemory = SqlException(
+  'out of memory',
+  extendedCode: ResultCode.noMemory,
+);
+
+/// The error for a file whose [version] is not among the app's migrations.
+MigrationException unknownVersion(int version) => MigrationException(
+  'The database is at version $version, which this app has no migration for. '
+  'A newer release of the app may have written it.',
+  version: version,
+);
+
+/// An error that is passed as a value. Throwing it only in the function that
+/// the app awaits gives it the app's stack trace, at no cost to calls that succeed.
+final class Failure {
+  /// Wraps [error].
+  const Failure(this.error, {this.parameterSet});
+
+  /// An [Exception] or an [Error].
+  final Object error;
+
+  /// Which set of one batch request is at fault, counted from 1.
+  final int? parameterSet;
+}
+
+/// What [compute] returns, or a [Failure] of what it throws.
+Object? attempt(Object? Function() compute) {
+  try {
+    return compute();
+  } on Object catch (error) {
+    return Failure(error);
+  }
+}
+
+/// [outcome] as a [T]; throws if it is a [Failure].
+@pragma('vm:prefer-inline')
+T unwrap<T>(Object? outcome) => outcome is Failure
+    ? Error.throwWithStackTrace(outcome.error, StackTrace.current)
+    : outcome as T;

@@ -1,0 +1,126 @@
+import 'dart:math';
+import 'dart:typed_data';
+
+import '../tuning.dart' as tuning;
+import 'columns.dart';
+import 'encoder.dart';
+import 'parameters.dart';
+import 'protocol.dart';
+import 'requests.dart';
+
+/// SQL text that the core knows by a number, and what its last run showed.
+final class SqlSlot {
+  SqlSlot._(this.number);
+
+  /// Its number, until other SQL takes it.
+  final int number;
+
+  /// How long it last ran, in microseconds.
+  int micros = 0;
+
+  /// The columns of its last result.
+  Columns? columns;
+}
+
+/// Frames of `native/src/wire/request.rs`, written straight into the
+/// transport's memory.
+final class Outbox extends Encoder {
+  /// Writes to the memory that [_reserveMemory] gives.
+  Outbox(this._reserveMemory) : super(0);
+
+  final Uint8List Function(int used, int capacity) _reserveMemory;
+
+  /// Oldest first.
+  final Map<String, SqlSlot> _slots = {};
+  bool _isMeasuringSecret = false;
+
+  /// Zeroes [bytes].
+  static void wipe(Uint8List bytes) => bytes.fillRange(0, bytes.length, 0);
+
+  @override
+  Uint8List allocate(int capacity) {
+    // Growing may move the bytes, and free the old ones as they are.
+    if (_isMeasuringSecret) wipe(view);
+    return _reserveMemory(length, max(capacity, outboxBytes));
+  }
+
+  /// Empties the outbox for an exchange, and returns the length of its frames.
+  @pragma('vm:prefer-inline')
+  int takeLength() {
+    final taken = length;
+    length = 0;
+    // The core keeps a grown buffer, rather than copy it.
+    if (capacity > outboxBytes && taken > 0) detach();
+    return taken;
+  }
+
+  /// Lets go of the transport's memory.
+  void detach() {
+    length = 0;
+    use(Uint8List(0));
+  }
+
+  /// Writes a frame of [fields], [sql] and [parameters], or none if encoding
+  /// throws. Returns the slot of [sql], whose text goes first if it is new.
+  @pragma('vm:prefer-inline')
+  SqlSlot? frame(
+    Operation operation,
+    int id,
+    Fields? fields, {
+    int session = 0,
+    int flags = 0,
+    String? sql,
+    Object? parameters,
+  }) {
+    final slot = sql == null ? null : _slots[sql] ?? _define(sql);
+    final before = length;
+    try {
+      final start = _openFrame(operation, id, session, flags);
+      fields?.call(this);
+      if (slot != null) u32(slot.number);
+      if (parameters != null) encodeParameters(this, parameters);
+      closeLength(start);
+    } on Object {
+      length = before;
+      rethrow;
+    }
+    return slot;
+  }
+
+  @pragma('vm:prefer-inline')
+  int _openFrame(Operation operation, int id, int session, int flags) {
+    final start = openLength();
+    u8(operation.index);
+    u8(flags);
+    u32(id);
+    u32(session);
+    return start;
+  }
+
+  /// Grows the outbox, which must be empty, so that it will not move while a
+  /// frame with these [fields] is written. Returns the bytes that the frame will take.
+  Uint8List roomForSecret(Operation operation, Fields fields) {
+    _isMeasuringSecret = true;
+    try {
+      _openFrame(operation, 0, 0, 0);
+      fields(this);
+      return view;
+    } finally {
+      wipe(view);
+      length = 0;
+      _isMeasuringSecret = false;
+    }
+  }
+
+  @pragma('vm:never-inline')
+  SqlSlot _define(String sql) {
+    final isCached = sql.length <= tuning.maxCachedSqlLength;
+    final isFull = _slots.length == statementSlots - 1;
+    final oldest = isCached && isFull ? _slots.entries.first : null;
+    // Slot 0 takes the SQL that is not cached.
+    final number = isCached ? oldest?.value.number ?? _slots.length + 1 : 0;
+    frame(Operation.define, 0, defineFields(number, sql));
+    _slots.remove(oldest?.key);
+    return isCached ? _slots[sql] = SqlSlot._(number) : SqlSlot._(number);
+  }
+}

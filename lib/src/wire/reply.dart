@@ -1,0 +1,170 @@
+import 'dart:convert';
+import 'dart:typed_data';
+
+import '../errors.dart';
+import '../results/diagnostics.dart';
+import '../results/query_trace.dart';
+import '../results/write_result.dart';
+import 'buffer_rows.dart';
+import 'failure.dart';
+import 'outbox.dart';
+import 'protocol.dart';
+
+/// The current frame of an inbox, in the format of `native/src/wire/reply.rs`.
+/// It is valid only until its receiver runs any of the app's code.
+final class Reply {
+  /// Reads the inbox [_bytes]. [_takeShared] fetches data that is not in it.
+  Reply(this._bytes, this._takeShared) : _data = _bytes.buffer.asByteData();
+
+  final Uint8List Function(Reply) _takeShared;
+  final Uint8List _bytes;
+  final ByteData _data;
+
+  /// Where the frame starts.
+  int position = 0;
+
+  /// What a cancelled request reports. The core does not know why it was.
+  QueryCancelledException cancellation = const QueryCancelledException(
+    timedOut: false,
+  );
+
+  /// The length of the frame.
+  int get frameBytes => _data.getUint32(position, Endian.little);
+
+  /// The request or listener that it is for.
+  int get id => _data.getUint32(position + 4, Endian.little);
+
+  /// What it is.
+  ReplyKind get kind => ReplyKind.values[_bytes[position + 8]];
+
+  /// Whether live queries are running because of this request.
+  bool get wokeStreams => _has(ReplyFlag.wokeStreams);
+
+  /// Whether its data is in a buffer that the core holds until the next exchange.
+  bool get isShared => _has(ReplyFlag.shared);
+
+  /// How long the request ran.
+  int get micros => _data.getUint32(position + 12, Endian.little);
+
+  /// The length of its data.
+  int get dataBytes => _i64(32);
+
+  /// Where its data is, if it [isShared].
+  int get sharedAddress => _i64(replyHeaderBytes);
+
+  /// The core's name for the buffer of that data.
+  int get sharedBuffer => _i64(replyHeaderBytes + 8);
+
+  /// For a write or a batch, the rows that it affected.
+  int get affectedRows => _first;
+
+  /// For a chunk of a cursor, whether another follows.
+  bool get hasMoreChunks => _first != 0;
+
+  /// For an open, a number that is the same for all handles on the file.
+  int get engineId => _first;
+
+  /// For [ReplyKind.progress], how much is done, from 0 to 1.
+  double get fractionDone => _first / 1e6;
+
+  int get _first => _i64(16);
+  int? get _second => _has(ReplyFlag.hasSecond) ? _i64(24) : null;
+  int _i64(int offset) => _data.getInt64(position + offset, Endian.little);
+  bool _has(int flag) => _bytes[position + 9] & flag != 0;
+
+  /// The frame's data, to keep.
+  Uint8List takeBytes() {
+    if (isShared) return _takeShared(this);
+    final (start, length) = (position + replyHeaderBytes, dataBytes);
+    return Uint8List(length)..setRange(0, length, _bytes, start);
+  }
+
+  /// The frame's rows. They share their columns with the last in [slot].
+  BufferRows takeRows(SqlSlot? slot) {
+    if (dataBytes == 0) return BufferRows.empty;
+    final rows = BufferRows(takeBytes(), slot?.columns);
+    slot?.columns = rows.shape;
+    return rows;
+  }
+
+  /// The answer to [Operation.execute].
+  WriteResult takeWriteResult(SqlSlot? slot) => WriteResult(
+    affectedRows: affectedRows,
+    lastInsertId: _second,
+    rows: takeRows(slot),
+  );
+
+  /// The answer to [Operation.diagnostics].
+  Diagnostics takeDiagnostics() {
+    final fields = _Decoder(takeBytes());
+    return Diagnostics(
+      sqliteVersion: fields.text(),
+      commits: fields.i64(),
+      liveQueries: fields.i64(),
+      liveQueryRuns: fields.i64(),
+      walBytes: fields.i64(),
+      memoryBytes: fields.i64(),
+    );
+  }
+
+  /// The tables of a [ReplyKind.changes] frame.
+  Set<String> takeTables() {
+    final fields = _Decoder(takeBytes());
+    return {for (var left = fields.u32(); left > 0; left--) fields.text()};
+  }
+
+  /// The trace of a [ReplyKind.trace] frame.
+  QueryTrace takeTrace() {
+    final fields = _Decoder(takeBytes());
+    return QueryTrace(
+      id: _first,
+      causedBy: _second,
+      queued: Duration(microseconds: fields.i64()),
+      running: Duration(microseconds: fields.i64()),
+      rows: fields.i64(),
+      sql: fields.text(),
+    );
+  }
+
+  /// The error of a [ReplyKind.failed] frame.
+  Failure takeFailure() {
+    final (kind, code) = (FailureKind.values[_first], _second ?? 0);
+    final fields = _Decoder(takeBytes());
+    final (message, offset) = (fields.text(), fields.u32() - 1);
+    final sql = fields.flag() ? fields.text() : null;
+    final set = fields.u32();
+    return Failure(parameterSet: set == 0 ? null : set, switch (kind) {
+      FailureKind.sql => SqlException(
+        message,
+        extendedCode: code,
+        sql: sql,
+        offset: offset < 0 ? null : offset,
+      ),
+      FailureKind.argument => ArgumentError(message),
+      FailureKind.state => StateError(message),
+      FailureKind.closed => const DatabaseClosedException(),
+      FailureKind.cancelled => cancellation,
+      FailureKind.newerFile => unknownVersion(code),
+    });
+  }
+}
+
+/// Reads the primitives of `native/src/wire/bytes.rs`.
+final class _Decoder {
+  _Decoder(this._bytes) : _data = ByteData.sublistView(_bytes);
+
+  final Uint8List _bytes;
+  final ByteData _data;
+  int _position = 0;
+
+  bool flag() => _bytes[_position++] != 0;
+
+  int u32() => _data.getUint32((_position += 4) - 4, Endian.little);
+
+  int i64() => _data.getInt64((_position += 8) - 8, Endian.little);
+
+  String text() {
+    final length = u32();
+    return utf8.decoder.convert(_bytes, _position, _position += length);
+  }
+}

@@ -1,0 +1,42 @@
+import 'dart:math';
+
+import 'encoder.dart';
+
+/// Writes what a request has between its header and its SQL, if any.
+typedef Fields = void Function(Encoder encoder);
+
+/// Puts [sql] in a [slot].
+Fields defineFields(int slot, String sql) =>
+    (encoder) => encoder
+      ..u32(slot)
+      ..text(sql);
+
+/// The SQL of a script, or the path of a backup or a deletion.
+Fields textFields(String text) =>
+    (encoder) => encoder.text(text);
+
+/// Opens a cursor.
+Fields openCursorFields(int rowsPerChunk) =>
+    (encoder) => encoder.u32(min(rowsPerChunk, 0xffffffff));
+
+/// Names a cursor by the [id] of the request that opened it.
+Fields cursorFields(int id) =>
+    (encoder) => encoder.u32(id);
+
+/// Starts a listener, which gets diffs if it has a [key].
+Fields listenFields(String? key) =>
+    (encoder) => encoder.optionalText(key);
+
+/// Asks for a listener's next event.
+Fields acknowledgeFields({required bool wasDelivered}) =>
+    (encoder) => encoder.flag(wasDelivered);
+
+/// Says which feeds have a listener.
+Fields feedFields({required bool changes, required bool traces}) =>
+    (encoder) => encoder
+      ..flag(changes)
+      ..flag(traces);
+
+/// Drops a request that waits. One that runs is stopped only if [mayInterrupt].
+Fields cancelFields({required bool mayInterrupt}) =>
+    (encoder) => encoder.flag(mayInterrupt);

@@ -1,0 +1,13 @@
+/// Every encoder and decoder of the protocol, and nothing of the platform.
+library;
+
+export 'buffer_rows.dart';
+export 'change_list.dart';
+export 'encoder.dart';
+export 'failure.dart';
+export 'options.dart';
+export 'outbox.dart';
+export 'parameters.dart';
+export 'protocol.dart';
+export 'reply.dart';
+export 'requests.dart';
