@@ -14,12 +14,7 @@ export 'src/errors.dart'
         MigrationException,
         QueryCancelledException,
         SqlException;
-export 'src/results/diagnostics.dart' show Diagnostics;
-export 'src/results/query_trace.dart' show QueryTrace;
-export 'src/results/result_diff.dart'
-    show ResultDiff, RowChange, RowInserted, RowMoved, RowRemoved, RowUpdated;
-export 'src/results/result_set.dart' show ResultRow, ResultSet;
-export 'src/results/write_result.dart' show WriteResult;
+export 'src/results/results.dart';
 export 'src/wire/options.dart'
     show Cipher, Durability, Encryption, SqliteExtension;
 export 'src/wire/parameters.dart' show InList;

@@ -17,7 +17,6 @@ final class CancelToken {
   }
 
   CancelToken._triggered(Future<void> trigger) {
-    const aborted = QueryCancelledException(timedOut: false);
     trigger.whenComplete(() => _cancel(aborted)).ignore();
   }
 

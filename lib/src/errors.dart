@@ -76,6 +76,9 @@ final class QueryCancelledException extends DatabaseException {
   String toString() => 'QueryCancelledException: $message';
 }
 
+/// What a call fails with when it is cancelled for anything but a timeout.
+const QueryCancelledException aborted = .new(timedOut: false);
+
 /// A migration that failed, or a file that is newer than the app. The data is
 /// as the last successful step left it.
 final class MigrationException extends DatabaseException {

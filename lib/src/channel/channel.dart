@@ -1,3 +1,13 @@
+/// A channel moves between these states, in `_exchange`:
+///
+/// * Gathering. Requests collect in the outbox until the caller's synchronous
+///   code ends, so that a burst costs one wake-up. A microtask then exchanges.
+/// * Dispatching. Each frame of the inbox goes to the receiver of its id.
+/// * Yielding. The turn is used up, so replies wait for timers and frames.
+/// * Asleep. Nothing came in time. The core wakes it once there is more.
+/// * Disposed, by a close or a broken transport. All receivers are aborted.
+library;
+
 import 'dart:async';
 import 'dart:collection';
 
@@ -21,7 +31,6 @@ final class Channel {
   }
 
   static const int _maxId = (1 << 30) - 1;
-
   static final int? _burstPart = hasSpareCore() ? tuning.burstWrites : null;
 
   static const SqlException _broken = SqlException(
@@ -62,18 +71,9 @@ final class Channel {
     Object? parameters,
   }) {
     final id = _freeId();
-    final slot = _outbox.frame(
-      operation,
-      id,
-      fields,
-      session: session,
-      flags: flags,
-      sql: sql,
-      parameters: parameters,
-    );
-    _receivers[id] = request
-      ..id = id
-      ..slot = slot;
+    final slot = request.slot = sql == null ? null : _outbox.slotFor(sql);
+    _outbox.frame(operation, id, fields, session, flags, slot, parameters);
+    _receivers[id] = request..id = id;
     _unanswered++;
     _waitPolicy.expect(slot?.micros ?? tuning.unknownMicros);
     if (operation == Operation.execute && ++_gatheredWrites == _burstPart) {
@@ -94,22 +94,16 @@ final class Channel {
 
   /// Starts a live query whose frames go to [receiver] until [forget]. Returns
   /// their id, and the slot of [sql].
-  (int, SqlSlot?) listen(
+  (int, SqlSlot) listen(
     Receiver receiver,
     String sql,
     Captured parameters,
     String? key,
     int flags,
   ) {
-    final id = _freeId();
-    final slot = _outbox.frame(
-      Operation.listen,
-      id,
-      listenFields(key),
-      flags: flags,
-      sql: sql,
-      parameters: parameters,
-    );
+    final (id, slot) = (_freeId(), _outbox.slotFor(sql));
+    final fields = listenFields(key);
+    _outbox.frame(Operation.listen, id, fields, 0, flags, slot, parameters);
     expectFrames(id, receiver);
     _waitPolicy.expectEvents();
     return (id, slot);
@@ -156,7 +150,7 @@ final class Channel {
     }
   }
 
-  /// Frees the native side. What still waits fails with [reason], and later
+  /// Lets go of the core. What still waits fails with [reason], and later
   /// requests throw [DatabaseClosedException].
   void dispose([DatabaseException reason = const DatabaseClosedException()]) {
     if (_isDisposed) return;
@@ -254,7 +248,6 @@ final class Channel {
     }
   }
 
-  /// Leaves the rest of the inbox until timers and frames have had their turn.
   void _yield() {
     _isYielding = true;
     _transport.requestWake();

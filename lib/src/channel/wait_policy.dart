@@ -25,10 +25,7 @@ final class WaitPolicy {
   /// Notes a request that took [micros] last time.
   void expect(int micros) {
     _expectedMicros += micros + 1;
-    _allowedMicros = min(
-      tuning.maxAllowedMicros,
-      _allowedMicros + tuning.microsPerRequest,
-    );
+    _allowedMicros += tuning.microsPerRequest;
   }
 
   /// Notes that live queries are about to emit.
@@ -44,7 +41,7 @@ final class WaitPolicy {
   int patience() {
     final isWorthWaiting = _expectedMicros == 0
         ? _expectsEvents
-        : _expectedMicros <= _allowedMicros;
+        : _expectedMicros <= min(_allowedMicros, tuning.maxAllowedMicros);
     _expectsEvents = false;
     if (!isWorthWaiting) return 0;
     if (_skipsLeft == 0) return 2 * _expectedMicros + tuning.slackMicros;

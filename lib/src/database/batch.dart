@@ -103,9 +103,7 @@ final class _Packer {
     try {
       _packed++;
       encodeParameters(_encoder, set);
-      // ignore: avoid_catching_errors, only to say which set it was.
     } on ArgumentError catch (error) {
-      // ignore: only_throw_errors, it is an ArgumentError again.
       throw _inSet(_packed, error);
     }
   }

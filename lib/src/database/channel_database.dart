@@ -6,10 +6,7 @@ import '../errors.dart';
 import '../live/feeds.dart';
 import '../live/listeners.dart';
 import '../live/live_query.dart';
-import '../results/diagnostics.dart';
-import '../results/query_trace.dart';
-import '../results/result_diff.dart';
-import '../results/result_set.dart';
+import '../results/results.dart';
 import '../transport/platform.dart';
 import '../tuning.dart' as tuning;
 import '../wire/wire.dart';
@@ -78,26 +75,15 @@ final class ChannelDatabase extends WriteMethods implements Database {
       transact(Operation.beginMigration, body);
 
   @override
-  Stream<ResultSet> stream(
-    String sql, [
-    Object parameters = const <Object?>[],
-  ]) => _live<ResultSet>(sql, parameters, null);
+  Stream<ResultSet> stream(String sql, [Object parameters = noParameters]) =>
+      liveQuery(_listeners, sql, parameters, null, _listenFlags);
 
   @override
   Stream<ResultDiff> streamDiffs(
     String sql,
     Object parameters, {
     required String key,
-  }) => _live<ResultDiff>(sql, parameters, key);
-
-  Stream<T> _live<T extends Object>(String sql, Object values, String? key) =>
-      liveQuery<T>(
-        _listeners,
-        sql,
-        values,
-        key: key,
-        requestFlags: _listenFlags,
-      );
+  }) => liveQuery(_listeners, sql, parameters, key, _listenFlags);
 
   int _listenFlags() => _transactionAround(Zone.current) == null
       ? 0
@@ -163,11 +149,8 @@ final class ChannelDatabase extends WriteMethods implements Database {
     _refuseInTransaction('rekey');
     _requireOpen();
     final call = Call();
-    _handle.channel.sendSecret(
-      call,
-      Operation.rekey,
-      (encoder) => encodeEncryption(encoder, encryption),
-    );
+    void key(Encoder encoder) => encodeEncryption(encoder, encryption);
+    _handle.channel.sendSecret(call, Operation.rekey, key);
     unwrap<void>(await call.outcome);
   }
 
@@ -179,13 +162,11 @@ final class ChannelDatabase extends WriteMethods implements Database {
     _handle.hold();
     try {
       while (true) {
-        final outcome = await _ordinary.send(
-          Call(),
-          Operation.checkpoint,
-          null,
-        );
-        if (!_isBusy(outcome) || waited.elapsed >= _handle.busyTimeout) {
-          return unwrap<void>(outcome);
+        try {
+          return unwrap<void>(await _ordinary.send(Call(), .checkpoint, null));
+        } on SqlException catch (error) {
+          final isBusy = error.code == ResultCode.busy;
+          if (!isBusy || waited.elapsed >= _handle.busyTimeout) rethrow;
         }
         await Zone.root.run(() => Future<void>.delayed(tuning.checkpointRetry));
       }
@@ -195,17 +176,15 @@ final class ChannelDatabase extends WriteMethods implements Database {
   }
 
   @override
-  Future<Diagnostics> diagnostics() async => unwrap<Diagnostics>(
-    await _request(
-      Call((reply, _) => reply.takeDiagnostics()),
-      Operation.diagnostics,
-    ),
-  );
+  Future<Diagnostics> diagnostics() async {
+    final call = Call((reply, _) => reply.takeDiagnostics());
+    return unwrap<Diagnostics>(await _request(call, Operation.diagnostics));
+  }
 
   @override
   Future<void> close() async {
-    if (enclosingScope(Zone.current, (scope) => scope.handle == _handle) !=
-        null) {
+    bool isOwn(Scope scope) => scope.handle == _handle;
+    if (enclosingScope(Zone.current, isOwn) != null) {
       throw StateError(
         'close waits for every transaction and snapshot, so it cannot be '
         'called in the body of one.',
@@ -234,11 +213,6 @@ final class ChannelDatabase extends WriteMethods implements Database {
     _handle.channel.dispose();
   }
 }
-
-bool _isBusy(Object? outcome) => switch (outcome) {
-  Failure(error: SqlException(code: ResultCode.busy)) => true,
-  _ => false,
-};
 
 final class _Limited extends WriteMethods {
   _Limited(this._database, Limits super.limits);

@@ -5,8 +5,7 @@ library;
 
 import 'dart:typed_data';
 
-import '../results/result_set.dart';
-import '../results/write_result.dart';
+import '../results/results.dart';
 
 /// Where queries can run: a [Database], a [Transaction] or a snapshot.
 ///

@@ -1,16 +1,22 @@
+/// A cursor waits for a permit, opens, and then reads at most one chunk ahead
+/// of its listener, or none while that is paused. The last chunk closes it in
+/// the core. A cancel, an error or a close stops it sooner: the stream ends at
+/// once, and the cursor is closed when the request under way has its answer.
+library;
+
 import 'dart:async';
 
 import '../cancel_token.dart';
 import '../channel/call.dart';
 import '../errors.dart';
-import '../results/result_set.dart';
+import '../results/results.dart';
 import '../wire/wire.dart';
 import 'reader_permits.dart';
 import 'scope.dart';
 
 typedef _Chunk = ({BufferRows rows, bool hasMore});
 
-/// One listener of `selectChunks`. It reads at most one chunk ahead.
+/// One listener of `selectChunks`.
 final class Cursor {
   /// A cursor in [_scope] that feeds [_controller].
   Cursor(this._scope, this._token, this._controller, this._callerTrace);
@@ -53,7 +59,7 @@ final class Cursor {
       if (_permit?.wait case final wait?) await wait;
       if (!_isStopped) await _feed(sql, parameters, rowsPerChunk);
     } on Object catch (error) {
-      await _closeNative();
+      await _closeInCore();
       _stop(error);
     }
     _stop(null);
@@ -82,7 +88,7 @@ final class Cursor {
       while (!_isStopped && _controller.isPaused) {
         await (_resumed = Completer<void>()).future;
       }
-      if (_isStopped) return _closeNative();
+      if (_isStopped) return _closeInCore();
       next = _request(Operation.nextChunk);
     }
   }
@@ -108,7 +114,7 @@ final class Cursor {
     return call.outcome;
   }
 
-  Future<void> _closeNative() async {
+  Future<void> _closeInCore() async {
     if (_opening.id == 0) return;
     try {
       await _request(Operation.closeCursor);

@@ -1,10 +1,7 @@
 /// @docImport '../errors.dart';
 library;
 
-import '../results/diagnostics.dart';
-import '../results/query_trace.dart';
-import '../results/result_diff.dart';
-import '../results/result_set.dart';
+import '../results/results.dart';
 import '../wire/options.dart';
 import 'contexts.dart';
 import 'migration.dart';

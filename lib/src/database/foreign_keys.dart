@@ -1,5 +1,5 @@
 import '../errors.dart';
-import '../results/result_set.dart';
+import '../results/results.dart';
 import 'contexts.dart';
 
 /// One foreign key of a table in the main file.

@@ -2,7 +2,7 @@ import 'dart:async';
 import 'dart:math';
 
 import '../errors.dart';
-import '../results/result_set.dart';
+import '../results/results.dart';
 import '../tuning.dart' as tuning;
 import 'contexts.dart';
 import 'foreign_keys.dart';

@@ -3,8 +3,7 @@ import 'dart:typed_data';
 
 import '../cancel_token.dart';
 import '../channel/call.dart';
-import '../results/result_set.dart';
-import '../results/write_result.dart';
+import '../results/results.dart';
 import '../transport/platform.dart';
 import '../wire/wire.dart';
 import 'batch.dart';
@@ -13,6 +12,9 @@ import 'cursor.dart';
 import 'scope.dart';
 import 'scope_zone.dart';
 import 'transactions.dart';
+
+/// The default of every `parameters`.
+const List<Object?> noParameters = [];
 
 /// The timeout and abort trigger of a view that `Database.limited` returns.
 typedef Limits = ({Duration? timeout, CancelToken? abort});
@@ -28,21 +30,19 @@ abstract base class ReadMethods implements ReadContext {
   Scope scopeFor(Zone zone);
 
   @override
-  Future<ResultSet> select(
-    String sql, [
-    Object parameters = const <Object?>[],
-  ]) => _run<ResultSet>(Operation.select, _rows, sql, parameters);
+  Future<ResultSet> select(String sql, [Object parameters = noParameters]) =>
+      _run<ResultSet>(Operation.select, _rows, sql, parameters);
 
   @override
   Future<ResultRow?> selectFirst(
     String sql, [
-    Object parameters = const <Object?>[],
+    Object parameters = noParameters,
   ]) => _run<ResultRow?>(Operation.selectFirst, _firstRow, sql, parameters);
 
   @override
   Future<Uint8List> selectBytes(
     String sql, [
-    Object parameters = const <Object?>[],
+    Object parameters = noParameters,
   ]) => _run<Uint8List>(Operation.selectJson, _bytes, sql, parameters);
 
   @override
@@ -52,7 +52,7 @@ abstract base class ReadMethods implements ReadContext {
     T Function(ResultRow row) map,
   ) async => await _limited(scopeFor(Zone.current), (scope, token) async {
     final rows = await scope.send(
-      Call(_retained),
+      Call((reply, _) => RetainedBytes(reply)),
       Operation.select,
       token,
       sql: sql,
@@ -64,17 +64,14 @@ abstract base class ReadMethods implements ReadContext {
   @override
   Stream<ResultSet> selectChunks(
     String sql, [
-    Object parameters = const <Object?>[],
+    Object parameters = noParameters,
     int rowsPerChunk = 1000,
   ]) {
     final (zone, callerTrace) = (Zone.current, StackTrace.current);
     final captured = attempt(() {
       if (rowsPerChunk >= 1) return Captured.of(parameters);
-      throw ArgumentError.value(
-        rowsPerChunk,
-        'rowsPerChunk',
-        'Must be at least 1',
-      );
+      const rule = 'Must be at least 1';
+      throw ArgumentError.value(rowsPerChunk, 'rowsPerChunk', rule);
     });
     return Stream<ResultSet>.multi((controller) async {
       try {
@@ -103,7 +100,7 @@ abstract base class ReadMethods implements ReadContext {
       final zone = Zone.current;
       final scope = scopeFor(zone);
       if (_limits != null || !scope.isPlain) {
-        return _runSupervised(scope, operation, decode, sql, parameters);
+        return _runSupervised(scope, operation, Call(decode), sql, parameters);
       }
       final call = DirectCall<T>(decode, zone);
       scope.submit(call, operation, 0, null, sql, parameters);
@@ -116,21 +113,14 @@ abstract base class ReadMethods implements ReadContext {
   Future<T> _runSupervised<T>(
     Scope scope,
     Operation operation,
-    Decode<T> decode,
+    Call call,
     String sql,
     Object parameters,
-  ) async => unwrap<T>(
-    await _limited(
-      scope,
-      (scope, token) => scope.send(
-        Call(decode),
-        operation,
-        token,
-        sql: sql,
-        parameters: parameters,
-      ),
-    ),
-  );
+  ) async {
+    Future<Object?> send(Scope scope, CancelToken? token) =>
+        scope.send(call, operation, token, sql: sql, parameters: parameters);
+    return unwrap<T>(await _limited(scope, send));
+  }
 
   /// Runs [work] under a token of its own, if it or its scope has limits.
   Future<T> _limited<T>(
@@ -154,10 +144,8 @@ abstract base class WriteMethods extends ReadMethods implements WriteContext {
   WriteMethods([super._limits]);
 
   @override
-  Future<WriteResult> execute(
-    String sql, [
-    Object parameters = const <Object?>[],
-  ]) => _run<WriteResult>(Operation.execute, _writeResult, sql, parameters);
+  Future<WriteResult> execute(String sql, [Object parameters = noParameters]) =>
+      _run<WriteResult>(Operation.execute, _writeResult, sql, parameters);
 
   @override
   Future<int> executeBatch(String sql, Iterable<Object> parameterSets) async =>
@@ -221,8 +209,6 @@ ResultRow? _firstRow(Reply reply, SqlSlot? slot) =>
     _rows(reply, slot).firstOrNull;
 
 Uint8List _bytes(Reply reply, SqlSlot? _) => reply.takeBytes();
-
-RetainedBytes _retained(Reply reply, SqlSlot? _) => RetainedBytes(reply);
 
 WriteResult _writeResult(Reply reply, SqlSlot? slot) =>
     reply.takeWriteResult(slot);

@@ -6,8 +6,7 @@ import '../channel/wait_policy.dart';
 import '../tuning.dart' as tuning;
 import 'scope_zone.dart';
 
-/// Bounds a handle's snapshots and cursors, since each keeps a connection and
-/// its two descriptors.
+/// Bounds how many snapshots and cursors of a handle are open at once.
 ///
 /// Their bodies may wait for each other, so a permit also expires: one that stays
 /// open for long keeps its connection, but no longer holds up the next.
@@ -49,13 +48,11 @@ final class ReaderPermits {
       _timer?.cancel();
       _timer = null;
     } else {
-      _timer ??= Zone.root.createTimer(
-        const Duration(microseconds: tuning.permitMicros ~/ 4),
-        () {
-          _timer = null;
-          _advance();
-        },
-      );
+      const pause = Duration(microseconds: tuning.permitMicros ~/ 4);
+      _timer ??= Zone.root.createTimer(pause, () {
+        _timer = null;
+        _advance();
+      });
     }
   }
 }

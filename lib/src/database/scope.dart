@@ -1,3 +1,8 @@
+/// A scope is open, locked or ended. While it is locked, by a nested level or
+/// for its commit, its requests and later locks queue in order. It has ended
+/// once its body has: no new call may use it, but those queued still run.
+library;
+
 import 'dart:async';
 import 'dart:collection';
 
@@ -74,18 +79,10 @@ final class Scope {
     bool isCancellable = false,
   }) {
     token?.throwIfCancelled();
-    final mayCancel = isCancellable || token != null || _blocker != null;
-    submit(
-      call,
-      operation,
-      mayCancel ? RequestFlag.cancellable : 0,
-      fields,
-      sql,
-      parameters,
-    );
-    return token == null && _blocker == null
-        ? call.outcome
-        : _supervise(call, operation, token);
+    final isSupervised = token != null || _blocker != null;
+    final flags = isCancellable || isSupervised ? RequestFlag.cancellable : 0;
+    submit(call, operation, flags, fields, sql, parameters);
+    return isSupervised ? _supervise(call, operation, token) : call.outcome;
   }
 
   /// Whether its calls need no more than [submit].
@@ -137,11 +134,8 @@ final class Scope {
   /// Drops [call] if it waits, and interrupts it if it runs. It still gets an answer.
   void cancel(Call call, [QueryCancelledException? reason]) {
     if (call.isAnswered) return;
-    if (call.id == 0) {
-      call.abort(const Failure(QueryCancelledException(timedOut: false)));
-    } else {
-      handle.channel.cancel(call.id, isTransaction ? reason : null);
-    }
+    if (call.id == 0) return call.abort(const Failure(aborted));
+    handle.channel.cancel(call.id, isTransaction ? reason : null);
   }
 
   Future<Object?> _supervise(
@@ -152,7 +146,9 @@ final class Scope {
     final unwatch = token?.onCancel(() {
       cancel(call, token.reason);
       // SQLite cannot be stopped in mid-sort, but a read has no outcome to wait for.
-      if (_selects.contains(operation)) call.abort(Failure(token.reason!));
+      if (operation case .select || .selectFirst || .selectJson) {
+        call.abort(Failure(token.reason!));
+      }
     });
     // The body may be waiting for this call, and then neither would ever end.
     final timer = _blocker == null
@@ -199,12 +195,6 @@ final class Scope {
     if (waiting.isNotEmpty) _waiting = waiting..addAll(_waiting!);
   }
 }
-
-const Set<Operation> _selects = {
-  Operation.select,
-  Operation.selectFirst,
-  Operation.selectJson,
-};
 
 const SqlException _lockedByOwnTransaction = SqlException(
   'database is locked: this call comes from the body of a transaction that '

@@ -1,3 +1,11 @@
+/// A transaction begins, runs its body in a new scope, and ends. A nested one
+/// is a savepoint, and keeps the outer scope locked throughout.
+///
+/// Its place among the writes is fixed at the call. It ends after every call
+/// that its body started, and commits only if the body returned and its token
+/// is not cancelled. Cancellation does not wait for the body, whose calls fail.
+library;
+
 import '../cancel_token.dart';
 import '../channel/call.dart';
 import '../wire/wire.dart';

@@ -3,7 +3,7 @@ import 'dart:collection';
 import 'dart:developer';
 
 import '../channel/call.dart';
-import '../results/query_trace.dart';
+import '../results/results.dart';
 import '../wire/wire.dart';
 import 'listeners.dart';
 
@@ -79,10 +79,7 @@ final class Feeds implements Receiver {
 
   @override
   void abort(Failure failure) {
-    for (final controller in <MultiStreamController<Object>>[
-      ..._ofChanges,
-      ..._ofTraces,
-    ]) {
+    for (final controller in [..._ofChanges, ..._ofTraces]) {
       controller
         ..addError(failure.error)
         ..close().ignore();

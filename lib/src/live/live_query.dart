@@ -1,10 +1,14 @@
+/// A listener waits for an event, delivers it, and acknowledges it. Only then
+/// does the core send the next. One that is paused drops the event, and says so
+/// on resuming. So it costs nothing meanwhile, and then gets the latest state.
+library;
+
 import 'dart:async';
 import 'dart:typed_data';
 
 import '../channel/call.dart';
 import '../channel/channel.dart';
-import '../results/result_diff.dart';
-import '../results/result_set.dart';
+import '../results/results.dart';
 import '../wire/wire.dart';
 import 'listeners.dart';
 
@@ -14,10 +18,10 @@ import 'listeners.dart';
 Stream<T> liveQuery<T extends Object>(
   Listeners listeners,
   String sql,
-  Object parameters, {
-  required String? key,
-  required int Function() requestFlags,
-}) {
+  Object parameters,
+  String? key,
+  int Function() requestFlags,
+) {
   final callerTrace = StackTrace.current;
   final captured = attempt(() => Captured.of(parameters));
   return listeners.stream<T>(wantsPolling: true, (controller) {
@@ -31,8 +35,6 @@ Stream<T> liveQuery<T extends Object>(
   });
 }
 
-/// The core sends one event, and the next only after it is acknowledged. So a
-/// paused listener costs nothing, and resumes with the latest state.
 final class _Listener<T extends Object> implements Receiver {
   _Listener(this._channel, this._controller, this._callerTrace);
 

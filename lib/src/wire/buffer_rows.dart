@@ -2,7 +2,7 @@ import 'dart:collection';
 import 'dart:convert';
 import 'dart:typed_data';
 
-import '../results/result_set.dart';
+import '../results/results.dart';
 import 'columns.dart';
 import 'protocol.dart';
 

@@ -1,8 +1,7 @@
 import 'dart:collection';
 import 'dart:typed_data';
 
-import '../results/result_diff.dart';
-import '../results/result_set.dart';
+import '../results/results.dart';
 import 'protocol.dart';
 
 /// The changes of a diff, each built when it is read: a first diff has as many

@@ -65,7 +65,6 @@ base class Encoder {
   }
 
   /// Appends a flag.
-  // ignore: avoid_positional_boolean_parameters
   void flag(bool value) => u8(value ? 1 : 0);
 
   /// Appends 32 bits.

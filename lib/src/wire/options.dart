@@ -129,9 +129,6 @@ void encodeEncryption(Encoder encoder, Encryption? encryption) {
 
 void _encodeExtension(Encoder encoder, SqliteExtension extension) {
   encoder.optionalText(extension._path);
-  if (extension._path == null) {
-    encoder.i64(extension._address);
-  } else {
-    encoder.optionalText(extension._entryPoint);
-  }
+  if (extension._path == null) return encoder.i64(extension._address);
+  encoder.optionalText(extension._entryPoint);
 }

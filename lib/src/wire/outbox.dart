@@ -60,19 +60,17 @@ final class Outbox extends Encoder {
     use(Uint8List(0));
   }
 
-  /// Writes a frame of [fields], [sql] and [parameters], or none if encoding
-  /// throws. Returns the slot of [sql], whose text goes first if it is new.
+  /// Writes a whole frame, or nothing if encoding throws.
   @pragma('vm:prefer-inline')
-  SqlSlot? frame(
+  void frame(
     Operation operation,
     int id,
-    Fields? fields, {
+    Fields? fields, [
     int session = 0,
     int flags = 0,
-    String? sql,
+    SqlSlot? slot,
     Object? parameters,
-  }) {
-    final slot = sql == null ? null : _slots[sql] ?? _define(sql);
+  ]) {
     final before = length;
     try {
       final start = _openFrame(operation, id, session, flags);
@@ -84,7 +82,6 @@ final class Outbox extends Encoder {
       length = before;
       rethrow;
     }
-    return slot;
   }
 
   @pragma('vm:prefer-inline')
@@ -112,7 +109,10 @@ final class Outbox extends Encoder {
     }
   }
 
-  @pragma('vm:never-inline')
+  /// The slot of [sql]. Sends the text first if it is new.
+  @pragma('vm:prefer-inline')
+  SqlSlot slotFor(String sql) => _slots[sql] ?? _define(sql);
+
   SqlSlot _define(String sql) {
     final isCached = sql.length <= tuning.maxCachedSqlLength;
     final isFull = _slots.length == statementSlots - 1;

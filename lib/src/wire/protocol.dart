@@ -46,6 +46,7 @@ abstract final class RequestFlag {
   static const int besideTransaction = 4;
 }
 
+/// What precedes a bound value.
 enum ParameterType { none, integer, real, text, blob, list }
 
 abstract final class ReplyFlag {
@@ -60,6 +61,7 @@ enum ReplyKind { done, failed, progress, diff, changes, trace }
 /// What kind of error a reply reports.
 enum FailureKind { sql, argument, state, closed, cancelled, newerFile }
 
+/// What one edit of a diff does.
 enum ChangeKind { inserted, removed, updated, moved }
 
 /// Not an enum, since a `switch` on the code needs constants.

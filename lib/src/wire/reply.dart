@@ -2,9 +2,7 @@ import 'dart:convert';
 import 'dart:typed_data';
 
 import '../errors.dart';
-import '../results/diagnostics.dart';
-import '../results/query_trace.dart';
-import '../results/write_result.dart';
+import '../results/results.dart';
 import 'buffer_rows.dart';
 import 'failure.dart';
 import 'outbox.dart';
@@ -24,9 +22,7 @@ final class Reply {
   int position = 0;
 
   /// What a cancelled request reports. The core does not know why it was.
-  QueryCancelledException cancellation = const QueryCancelledException(
-    timedOut: false,
-  );
+  QueryCancelledException cancellation = aborted;
 
   /// The length of the frame.
   int get frameBytes => _data.getUint32(position, Endian.little);
@@ -158,9 +154,7 @@ final class _Decoder {
   int _position = 0;
 
   bool flag() => _bytes[_position++] != 0;
-
   int u32() => _data.getUint32((_position += 4) - 4, Endian.little);
-
   int i64() => _data.getInt64((_position += 8) - 8, Endian.little);
 
   String text() {

@@ -1,7 +1,7 @@
 import 'dart:isolate';
 
 import '../../cancel_token.dart';
-import '../../results/result_set.dart';
+import '../../results/results.dart';
 import '../../wire/wire.dart';
 import 'retained_bytes.dart';
 

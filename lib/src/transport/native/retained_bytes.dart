@@ -35,24 +35,18 @@ final class RetainedBytes {
   }
 }
 
-final Pointer<Void> _release =
-    Native.addressOf<
-          NativeFunction<Void Function(Pointer<Void>, Pointer<Void>)>
-        >(release)
-        .cast();
+typedef _Release = NativeFunction<Void Function(Pointer<Void>, Pointer<Void>)>;
+final Pointer<Void> _release = Native.addressOf<_Release>(release).cast();
 
-typedef _AttachFinalizer =
-    Pointer<Void> Function(Object, Pointer<Void>, int, Pointer<Void>);
+/// One signature for the C side and the Dart side.
+typedef _Attach<Value, Bytes> =
+    Pointer<Void> Function(Value, Pointer<Void>, Bytes, Pointer<Void>);
 
 /// The finalizer of `asTypedList` runs when its isolate exits, even if
 /// `Isolate.exit` has passed the bytes on. This one waits for the collector.
-final _AttachFinalizer _attachFinalizer = _dartApi('Dart_NewFinalizableHandle')
-    .cast<
-      NativeFunction<
-        Pointer<Void> Function(Handle, Pointer<Void>, IntPtr, Pointer<Void>)
-      >
-    >()
-    .asFunction<_AttachFinalizer>();
+final _Attach<Object, int> _attachFinalizer = _dartApi(
+  'Dart_NewFinalizableHandle',
+).cast<NativeFunction<_Attach<Handle, IntPtr>>>().asFunction();
 
 /// Finds a function in the table that `dart_api_dl.h` is built on.
 Pointer<Void> _dartApi(String name) {

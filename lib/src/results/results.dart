@@ -1,0 +1,5 @@
+export 'diagnostics.dart';
+export 'query_trace.dart';
+export 'result_diff.dart';
+export 'result_set.dart';
+export 'write_result.dart';
