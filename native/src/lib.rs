@@ -1,9 +1,37 @@
-//! The native core of livelite. Each module uses only those below it:
-//! `ffi`, `engine`, `live`, `wire`, `sqlite`, `platform`.
+//! The native core of livelite. `doc/architecture.md` has a map and a glossary.
+//!
+//! Each module uses only those below it in this list, which `tests/layout.rs` checks.
+
+mod ffi;
 
 pub mod engine;
-mod ffi;
+
+pub mod driver;
+
+mod scheduler;
+
+mod writer;
+
+mod reader;
+
+mod context;
+
+mod files;
+
+mod subscriptions;
+
+mod exec;
+
+mod client;
+
 pub mod live;
-mod platform;
-pub mod sqlite;
+
+pub mod sql;
+
 pub mod wire;
+
+pub mod sqlite;
+
+mod platform;
+
+mod tuning;

@@ -3,8 +3,8 @@
 #![no_main]
 
 use libfuzzer_sys::fuzz_target;
-use livelite::engine::analyse;
 use livelite::live::{Outline, Tokens};
+use livelite::sql::analyse;
 
 fuzz_target!(|sql: &str| {
     if let Ok(traits) = analyse(sql) {

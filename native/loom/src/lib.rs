@@ -2,7 +2,7 @@
 
 #![cfg(test)]
 
-mod hatch;
+mod spin_slot;
 mod ticket;
 
 mod sqlite {

@@ -5,7 +5,7 @@ use loom::thread;
 
 use self::subject::Ticket;
 
-#[path = "../../src/engine/ticket.rs"]
+#[path = "../../src/client/ticket.rs"]
 mod subject;
 
 /// Runs `worker` against `canceller`. Each says whether it answers the request.

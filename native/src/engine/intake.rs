@@ -1,53 +1,57 @@
 //! A client's way into its engine.
 //!
-//! If a worker is lingering, a short request goes through the hatch and that
-//! worker sorts it, so that the engine's state stays in one core's cache.
+//! If a worker is lingering, a short request goes through the spin slot and that
+//! worker routes it, so that the engine's state stays in one core's cache.
 //! Otherwise the caller does.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
+use std::sync::{Arc, Weak};
 
-use super::client::Client;
-use super::hatch::{Hatch, OwnLine};
-use super::job::internal_error;
-use super::mailbox::{Mailbox, Waker};
-use super::sorter::Sorter;
-use super::spin::{Waiter, spin_until};
-use super::worker::survives;
+use crossbeam_utils::CachePadded;
+
+use super::router::Router;
+use super::tasks::survives;
+use crate::client::{Client, Mailbox, Waker, internal_error};
+use crate::driver::{Driver, Inlet};
+use crate::platform::spin::{Waiter, spin_until};
+use crate::platform::spin_slot::SpinSlot;
 use crate::platform::sync::{Mutex, MutexGuard};
 use crate::sqlite::Result;
+use crate::tuning::WORKER_RETURN;
 use crate::wire::bytes::Decoder;
 use crate::wire::request::{self, Request};
-
-const WORKER_RETURN: Duration = Duration::from_micros(3);
 
 /// Dropping it gives back all that the client holds.
 pub struct Intake {
     client: Arc<Client>,
-    inlet: Arc<Inlet>,
+    shared: Arc<SharedPart>,
 }
 
 /// The part that a lingering worker shares.
-pub struct Inlet {
-    /// Emptied only under the sorter's lock, which keeps requests in order.
-    pub hatch: Hatch,
-    sorter: Mutex<Sorter>,
+struct SharedPart {
+    /// Emptied only under the router's lock, which keeps requests in order.
+    spin_slot: SpinSlot,
+    router: Mutex<Router>,
     client: Arc<Client>,
-    /// A worker lost requests from the hatch, which will get no reply.
-    has_failed: OwnLine<AtomicBool>,
+    /// A worker lost requests from the spin slot, which will get no reply.
+    has_failed: CachePadded<AtomicBool>,
 }
 
 impl Intake {
     pub fn new(waker: Waker) -> Self {
+        Self::on(Driver::Threads, waker)
+    }
+
+    /// `driver` runs the engine if this client is the one to start it.
+    pub fn on(driver: Driver, waker: Waker) -> Self {
         let client = Arc::new(Client::new(waker));
-        let inlet = Arc::new_cyclic(|inlet| Inlet {
-            hatch: Hatch::default(),
-            sorter: Mutex::new(Sorter::new(client.clone(), inlet.clone())),
+        let shared = Arc::new_cyclic(|shared: &Weak<SharedPart>| SharedPart {
+            spin_slot: SpinSlot::default(),
+            router: Mutex::new(Router::new(client.clone(), shared.clone(), driver)),
             client: client.clone(),
-            has_failed: OwnLine::default(),
+            has_failed: CachePadded::default(),
         });
-        Self { client, inlet }
+        Self { client, shared }
     }
 
     pub fn mailbox(&self) -> &Mailbox {
@@ -60,7 +64,7 @@ impl Intake {
         if self.offer(&frames) {
             Ok(())
         } else {
-            self.inlet.catch_up()?.submit(frames)
+            self.shared.catch_up()?.submit(frames)
         }
     }
 
@@ -69,13 +73,13 @@ impl Intake {
         if self.offer(frames) {
             Ok(())
         } else {
-            self.inlet.catch_up()?.submit_copy(frames)
+            self.shared.catch_up()?.submit_copy(frames)
         }
     }
 
     /// The error that `submit` could not return, because a worker met it.
     pub fn check(&self) -> Result<()> {
-        if self.inlet.has_failed.0.load(Ordering::Acquire) {
+        if self.shared.has_failed.load(Ordering::Acquire) {
             return Err(internal_error());
         }
         Ok(())
@@ -84,7 +88,7 @@ impl Intake {
     /// Says whether the caller is still in the synchronous code that submits.
     /// A commit group waits a moment for the rest of such a burst.
     pub fn note_burst(&self, goes_on: bool) {
-        let burst = &self.client.burst.0;
+        let burst = &self.client.burst;
         match burst.load(Ordering::Relaxed) {
             0 if !goes_on => {}
             count => burst.store(
@@ -97,38 +101,47 @@ impl Intake {
     /// Gives a worker that has just replied a moment to start lingering. Going
     /// round it would pull its state to this core, and make it late next time too.
     pub fn await_worker(&self) {
-        spin_until(Waiter::Caller, WORKER_RETURN, || self.inlet.hatch.is_open());
+        spin_until(Waiter::Caller, WORKER_RETURN, || {
+            self.shared.spin_slot.is_open()
+        });
     }
 
     fn offer(&self, frames: &[u8]) -> bool {
-        frames.len() <= Hatch::BYTES && are_routine(frames) && self.inlet.hatch.offer(frames)
+        frames.len() <= SpinSlot::BYTES
+            && are_routine(frames)
+            && self.shared.spin_slot.offer(frames)
     }
 }
 
 impl Drop for Intake {
     fn drop(&mut self) {
         self.client.mailbox.disconnect();
-        self.inlet.sorter.lock().leave(None);
+        self.shared.router.lock().leave(None);
     }
 }
 
-impl Inlet {
-    /// Sorts what is in the hatch, on a worker.
-    pub fn take_in(&self) {
+impl Inlet for SharedPart {
+    fn slot(&self) -> &SpinSlot {
+        &self.spin_slot
+    }
+
+    fn take_in(&self) {
         if survives(|| self.catch_up().is_ok()) != Some(true) {
-            self.has_failed.0.store(true, Ordering::Release);
+            self.has_failed.store(true, Ordering::Release);
             survives(|| self.client.mailbox.wake());
         }
     }
+}
 
-    /// Sorts what is in the hatch, and returns the sorter for what comes after it.
-    fn catch_up(&self) -> Result<MutexGuard<'_, Sorter>> {
-        let (mut sorter, mut frames) = (self.sorter.lock(), [0; Hatch::BYTES]);
-        let length = self.hatch.take(&mut frames);
+impl SharedPart {
+    /// Routes what is in the spin slot, and returns the router for what comes after it.
+    fn catch_up(&self) -> Result<MutexGuard<'_, Router>> {
+        let (mut router, mut frames) = (self.router.lock(), [0; SpinSlot::BYTES]);
+        let length = self.spin_slot.take(&mut frames);
         if length > 0 {
-            sorter.submit_copy(&frames[..length])?;
+            router.submit_copy(&frames[..length])?;
         }
-        Ok(sorter)
+        Ok(router)
     }
 }
 
@@ -158,7 +171,7 @@ mod tests {
     use crate::wire::bytes::Encode;
 
     #[test]
-    fn a_request_that_a_worker_cannot_sort_breaks_the_intake() {
+    fn a_request_that_a_worker_cannot_route_breaks_the_intake() {
         let (wake, wakes) = channel();
         let mut intake = Intake::new(Box::new(move || wake.send(()).unwrap()));
         let mut of_undefined_statement = vec![request::operation::SELECT];
@@ -166,10 +179,10 @@ mod tests {
         let mut frames = Vec::new();
         frames.put_bytes(&of_undefined_statement);
 
-        intake.inlet.hatch.open();
+        intake.shared.spin_slot.open();
         intake.submit(frames).unwrap();
         intake.check().unwrap();
-        intake.inlet.take_in();
+        intake.shared.take_in();
         wakes.try_recv().unwrap();
         assert!(intake.check().is_err());
     }

@@ -6,12 +6,7 @@ use crate::engine::Intake;
 use crate::sqlite::Result;
 use crate::wire::buffer::Buffer;
 use crate::wire::bytes::malformed;
-
-/// Dart has these constants too.
-const INBOX_BYTES: usize = 64 << 10;
-const OUTBOX_BYTES: usize = 64 << 10;
-/// Collect nothing; another exchange follows.
-const SUBMIT_ONLY: isize = -1;
+use crate::wire::{INBOX_BYTES, OUTBOX_BYTES, SUBMIT_ONLY};
 
 /// A `Dart_CObject`. All zeros is Dart's null, which is all a wake-up needs.
 #[repr(C)]

@@ -90,7 +90,7 @@ pub unsafe extern "C" fn livelite_exchange(
 /// Whether a worker can run while the caller does, so that it pays to submit early.
 #[unsafe(no_mangle)]
 pub extern "C" fn livelite_has_spare_core() -> bool {
-    guarded(false, crate::engine::can_spin)
+    guarded(false, crate::platform::spin::is_possible)
 }
 
 /// Keeps a shared buffer beyond the next exchange, until `livelite_release`.

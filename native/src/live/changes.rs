@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use super::columns::Columns;
 use super::interest::{Interest, TableInterest, table_key};
-use super::key::{Key, Probe};
+use super::key::{Probe, ValueHash};
 use super::watch::TableWatch;
 use crate::sqlite::{Operation, PreUpdate, Value};
 
@@ -36,7 +36,7 @@ pub(super) struct TableChanges {
     pub knows_rows: bool,
     versions: Vec<Version>,
     /// For each version, one key per probe of `interest`.
-    keys: Vec<Key>,
+    keys: Vec<ValueHash>,
 }
 
 #[derive(Clone, Copy)]
@@ -50,7 +50,7 @@ struct Version {
 pub(super) struct RowVersion<'a> {
     pub changed: Columns,
     probes: &'a [Probe],
-    pub keys: &'a [Key],
+    pub keys: &'a [ValueHash],
     pub rowid: i64,
     pub cause: u64,
 }

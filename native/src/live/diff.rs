@@ -3,31 +3,8 @@
 use foldhash::{HashMap, HashMapExt};
 
 use crate::sqlite::{Error, Result};
+use crate::wire::reply::Change;
 use crate::wire::rows::{Cell, Rows};
-
-/// One edit. Its indexes refer to the list as the edits before it have left it;
-/// `row` numbers a row of the current result, and `previous_row` one of the previous.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Change {
-    Removed {
-        index: u32,
-        previous_row: u32,
-    },
-    Inserted {
-        index: u32,
-        row: u32,
-    },
-    Updated {
-        index: u32,
-        row: u32,
-    },
-    /// Takes out the row at `from`, then puts it in at `to`.
-    Moved {
-        from: u32,
-        to: u32,
-        row: u32,
-    },
-}
 
 /// Matches rows by the column `key`, and gives removals, then inserts and the
 /// fewest moves, then updates.

@@ -5,7 +5,7 @@ use sqlite3_parser::lexer::sql::TokenType::TK_WITH;
 use super::key::{Collation, Probe};
 use super::outline::{ColumnName, Comparison, Condition, Operand, Outline};
 use super::tokens::Tokens;
-use crate::sqlite::catalog::{self, Affinity, Kind, Relation, Table};
+use crate::sqlite::catalog::{self, Affinity, Relation, RelationKind, Table};
 use crate::sqlite::{Connection, Result};
 use crate::wire::parameters::write_value;
 
@@ -33,7 +33,7 @@ struct Field {
 }
 
 /// An outline whose sources have been looked up.
-pub struct Scope<'a> {
+pub struct Sources<'a> {
     outline: &'a Outline,
     /// `None` for a source that is not an ordinary table.
     tables: Vec<Option<Table>>,
@@ -41,7 +41,7 @@ pub struct Scope<'a> {
     is_only_use: Vec<bool>,
 }
 
-impl<'a> Scope<'a> {
+impl<'a> Sources<'a> {
     pub fn new(connection: &Connection, tokens: &Tokens<'_>, outline: &'a Outline) -> Result<Self> {
         let names = tokens.name_counts();
         let count = |name: &str| names.get(&name.to_ascii_lowercase()).map_or(0, |&n| n);
@@ -63,7 +63,7 @@ impl<'a> Scope<'a> {
         let may_use_view = !is_flat
             && catalog::relations(connection)?
                 .iter()
-                .any(|relation| relation.kind == Kind::View && count(&relation.name) > 0);
+                .any(|relation| relation.kind == RelationKind::View && count(&relation.name) > 0);
         let is_only_use = |table: &Table| {
             if is_flat {
                 let same = |other: &&Table| other.relation == table.relation;

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use super::changes::{ChangeSet, TableChanges};
 use super::columns::Columns;
 use super::interest::{Interest, TableInterest, TableKey};
-use super::key::{Key, Probe};
+use super::key::{Probe, ValueHash};
 use super::ranges::Ranges;
 use super::watch::{TableWatch, Term, Watch};
 
@@ -28,7 +28,7 @@ pub struct Index {
 #[derive(Default)]
 struct TableIndex {
     watches: HashMap<u64, (TableWatch, Filing)>,
-    by_key: BTreeSet<(Key, u64)>,
+    by_key: BTreeSet<(ValueHash, u64)>,
     by_rowid: Ranges,
     by_columns: HashMap<Columns, HashSet<u64>>,
     /// How many watches read each set of columns, and how many terms use each probe.
@@ -191,7 +191,7 @@ impl TableIndex {
         interest.clone()
     }
 
-    fn with_key(&self, key: Key) -> impl Iterator<Item = u64> {
+    fn with_key(&self, key: ValueHash) -> impl Iterator<Item = u64> {
         let entries = self.by_key.range((key, 0)..=(key, u64::MAX));
         entries.map(|&(_, id)| id)
     }

@@ -8,7 +8,7 @@ use foldhash::quality::FixedState;
 use crate::sqlite::catalog::Affinity;
 use crate::sqlite::{Connection, Value};
 
-pub type Key = u64;
+pub type ValueHash = u64;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Collation {
@@ -39,7 +39,7 @@ pub enum Probe {
 
 impl Probe {
     /// The key of a value as it is stored.
-    pub fn key(self, value: Value<'_>) -> Key {
+    pub fn key(self, value: Value<'_>) -> ValueHash {
         let mut hasher = FixedState::default().build_hasher();
         self.hash(&mut hasher);
         match value {
@@ -82,7 +82,7 @@ impl Probe {
         connection: &Connection,
         affinity: Affinity,
         operand: Value<'_>,
-        keys: &mut Vec<Key>,
+        keys: &mut Vec<ValueHash>,
     ) -> Option<()> {
         match (affinity, operand) {
             (_, Value::Text(text)) if !is_plain_text(text) => return None,

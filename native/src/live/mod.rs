@@ -25,7 +25,7 @@ mod watch;
 mod tests;
 
 pub use changes::ChangeSet;
-pub use diff::{Change, diff};
+pub use diff::diff;
 pub use index::Index;
 pub use interest::Interest;
 pub use outline::Outline;

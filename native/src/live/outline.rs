@@ -10,7 +10,8 @@ use sqlite3_parser::lexer::sql::Parser;
 use sqlite3_parser::{Bump, FallibleIterator};
 
 use super::key::Collation;
-use super::tokens::{Tokens, unquote};
+use super::tokens::Tokens;
+use crate::sql::tokens::unquote;
 
 const MAX_TOKENS: usize = 200_000;
 const MAX_NESTING: usize = 100;

@@ -2,7 +2,7 @@ use sqlite3_parser::lexer::sql::TokenType::{TK_OVER, TK_VARIABLE};
 
 use super::bytecode::Program;
 use super::columns::Columns;
-use super::filters::{Filter, Scope};
+use super::filters::{Filter, Sources};
 use super::interest::{TableKey, table_key};
 use super::key::Probe;
 use super::outline::Outline;
@@ -71,7 +71,7 @@ fn plan_tables(
     }
     let outline = Outline::new(tokens);
     let scope = match &outline {
-        Some(outline) => Some(Scope::new(connection, tokens, outline).ok()?),
+        Some(outline) => Some(Sources::new(connection, tokens, outline).ok()?),
         None => None,
     };
     let filters = scope
@@ -109,7 +109,7 @@ fn plan_tables(
 fn ignores_scan_order(
     tokens: &Tokens<'_>,
     outline: &Outline,
-    scope: &Scope<'_>,
+    scope: &Sources<'_>,
     program: &Program,
 ) -> bool {
     let is_sorted = !program.aggregates && !tokens.has(TK_OVER) && scope.is_sorted_by_rowid();

@@ -8,6 +8,8 @@ use sqlite3_parser::lexer::sql::TokenType::{self, *};
 use sqlite3_parser::lexer::sql::Tokenizer;
 
 use super::columns::Columns;
+use crate::sql::numbering::Numbering;
+use crate::sql::tokens::unquote;
 use crate::sqlite::catalog::Table;
 
 pub(super) struct Token<'a> {
@@ -19,16 +21,6 @@ impl<'a> Token<'a> {
     /// Keywords and strings can be names too, so any token has one.
     pub fn name(&self) -> Cow<'a, str> {
         unquote(self.text)
-    }
-}
-
-/// Strips the quotes of an identifier or a string.
-pub(super) fn unquote(text: &str) -> Cow<'_, str> {
-    let inside = || text.get(1..text.len() - 1).unwrap_or_default();
-    match text.as_bytes().first() {
-        Some(b'[') => inside().into(),
-        Some(b'"' | b'\'' | b'`') => inside().replace(&text[..1].repeat(2), &text[..1]).into(),
-        _ => text.into(),
     }
 }
 
@@ -119,17 +111,10 @@ impl<'a> Tokens<'a> {
     /// The statement with each parameter spelt `?N`, as SQLite numbers them.
     pub(super) fn with_parameters_numbered(&self) -> Option<String> {
         let mut sql = String::new();
-        let mut named = HashMap::default();
-        let mut highest = 0u32;
+        let mut numbering = Numbering::default();
         for token in &self.0 {
             if token.kind == TK_VARIABLE {
-                let next = highest.checked_add(1)?;
-                let number = match token.text.strip_prefix('?') {
-                    Some("") => next,
-                    Some(digits) => digits.parse().ok()?,
-                    None => *named.entry(token.text).or_insert(next),
-                };
-                highest = highest.max(number);
+                let number = numbering.index_of(token.text).checked_add(1)?;
                 sql.push('?');
                 sql.push_str(itoa::Buffer::new().format(number));
             } else {

@@ -8,7 +8,7 @@ use super::bytecode::Program;
 use super::reads::{TableRead, direct_reads};
 use super::tokens::Tokens;
 use crate::sqlite::Connection;
-use crate::sqlite::catalog::{self, Kind, Relation};
+use crate::sqlite::catalog::{self, Relation, RelationKind};
 
 /// Table-valued functions whose rows depend on their arguments alone.
 const PURE_FUNCTIONS: [&str; 5] = [
@@ -57,7 +57,7 @@ fn reads_within(
         }
     }
     for table in &relations {
-        if table.kind != Kind::Virtual || !is_opened(&table.quoted()) {
+        if table.kind != RelationKind::Virtual || !is_opened(&table.quoted()) {
             continue;
         }
         for source in sources(connection, table, &relations)? {

@@ -3,7 +3,7 @@ use std::ops::RangeInclusive;
 use super::columns::Columns;
 use super::filters::Filter;
 use super::interest::TableKey;
-use super::key::{Key, Probe};
+use super::key::{Probe, ValueHash};
 use super::outline::Comparison;
 use crate::sqlite::{Connection, Value};
 use crate::wire::parameters::{Argument, List};
@@ -33,7 +33,7 @@ pub(super) struct TableWatch {
 pub(super) struct Term {
     pub probe: Probe,
     /// Sorted, without repeats.
-    pub keys: Box<[Key]>,
+    pub keys: Box<[ValueHash]>,
 }
 
 impl TableWatch {

@@ -1,7 +1,8 @@
-//! Starting the core's threads.
+//! The core's threads.
 
-/// SQLite's deepest allowed SQL needs a few megabytes. Untouched pages cost nothing.
-const STACK_BYTES: usize = 8 << 20;
+pub use std::thread::sleep;
+
+use crate::tuning::STACK_BYTES;
 
 pub fn spawn(work: impl FnOnce() + Send + 'static) -> std::io::Result<()> {
     std::thread::Builder::new()

@@ -13,7 +13,7 @@ pub fn quote(name: &str) -> String {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
+pub enum RelationKind {
     Table,
     View,
     Virtual,
@@ -26,7 +26,7 @@ pub enum Kind {
 pub struct Relation {
     pub schema: String,
     pub name: String,
-    pub kind: Kind,
+    pub kind: RelationKind,
     pub has_rowid: bool,
     is_strict: bool,
 }
@@ -91,10 +91,10 @@ fn relation(row: &Row<'_>) -> Relation {
         schema: text(row, 0),
         name: text(row, 1),
         kind: match &*row.get(2).lossy_text() {
-            "table" => Kind::Table,
-            "shadow" => Kind::Shadow,
-            "virtual" => Kind::Virtual,
-            _ => Kind::View,
+            "table" => RelationKind::Table,
+            "shadow" => RelationKind::Shadow,
+            "virtual" => RelationKind::Virtual,
+            _ => RelationKind::View,
         },
         has_rowid: number(row, 4) == 0,
         is_strict: number(row, 5) != 0,
@@ -162,13 +162,13 @@ impl Relation {
     }
 
     pub fn has_records(&self) -> bool {
-        matches!(self.kind, Kind::Table | Kind::Shadow)
+        matches!(self.kind, RelationKind::Table | RelationKind::Shadow)
     }
 
     /// The name of a shadow table's virtual table.
     pub fn owner(&self) -> Option<&str> {
         let (owner, _) = self.name.rsplit_once('_')?;
-        (self.kind == Kind::Shadow).then_some(owner)
+        (self.kind == RelationKind::Shadow).then_some(owner)
     }
 }
 

@@ -1,18 +1,28 @@
+//! A connection, and running SQL of the core's own on it.
+
 use std::ffi::{CStr, CString, c_char, c_int};
 use std::ptr::{self, NonNull};
+use std::rc::Rc;
 
 use super::catalog::quote;
 use super::statement::outlasting_schema_changes;
 use super::{Error, Result, Row, Statement, Value, sys};
 
-/// An open SQLite connection.
-pub struct Connection {
-    db: NonNull<sys::sqlite3>,
-}
+/// An open SQLite connection. It closes once its statements and hooks are gone too.
+pub struct Connection(pub(super) Rc<Handle>);
+
+/// Shared by all that needs the connection open, so none of it can outlive it.
+pub(super) struct Handle(NonNull<sys::sqlite3>);
 
 // SAFETY: SQLite is built multi-threaded, so a connection may move between
-// threads. It is not `Sync`, and its statements always move with it.
+// threads. It is not `Sync`, and its statements and hooks always move with it.
 unsafe impl Send for Connection {}
+
+impl Handle {
+    pub fn raw(&self) -> *mut sys::sqlite3 {
+        self.0.as_ptr()
+    }
+}
 
 /// What `last_insert_rowid()`, `changes()` and `total_changes()` return.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,9 +50,9 @@ impl Connection {
         let mut db = ptr::null_mut();
         // SAFETY: both strings are NUL-terminated and outlive the call.
         let code = unsafe { sys::sqlite3_open_v2(name.as_ptr(), &mut db, flags, vfs) };
-        let connection = Self {
-            db: NonNull::new(db).ok_or_else(Error::out_of_memory)?,
-        };
+        let connection = Self(Rc::new(Handle(
+            NonNull::new(db).ok_or_else(Error::out_of_memory)?,
+        )));
         connection.check(code)?;
         Ok(connection)
     }
@@ -57,7 +67,7 @@ impl Connection {
     }
 
     pub fn raw(&self) -> *mut sys::sqlite3 {
-        self.db.as_ptr()
+        self.0.raw()
     }
 
     /// Prepares the first statement of `sql`.
@@ -84,7 +94,7 @@ impl Connection {
             NonNull::new(raw).ok_or_else(|| Error::argument("The SQL holds no statement."))?;
         // SAFETY: SQLite has just made this statement, and nothing else owns it.
         Ok((
-            unsafe { Statement::from_raw(raw) },
+            unsafe { Statement::from_raw(raw, self.0.clone()) },
             tail.addr() - start.addr(),
         ))
     }
@@ -113,9 +123,7 @@ impl Connection {
     ) -> Result<Vec<T>> {
         let mut statement = self.prepare(sql)?;
         let mut run = statement.run();
-        for (index, value) in arguments.iter().enumerate() {
-            run.bind(index, *value)?;
-        }
+        run.bind(0, arguments.iter().copied())?;
         let mut rows = Vec::new();
         while let Some(row) = run.next_row()? {
             rows.push(map(&row));
@@ -267,9 +275,9 @@ impl Connection {
     }
 }
 
-impl Drop for Connection {
+impl Drop for Handle {
     fn drop(&mut self) {
-        // SAFETY: closed once; SQLite keeps the handle until its statements are gone.
+        // SAFETY: closed once, after all of our statements. SQLite waits for an extension's.
         unsafe { sys::sqlite3_close_v2(self.raw()) };
     }
 }

@@ -1,3 +1,5 @@
+//! The one error type, and what it becomes in Dart.
+
 use std::collections::TryReserveError;
 use std::ffi::c_int;
 use std::ops::{Deref, DerefMut};
@@ -65,7 +67,7 @@ impl Error {
     /// SQLite says only that it cannot open or write a file. `errno` may say why.
     pub(super) fn with_system_cause(mut self, errno: c_int) -> Self {
         if [sys::SQLITE_CANTOPEN, sys::SQLITE_IOERR].contains(&self.code())
-            && let Some(shortage) = crate::platform::shortage(errno)
+            && let Some(shortage) = crate::platform::fs::shortage(errno)
         {
             self.message = format!("{}, because {shortage}", self.message);
             self.is_shortage = true;

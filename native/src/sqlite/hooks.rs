@@ -4,9 +4,11 @@ use std::cell::{RefCell, RefMut};
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr;
+use std::rc::Rc;
 
+use super::connection::Handle;
 use super::maintenance::has_moved;
-use super::{Connection, PreUpdate, Result, Statement, sys};
+use super::{Connection, PreUpdate, sys};
 
 /// What changes a row.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,36 +37,35 @@ pub trait Observer {
 /// has moved fails with `SQLITE_CONSTRAINT_COMMITHOOK`: SQLite checks that only without a WAL.
 pub struct Hooks<T: Observer> {
     state: Box<State<T>>,
-    /// Keeps the connection's handle valid for `drop`.
-    anchor: Statement,
 }
+
+// SAFETY: they are stored beside their connection, and move only with it.
+unsafe impl<T: Observer + Send> Send for Hooks<T> {}
 
 struct State<T> {
     observer: RefCell<T>,
-    /// The address of the connection's handle.
-    db: usize,
+    connection: Rc<Handle>,
 }
 
 impl<T: Observer> Hooks<T> {
-    pub fn install(connection: &Connection, observer: T) -> Result<Self> {
+    pub fn install(connection: &Connection, observer: T) -> Self {
         let hooks = Self {
             state: Box::new(State {
                 observer: RefCell::new(observer),
-                db: connection.raw().expose_provenance(),
+                connection: connection.0.clone(),
             }),
-            anchor: connection.prepare("ROLLBACK")?,
         };
         hooks.register();
-        Ok(hooks)
+        hooks
     }
 
     /// Needed again after `PRAGMA wal_autocheckpoint`, which replaces one of them.
     pub fn register(&self) {
         let data = ptr::from_ref(&*self.state).cast_mut().cast();
-        // SAFETY: the anchor keeps the handle valid, `data` is the boxed state that
+        // SAFETY: the connection is open, `data` is the boxed state that
         // the callbacks expect, and `drop` unregisters them before it is freed.
         unsafe {
-            let db = sys::sqlite3_db_handle(self.anchor.raw());
+            let db = self.state.connection.raw();
             sys::sqlite3_preupdate_hook(db, Some(on_row::<T>), data);
             sys::sqlite3_commit_hook(db, Some(on_commit::<T>), data);
             sys::sqlite3_rollback_hook(db, Some(on_rollback::<T>), data);
@@ -80,9 +81,9 @@ impl<T: Observer> Hooks<T> {
 
 impl<T: Observer> Drop for Hooks<T> {
     fn drop(&mut self) {
-        // SAFETY: the anchor keeps the handle valid.
+        // SAFETY: the connection is open.
         unsafe {
-            let db = sys::sqlite3_db_handle(self.anchor.raw());
+            let db = self.state.connection.raw();
             sys::sqlite3_preupdate_hook(db, None, ptr::null_mut());
             sys::sqlite3_commit_hook(db, None, ptr::null_mut());
             sys::sqlite3_rollback_hook(db, None, ptr::null_mut());
@@ -132,9 +133,7 @@ unsafe extern "C" fn on_row<T: Observer>(
 unsafe extern "C" fn on_commit<T: Observer>(data: *mut c_void) -> c_int {
     // SAFETY: SQLite passes the registered pointer, on the thread that uses the connection.
     unsafe {
-        if has_moved(ptr::with_exposed_provenance_mut(
-            (*data.cast::<State<T>>()).db,
-        )) {
+        if has_moved((*data.cast::<State<T>>()).connection.raw()) {
             return 1;
         }
         with_observer(data, T::committing);

@@ -1,3 +1,5 @@
+//! What the pre-update hook can see of a row.
+
 use std::ffi::{CStr, c_char, c_int};
 use std::ptr;
 

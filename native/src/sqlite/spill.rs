@@ -8,7 +8,7 @@ use std::ptr;
 
 use super::connection::c_string;
 use super::{Connection, Error, Result, sys};
-use crate::platform::can_write_in;
+use crate::platform::fs::can_write_in;
 use crate::platform::sync::Mutex;
 
 /// The folders on offer; SQLite has the last. Empty where the system has one.

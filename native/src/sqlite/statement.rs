@@ -1,14 +1,18 @@
+//! Prepared statements, their runs and their rows.
+
 use std::ffi::c_int;
 use std::marker::PhantomData;
 use std::ptr::NonNull;
+use std::rc::Rc;
 
-use super::connection::{copy_text, last_error};
+use super::connection::{Handle, copy_text, last_error};
 use super::{Error, Result, Value, sys};
 
 /// A prepared statement.
 pub struct Statement {
     raw: NonNull<sys::sqlite3_stmt>,
     cells: Vec<sys::llsql_cell>,
+    connection: Rc<Handle>,
 }
 
 // SAFETY: a statement is stored beside its connection and moves only with it.
@@ -16,11 +20,12 @@ unsafe impl Send for Statement {}
 
 impl Statement {
     /// # Safety
-    /// `raw` is a live statement that nothing else owns.
-    pub(super) unsafe fn from_raw(raw: NonNull<sys::sqlite3_stmt>) -> Self {
+    /// `raw` is a live statement of `connection` that nothing else owns.
+    pub(super) unsafe fn from_raw(raw: NonNull<sys::sqlite3_stmt>, connection: Rc<Handle>) -> Self {
         Self {
             raw,
             cells: Vec::new(),
+            connection,
         }
     }
 
@@ -82,10 +87,25 @@ impl Statement {
         self.run().finish()
     }
 
-    /// Binds a copy of `value`, for a run that outlives it. Indexes start at 0.
-    pub fn bind_copy(&mut self, index: usize, value: Value<'_>) -> Result<()> {
+    /// Binds copies of `values`, for a run that outlives them.
+    pub fn bind_copies<'a>(&mut self, values: impl Iterator<Item = Value<'a>>) -> Result<()> {
         // SAFETY: SQLite copies a transient value before it returns.
-        unsafe { self.bind(index, value, sys::SQLITE_TRANSIENT()) }
+        unsafe { self.bind_all(0, values, sys::SQLITE_TRANSIENT()) }
+    }
+
+    /// # Safety
+    /// As for [`Self::bind`].
+    #[inline]
+    unsafe fn bind_all<'a>(
+        &mut self,
+        first: usize,
+        values: impl Iterator<Item = Value<'a>>,
+        lifetime: sys::sqlite3_destructor_type,
+    ) -> Result<()> {
+        // SAFETY: by the contract.
+        (first..)
+            .zip(values)
+            .try_for_each(|(index, value)| unsafe { self.bind(index, value, lifetime) })
     }
 
     /// # Safety
@@ -167,8 +187,8 @@ impl Statement {
 
     #[cold]
     fn error(&self, code: c_int) -> Error {
-        // SAFETY: a live statement keeps its connection's handle valid.
-        unsafe { last_error(sys::sqlite3_db_handle(self.raw()), code) }
+        // SAFETY: the statement keeps its connection open.
+        unsafe { last_error(self.connection.raw(), code) }
     }
 }
 
@@ -187,11 +207,15 @@ pub struct Run<'statement, 'values> {
 }
 
 impl<'values> Run<'_, 'values> {
-    /// Indexes start at 0.
+    /// Binds `values` to the parameters from `first` on, counted from 0.
     #[inline]
-    pub fn bind(&mut self, index: usize, value: Value<'values>) -> Result<()> {
-        // SAFETY: the value outlives this run, whose drop unbinds it.
-        unsafe { self.statement.bind(index, value, sys::SQLITE_STATIC()) }
+    pub fn bind(
+        &mut self,
+        first: usize,
+        values: impl Iterator<Item = Value<'values>>,
+    ) -> Result<()> {
+        // SAFETY: the values outlive this run, whose drop unbinds them.
+        unsafe { self.statement.bind_all(first, values, sys::SQLITE_STATIC()) }
     }
 
     #[inline]

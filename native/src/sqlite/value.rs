@@ -1,3 +1,5 @@
+//! Values, as SQLite stores them.
+
 /// A borrowed SQLite value. Text is meant to be UTF-8, but a file may hold any bytes.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Value<'a> {

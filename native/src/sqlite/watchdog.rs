@@ -6,16 +6,16 @@
 use std::cell::{Cell, RefCell};
 use std::ffi::{c_int, c_void};
 use std::ptr;
+use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use super::{Connection, Result, Statement, sys};
-
-/// Instructions between two checks: some tens of microseconds.
-const CHECK_INTERVAL: c_int = 2000;
-/// The same under a deadline, which others wait for. An instruction may call a slow function.
-const CLOSE_CHECK_INTERVAL: c_int = 100;
+use super::connection::Handle;
+use super::{Connection, sys};
+use crate::platform::clock::{self, Instant};
+use crate::platform::threads;
+use crate::tuning::{CHECK_INTERVAL, CLOSE_CHECK_INTERVAL};
 
 /// A request to stop, from any thread. It carries no data, so it needs no ordering.
 #[derive(Clone, Debug, Default)]
@@ -78,7 +78,7 @@ impl State {
             self.stopped.set(Some(Stop::Signal));
         } else if limits
             .deadline
-            .is_some_and(|deadline| Instant::now() >= deadline)
+            .is_some_and(|deadline| clock::now() >= deadline)
         {
             self.stopped.set(Some(Stop::Deadline));
         }
@@ -92,7 +92,7 @@ impl State {
     }
 
     fn wait_for_lock(&self, attempts: c_int) -> bool {
-        let now = Instant::now();
+        let now = clock::now();
         if attempts == 0 {
             self.busy_since.set(Some(now));
         }
@@ -102,7 +102,7 @@ impl State {
             return false;
         }
         // Short naps, so that a process that writes steadily leaves us a gap.
-        std::thread::sleep(Duration::from_micros(50 << attempts.clamp(0, 5)).min(left));
+        threads::sleep(Duration::from_micros(50 << attempts.clamp(0, 5)).min(left));
         true
     }
 }
@@ -110,19 +110,20 @@ impl State {
 /// Holds a connection to its current [`Limits`].
 pub struct Watchdog {
     state: Box<State>,
-    /// Keeps the connection's handle valid for `drop`.
-    anchor: Statement,
+    connection: Rc<Handle>,
 }
 
+// SAFETY: it is stored beside its connection, and moves only with it.
+unsafe impl Send for Watchdog {}
+
 impl Watchdog {
-    pub fn install(connection: &Connection) -> Result<Self> {
-        // This statement never runs, and preparing it needs no lock.
+    pub fn install(connection: &Connection) -> Self {
         let watchdog = Self {
             state: Box::default(),
-            anchor: connection.prepare("ROLLBACK")?,
+            connection: connection.0.clone(),
         };
         watchdog.register();
-        Ok(watchdog)
+        watchdog
     }
 
     /// How long the current call may wait for a lock.
@@ -144,10 +145,10 @@ impl Watchdog {
             CHECK_INTERVAL
         };
         let data = ptr::from_ref(&*self.state).cast_mut().cast();
-        // SAFETY: the anchor keeps the handle valid, `data` is the state that
+        // SAFETY: the connection is open, `data` is the state that
         // the callbacks expect, and `drop` unregisters them before it is freed.
         unsafe {
-            let db = sys::sqlite3_db_handle(self.anchor.raw());
+            let db = self.connection.raw();
             sys::sqlite3_progress_handler(db, interval, Some(on_progress), data);
             sys::sqlite3_busy_handler(db, Some(on_busy), data);
         }
@@ -179,9 +180,9 @@ impl Watchdog {
 
 impl Drop for Watchdog {
     fn drop(&mut self) {
-        // SAFETY: the anchor keeps the handle valid.
+        // SAFETY: the connection is open.
         unsafe {
-            let db = sys::sqlite3_db_handle(self.anchor.raw());
+            let db = self.connection.raw();
             sys::sqlite3_progress_handler(db, 0, None, ptr::null_mut());
             sys::sqlite3_busy_handler(db, None, ptr::null_mut());
         }

@@ -7,11 +7,7 @@ use std::sync::Arc;
 use super::bytes::try_copy;
 use crate::platform::sync::Mutex;
 use crate::sqlite::Result;
-
-/// Below this, the allocator is as quick as the pool.
-const MIN_POOLED_BYTES: usize = 16 << 10;
-const MAX_POOL_BYTES: usize = 16 << 20;
-const MAX_POOL_BUFFERS: usize = 64;
+use crate::tuning::{MAX_POOL_BUFFERS, MAX_POOL_BYTES, MIN_POOLED_BYTES};
 
 static POOL: Mutex<Vec<Vec<u8>>> = Mutex::new(Vec::new());
 

@@ -8,3 +8,8 @@ pub mod reply;
 pub mod request;
 pub mod rows;
 mod words;
+
+pub const INBOX_BYTES: usize = 64 << 10;
+pub const OUTBOX_BYTES: usize = 64 << 10;
+/// Collect nothing; another exchange follows.
+pub const SUBMIT_ONLY: isize = -1;

@@ -26,6 +26,15 @@ pub enum Argument<'a> {
 /// A statement's arguments, in SQLite's parameter order.
 pub type Arguments<'a> = SmallVec<[Argument<'a>; 8]>;
 
+/// What SQLite is given: a list goes as its encoded members.
+#[inline]
+pub fn values<'a>(arguments: &[Argument<'a>]) -> impl Iterator<Item = Value<'a>> {
+    arguments.iter().map(|argument| match *argument {
+        Argument::Value(value) => value,
+        Argument::List(list) => Value::Blob(list.0),
+    })
+}
+
 /// The encoded members of an `InList`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct List<'a>(pub &'a [u8]);

@@ -7,17 +7,21 @@
 //!  9 u8  flags                   40 the data, or if SHARED:
 //! 12 u32 microseconds it ran        u64 address, u64 token
 //! ```
+//!
+//! Each constructor of [`Reply`] says what it puts into the two numbers and the data.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use super::buffer::Buffer;
 use super::bytes::{Decoder, Encode};
-use crate::sqlite::Error;
+use crate::sqlite::{Error, Result};
+use crate::tuning::MAX_INLINE_BYTES;
 
 pub const HEADER_BYTES: usize = 40;
-/// Longer data is shared rather than copied into the frame.
-pub const MAX_INLINE_BYTES: usize = 16 << 10;
+
+/// The id of events that answer no request.
+pub const FEED_ID: u32 = 0;
 
 pub const SHARED: u8 = 1;
 pub const HAS_SECOND: u8 = 2;
@@ -26,20 +30,12 @@ pub const WOKE_STREAMS: u8 = 4;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(u8)]
-pub enum Kind {
-    /// Success. The data is rows or JSON. For a write, `first` is the rows
-    /// affected and `second` the new rowid; for a chunk, `first` is 1 if more follow.
+pub enum ReplyKind {
     Done,
-    /// `first` is the `ErrorKind` and `second` the extended code; see [`error_data`].
     Failed,
-    /// A backup is `first` millionths done.
     Progress,
-    /// Precedes a listener's rows: u32 type, index, from, row, for each change.
     Diff,
-    /// Id 0. The data is a list of table names.
     Changes,
-    /// Id 0. `first` is its id, `second` its cause; then u64 µs queued, µs
-    /// running and rows, and the SQL.
     Trace,
 }
 
@@ -67,16 +63,69 @@ impl From<Vec<u8>> for Data<'_> {
 }
 
 pub struct Reply<'a> {
-    pub kind: Kind,
-    pub first: i64,
-    pub second: Option<i64>,
+    kind: ReplyKind,
+    first: i64,
+    second: Option<i64>,
+    running: Duration,
+    woke_streams: bool,
+    data: Data<'a>,
+}
+
+/// What a statement or a batch has done.
+pub struct Written {
+    pub affected: i64,
+    pub rowid: Option<i64>,
+    /// Of a RETURNING clause.
+    pub rows: Data<'static>,
+}
+
+/// One run of a statement.
+#[derive(Clone, Copy)]
+pub struct TraceFields<'a> {
+    pub id: u64,
+    /// The id of the write that made a live query run, or 0.
+    pub cause: u64,
+    pub queued: Duration,
     pub running: Duration,
-    pub woke_streams: bool,
-    pub data: Data<'a>,
+    pub rows: u64,
+    pub sql: &'a str,
+}
+
+pub struct Diagnostics {
+    pub sqlite_version: &'static str,
+    pub commits: u64,
+    pub live_queries: u64,
+    pub live_query_runs: u64,
+    pub wal_bytes: u64,
+    pub memory_bytes: u64,
+}
+
+/// One edit of a list. Its indexes refer to the list as the edits before it have left it;
+/// `row` numbers a row of the current result, and `previous_row` one of the previous.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Change {
+    Removed {
+        index: u32,
+        previous_row: u32,
+    },
+    Inserted {
+        index: u32,
+        row: u32,
+    },
+    Updated {
+        index: u32,
+        row: u32,
+    },
+    /// Takes out the row at `from`, then puts it in at `to`.
+    Moved {
+        from: u32,
+        to: u32,
+        row: u32,
+    },
 }
 
 impl<'a> Reply<'a> {
-    pub fn new(kind: Kind, data: Data<'a>) -> Self {
+    fn new(kind: ReplyKind, data: Data<'a>) -> Self {
         Self {
             kind,
             first: 0,
@@ -88,14 +137,124 @@ impl<'a> Reply<'a> {
     }
 
     pub fn done() -> Self {
-        Self::new(Kind::Done, Data::NONE)
+        Self::new(ReplyKind::Done, Data::NONE)
+    }
+
+    /// The same `engine` for all handles on one file.
+    pub fn opened(engine: usize) -> Self {
+        Self {
+            first: engine as i64,
+            ..Self::done()
+        }
+    }
+
+    /// Rows or JSON. `has_more` is for a cursor's chunk.
+    #[inline]
+    pub fn rows(data: Data<'a>, has_more: bool) -> Self {
+        Self {
+            first: has_more.into(),
+            ..Self::new(ReplyKind::Done, data)
+        }
+    }
+
+    #[inline]
+    pub fn written(
+        Written {
+            affected,
+            rowid,
+            rows,
+        }: Written,
+    ) -> Self {
+        Self {
+            first: affected,
+            second: rowid,
+            ..Self::new(ReplyKind::Done, rows)
+        }
     }
 
     pub fn failed(error: &Error) -> Self {
         Self {
             first: error.kind as i64,
             second: Some(error.extended_code.into()),
-            ..Self::new(Kind::Failed, error_data(error).into())
+            ..Self::new(ReplyKind::Failed, error_data(error).into())
+        }
+    }
+
+    pub fn progress(fraction: f64) -> Self {
+        Self {
+            first: (fraction * 1e6) as i64,
+            ..Self::new(ReplyKind::Progress, Data::NONE)
+        }
+    }
+
+    /// Precedes a listener's rows: u32 type, index, from and row, for each change.
+    pub fn diff(changes: &[Change]) -> Result<Self> {
+        let mut data = Vec::new();
+        data.try_reserve_exact(changes.len() * 16)?;
+        for change in changes {
+            let fields = match *change {
+                Change::Inserted { index, row } => [0, index, 0, row],
+                Change::Removed {
+                    index,
+                    previous_row,
+                } => [1, index, 0, previous_row],
+                Change::Updated { index, row } => [2, index, 0, row],
+                Change::Moved { from, to, row } => [3, to, from, row],
+            };
+            fields.into_iter().for_each(|field| data.put_u32(field));
+        }
+        Ok(Self::new(ReplyKind::Diff, data.into()))
+    }
+
+    /// A list of texts.
+    pub fn changes(tables: &[String]) -> Self {
+        let mut data = Vec::new();
+        data.put_u32(tables.len() as u32);
+        tables.iter().for_each(|it| data.put_bytes(it.as_bytes()));
+        Self::new(ReplyKind::Changes, data.into())
+    }
+
+    /// Its id and cause; then u64 µs queued, µs running and rows, and the SQL.
+    pub fn trace(trace: TraceFields<'_>) -> Self {
+        let mut data = Vec::new();
+        data.put_u64(trace.queued.as_micros() as u64);
+        data.put_u64(trace.running.as_micros() as u64);
+        data.put_u64(trace.rows);
+        data.put_bytes(trace.sql.as_bytes());
+        Self {
+            first: trace.id as i64,
+            second: (trace.cause != 0).then_some(trace.cause as i64),
+            ..Self::new(ReplyKind::Trace, data.into())
+        }
+    }
+
+    /// The fields in order: a text, then u64s.
+    pub fn diagnostics(of: Diagnostics) -> Self {
+        let mut data = Vec::new();
+        data.put_bytes(of.sqlite_version.as_bytes());
+        for number in [
+            of.commits,
+            of.live_queries,
+            of.live_query_runs,
+            of.wal_bytes,
+            of.memory_bytes,
+        ] {
+            data.put_u64(number);
+        }
+        Self::new(ReplyKind::Done, data.into())
+    }
+
+    /// Dart waits for the same SQL's next reply only if this one was quick.
+    #[inline]
+    pub fn after(self, running: Duration) -> Self {
+        Self { running, ..self }
+    }
+
+    #[inline]
+    pub fn waking_streams(self, woke_streams: bool) -> Self {
+        Self {
+            woke_streams,
+            ..self
         }
     }
 

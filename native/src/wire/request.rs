@@ -68,7 +68,7 @@ pub struct Frame<'a> {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct Call<'a> {
+pub struct EncodedCall<'a> {
     pub slot: usize,
     pub parameters: &'a [u8],
 }
@@ -99,11 +99,11 @@ pub enum Request<'a> {
         slot: usize,
         sql: &'a str,
     },
-    Select(Call<'a>, Format),
-    Execute(Call<'a>),
+    Select(EncodedCall<'a>, Format),
+    Execute(EncodedCall<'a>),
     /// A whole batch is all-or-nothing; a slice relies on its session for that.
     Batch {
-        call: Call<'a>,
+        call: EncodedCall<'a>,
         is_whole: bool,
     },
     Script(&'a [u8]),
@@ -111,7 +111,7 @@ pub enum Request<'a> {
     BeginSnapshot,
     EndSnapshot,
     OpenCursor {
-        call: Call<'a>,
+        call: EncodedCall<'a>,
         rows_per_chunk: u32,
     },
     NextChunk {
@@ -122,7 +122,7 @@ pub enum Request<'a> {
     },
     /// Starts a listener named `id`, which gets diffs if it has a key.
     Listen {
-        call: Call<'a>,
+        call: EncodedCall<'a>,
         key: Option<&'a str>,
     },
     /// Listener `id` wants its next event, and either took the last or dropped it.
@@ -258,8 +258,8 @@ fn slot(body: &mut Decoder<'_>) -> Result<usize> {
 }
 
 #[inline]
-fn call<'a>(body: &mut Decoder<'a>) -> Result<Call<'a>> {
-    Ok(Call {
+fn call<'a>(body: &mut Decoder<'a>) -> Result<EncodedCall<'a>> {
+    Ok(EncodedCall {
         slot: slot(body)?,
         parameters: body.rest(),
     })

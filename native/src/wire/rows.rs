@@ -15,6 +15,7 @@ use super::buffer::Buffer;
 use super::bytes::{Decoder, Encode};
 use super::words::{HIGH_BITS, append_scanning};
 use crate::sqlite::{Error, Result, Row, Statement, Value, sys};
+use crate::tuning::KEPT_CELLS;
 
 /// The most that one result may take. Offsets rely on it.
 pub const MAX_RESULT_BYTES: usize = 1 << 30;
@@ -77,9 +78,6 @@ pub struct RowsEncoder {
 }
 
 impl RowsEncoder {
-    /// Cells kept between results; more are given back.
-    const KEPT_CELLS: usize = 128 * 1024;
-
     pub fn begin(&mut self, out: &mut Vec<u8>, header: &[u8]) -> Result<()> {
         self.cells.clear();
         self.rows = 0;
@@ -111,7 +109,7 @@ impl RowsEncoder {
 
     /// Gives back what a large result took, finished or not.
     pub fn release(&mut self) {
-        if self.cells.capacity() > Self::KEPT_CELLS {
+        if self.cells.capacity() > KEPT_CELLS {
             self.cells = Vec::new();
         }
     }

@@ -3,7 +3,7 @@
 use livelite::sqlite::{Error, ErrorKind, Result};
 use livelite::wire::buffer::Buffer;
 use livelite::wire::bytes::Decoder;
-use livelite::wire::reply::{HEADER_BYTES, Kind, measure};
+use livelite::wire::reply::{HEADER_BYTES, ReplyKind, measure};
 use livelite::wire::rows::{Cell, Rows};
 
 #[derive(Debug)]
@@ -47,9 +47,9 @@ pub fn parse(mut frames: &[u8], shared: Vec<Buffer>) -> Result<Vec<(u32, Result<
             true => shared.next().unwrap().to_vec(),
             false => frames[HEADER_BYTES..][..size as usize].to_vec(),
         };
-        if kind == Kind::Done as u8 {
+        if kind == ReplyKind::Done as u8 {
             replies.push((id, Ok(Answer { first, data })));
-        } else if kind == Kind::Failed as u8 {
+        } else if kind == ReplyKind::Failed as u8 {
             use ErrorKind::*;
             let kind = [Sql, Argument, State, Closed, Cancelled, NewerFile][first as usize];
             let message = Decoder::new(&data).text()?;

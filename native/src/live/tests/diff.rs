@@ -1,8 +1,9 @@
 use proptest::prelude::*;
 
 use super::seeded;
-use crate::live::{Change, diff};
+use crate::live::diff;
 use crate::sqlite::{Connection, ErrorKind};
+use crate::wire::reply::Change;
 use crate::wire::rows::Rows;
 
 fn select(sql: &str) -> Rows {

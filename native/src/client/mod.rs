@@ -1,0 +1,74 @@
+//! One `Database` handle as the workers see it: its jobs, and the way back to it.
+
+mod backlog;
+mod job;
+mod mailbox;
+mod responder;
+mod ticket;
+mod trace;
+
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
+use std::time::Duration;
+
+use crossbeam_utils::CachePadded;
+
+pub use self::backlog::shrink_if_drained;
+pub use self::job::{Call, Job, Payload};
+pub use self::mailbox::{Mailbox, Waker};
+pub use self::responder::{Responder, SessionId, internal_error};
+pub use self::ticket::Ticket;
+pub use self::trace::{Span, Trace, next_trace_id};
+use crate::sqlite::StopSignal;
+
+pub struct Client {
+    pub mailbox: Mailbox,
+    /// Raised when the handle closes or its isolate dies.
+    pub gone: StopSignal,
+    options: OnceLock<Options>,
+    wants_traces: AtomicBool,
+    /// 0, or a count that moves with each part of a burst that is not over yet.
+    /// Only a hint: the parts themselves go through the scheduler.
+    pub burst: CachePadded<AtomicU32>,
+}
+
+/// The options that each handle chooses for itself.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Options {
+    pub is_read_only: bool,
+    pub may_group_commits: bool,
+    pub busy_timeout: Duration,
+}
+
+impl Client {
+    pub fn new(waker: Waker) -> Self {
+        Self {
+            mailbox: Mailbox::new(waker),
+            gone: StopSignal::default(),
+            options: OnceLock::new(),
+            wants_traces: AtomicBool::new(false),
+            burst: CachePadded::default(),
+        }
+    }
+
+    /// Tells clients apart while they live.
+    pub fn id(&self) -> usize {
+        std::ptr::from_ref(self).addr()
+    }
+
+    pub fn options(&self) -> Options {
+        self.options.get().copied().unwrap_or_default()
+    }
+
+    pub fn set_options(&self, options: Options) {
+        self.options.get_or_init(|| options);
+    }
+
+    pub fn wants_traces(&self) -> bool {
+        self.wants_traces.load(Ordering::Relaxed)
+    }
+
+    pub fn set_wants_traces(&self, wants_traces: bool) {
+        self.wants_traces.store(wants_traces, Ordering::Relaxed);
+    }
+}

@@ -1,0 +1,150 @@
+//! The right and the duty to answer one request, exactly once.
+//!
+//! A responder waits in a queue, is started, and ends by answering. One that can be
+//! cancelled shares a ticket with the router: whoever claims that answers.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::{Client, Ticket};
+use crate::platform::clock;
+use crate::platform::clock::Instant;
+use crate::sqlite::{Error, Limits, Result, sys};
+use crate::wire::reply::Reply;
+
+/// A transaction, snapshot or cursor: its client, and the request that began it.
+pub type SessionId = (usize, u32);
+
+/// Who waits for a job. It answers when dropped, so not even a panic leaves a
+/// future hanging.
+pub struct Responder {
+    pub client: Arc<Client>,
+    pub id: u32,
+    /// 0 outside a session.
+    pub session: u32,
+    /// Known only for a client that traces.
+    queued_at: Option<Instant>,
+    ticket: Option<Arc<Ticket>>,
+    holds_ticket: bool,
+    is_answered: bool,
+}
+
+impl Responder {
+    pub fn new(client: Arc<Client>, id: u32, session: u32) -> Self {
+        let queued_at = client.wants_traces().then(clock::now);
+        Self {
+            client,
+            id,
+            session,
+            queued_at,
+            ticket: None,
+            holds_ticket: false,
+            is_answered: false,
+        }
+    }
+
+    pub fn make_cancellable(&mut self) -> &Arc<Ticket> {
+        self.ticket.insert(Arc::default())
+    }
+
+    pub fn is_cancellable(&self) -> bool {
+        self.ticket.is_some()
+    }
+
+    /// The session that this job is in, or else the one that it would begin.
+    pub fn session_id(&self) -> SessionId {
+        (
+            self.client.id(),
+            if self.session == 0 {
+                self.id
+            } else {
+                self.session
+            },
+        )
+    }
+
+    /// Call before running the job. False if nobody waits for it any more.
+    pub fn start(&mut self) -> bool {
+        if !self.claim() || self.client.gone.is_raised() {
+            self.is_answered = true;
+        }
+        !self.is_answered
+    }
+
+    fn claim(&mut self) -> bool {
+        self.holds_ticket = self.holds_ticket || self.ticket.as_ref().is_none_or(|t| t.claim());
+        self.holds_ticket
+    }
+
+    /// Undoes [`Self::start`], for a job that goes back into a queue.
+    pub fn postpone(mut self) -> Option<Self> {
+        if self.ticket.as_ref().is_some_and(|ticket| !ticket.release()) {
+            self.fail(&Error::cancelled());
+            return None;
+        }
+        self.holds_ticket = false;
+        Some(self)
+    }
+
+    pub fn limits(&self) -> Limits {
+        Limits {
+            signals: [
+                Some(self.client.gone.clone()),
+                self.ticket.as_ref().map(|t| t.stop.clone()),
+            ],
+            busy_timeout: self.client.options().busy_timeout,
+            ..Limits::default()
+        }
+    }
+
+    pub fn queued_for(&self, started: Instant) -> Duration {
+        started.saturating_duration_since(self.queued_at.unwrap_or(started))
+    }
+
+    pub fn answer(mut self, reply: Reply<'_>) {
+        self.send(reply);
+    }
+
+    pub fn fail(self, error: &Error) {
+        self.answer(Reply::failed(error));
+    }
+
+    pub fn finish(self, outcome: Result<Reply<'_>>) {
+        self.answer(outcome.unwrap_or_else(|error| Reply::failed(&error)));
+    }
+
+    /// Answers several jobs, with one wake-up for each run of one client's.
+    pub fn answer_all(mut answers: Vec<(Self, Reply<'_>)>) {
+        for run in answers.chunk_by_mut(|a, b| Arc::ptr_eq(&a.0.client, &b.0.client)) {
+            let client = run[0].0.client.clone();
+            client
+                .mailbox
+                .send_all(run.iter_mut().map(|(responder, reply)| {
+                    responder.is_answered = true;
+                    (responder.id, std::mem::replace(reply, Reply::done()))
+                }));
+        }
+    }
+
+    fn send(&mut self, reply: Reply<'_>) {
+        if !std::mem::replace(&mut self.is_answered, true) && self.claim() {
+            self.client.mailbox.send(self.id, reply);
+        }
+    }
+}
+
+impl Drop for Responder {
+    fn drop(&mut self) {
+        if !self.is_answered {
+            self.send(Reply::failed(&internal_error()));
+        }
+    }
+}
+
+/// What a panic becomes.
+pub fn internal_error() -> Error {
+    Error::sqlite(
+        sys::SQLITE_INTERNAL,
+        "livelite met an internal error, and gave this call up.",
+    )
+}

@@ -1,0 +1,90 @@
+//! Times statements, and tells the clients that listen to `traces`.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
+
+use super::{Client, Responder};
+use crate::platform::clock;
+use crate::platform::clock::Instant;
+use crate::wire::reply::{FEED_ID, Reply, TraceFields};
+
+/// A statement that is running.
+pub struct Span<'a> {
+    /// 0 if nobody traces it.
+    pub id: u64,
+    responder: &'a Responder,
+    sql: &'a str,
+    started: Instant,
+}
+
+impl<'a> Span<'a> {
+    #[inline]
+    pub fn start(responder: &'a Responder, sql: &'a str, started: Instant) -> Self {
+        let id = if responder.client.wants_traces() {
+            next_trace_id()
+        } else {
+            0
+        };
+        Self {
+            id,
+            responder,
+            sql,
+            started,
+        }
+    }
+
+    /// Sends its trace, if anyone wants that, and says how long it ran.
+    #[inline]
+    pub fn finish(self, rows: u64) -> Duration {
+        let (running, trace) = self.end(rows);
+        trace.into_iter().for_each(Trace::send);
+        running
+    }
+
+    /// As [`Self::finish`], for a run that may not count.
+    #[inline]
+    pub fn end(self, rows: u64) -> (Duration, Option<Trace>) {
+        let Self {
+            id,
+            responder,
+            sql,
+            started,
+        } = self;
+        let running = clock::since(started);
+        let trace = (id != 0).then(|| {
+            let queued = responder.queued_for(started);
+            Trace::new(
+                &responder.client,
+                TraceFields {
+                    id,
+                    cause: 0,
+                    queued,
+                    running,
+                    rows,
+                    sql,
+                },
+            )
+        });
+        (running, trace)
+    }
+}
+
+/// A run that has ended, and the client that is to hear of it.
+pub struct Trace(Arc<Client>, Reply<'static>);
+
+impl Trace {
+    pub fn new(client: &Arc<Client>, fields: TraceFields<'_>) -> Self {
+        Self(client.clone(), Reply::trace(fields))
+    }
+
+    pub fn send(self) {
+        self.0.mailbox.send(FEED_ID, self.1);
+    }
+}
+
+/// Unique in the process, so that traces of several handles can be joined.
+pub fn next_trace_id() -> u64 {
+    static NEXT: AtomicU64 = AtomicU64::new(1);
+    NEXT.fetch_add(1, Ordering::Relaxed)
+}

@@ -1,0 +1,69 @@
+//! What the tasks on one database share.
+//!
+//! Locks nest in this order only: router, settings, claim, registry, membership,
+//! subscriptions, scheduler, mailbox.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::client::Job;
+use crate::exec::{Overrides, Work, WriterOnly};
+use crate::files::{Claim, Settings};
+use crate::platform::sync::Mutex;
+use crate::subscriptions::{Rerun, Subscriptions};
+use crate::wire::reply::Reply;
+
+pub struct Context<S: ?Sized = dyn Scheduling> {
+    pub subscriptions: Subscriptions,
+    pub writer_only: WriterOnly,
+    pub overrides: Overrides,
+    pub settings: Mutex<Arc<Settings>>,
+    /// `None` for an in-memory database, and once the files are closed.
+    pub claim: Mutex<Option<Box<dyn Claim>>>,
+    pub scheduling: S,
+}
+
+/// What a task may ask of the scheduler while it runs.
+pub trait Scheduling {
+    /// Wakes nobody, since this worker looks for a task next.
+    fn queue_reruns(&self, reruns: Vec<Rerun>);
+    /// Has another worker take what is queued, since this one has more to do.
+    fn wake_worker(&self);
+    fn retry_streams_in(&self, wait: Duration);
+    /// Adds the single writes that have arrived to `jobs`, and counts them. `None`
+    /// if something else waits for the writer.
+    fn take_more_writes(&self, jobs: &mut VecDeque<Job<Work>>) -> Option<usize>;
+    /// Whether a read that may be long, a snapshot or a backup is under way.
+    fn has_long_reads(&self) -> bool;
+    /// Starts or stops holding new ones back. Wakes a worker as [`Self::wake_worker`] does.
+    fn hold_long_reads(&self, is_holding: bool);
+    /// Closes all readers, and starts no read until [`Self::resume_readers`]. False
+    /// if some were still in use after `patience`.
+    fn pause_readers(&self, patience: Duration) -> bool;
+    fn resume_readers(&self);
+}
+
+impl<S> Context<S> {
+    pub fn new(settings: Settings, scheduling: S) -> Self {
+        Self {
+            subscriptions: Subscriptions::default(),
+            writer_only: WriterOnly::default(),
+            overrides: Overrides::default(),
+            settings: Mutex::new(Arc::new(settings)),
+            claim: Mutex::new(None),
+            scheduling,
+        }
+    }
+}
+
+impl<S: ?Sized> Context<S> {
+    pub fn current_settings(&self) -> Arc<Settings> {
+        self.settings.lock().clone()
+    }
+
+    /// The answer to `Open`.
+    pub fn opened(&self) -> Reply<'static> {
+        Reply::opened(std::ptr::from_ref(self).addr())
+    }
+}

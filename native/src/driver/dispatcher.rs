@@ -1,0 +1,234 @@
+//! The scheduler behind its lock, and the workers that take from it.
+//!
+//! A worker is *running* a task, *searching* for one, or *parked*. One rule makes a
+//! lost wake-up impossible: while a task can run, or nobody will wake for the
+//! scheduler's alarm, some worker is searching. It holds because the queues and the
+//! workers' states are under one lock, and whoever changes the queues or takes a
+//! task then wakes or starts a worker if need be.
+
+use std::collections::VecDeque;
+use std::sync::Weak;
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::thread::Thread;
+use std::time::Duration;
+
+use super::{Driver, Tasks};
+use super::{Inlet, work};
+use crate::client::Job;
+use crate::context::Scheduling;
+use crate::exec::Work;
+use crate::platform::clock;
+use crate::platform::clock::Instant;
+use crate::platform::sync::{Condvar, Mutex, MutexGuard};
+use crate::reader::LoneRead;
+use crate::scheduler::{Finished, Scheduler, Task};
+use crate::subscriptions::Rerun;
+use crate::tuning::{ITEMS_PER_LOCK, LINGER_GAP};
+
+pub struct Dispatcher {
+    pub(super) state: Mutex<State>,
+    /// Moves when there is a task for a lingering worker. Only a hint: it looks under the lock.
+    pub(super) signal: AtomicU32,
+    /// Notified after each task, while someone waits for the readers to drain.
+    pub(super) task_ended: Condvar,
+    pub(super) driver: Driver,
+    pub(super) tasks: Weak<dyn Tasks>,
+}
+
+pub(super) struct State {
+    pub scheduler: Scheduler,
+    clients: usize,
+    pub parked: Vec<Thread>,
+    /// Workers that are about to look for a task: lingering, woken or starting.
+    pub searching: usize,
+    /// When a sleeping worker will wake for the scheduler's alarm.
+    pub alarm: Option<Instant>,
+    /// Someone waits on `task_ended`.
+    pub is_watched: bool,
+    /// When the last task ended, if its worker has parked since.
+    pub idle_since: Option<Instant>,
+    /// Whether the last job came soon after the one before.
+    pub should_linger: bool,
+    /// Of the client that submitted last: where a lingering worker looks out.
+    pub inlet: Option<Weak<dyn Inlet>>,
+}
+
+impl State {
+    /// The scheduler's alarm, if nobody will wake for it.
+    pub fn unkept_alarm(&self) -> Option<Instant> {
+        (self.scheduler.alarm()).filter(|&alarm| self.alarm.is_none_or(|kept| kept > alarm))
+    }
+}
+
+impl Dispatcher {
+    /// For one client, and the worker that opened the database.
+    pub(crate) fn new(scheduler: Scheduler, driver: Driver, tasks: Weak<dyn Tasks>) -> Self {
+        let state = State {
+            scheduler,
+            clients: 1,
+            parked: Vec::new(),
+            searching: 1,
+            alarm: None,
+            is_watched: false,
+            idle_since: None,
+            should_linger: true,
+            inlet: None,
+        };
+        Self {
+            state: Mutex::new(state),
+            signal: AtomicU32::new(0),
+            task_ended: Condvar::new(),
+            driver,
+            tasks,
+        }
+    }
+
+    pub(crate) fn has_clients(&self) -> bool {
+        self.state.lock().clients > 0
+    }
+
+    /// Counts one more client, unless the last has left.
+    pub(crate) fn add_client(&self) -> bool {
+        let mut state = self.state.lock();
+        state.clients += usize::from(state.clients > 0);
+        state.clients > 0
+    }
+
+    /// As [`Self::submit`], with one client less; `change` is told whether it was the last.
+    pub(crate) fn remove_client<T>(&self, change: impl FnOnce(&mut Scheduler, bool) -> T) -> T {
+        self.change(|state| {
+            state.clients -= 1;
+            change(&mut state.scheduler, state.clients == 0)
+        })
+    }
+
+    /// Changes the queues without waking anyone: for a worker that searches next.
+    pub(crate) fn with<T>(&self, change: impl FnOnce(&mut Scheduler) -> T) -> T {
+        change(&mut self.state.lock().scheduler)
+    }
+
+    /// Changes the queues, and sees to it that a worker takes what can run.
+    pub(crate) fn submit<T>(&self, change: impl FnOnce(&mut Scheduler) -> T) -> T {
+        self.change(|state| change(&mut state.scheduler))
+    }
+
+    /// As [`Self::submit`], for the client behind `inlet`.
+    pub(crate) fn submit_from(&self, inlet: &Weak<dyn Inlet>, change: impl FnOnce(&mut Scheduler)) {
+        self.change(|state| {
+            if !state
+                .inlet
+                .as_ref()
+                .is_some_and(|known| known.ptr_eq(inlet))
+            {
+                state.inlet = Some(inlet.clone());
+            }
+            change(&mut state.scheduler);
+        });
+    }
+
+    #[inline]
+    pub(super) fn change<T>(&self, change: impl FnOnce(&mut State) -> T) -> T {
+        let mut state = self.state.lock();
+        let outcome = change(&mut state);
+        self.keep_one_searching(state);
+        outcome
+    }
+
+    fn keep_one_searching(&self, mut state: MutexGuard<'_, State>) {
+        if !state.scheduler.has_task() && state.unkept_alarm().is_none() {
+            return;
+        }
+        if state.searching > 0 {
+            drop(state);
+            self.signal.fetch_add(1, Ordering::Relaxed);
+            return;
+        }
+        state.searching += 1;
+        let parked = state.parked.pop();
+        drop(state);
+        if let Some(thread) = parked {
+            return thread.unpark();
+        }
+        let tasks = self.tasks.upgrade().expect("its owner is alive");
+        if self.driver.spawn(move || work(&*tasks)).is_err() {
+            // The workers that exist will get to the task. One may have parked meanwhile.
+            let mut state = self.state.lock();
+            match state.parked.pop() {
+                Some(thread) => thread.unpark(),
+                None => state.searching -= 1,
+            }
+        }
+    }
+
+    /// Hands back what the last task had, and waits for the next. `None` if the worker is to end.
+    pub(super) fn next_task(&self, finished: Option<Finished>) -> Option<Task> {
+        let mut state = self.state.lock();
+        match finished {
+            Some(finished) => state.scheduler.finish(finished),
+            None => state.searching -= 1,
+        }
+        if std::mem::take(&mut state.is_watched) {
+            self.task_ended.notify_all();
+        }
+        let mut may_linger = true;
+        loop {
+            if state.scheduler.has_ended() {
+                state.searching += state.parked.len();
+                state.parked.drain(..).for_each(|thread| thread.unpark());
+                return None;
+            }
+            if state.scheduler.alarm().is_some() {
+                state.scheduler.wake();
+            }
+            if let Some(task) = state.scheduler.take_task() {
+                if let Some(since) = state.idle_since.take() {
+                    state.should_linger = clock::since(since) < LINGER_GAP;
+                }
+                self.keep_one_searching(state);
+                return Some(task);
+            }
+            state = self.wait(state, &mut may_linger)?;
+            state.searching -= 1;
+        }
+    }
+}
+
+impl Scheduling for Dispatcher {
+    fn queue_reruns(&self, reruns: Vec<Rerun>) {
+        let mut reads = reruns.into_iter().map(LoneRead::Rerun);
+        while reads.len() > 0 {
+            let some = reads.by_ref().take(ITEMS_PER_LOCK);
+            self.with(|scheduler| some.for_each(|read| scheduler.readers.push(read)));
+        }
+    }
+
+    fn wake_worker(&self) {
+        self.submit(|_| ());
+    }
+
+    fn retry_streams_in(&self, wait: Duration) {
+        self.with(|scheduler| scheduler.retry_streams_in(wait));
+    }
+
+    fn take_more_writes(&self, jobs: &mut VecDeque<Job<Work>>) -> Option<usize> {
+        self.with(|scheduler| scheduler.take_more_writes(jobs))
+    }
+
+    fn has_long_reads(&self) -> bool {
+        self.with(|scheduler| scheduler.readers.held.has_long_reads())
+    }
+
+    fn hold_long_reads(&self, is_holding: bool) {
+        self.submit(|scheduler| scheduler.readers.hold_long_reads(is_holding));
+    }
+
+    fn pause_readers(&self, patience: Duration) -> bool {
+        // They close here, outside the lock.
+        self.wait_for(patience, |scheduler| scheduler.readers.try_drain())
+            .is_some()
+    }
+
+    fn resume_readers(&self) {
+        self.submit(|scheduler| scheduler.readers.is_paused = false);
+    }
+}

@@ -1,0 +1,245 @@
+//! Opening and deleting, each on a thread of its own, since no engine exists yet.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use super::Engine;
+use super::registry::{self, Lookup, Registration};
+use super::tasks::survives;
+use crate::client::{Job, Responder};
+use crate::driver::{Driver, Tasks, work};
+use crate::exec::{Replacement, Runner, Work};
+use crate::files::location::REKEY_SUFFIX;
+use crate::files::{Access, Location, Settings, location};
+use crate::platform::fs;
+use crate::platform::sync::Mutex;
+use crate::sqlite::{Error, Result, sys};
+use crate::wire::reply::Reply;
+use crate::wire::request::OpenOptions;
+use crate::writer::Writer;
+
+/// The engine that a client has joined. Whoever takes it out has to leave it.
+pub type Membership = Arc<Mutex<Option<Arc<Engine>>>>;
+
+pub fn open(
+    driver: &Driver,
+    responder: Responder,
+    options: Box<OpenOptions>,
+    membership: Membership,
+) {
+    let own_driver = driver.clone();
+    on_new_thread(driver, responder, move |responder| {
+        let mut started = None;
+        // After a panic, the responder answers as it drops, and the engine still needs its worker.
+        survives(|| match find_engine(own_driver, &responder, &options) {
+            Ok((engine, is_new)) => {
+                started = is_new.then(|| engine.clone());
+                admit(responder, &options, &engine, is_new, &membership);
+            }
+            Err(error) => responder.fail(&error),
+        });
+        drop((options, membership));
+        if let Some(engine) = started {
+            work(&*engine);
+        }
+    });
+}
+
+pub fn delete(driver: &Driver, responder: Responder, path: String) {
+    on_new_thread(driver, responder, move |responder| {
+        // Where there is no folder, there is nothing to delete.
+        if Path::new(&path).parent().is_some_and(fs::is_missing) {
+            return responder.answer(Reply::done());
+        }
+        let deleted = location::resolve(&path).and_then(|path| {
+            let _registration = registry::claim_unused(&path, "delete")?;
+            location::require_unlocked(&path, "delete")?;
+            location::remove_database(&path)
+        });
+        responder.finish(deleted.map(|()| Reply::done()));
+    });
+}
+
+fn on_new_thread(
+    driver: &Driver,
+    responder: Responder,
+    task: impl FnOnce(Responder) + Send + 'static,
+) {
+    // Shared, to be able to answer if the thread cannot start.
+    let shared = Arc::new(Mutex::new(Some(responder)));
+    let theirs = shared.clone();
+    let started = driver.spawn(move || {
+        let responder = theirs.lock().take();
+        responder.map(task);
+    });
+    if let Err(error) = started
+        && let Some(responder) = shared.lock().take()
+    {
+        responder.fail(&Error::sqlite(
+            sys::SQLITE_NOMEM,
+            format!("Cannot start a thread: {error}."),
+        ));
+    }
+}
+
+/// Joins the file's engine, or starts it; says which.
+fn find_engine(
+    driver: Driver,
+    responder: &Responder,
+    options: &OpenOptions,
+) -> Result<(Arc<Engine>, bool)> {
+    let Some(path) = &options.path else {
+        return Ok((
+            start_engine(driver, responder, options, Location::memory()?, None)?,
+            true,
+        ));
+    };
+    let path = location::resolve(path)?;
+    match registry::claim(&path, |engine| engine.dispatcher().add_client())? {
+        Lookup::InUse(engine) => Ok((engine, false)),
+        Lookup::Free(registration) => Ok((
+            start_engine(
+                driver,
+                responder,
+                options,
+                Location::File(path),
+                Some(registration),
+            )?,
+            true,
+        )),
+    }
+}
+
+fn start_engine(
+    driver: Driver,
+    responder: &Responder,
+    options: &OpenOptions,
+    location: Location,
+    registration: Option<Registration>,
+) -> Result<Arc<Engine>> {
+    // A new in-memory database has to be created before it can be read.
+    let is_read_only = options.is_read_only && registration.is_some();
+    let mut settings = Settings {
+        location,
+        file: None,
+        access: if is_read_only {
+            Access::ReadOnly
+        } else {
+            Access::ReadWrite
+        },
+        given_key: options.key.clone(),
+        key: options.key.clone(),
+        is_fully_durable: options.is_fully_durable,
+        setup: options.setup.clone(),
+        extensions: options.extensions.clone(),
+    };
+    let writer = Writer::new(settings.connect_first(&responder.limits(), options.newest_version)?)?;
+    if let Location::File(path) = &settings.location
+        && !is_read_only
+        && fs::size(&format!("{path}{REKEY_SUFFIX}")).is_some()
+    {
+        // A rekey was killed. One that still ran would have locked us out.
+        location::remove_files(&format!("{path}{REKEY_SUFFIX}"))?;
+    }
+    Ok(Engine::start(
+        driver,
+        settings,
+        writer,
+        registration,
+        options.readers as usize,
+    ))
+}
+
+/// Answers the request to open, for a client that `engine` already counts.
+fn admit(
+    responder: Responder,
+    options: &OpenOptions,
+    engine: &Arc<Engine>,
+    is_first: bool,
+    membership: &Membership,
+) {
+    // Held until a new writer is queued, so that no other opener's write precedes it.
+    let mut settings = engine.context.settings.lock();
+    let writer = if is_first {
+        Ok(None)
+    } else {
+        reconcile(&responder, options, &mut settings)
+    };
+    let mut member = membership.lock();
+    let client = responder.client.clone();
+    if writer.is_ok() && !client.gone.is_raised() {
+        *member = Some(engine.clone());
+    }
+    let has_joined = member.is_some();
+    drop(member);
+    match writer {
+        Ok(Some(writer)) => {
+            engine.dispatcher().submit(|scheduler| {
+                scheduler.readers.allow(options.readers as usize);
+                scheduler.push_write(Job {
+                    responder,
+                    work: Work::Replace(Replacement::Adopt(Box::new(writer))),
+                })
+            });
+        }
+        Ok(None) => {
+            engine
+                .dispatcher()
+                .submit(|scheduler| scheduler.readers.allow(options.readers as usize));
+            responder.answer(engine.context.opened());
+        }
+        Err(error) => {
+            // Leave first, so that the caller finds the file as free as it was.
+            engine.leave(&client, None);
+            return responder.fail(&error);
+        }
+    }
+    if !has_joined {
+        engine.leave(&client, None);
+    }
+}
+
+/// Checks a later opener's options. If it is the first to write, opens a writer.
+fn reconcile(
+    responder: &Responder,
+    options: &OpenOptions,
+    settings: &mut Arc<Settings>,
+) -> Result<Option<Runner>> {
+    let is_first_to_write = !options.is_read_only && settings.access != Access::ReadWrite;
+    let chooses_durability = !options.is_read_only && !is_first_to_write;
+    let conflicts = [
+        ("`encryption` key", options.key != settings.given_key),
+        (
+            "`durability`",
+            chooses_durability && options.is_fully_durable != settings.is_fully_durable,
+        ),
+        (
+            "`setup`",
+            !options.setup.is_empty() && options.setup != settings.setup,
+        ),
+        (
+            "list of `extensions`",
+            !options.extensions.is_empty() && options.extensions != settings.extensions,
+        ),
+        (
+            "`readOnly`",
+            is_first_to_write && settings.access == Access::Unlocked,
+        ),
+    ];
+    if let Some((option, _)) = conflicts.iter().find(|(_, is_conflict)| *is_conflict) {
+        let name = settings.location.name();
+        let message = format!("{name} is already open in this process, with a different {option}.");
+        return Err(Error::sqlite(sys::SQLITE_CANTOPEN, message));
+    }
+    if !is_first_to_write {
+        return Ok(None);
+    }
+    let mut writable = Settings {
+        access: Access::ReadWrite,
+        is_fully_durable: options.is_fully_durable,
+        ..Settings::clone(settings)
+    };
+    let writer = writable.connect_first(&responder.limits(), options.newest_version)?;
+    *settings = Arc::new(writable);
+    Ok(Some(writer))
+}

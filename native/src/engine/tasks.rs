@@ -1,0 +1,192 @@
+//! Carries out the scheduler's tasks. A panic costs a task its connection, never the thread.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use super::Engine;
+use super::registry;
+use crate::client::{Job, SessionId};
+use crate::context::Context;
+use crate::driver::{Dispatcher, Tasks};
+use crate::exec::Read;
+use crate::files::backup::{self, backup};
+use crate::files::location;
+use crate::platform::clock::Instant;
+use crate::platform::heap;
+use crate::reader::{LoneRead, Reader, Unfinished, needs_writer};
+use crate::scheduler::{Chore, Finished, Lease, ReaderTask, Task};
+use crate::sqlite::{Error, Limits};
+use crate::wire::buffer;
+use crate::wire::reply::Reply;
+
+/// `None` after a panic. The jobs that it dropped have answered with an error.
+pub fn survives<T>(work: impl FnOnce() -> T) -> Option<T> {
+    catch_unwind(AssertUnwindSafe(work)).ok()
+}
+
+impl Tasks for Engine {
+    fn dispatcher(&self) -> &Dispatcher {
+        &self.context.scheduling
+    }
+
+    fn perform(&self, task: Task) -> Finished {
+        match task {
+            Task::Writer(mut slot, task) => {
+                let for_reader = survives(|| slot.perform(&self.context, task));
+                if for_reader.is_none() {
+                    survives(|| slot.start_afresh(&self.context));
+                }
+                Finished::Writer(slot, for_reader.flatten())
+            }
+            Task::Reader(task) => self.on_reader(task),
+            Task::Streams(requests) => {
+                for request in requests {
+                    survives(|| self.serve_stream_request(request));
+                }
+                Finished::Streams
+            }
+            Task::Chore(chore) => {
+                survives(|| self.do_chore(chore));
+                Finished::Chore
+            }
+            Task::Backup(job, start) => {
+                survives(|| self.back_up(job, start));
+                Finished::Backup
+            }
+        }
+    }
+}
+
+impl Engine {
+    fn on_reader(
+        &self,
+        ReaderTask {
+            mut reader,
+            item,
+            lease,
+        }: ReaderTask,
+    ) -> Finished {
+        let session = match &item {
+            LoneRead::Rerun(_) => None,
+            LoneRead::Job(job) => Some(job.responder.session_id()),
+        };
+        reader.take_if(|reader| reader.is_outdated(&self.context));
+        let outcome = survives(|| self.read(&mut reader, item, lease));
+        reader.take_if(|reader| outcome.is_none() || reader.is_stuck());
+        if let Some(session) = session.filter(|_| outcome.is_none()) {
+            self.unpin(session);
+        }
+        let pinned = session.filter(|_| reader.as_ref().is_some_and(|reader| reader.is_pinned()));
+        Finished::Reader {
+            reader,
+            pinned,
+            lease,
+            unfinished: outcome.flatten(),
+        }
+    }
+
+    fn read(
+        &self,
+        reader: &mut Option<Box<Reader>>,
+        mut read: LoneRead,
+        lease: Lease,
+    ) -> Option<Unfinished> {
+        let context: &Context = &self.context;
+        let limits = match &mut read {
+            LoneRead::Job(job)
+                if job.responder.session == 0 && needs_writer(context, &job.work) =>
+            {
+                return Some(Unfinished::NeedsWriter(read));
+            }
+            LoneRead::Job(job) => job.responder.start().then(|| job.responder.limits())?,
+            LoneRead::Rerun(rerun) => Limits {
+                busy_timeout: rerun.busy_timeout,
+                ..Limits::default()
+            },
+        };
+        let reader = match reader {
+            Some(reader) => reader,
+            None => match Reader::open(context, &limits) {
+                Ok(opened) => reader.insert(Box::new(opened)),
+                Err(error) => {
+                    read.fail(context, error);
+                    return None;
+                }
+            },
+        };
+        let Job { responder, work } = match read {
+            LoneRead::Job(job) => job,
+            LoneRead::Rerun(rerun) => return reader.rerun(context, rerun, lease.time_limit),
+        };
+        let outcome = reader.serve(context, &responder, &work);
+        // Before the answer, so that the client's next request finds the scheduler up to date.
+        let (session, client) = (responder.session_id(), &responder.client);
+        match (responder.session != 0, reader.is_pinned()) {
+            (false, true) => self
+                .dispatcher()
+                .with(|it| it.readers.pin(session, client.clone())),
+            (true, false) => self.unpin(session),
+            _ => {}
+        }
+        reader.answer(responder, outcome);
+        None
+    }
+
+    fn unpin(&self, session: SessionId) {
+        let pin = self.dispatcher().with(|it| it.readers.unpin(session));
+        pin.into_iter()
+            .flat_map(|pin| pin.jobs)
+            .for_each(answer_after_session);
+    }
+
+    fn back_up(
+        &self,
+        Job {
+            responder,
+            work: path,
+        }: Job<String>,
+        start: Instant,
+    ) {
+        let outcome = survives(|| {
+            let target = location::resolve(&path)?;
+            let _registration = registry::claim_unused(&target, backup::ACTION)?;
+            backup(&self.context.current_settings(), &responder, &target)
+        });
+        // Before the answer, so that a rekey which follows it need not wait.
+        self.dispatcher().with(|it| it.end_backup(start));
+        if let Some(outcome) = outcome {
+            responder.finish(outcome.map(|()| Reply::done()));
+        }
+    }
+
+    fn do_chore(&self, chore: Chore) {
+        let note_closed = || self.dispatcher().with(|it| it.readers.closing -= 1);
+        match chore {
+            Chore::Deliver(delivery) => delivery.perform(&self.context.subscriptions),
+            Chore::Discard(reader) => {
+                drop(reader);
+                note_closed();
+            }
+            Chore::Retire(readers) => {
+                drop(readers);
+                note_closed();
+                buffer::empty_pool();
+                heap::trim();
+            }
+            Chore::ShutDown(responder, left) => {
+                survives(|| left.close_connections());
+                self.context.claim.lock().take();
+                if let Some(responder) = responder {
+                    responder.answer(Reply::done());
+                }
+            }
+        }
+    }
+}
+
+/// Answers a job whose snapshot or cursor is gone.
+pub fn answer_after_session(job: Job<Read>) {
+    job.responder.finish(match job.work {
+        Read::EndSnapshot | Read::CloseCursor { .. } => Ok(Reply::done()),
+        _ => Err(Error::state("The snapshot or cursor has ended.")),
+    });
+}

@@ -1,0 +1,25 @@
+//! Running clients' SQL on a connection, whichever kind it is.
+
+mod cursors;
+mod multi_row;
+mod output;
+mod overrides;
+mod own_pragmas;
+mod reading;
+mod runner;
+mod spool;
+mod statements;
+mod work;
+mod writer_only;
+
+pub use self::cursors::Cursors;
+pub use self::multi_row::Form;
+use self::output::Output;
+pub use self::overrides::Overrides;
+pub use self::reading::{Served, answer, select, serve};
+pub use self::runner::Runner;
+use self::spool::Spool;
+pub use self::statements::Prepared;
+use self::statements::{Judgement, Shape, Statements, has_lists};
+pub use self::work::{Read, Replacement, Work, Write};
+pub use self::writer_only::{Names, WriterOnly};

@@ -1,0 +1,175 @@
+//! Runs an INSERT for many sets of parameters as one statement, where that
+//! provably gives the same rows. It takes about half the time.
+
+use std::sync::Arc;
+
+use super::{Judgement, Runner, has_lists};
+use crate::sql::Sql;
+use crate::sql::rewrite::PlainInsert;
+use crate::sql::tokens::tokens;
+use crate::sqlite::{Connection, Counters, Result, sys};
+use crate::tuning::MAX_MULTI_ROW_WIDTH;
+use crate::wire::parameters::{self, Arguments, Signature};
+
+pub struct Form {
+    sql: Arc<Sql>,
+    rows: usize,
+    /// Of one row.
+    pub signature: Signature,
+    schema: u64,
+}
+
+impl Form {
+    /// The form of `sql` that inserts `rows` rows, if the schema as the
+    /// connection knows it allows one.
+    pub fn of(runner: &mut Runner, sql: &Arc<Sql>, rows: usize) -> Result<Option<Self>> {
+        let connection = &runner.connection;
+        let prepared = runner.statements.get(connection, sql)?;
+        let width = prepared.parameter_names.names.len();
+        let schema = connection.versions().schema;
+        let is_current = |known: &Judgement| (known.schema, known.rows) == (schema, rows);
+        if !prepared.multi_row.as_ref().is_some_and(is_current) {
+            let form = match PlainInsert::parse(sql.text(), width) {
+                Some(insert)
+                    if width <= MAX_MULTI_ROW_WIDTH
+                        && is_plain_table(connection, &insert.table)? =>
+                {
+                    Some(Arc::new(Sql::new(&insert.with_rows(rows))))
+                }
+                _ => None,
+            };
+            prepared.multi_row = Some(Judgement { schema, rows, form });
+        }
+        let form = prepared
+            .multi_row
+            .as_ref()
+            .and_then(|known| known.form.clone());
+        Ok(form.map(|sql| Self {
+            sql,
+            rows,
+            signature: prepared.parameter_names.clone(),
+            schema,
+        }))
+    }
+
+    /// Whether the latest [`Self::insert`] gave each row what its own statement
+    /// would have. Another process's new trigger shows only once it has run, and
+    /// so does `PRAGMA count_changes`, which gives an insert a result.
+    pub fn has_run_plainly(&self, runner: &mut Runner) -> bool {
+        let connection = &runner.connection;
+        self.schema == connection.versions().schema
+            && (runner.statements.get(connection, &self.sql))
+                .is_ok_and(|prepared| prepared.statement.column_count() == 0)
+    }
+
+    /// Inserts the rows that `read_next` puts into `arguments`. Does nothing, and
+    /// returns false, if they have to go in one by one. After an error the
+    /// caller has to roll back, since SQLite may have kept the first rows.
+    pub fn insert<'a>(
+        &self,
+        runner: &mut Runner,
+        arguments: &mut Arguments<'a>,
+        read_next: impl FnMut(&Signature, &mut Arguments<'a>) -> bool,
+    ) -> Result<bool> {
+        match self.bind_and_run(runner, arguments, read_next) {
+            // SQLite looks at the keys that point at a table only when it prepares
+            // an insert of several rows.
+            Err(error)
+                if error.code() == sys::SQLITE_ERROR
+                    && error.message.starts_with("foreign key mismatch") =>
+            {
+                Ok(false)
+            }
+            outcome => outcome,
+        }
+    }
+
+    fn bind_and_run<'a>(
+        &self,
+        runner: &mut Runner,
+        arguments: &mut Arguments<'a>,
+        mut read_next: impl FnMut(&Signature, &mut Arguments<'a>) -> bool,
+    ) -> Result<bool> {
+        let (connection, signature) = (&runner.connection, &self.signature);
+        let mut run = runner
+            .statements
+            .get(connection, &self.sql)?
+            .statement
+            .run();
+        for row in 0..self.rows {
+            if !read_next(signature, arguments)
+                || has_lists(arguments)
+                || run
+                    .bind(row * arguments.len(), parameters::values(arguments))
+                    .is_err()
+            {
+                return Ok(false);
+            }
+        }
+        run.finish()?;
+        connection.set_counters(Counters {
+            changes: 1,
+            ..connection.counters()
+        });
+        Ok(true)
+    }
+}
+
+/// Whether nothing about the table can tell where one statement ends and the
+/// next begins: triggers, foreign keys, conflict clauses, and defaults or checks
+/// that read the time or a counter all can.
+fn is_plain_table(connection: &Connection, table: &str) -> Result<bool> {
+    let is_about_table = "tbl_name = ?1 COLLATE NOCASE AND type <> 'index'";
+    let mut sql =
+        format!("SELECT sql, type = 'table' FROM main.sqlite_schema WHERE {is_about_table}");
+    if connection.has_temp_schema() {
+        sql += &format!(" UNION ALL SELECT sql, 0 FROM temp.sqlite_schema WHERE {is_about_table}");
+    }
+    let objects = connection.query(&sql, &[table.into()], |row| {
+        let definition = row.get(0).lossy_text();
+        row.get(1).integer() == Some(1) && !is_telling(&definition)
+    })?;
+    Ok(objects == [true])
+}
+
+fn is_telling(definition: &str) -> bool {
+    const WORDS: [&str; 6] = [
+        "VIRTUAL",
+        "REFERENCES",
+        "CONFLICT",
+        "CURRENT_TIME",
+        "CURRENT_DATE",
+        "CURRENT_TIMESTAMP",
+    ];
+    const FUNCTIONS: [&str; 10] = [
+        "changes",
+        "total_changes",
+        "last_insert_rowid",
+        "date",
+        "time",
+        "datetime",
+        "julianday",
+        "strftime",
+        "timediff",
+        "unixepoch",
+    ];
+    let all: Vec<_> = tokens(definition).collect();
+    all.iter().any(|token| token.names_any(&WORDS))
+        || all
+            .windows(2)
+            .any(|pair| pair[1].is("(") && pair[0].names_any(&FUNCTIONS))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::is_telling;
+
+    #[test]
+    fn a_default_that_reads_the_time_or_a_counter_tells() {
+        for default in ["datetime()", "date ('now')", "[changes]()", "current_time"] {
+            let definition = format!("CREATE TABLE t(v DEFAULT ({default}))");
+            assert!(is_telling(&definition), "{default}");
+        }
+        assert!(!is_telling("CREATE TABLE t(date DATETIME, changes)"));
+    }
+}

@@ -1,0 +1,58 @@
+//! `PRAGMA busy_timeout` and `wal_autocheckpoint`. SQLite carries them out by
+//! replacing callbacks that the core needs, so they are carried out here.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::Runner;
+use crate::sql::Sql;
+use crate::sql::kind::{classify, pragma_name};
+use crate::sqlite::{Connection, Result};
+use crate::tuning::CHECKPOINT_BYTES;
+
+impl Runner {
+    /// [`CHECKPOINT_BYTES`], in frames.
+    pub fn default_checkpoint_interval(&self) -> Result<u32> {
+        Ok(CHECKPOINT_BYTES / self.connection.page_size()?.max(512) as u32)
+    }
+
+    /// In frames; 0 for no checkpoints.
+    pub fn checkpoint_interval(&self) -> Result<u32> {
+        (self.checkpoint_frames.get()).map_or_else(|| self.default_checkpoint_interval(), Ok)
+    }
+
+    /// If `sql` is one of the two, carries it out, and returns a query for its result.
+    #[cold]
+    pub fn take_over_pragma(&self, sql: &str) -> Result<Option<Arc<Sql>>> {
+        let (_, name) = pragma_name(sql);
+        let (column, before) = match name.as_str() {
+            "busy_timeout" => ("timeout", self.watchdog.busy_timeout().as_millis() as i64),
+            "wal_autocheckpoint" => (name.as_str(), self.checkpoint_interval()?.into()),
+            _ => return Ok(None),
+        };
+        let mut value = before;
+        if !classify(sql)?.only_reads() {
+            // SQLite's own reading of the value, on a connection whose callbacks do not matter.
+            let scratch = Connection::open_scratch()?;
+            scratch.execute(sql)?;
+            value = scratch.query_integer(&format!("PRAGMA {name}"))?;
+            if column == "timeout" {
+                self.watchdog
+                    .choose_busy_timeout(Duration::from_millis(value as u64));
+            } else {
+                self.checkpoint_frames.set(Some(value as u32));
+            }
+        }
+        Ok(Some(Arc::new(Sql::new(&format!(
+            "SELECT {value} AS {column}"
+        )))))
+    }
+
+    /// Runs a statement of `setup`, or an override.
+    pub fn apply_setting(&self, sql: &str) -> Result<()> {
+        match self.take_over_pragma(sql)? {
+            Some(_) => Ok(()),
+            None => self.connection.execute(sql),
+        }
+    }
+}

@@ -1,0 +1,84 @@
+//! One read, on any connection.
+
+use std::time::Duration;
+
+use super::{Cursors, Read, Runner};
+use crate::client::{Call, Responder, Span};
+use crate::platform::clock;
+use crate::platform::clock::Instant;
+use crate::sqlite::{Error, Result, Stop};
+use crate::tuning::QUICK_READ;
+use crate::wire::reply::Reply;
+use crate::wire::request::Format;
+
+/// A read that succeeded. Its rows are in the runner's output.
+#[derive(Clone, Copy, Default)]
+pub struct Served {
+    pub(super) running: Duration,
+    pub(super) has_more: bool,
+}
+
+/// Runs a select, or a step of a cursor.
+pub fn serve(
+    runner: &mut Runner,
+    cursors: &mut Cursors,
+    responder: &Responder,
+    work: &Read,
+) -> Result<Served> {
+    match work {
+        Read::Select(call, format) => select(runner, responder, call, *format, clock::now()),
+        Read::OpenCursor {
+            call,
+            rows_per_chunk,
+        } => {
+            cursors.open(runner, responder.id, call, *rows_per_chunk)?;
+            cursors.advance(runner, responder, responder.id)
+        }
+        Read::Replay(spool) => {
+            cursors.adopt(responder.id, spool.take());
+            cursors.advance(runner, responder, responder.id)
+        }
+        Read::NextChunk { cursor } => cursors.advance(runner, responder, *cursor),
+        Read::CloseCursor { cursor } => {
+            cursors.close(*cursor);
+            Ok(Served::default())
+        }
+        Read::BeginSnapshot | Read::EndSnapshot => Err(Error::state("A snapshot needs a reader.")),
+    }
+}
+
+#[inline]
+pub fn select(
+    runner: &mut Runner,
+    responder: &Responder,
+    call: &Call,
+    format: Format,
+    now: Instant,
+) -> Result<Served> {
+    runner.require_read(&call.sql)?;
+    let span = Span::start(responder, call.sql.text(), now);
+    let outcome = runner.run(&call.sql, &call.parameters, format);
+    let (running, trace) = span.end(*outcome.as_ref().unwrap_or(&0));
+    // What failed on a reader may be for the writer alone, and must not get there by borrowing.
+    let at_least = if outcome.is_ok() {
+        Duration::ZERO
+    } else {
+        QUICK_READ
+    };
+    call.sql.note_read_time(running.max(at_least));
+    if let Some(trace) = trace.filter(|_| runner.watchdog.stopped() != Some(Stop::Deadline)) {
+        trace.send();
+    }
+    outcome.map(|_| Served {
+        running,
+        has_more: false,
+    })
+}
+
+#[inline]
+pub fn answer(runner: &mut Runner, responder: Responder, outcome: Result<Served>) {
+    responder.finish(outcome.and_then(|Served { running, has_more }| {
+        Ok(Reply::rows(runner.output.data()?, has_more).after(running))
+    }));
+    runner.output.clear();
+}

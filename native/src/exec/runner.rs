@@ -1,0 +1,142 @@
+//! A connection with everything it needs to run clients' statements.
+
+use std::cell::Cell;
+use std::sync::Arc;
+
+use super::{Output, Statements};
+use crate::sql::kind::Kind;
+use crate::sql::redact::redact;
+use crate::sql::{Sql, full_text};
+use crate::sqlite::{Connection, Error, Limits, Result, SpillFolder, Watchdog};
+use crate::wire::bytes::Decoder;
+use crate::wire::parameters::{self, Argument, Arguments, Signature};
+use crate::wire::request::Format;
+
+pub struct Runner {
+    pub statements: Statements,
+    pub output: Output,
+    pub watchdog: Watchdog,
+    /// From `PRAGMA wal_autocheckpoint`.
+    pub checkpoint_frames: Cell<Option<u32>>,
+    pub spill_folder: Option<SpillFolder>,
+    pub connection: Connection,
+}
+
+impl Runner {
+    pub fn new(connection: Connection, limits: Limits) -> Result<Self> {
+        connection.register_list_table(parameters::next_member)?;
+        let watchdog = Watchdog::install(&connection);
+        watchdog.arm(limits);
+        Ok(Self {
+            statements: Statements::new(),
+            output: Output::default(),
+            watchdog,
+            checkpoint_frames: Cell::new(None),
+            spill_folder: None,
+            connection,
+        })
+    }
+
+    /// An error if `sql` would write, or is not valid.
+    #[inline]
+    pub fn require_read(&self, sql: &Sql) -> Result<()> {
+        let kind = sql.traits()?.kind;
+        if kind.only_reads() {
+            return Ok(());
+        }
+        if kind == Kind::Other {
+            // A misspelt SELECT deserves SQLite's own message.
+            self.connection.prepare(sql.text())?;
+        }
+        Err(Error::argument(
+            "This statement writes or changes a setting. Run it with execute.",
+        ))
+    }
+
+    /// Runs a statement, leaves its result in `output`, and counts its rows.
+    /// A statement without columns leaves nothing.
+    pub fn run(&mut self, sql: &Arc<Sql>, parameters: &[u8], format: Format) -> Result<u64> {
+        let mut arguments = Arguments::new();
+        let outcome = self.run_with(sql, parameters, format, &mut arguments);
+        outcome.map_err(|error| self.explain(error, sql, &arguments))
+    }
+
+    #[inline]
+    fn run_with<'a>(
+        &mut self,
+        sql: &Arc<Sql>,
+        parameters: &'a [u8],
+        format: Format,
+        arguments: &mut Arguments<'a>,
+    ) -> Result<u64> {
+        let kind = sql.traits()?.kind;
+        if matches!(kind, Kind::Pragma(_)) {
+            // It takes no parameters, and preparing it would already apply it.
+            parameters::read(
+                &mut Decoder::new(parameters),
+                &Signature::default(),
+                arguments,
+            )?;
+            if let Some(query) = self.take_over_pragma(sql.text())? {
+                return self.run_with(&query, parameters, format, arguments);
+            }
+        }
+        let prepared = self.statements.get(&self.connection, sql)?;
+        parameters::read(
+            &mut Decoder::new(parameters),
+            &prepared.parameter_names,
+            arguments,
+        )?;
+        let prepared = prepared.taking(&self.connection, sql.text(), arguments)?;
+        let mut run = prepared.statement.run();
+        run.bind(0, parameters::values(arguments))?;
+        self.output.clear();
+        let (statement, shape) = (run.statement(), &mut prepared.shape);
+        let outcome = match format {
+            _ if !kind.only_reads() && statement.column_count() == 0 => {
+                return run.finish().map(|()| 0);
+            }
+            Format::Rows => self.output.rows(statement, shape, u64::MAX),
+            Format::FirstRow => self.output.rows(statement, shape, 1),
+            Format::Json => self.output.json(statement, shape),
+        };
+        if outcome.is_err() && kind.changes_rows() && statement.is_running() {
+            // RETURNING's rows did not fit. A reset would keep the changes of a
+            // call that fails; an interrupt rolls them back.
+            self.connection.interrupt();
+            let _ = statement.step();
+        }
+        outcome
+    }
+
+    /// Makes a statement's error fit for its caller.
+    #[cold]
+    pub fn explain(&mut self, error: Error, sql: &Sql, arguments: &[Argument<'_>]) -> Error {
+        self.output.clear();
+        match self.watchdog.stopped() {
+            Some(_) => Error::cancelled(),
+            // One that names its SQL failed to prepare, before any value was bound.
+            None if error.sql.is_some() => error,
+            None => full_text::reword(&error, &self.connection, sql.text(), arguments)
+                .unwrap_or_else(|| redact(error, sql.text(), arguments))
+                .in_sql(sql.text()),
+        }
+    }
+
+    /// Reads every file's header, so that the connection notices what others
+    /// have done. Inside a transaction, this fixes the snapshot.
+    pub fn look_at_files(&self) -> Result<()> {
+        self.connection.look_at_files()
+    }
+
+    /// Forgets the schema, and everything that was prepared against it.
+    pub fn forget_schema(&mut self) -> Result<()> {
+        self.statements.clear();
+        let was_writable = self.connection.has_writable_schema();
+        self.connection.execute("PRAGMA writable_schema = RESET")?;
+        if was_writable {
+            self.connection.execute("PRAGMA writable_schema = ON")?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,178 @@
+//! A connection's prepared statements.
+
+use std::ffi::c_int;
+use std::sync::Arc;
+
+use foldhash::fast::FixedState;
+use hashlink::LruCache;
+
+use crate::sql::kind::Kind;
+use crate::sql::{Sql, numbering, rewrite};
+use crate::sqlite::{Connection, Error, Result, Statement, sys};
+use crate::tuning::{CACHED_STATEMENTS, MAX_CACHED_SQL_BYTES};
+use crate::wire::json::Keys;
+use crate::wire::parameters::{Argument, Signature};
+use crate::wire::rows::encode_header;
+
+pub struct Statements {
+    cached: LruCache<Arc<Sql>, Prepared, FixedState>,
+    /// The latest statement that is not worth keeping, or must not be kept.
+    transient: Option<Prepared>,
+}
+
+pub struct Prepared {
+    pub statement: Statement,
+    pub parameter_names: Signature,
+    pub shape: Shape,
+    pub multi_row: Option<Judgement>,
+    /// The form for the latest set of parameters that were lists.
+    with_lists: Option<(Vec<usize>, Box<Prepared>)>,
+}
+
+/// Whether a statement can insert `rows` rows at once, under one version of the schema.
+pub struct Judgement {
+    pub schema: u64,
+    pub rows: usize,
+    pub form: Option<Arc<Sql>>,
+}
+
+/// What is known of a statement's results.
+#[derive(Default)]
+pub struct Shape {
+    generation: Option<c_int>,
+    columns: Vec<String>,
+    pub header: Vec<u8>,
+    keys: Option<Keys>,
+    /// The size of the latest result.
+    pub expected_bytes: usize,
+}
+
+impl Statements {
+    pub fn new() -> Self {
+        Self {
+            cached: LruCache::with_hasher(CACHED_STATEMENTS, FixedState::default()),
+            transient: None,
+        }
+    }
+
+    #[inline]
+    pub fn get(&mut self, connection: &Connection, sql: &Arc<Sql>) -> Result<&mut Prepared> {
+        // A PRAGMA does its work while it is prepared, so it is prepared each time.
+        let kind = sql.traits()?.kind;
+        if !(kind == Kind::Query || kind.changes_rows()) || sql.text().len() > MAX_CACHED_SQL_BYTES
+        {
+            return Ok(self
+                .transient
+                .insert(Prepared::new(connection, sql.text())?));
+        }
+        if !self.cached.contains_key(sql) {
+            self.cached
+                .insert(sql.clone(), Prepared::new(connection, sql.text())?);
+        }
+        Ok(self.cached.get_mut(sql).expect("it is cached"))
+    }
+
+    pub fn clear(&mut self) {
+        self.cached.clear();
+        self.transient = None;
+    }
+}
+
+impl Prepared {
+    pub fn new(connection: &Connection, sql: &str) -> Result<Self> {
+        // Persistent statements leave the lookaside memory to running ones.
+        let statement =
+            connection.prepare_on_current_schema(sql, sys::SQLITE_PREPARE_PERSISTENT)?;
+        let names = statement.parameter_names();
+        let places = numbering::places(sql, &names);
+        Ok(Self {
+            statement,
+            parameter_names: Signature { names, places },
+            shape: Shape::default(),
+            multi_row: None,
+            with_lists: None,
+        })
+    }
+
+    /// The statement that takes these arguments: this one, unless some are lists.
+    #[inline]
+    pub fn taking(
+        &mut self,
+        connection: &Connection,
+        sql: &str,
+        arguments: &[Argument<'_>],
+    ) -> Result<&mut Self> {
+        if !has_lists(arguments) {
+            return Ok(self);
+        }
+        let lists = list_positions(arguments);
+        let known = self.with_lists.take().filter(|(known, _)| *known == lists);
+        let form = match known {
+            Some((_, form)) => form,
+            None => Box::new(self.expand(connection, sql, &lists)?),
+        };
+        Ok(&mut self.with_lists.insert((lists, form)).1)
+    }
+
+    /// As [`Self::taking`], for a statement that is used once.
+    pub fn into_taking(
+        self,
+        connection: &Connection,
+        sql: &str,
+        arguments: &[Argument<'_>],
+    ) -> Result<Self> {
+        if has_lists(arguments) {
+            self.expand(connection, sql, &list_positions(arguments))
+        } else {
+            Ok(self)
+        }
+    }
+
+    fn expand(&self, connection: &Connection, sql: &str, lists: &[usize]) -> Result<Self> {
+        let expanded = rewrite::expand_lists(sql, &self.parameter_names.names, lists)?;
+        Self::new(connection, &expanded).map_err(|mut error: Error| {
+            (error.sql, error.offset) = (Some(sql.to_owned()), None);
+            error
+        })
+    }
+}
+
+impl Shape {
+    /// Call after the first step, when SQLite has caught up with the schema.
+    #[inline]
+    pub fn refresh(&mut self, statement: &Statement) -> Result<()> {
+        let generation = Some(statement.generation());
+        if self.generation != generation {
+            self.columns = statement
+                .column_names()?
+                .into_iter()
+                .map(rewrite::collapse_lists)
+                .collect();
+            self.header = encode_header(&self.columns);
+            self.keys = None;
+            self.generation = generation;
+        }
+        Ok(())
+    }
+
+    pub fn json_keys(&mut self) -> Result<&Keys> {
+        let keys = self
+            .keys
+            .take()
+            .map_or_else(|| Keys::new(&self.columns), Ok)?;
+        Ok(self.keys.insert(keys))
+    }
+}
+
+#[inline]
+pub fn has_lists(arguments: &[Argument<'_>]) -> bool {
+    arguments
+        .iter()
+        .any(|argument| matches!(argument, Argument::List(_)))
+}
+
+fn list_positions(arguments: &[Argument<'_>]) -> Vec<usize> {
+    (0..arguments.len())
+        .filter(|&at| matches!(arguments[at], Argument::List(_)))
+        .collect()
+}

@@ -1,0 +1,54 @@
+//! What a job asks of a connection.
+
+use std::cell::Cell;
+
+use super::{Runner, Spool};
+use crate::client::{Call, Payload};
+use crate::sqlite::Key;
+use crate::wire::request::{Control, Format};
+
+pub enum Read {
+    Select(Call, Format),
+    OpenCursor {
+        call: Call,
+        rows_per_chunk: u32,
+    },
+    /// Opens a cursor over rows that the writer has read.
+    Replay(Cell<Option<Box<Spool>>>),
+    NextChunk {
+        cursor: u32,
+    },
+    CloseCursor {
+        cursor: u32,
+    },
+    BeginSnapshot,
+    EndSnapshot,
+}
+
+pub enum Write {
+    Execute(Call),
+    /// A whole batch is all-or-nothing; a slice is in a transaction already.
+    Batch {
+        call: Call,
+        is_whole: bool,
+    },
+    Script(Payload),
+    Control(Control),
+    Refresh,
+    Checkpoint,
+}
+
+/// A reason to give the writer another connection.
+pub enum Replacement {
+    Rekey(Option<Key>),
+    /// One that can write, in the place of a read-only one.
+    Adopt(Box<Runner>),
+}
+
+/// What waits for the writer, in one queue so that it keeps its order.
+pub enum Work {
+    Write(Write),
+    /// Inside a transaction.
+    Read(Read),
+    Replace(Replacement),
+}

@@ -1,0 +1,66 @@
+//! Copies a live database from one snapshot, on a connection of its own.
+
+use super::{Draft, Settings, location};
+use crate::client::Responder;
+use crate::platform::fs;
+use crate::sqlite::{Connection, Error, Result, sys};
+use crate::wire::reply::Reply;
+
+pub const ACTION: &str = "back up onto";
+
+/// `target` is resolved, and the caller has claimed it.
+pub fn backup(settings: &Settings, responder: &Responder, target: &str) -> Result<()> {
+    require_replaceable(target)?;
+    let source = settings.connect_bare(&responder.limits())?;
+    // Without a snapshot, each commit would restart the copy.
+    source.connection.execute("BEGIN")?;
+    source.look_at_files()?;
+
+    let draft = Draft::for_backup(target, &settings.location)?;
+    let copy = Connection::open(&draft.path, sys::SQLITE_OPEN_READWRITE, None)?;
+    // An encrypted file's page size is fixed with its key.
+    copy.execute(&format!(
+        "PRAGMA page_size = {}",
+        source.connection.page_size()?
+    ))?;
+    if let Some(key) = &settings.key {
+        copy.set_key(key)?;
+    }
+    // A draft that fails is thrown away, and a whole one is synced below.
+    copy.execute("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF")?;
+    let mut reported = -1;
+    source.connection.copy_into(&copy, |fraction| {
+        let percent = (fraction * 100.0) as i64;
+        if percent > std::mem::replace(&mut reported, percent) {
+            responder
+                .client
+                .mailbox
+                .send(responder.id, Reply::progress(fraction));
+        }
+        !responder.client.gone.is_raised()
+    })?;
+    drop((copy, source));
+    if fs::size(&draft.path).is_none() {
+        let message = format!("Cannot {ACTION} {target}: another backup or a delete took over.");
+        return Err(Error::sqlite(sys::SQLITE_BUSY, message));
+    }
+    draft.sync()?;
+    // Another process has had time to open it.
+    require_replaceable(target)?;
+    draft.install(target)
+}
+
+fn require_replaceable(target: &str) -> Result<()> {
+    location::require_unlocked(target, ACTION)?;
+    for suffix in ["-wal", "-journal"] {
+        // SQLite would apply it to our copy.
+        if fs::size(&format!("{target}{suffix}")).is_some_and(|size| size > 0) {
+            let message = format!(
+                "Cannot {ACTION} {target}: its {suffix} file shows that it was not closed. \
+                 Remove it with Database.delete first."
+            );
+            return Err(Error::sqlite(sys::SQLITE_BUSY, message));
+        }
+    }
+    Ok(())
+}

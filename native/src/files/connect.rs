@@ -1,0 +1,332 @@
+//! Opens connections, all alike.
+
+use std::time::Duration;
+
+use super::Location;
+use super::setup;
+use crate::exec::Runner;
+use crate::platform::{clock, fs, threads};
+use crate::sqlite::{
+    Connection, Error, ErrorKind, Key, Limits, MemoryDatabase, Result, file_uri, sys,
+};
+use crate::tuning::WAL_SIZE_LIMIT;
+use crate::wire::request::Extension;
+
+/// SQLite's limit, less the room that it keeps for `-journal`.
+const MAX_UNIX_PATH_BYTES: usize = 504;
+
+/// What all connections to one database share.
+#[derive(Clone, Debug)]
+pub struct Settings {
+    pub location: Location,
+    /// The file that the path led to when it was first opened.
+    pub file: Option<fs::FileId>,
+    pub access: Access,
+    /// The key as the first opener gave it.
+    pub given_key: Option<Key>,
+    /// The same, stretched once the file has been opened.
+    pub key: Option<Key>,
+    pub is_fully_durable: bool,
+    pub setup: Vec<String>,
+    pub extensions: Vec<Extension>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Access {
+    ReadWrite,
+    ReadOnly,
+    /// In a folder where SQLite cannot make the WAL's index, so without locks.
+    Unlocked,
+}
+
+impl Settings {
+    /// Opens the first connection, and learns what the others need.
+    /// `newest_version` is the highest `user_version` to accept, or 0 for any.
+    pub fn connect_first(&mut self, limits: &Limits, newest_version: u32) -> Result<Runner> {
+        let runner = match self.file {
+            Some(_) => self.connect_bare(limits)?,
+            None => self.connect_to_current_file(limits)?,
+        };
+        self.file = fs::get_file_id(self.location.name()).ok();
+        if newest_version != 0
+            && let version = runner.connection.query_integer("PRAGMA user_version")?
+            && version > newest_version.into()
+        {
+            return Err(Error::new(ErrorKind::NewerFile, version as i32, ""));
+        }
+        self.customise(&runner, true)?;
+        if self.access == Access::ReadWrite {
+            // The switch to a WAL goes through a journal, and a cipher takes a torn one
+            // for damage. FULL syncs a journal's pages before it counts them.
+            let chosen = runner.connection.query_integer("PRAGMA main.synchronous")?;
+            let set = |level: i64| {
+                runner
+                    .connection
+                    .execute(&format!("PRAGMA main.synchronous = {level}"))
+            };
+            set(if self.key.is_some() {
+                chosen.max(2)
+            } else {
+                chosen
+            })?;
+            self.make_writable(&runner, limits.busy_timeout)?;
+            set(chosen)?;
+        }
+        let cipher = self.given_key.as_ref().map(Key::cipher);
+        self.key = cipher.and_then(|cipher| runner.connection.stretched_key(cipher));
+        Ok(runner)
+    }
+
+    fn connect_to_current_file(&mut self, limits: &Limits) -> Result<Runner> {
+        let name = self.location.name();
+        let (size, file) = (fs::size(name), fs::get_file_id(name).ok());
+        self.check_size(size)?;
+        let outcome = self.try_connect(limits);
+        if file.is_some() && file != fs::get_file_id(name).ok() {
+            // We waited for another process's rekey, and hold the file that it replaced.
+            drop(outcome);
+            return self.connect_to_current_file(limits);
+        }
+        match outcome {
+            Err(error) if self.access == Access::ReadOnly && needs_writable_folder(&error) => {
+                self.access = Access::Unlocked;
+                self.try_connect(limits)
+            }
+            // Another process created the file meanwhile, with a salt of its own.
+            Err(error) if error.code() == sys::SQLITE_NOTADB && size.unwrap_or(0) == 0 => {
+                self.try_connect(limits)
+            }
+            outcome => outcome,
+        }
+        .map_err(|error| self.explain(error))
+    }
+
+    /// Opens one more connection, to read with.
+    pub fn connect_reader(&self, limits: &Limits) -> Result<Runner> {
+        let runner = self.connect_bare(limits)?;
+        self.customise(&runner, false)?;
+        Ok(runner)
+    }
+
+    /// Opens a connection without the app's extensions and set-up.
+    pub fn connect_bare(&self, limits: &Limits) -> Result<Runner> {
+        self.require_unmoved()?;
+        self.try_connect(limits)
+            .map_err(|error| self.explain(error))
+    }
+
+    /// A connection to another file at this path would take our WAL for that file's own.
+    fn require_unmoved(&self) -> Result<()> {
+        // Some systems open the file to tell, and then a shortage says nothing of it.
+        let is_other = |known| match fs::get_file_id(self.location.name()) {
+            Ok(file) => file != known,
+            Err(error) => error.kind() == std::io::ErrorKind::NotFound,
+        };
+        if self.file.is_some_and(is_other) {
+            return Err(self.moved_error(sys::SQLITE_CANTOPEN));
+        }
+        Ok(())
+    }
+
+    pub fn moved_error(&self, code: i32) -> Error {
+        let name = self.location.name();
+        let cause = "was deleted, moved or replaced while it was open. Close it, and open it anew.";
+        Error::sqlite(code, format!("{name} {cause}"))
+    }
+
+    /// Adds the likely cause to a failure to connect.
+    fn explain(&self, mut error: Error) -> Error {
+        let name = self.location.name();
+        let cause = match error.code() {
+            sys::SQLITE_NOTADB if self.key.is_some() => {
+                ", or the key or cipher is wrong, or it is not encrypted"
+            }
+            sys::SQLITE_NOTADB => ", or it is encrypted and needs its key in `encryption`",
+            sys::SQLITE_CANTOPEN if cfg!(unix) && name.len() > MAX_UNIX_PATH_BYTES => {
+                ". The path is too long for SQLite."
+            }
+            _ if error.extended_code == sys::SQLITE_READONLY_ROLLBACK => {
+                ". A crash left a transaction to undo, so open it once without readOnly."
+            }
+            _ if self.access == Access::ReadWrite && needs_writable_folder(&error) => {
+                ". If it or its folder cannot be written, open it with readOnly."
+            }
+            _ => "",
+        };
+        error.message += cause;
+        error.sql = None;
+        error.within(&format!("Cannot open {name}"))
+    }
+
+    fn try_connect(&self, limits: &Limits) -> Result<Runner> {
+        let spill_folder = self.location.spill_folder()?;
+        // The in-memory VFS finds room for temporary files that have no folder.
+        let vfs = spill_folder
+            .is_none()
+            .then(MemoryDatabase::vfs)
+            .transpose()?;
+        let name = self.location.name();
+        let has_wal = || self.location.wal_bytes() > 0;
+        let connection = match self.access {
+            Access::ReadWrite => Connection::open(
+                name,
+                sys::SQLITE_OPEN_READWRITE | sys::SQLITE_OPEN_CREATE,
+                vfs,
+            ),
+            Access::ReadOnly => Connection::open(name, sys::SQLITE_OPEN_READONLY, vfs),
+            Access::Unlocked => {
+                // `immutable` would ignore a WAL, and the commits in it.
+                let query = if has_wal() {
+                    UNLOCKED_VFS
+                } else {
+                    "immutable=1"
+                };
+                Connection::open(&file_uri(name, query), sys::SQLITE_OPEN_READONLY, vfs)
+            }
+        }?;
+        self.require_unmoved()?;
+        if let Some(key) = &self.key {
+            connection.set_key(key)?;
+        }
+        if self.access == Access::Unlocked {
+            // This keeps the WAL's index in memory. It must precede the first
+            // read, which would call the VFS's missing shared-memory methods.
+            connection.execute("PRAGMA locking_mode = EXCLUSIVE")?;
+        }
+        let mut runner = Runner::new(connection, limits.clone())?;
+        runner.spill_folder = spill_folder;
+        let connection = &runner.connection;
+        setup::run_before_first_read(connection, &self.setup);
+        runner.look_at_files()?;
+        let synchronous = if self.is_fully_durable {
+            "FULL; PRAGMA fullfsync = ON"
+        } else {
+            "NORMAL"
+        };
+        let temporary = if runner.spill_folder.is_some() || self.location.vfs().is_some() {
+            "FILE"
+        } else {
+            "MEMORY"
+        };
+        // On Apple's systems a plain sync leaves the order of writes to the drive,
+        // and a checkpoint that is out of order corrupts the file.
+        connection.execute(&format!(
+            "PRAGMA synchronous = {synchronous}; PRAGMA checkpoint_fullfsync = ON;
+             PRAGMA temp_store = {temporary}; PRAGMA journal_size_limit = {WAL_SIZE_LIMIT}"
+        ))?;
+        Ok(runner)
+    }
+
+    fn check_size(&self, size: Option<u64>) -> Result<()> {
+        let name = self.location.name();
+        match (size, &self.location) {
+            (None, Location::File(_)) if self.access != Access::ReadWrite => Err(Error::sqlite(
+                sys::SQLITE_CANTOPEN,
+                format!("The file {name} does not exist."),
+            )),
+            // SQLite takes a file of one byte for an empty one, and would overwrite it.
+            // On Apple's FAT and exFAT, it writes this one into a new file itself.
+            (Some(1), _) if fs::read(name).is_ok_and(|bytes| bytes == b"S") => Ok(()),
+            (Some(1), _) => Err(Error::sqlite(
+                sys::SQLITE_NOTADB,
+                format!("Cannot open {name}: file is not a database"),
+            )),
+            _ => Ok(()),
+        }
+    }
+
+    fn customise(&self, runner: &Runner, is_first: bool) -> Result<()> {
+        for extension in &self.extensions {
+            match extension {
+                Extension::File { path, entry_point } => runner
+                    .connection
+                    .load_extension(path, entry_point.as_deref()),
+                Extension::Address(address) => runner.connection.run_extension(*address as usize),
+            }?;
+        }
+        let cipher = self.key.as_ref().map(Key::cipher);
+        setup::run(runner, &self.setup, cipher, is_first)?;
+        runner.watchdog.register();
+        Ok(())
+    }
+
+    fn make_writable(&self, runner: &Runner, patience: Duration) -> Result<()> {
+        let refused = |code, reason: &str| {
+            Error::sqlite(
+                code,
+                format!("Cannot write to {}: {reason}", self.location.name()),
+            )
+        };
+        if runner.connection.is_read_only() {
+            return Err(refused(
+                sys::SQLITE_READONLY,
+                "it is read-only. Open it with readOnly.",
+            ));
+        }
+        let start = clock::now();
+        loop {
+            match runner
+                .connection
+                .query_texts("PRAGMA main.journal_mode = WAL")
+            {
+                Ok(mode) if mode == ["wal"] => return Ok(()),
+                Ok(_) => {
+                    return Err(refused(
+                        sys::SQLITE_CANTOPEN,
+                        "its file system cannot hold a WAL.",
+                    ));
+                }
+                // When two processes switch at once, SQLite fails one without waiting.
+                Err(error)
+                    if error.code() == sys::SQLITE_BUSY
+                        && clock::since(start) < patience
+                        && !runner.watchdog.should_stop() =>
+                {
+                    threads::sleep(Duration::from_millis(1));
+                }
+                Err(error) => return Err(refused(error.extended_code, &error.message)),
+            }
+        }
+    }
+}
+
+const UNLOCKED_VFS: &str = if cfg!(windows) {
+    "vfs=multipleciphers-win32-none"
+} else {
+    "vfs=multipleciphers-unix-none"
+};
+
+fn needs_writable_folder(error: &Error) -> bool {
+    error.code() == sys::SQLITE_CANTOPEN && !error.is_shortage
+        || error.extended_code == sys::SQLITE_READONLY_DIRECTORY
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::sqlite::Cipher;
+
+    #[test]
+    fn only_the_first_connection_sees_the_passphrase() {
+        let folder = tempfile::tempdir().unwrap();
+        for cipher in [Cipher::ChaCha20, Cipher::SqlCipher4] {
+            let path = folder.path().join(format!("{cipher:?}"));
+            let passphrase = Some(Key::passphrase(cipher, b"secret"));
+            let mut settings = Settings {
+                location: Location::File(path.to_str().unwrap().to_owned()),
+                file: None,
+                access: Access::ReadWrite,
+                given_key: passphrase.clone(),
+                key: passphrase.clone(),
+                is_fully_durable: false,
+                setup: Vec::new(),
+                extensions: Vec::new(),
+            };
+            let _writer = settings.connect_first(&Limits::default(), 0).unwrap();
+            assert_ne!(settings.key, passphrase);
+            settings.given_key = None;
+            settings.connect_reader(&Limits::default()).unwrap();
+            assert!(format!("{settings:?}").contains(&format!("Key({cipher:?})")));
+        }
+    }
+}

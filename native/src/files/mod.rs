@@ -1,0 +1,12 @@
+//! Where a database lives: finding it, connecting to it, copying and replacing it.
+
+pub mod backup;
+mod connect;
+pub mod location;
+pub mod rekey;
+mod setup;
+
+pub use self::connect::{Access, Settings};
+use self::location::Draft;
+pub use self::location::Location;
+pub use self::rekey::Claim;

@@ -1,0 +1,93 @@
+//! Notices that busy waits have stopped paying, and calls them off for a while.
+//!
+//! When other work takes the spare core, a waiting thread only keeps the awaited
+//! one from running. A wait that merely times out is no sign of that: threads
+//! that are slow to wake miss each other too, and need to keep trying.
+
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU32, AtomicU64};
+
+use crate::tuning::{REST_MICROS, STREAK_GAP_MICROS, STRIKES};
+
+/// Only a hint, so updates may race. While waits pay, nothing writes to it.
+/// Times are in microseconds.
+#[repr(align(128))]
+pub struct BackOff {
+    strikes: AtomicU32,
+    last_strike: AtomicU64,
+    /// 0 unless resting.
+    rest_end: AtomicU64,
+}
+
+impl BackOff {
+    pub const fn new() -> Self {
+        Self {
+            strikes: AtomicU32::new(0),
+            last_strike: AtomicU64::new(0),
+            rest_end: AtomicU64::new(0),
+        }
+    }
+
+    #[inline]
+    pub fn is_resting(&self, now: impl FnOnce() -> u64) -> bool {
+        match self.rest_end.load(Relaxed) {
+            0 => false,
+            end if now() < end => true,
+            _ => {
+                self.rest_end.store(0, Relaxed);
+                false
+            }
+        }
+    }
+
+    #[inline]
+    pub fn note_meeting(&self) {
+        if self.strikes.load(Relaxed) != 0 {
+            self.strikes.store(0, Relaxed);
+        }
+    }
+
+    pub fn note_shared_core(&self, now: u64) {
+        let gap = now.saturating_sub(self.last_strike.swap(now, Relaxed));
+        if gap > STREAK_GAP_MICROS {
+            self.strikes.store(1, Relaxed);
+        } else if self.strikes.fetch_add(1, Relaxed) + 1 >= STRIKES {
+            self.rest_end.store(now + REST_MICROS, Relaxed);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Notes `count` strikes that are `gap` apart, from `start`. Returns the last one's time.
+    fn strike(back_off: &BackOff, start: u64, count: u32, gap: u64) -> u64 {
+        let times = (0..u64::from(count)).map(|index| start + index * gap);
+        times.fold(start, |_, time| {
+            back_off.note_shared_core(time);
+            time
+        })
+    }
+
+    #[test]
+    fn a_streak_of_strikes_starts_a_rest_that_ends() {
+        let back_off = BackOff::new();
+        let last = strike(&back_off, 0, STRIKES, 100);
+        assert!(back_off.is_resting(|| last + REST_MICROS - 1));
+        assert!(!back_off.is_resting(|| last + REST_MICROS));
+        let last = strike(&back_off, last + REST_MICROS, STRIKES - 1, 100);
+        assert!(!back_off.is_resting(|| last));
+    }
+
+    #[test]
+    fn sparse_or_interrupted_strikes_start_none() {
+        let back_off = BackOff::new();
+        let mut last = strike(&back_off, 0, 3 * STRIKES, STREAK_GAP_MICROS + 1);
+        for _ in 0..3 {
+            back_off.note_meeting();
+            last = strike(&back_off, last, STRIKES - 1, 100);
+        }
+        assert!(!back_off.is_resting(|| last));
+    }
+}

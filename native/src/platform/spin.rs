@@ -1,0 +1,67 @@
+//! The short busy waits of the rendezvous. Waking a thread takes tens of
+//! microseconds, and a point read takes two.
+
+use std::sync::LazyLock;
+use std::time::{Duration, Instant};
+
+use super::back_off::BackOff;
+use crate::tuning::{LONGEST_EMPTY_YIELD, YIELD_AFTER};
+
+static BACK_OFF: BackOff = BackOff::new();
+
+/// Whether waiting can ever pay: not on one core, nor with `LIVELITE_SPIN=0`.
+pub fn is_possible() -> bool {
+    static IS_POSSIBLE: LazyLock<bool> = LazyLock::new(|| {
+        std::thread::available_parallelism().is_ok_and(|cores| cores.get() > 1)
+            && std::env::var_os("LIVELITE_SPIN").is_none_or(|value| value != "0")
+    });
+    *IS_POSSIBLE
+}
+
+/// Whether waiting is likely to pay now.
+#[inline]
+pub fn is_enabled() -> bool {
+    is_possible() && !BACK_OFF.is_resting(now_micros)
+}
+
+/// Whose thread waits.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Waiter {
+    /// It never yields: on busy cores that costs it a whole time slice.
+    Caller,
+    Worker,
+}
+
+/// Returns once `is_ready` holds, or soon after `patience` has passed.
+#[inline]
+pub fn spin_until(waiter: Waiter, patience: Duration, is_ready: impl Fn() -> bool) {
+    if patience.is_zero() || is_ready() || !is_enabled() {
+        return;
+    }
+    // Most waits end before the clock is read at all.
+    let mut start = None;
+    loop {
+        for _ in 0..64 {
+            std::hint::spin_loop();
+            if is_ready() {
+                return BACK_OFF.note_meeting();
+            }
+        }
+        let start = start.get_or_insert_with(Instant::now);
+        let waited = start.elapsed();
+        if waited >= patience {
+            return;
+        }
+        if waiter == Waiter::Worker && waited >= YIELD_AFTER {
+            std::thread::yield_now();
+            if is_ready() && start.elapsed() - waited > LONGEST_EMPTY_YIELD {
+                return BACK_OFF.note_shared_core(now_micros());
+            }
+        }
+    }
+}
+
+fn now_micros() -> u64 {
+    static START: LazyLock<Instant> = LazyLock::new(Instant::now);
+    START.elapsed().as_micros() as u64
+}

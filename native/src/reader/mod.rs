@@ -1,0 +1,171 @@
+//! A connection that only reads.
+//!
+//! A reader is idle in the pool, or serves one read. A snapshot or a cursor *pins* it:
+//! it then keeps its transaction between jobs, and serves only that session's.
+
+mod lone_read;
+mod rerun;
+
+use std::time::Duration;
+
+pub use self::lone_read::{LoneRead, Unfinished, borrow_writer, on_writer};
+use crate::client::Responder;
+use crate::context::Context;
+use crate::exec::{Cursors, Read, Runner, Served, answer, serve};
+use crate::sql::Sql;
+use crate::sqlite::{Error, Limits, Result, sys};
+use crate::subscriptions::Rerun;
+
+pub struct Reader {
+    cursors: Cursors,
+    runner: Runner,
+    is_in_snapshot: bool,
+    /// The engine's schema epoch when this connection last caught up.
+    epoch: u64,
+    /// The version of the overrides that it was opened with.
+    overrides: u64,
+}
+
+impl Reader {
+    pub fn open(context: &Context, limits: &Limits) -> Result<Self> {
+        let epoch = context.subscriptions.schema_epoch();
+        let runner = context.current_settings().connect_reader(limits)?;
+        let overrides = context.overrides.apply(&runner)?;
+        Ok(Self {
+            cursors: Cursors::default(),
+            runner,
+            is_in_snapshot: false,
+            epoch,
+            overrides,
+        })
+    }
+
+    /// Whether it has to be replaced, because the app has changed a setting.
+    pub fn is_outdated(&self, context: &Context) -> bool {
+        self.overrides != context.overrides.version() && !self.is_pinned()
+    }
+
+    /// Whether a snapshot or a cursor needs this connection again.
+    pub fn is_pinned(&self) -> bool {
+        self.is_in_snapshot || !self.cursors.is_empty()
+    }
+
+    pub fn page_cache_bytes(&self) -> usize {
+        self.runner.connection.page_cache_bytes()
+    }
+
+    pub fn rerun(
+        &mut self,
+        context: &Context,
+        rerun: Rerun,
+        time_limit: Option<Duration>,
+    ) -> Option<Unfinished> {
+        let (epoch, overrides) = (&mut self.epoch, self.overrides);
+        let prepare = |runner: &mut Runner, sql: &Sql| {
+            catch_up(context, runner, epoch)?;
+            // A setting that has only just changed may not mark this run as dirty any more.
+            Ok(!context.writer_only.needs_writer(sql) && overrides == context.overrides.version())
+        };
+        rerun::run(context, &mut self.runner, rerun, time_limit, prepare)
+    }
+
+    /// Runs a started job. `answer` sends its outcome, once the connection's
+    /// place on the scheduler is settled.
+    pub fn serve(
+        &mut self,
+        context: &Context,
+        responder: &Responder,
+        work: &Read,
+    ) -> Result<Served> {
+        self.runner.watchdog.arm(responder.limits());
+        if !self.is_pinned() {
+            catch_up(context, &mut self.runner, &mut self.epoch)?;
+        }
+        match work {
+            Read::BeginSnapshot => self.begin_snapshot().map(|()| Served::default()),
+            Read::EndSnapshot => self.end_snapshot().map(|()| Served::default()),
+            Read::Select(call, _) | Read::OpenCursor { call, .. } if self.is_in_snapshot => {
+                self.serve_in_snapshot(context, responder, work, &call.sql)
+            }
+            _ => serve(&mut self.runner, &mut self.cursors, responder, work),
+        }
+    }
+
+    pub fn answer(&mut self, responder: Responder, outcome: Result<Served>) {
+        answer(&mut self.runner, responder, outcome);
+    }
+
+    fn begin_snapshot(&mut self) -> Result<()> {
+        self.runner.connection.execute("BEGIN")?;
+        self.is_in_snapshot = true;
+        self.runner.look_at_files().or_else(|error| {
+            let was_cancelled = self.runner.watchdog.stopped().is_some();
+            self.end_snapshot()?;
+            Err(if was_cancelled {
+                Error::cancelled()
+            } else {
+                error
+            })
+        })
+    }
+
+    fn end_snapshot(&mut self) -> Result<()> {
+        self.cursors.clear();
+        self.is_in_snapshot = false;
+        self.runner.watchdog.shield().raise();
+        if self.runner.connection.in_transaction() {
+            self.runner.connection.execute("ROLLBACK")?;
+        }
+        Ok(())
+    }
+
+    /// Whether it is left in a transaction that nobody will end.
+    pub fn is_stuck(&self) -> bool {
+        !self.is_in_snapshot && self.runner.connection.in_transaction()
+    }
+
+    fn serve_in_snapshot(
+        &mut self,
+        context: &Context,
+        responder: &Responder,
+        work: &Read,
+        sql: &Sql,
+    ) -> Result<Served> {
+        let unseen = || {
+            Error::state(
+                "readTransaction cannot see TEMP tables, or files attached through execute. \
+                 Use transaction, or attach them in `setup`.",
+            )
+        };
+        if !self.runner.connection.in_transaction() {
+            return Err(Error::sqlite(
+                sys::SQLITE_ABORT,
+                "An earlier error ended the snapshot.",
+            ));
+        }
+        if context.writer_only.is_misread(sql) {
+            return Err(unseen());
+        }
+        serve(&mut self.runner, &mut self.cursors, responder, work).map_err(|error| {
+            let is_unseen =
+                error.message.starts_with("no such table") && context.writer_only.needs_writer(sql);
+            if is_unseen { unseen() } else { error }
+        })
+    }
+}
+
+/// Whether no reader can do `work`, which belongs to no session.
+pub fn needs_writer(context: &Context, work: &Read) -> bool {
+    matches!(work, Read::Select(call, _) | Read::OpenCursor { call, .. } if context.writer_only.needs_writer(&call.sql))
+}
+
+/// SQLite notices most schema changes by itself, but neither new statistics nor
+/// a redefined view that reads no table.
+fn catch_up(context: &Context, runner: &mut Runner, epoch: &mut u64) -> Result<()> {
+    let current = context.subscriptions.schema_epoch();
+    if *epoch != current {
+        runner.forget_schema()?;
+        *epoch = current;
+    }
+    Ok(())
+}

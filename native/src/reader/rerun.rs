@@ -1,0 +1,145 @@
+//! One run of a live query.
+
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::{LoneRead, Unfinished};
+use crate::client::{Trace, internal_error, next_trace_id};
+use crate::context::Context;
+use crate::exec::Runner;
+use crate::live::{Plan, Watch};
+use crate::platform::clock;
+use crate::sql::Sql;
+use crate::sqlite::{Error, Limits, Result, Stop};
+use crate::subscriptions::{Rerun, Start};
+use crate::wire::bytes::Decoder;
+use crate::wire::parameters::{self, Arguments};
+use crate::wire::reply::TraceFields;
+use crate::wire::request::Format;
+use crate::wire::rows::Rows;
+
+/// Runs a query and tells its listeners. `prepare` readies the connection, and
+/// says whether it can run this SQL. Returns the rerun if not, or if it passed
+/// `time_limit`.
+pub fn run(
+    context: &Context,
+    runner: &mut Runner,
+    rerun: Rerun,
+    time_limit: Option<Duration>,
+    prepare: impl FnOnce(&mut Runner, &Sql) -> Result<bool>,
+) -> Option<Unfinished> {
+    let mut start = context.subscriptions.start(&rerun)?;
+    let signals = [Some(start.stop.clone()), None];
+    runner.watchdog.arm(Limits {
+        signals,
+        deadline: time_limit.map(|limit| start.at + limit),
+        busy_timeout: rerun.busy_timeout,
+        ..Limits::default()
+    });
+    // Only now, since a schema change from here on makes the query dirty.
+    let attempt = || match prepare(runner, &rerun.definition.sql)? {
+        true => execute(context, runner, &rerun, &mut start).map(Some),
+        false => Ok(None),
+    };
+    let outcome = catch_unwind(AssertUnwindSafe(attempt)).unwrap_or_else(|panic| {
+        finish(context, &rerun, &start, Err(internal_error()));
+        resume_unwind(panic)
+    });
+    let is_late = outcome.is_err() && runner.watchdog.stopped() == Some(Stop::Deadline);
+    let Some(outcome) = outcome.transpose().filter(|_| !is_late) else {
+        context.subscriptions.postpone(&rerun, &start);
+        if !is_late {
+            return Some(Unfinished::NeedsWriter(LoneRead::Rerun(rerun)));
+        }
+        let cost = Some(clock::since(start.at));
+        return Some(Unfinished::TooSlow(LoneRead::Rerun(Rerun {
+            cost,
+            ..rerun
+        })));
+    };
+    finish(context, &rerun, &start, outcome);
+    runner.output.clear();
+    None
+}
+
+/// Ends a run that could not get a connection.
+pub fn fail(context: &Context, rerun: &Rerun, error: Error) {
+    if let Some(start) = context.subscriptions.start(rerun) {
+        finish(context, rerun, &start, Err(error));
+    }
+}
+
+fn execute(
+    context: &Context,
+    runner: &mut Runner,
+    rerun: &Rerun,
+    start: &mut Start,
+) -> Result<Rows> {
+    let sql = &rerun.definition.sql;
+    if start.needs_plan {
+        let watch = plan(context, runner, rerun, start)?;
+        context.subscriptions.watch(rerun.id, Some(watch));
+        start.planning = clock::since(start.at);
+    }
+    runner.run(sql, &rerun.definition.parameters, Format::Rows)?;
+    match start.previous_rows() {
+        Some(previous) if *previous.0 == *runner.output.bytes() => Ok(previous.clone()),
+        _ => runner.output.keep().map(Rows),
+    }
+}
+
+fn plan(context: &Context, runner: &mut Runner, rerun: &Rerun, start: &Start) -> Result<Watch> {
+    let sql = &rerun.definition.sql;
+    runner.require_read(sql)?;
+    if start.cached_plan.is_none() {
+        runner.look_at_files()?;
+    }
+    let (mut arguments, mut values) =
+        (Arguments::new(), Decoder::new(&rerun.definition.parameters));
+    let prepared = runner.statements.get(&runner.connection, sql)?;
+    parameters::read(&mut values, &prepared.parameter_names, &mut arguments)?;
+    let plan = match &start.cached_plan {
+        Some(plan) => plan.clone(),
+        None => {
+            let plan = Arc::new(Plan::new(&runner.connection, sql.text())?);
+            context.subscriptions.cache_plan(sql, &plan, start.epoch);
+            plan
+        }
+    };
+    Ok(plan.watch(&runner.connection, &arguments))
+}
+
+fn finish(context: &Context, rerun: &Rerun, start: &Start, outcome: Result<Rows>) {
+    let rows = outcome.as_ref().map_or(0, |rows| rows.row_count() as u64);
+    // What mends an error need not be a write to the rows that the query watches.
+    if outcome.is_err() {
+        context.subscriptions.watch(rerun.id, None);
+    }
+    let Some(ending) = context.subscriptions.finish(rerun.id, start, outcome) else {
+        return;
+    };
+    context
+        .scheduling
+        .queue_reruns(ending.again.into_iter().collect());
+    if let Some(wait) = ending.retry_in {
+        context.scheduling.retry_streams_in(wait);
+    }
+    if !ending.tracers.is_empty() {
+        let fields = TraceFields {
+            id: next_trace_id(),
+            cause: start.cause,
+            queued: start.at - rerun.queued_at,
+            running: clock::since(start.at),
+            rows,
+            sql: rerun.definition.sql.text(),
+        };
+        ending
+            .tracers
+            .iter()
+            .for_each(|client| Trace::new(client, fields).send());
+    }
+    for delivery in ending.deliveries {
+        delivery.perform(&context.subscriptions);
+    }
+}

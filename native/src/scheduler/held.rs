@@ -1,0 +1,70 @@
+//! Holds long reads back while a long WAL waits to be emptied.
+//!
+//! SQLite reuses a WAL only at a moment when no reader is in it, and long reads
+//! that overlap leave none. Making the writer wait for them would stall the app.
+//! So it is the next long read that waits, and writes and quick reads go on.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use crate::platform::clock::Instant;
+use crate::reader::LoneRead;
+use crate::tuning::{MAX_READ_GUESS, MIN_READ_GUESS, SLOW_READ};
+
+#[derive(Default)]
+pub struct HeldReads {
+    /// Whether the writer waits for a moment without long reads.
+    pub is_holding: bool,
+    /// When each read, snapshot or backup began that is under way and may be long.
+    starts: Vec<Instant>,
+    /// How long the latest of those took.
+    latest: Duration,
+    /// By when each goes ahead regardless, then by arrival.
+    held: BTreeMap<(Instant, u64), LoneRead>,
+    arrivals: u64,
+}
+
+impl HeldReads {
+    pub fn begin_long_read(&mut self, now: Instant) -> Instant {
+        self.starts.push(now);
+        now
+    }
+
+    pub fn end_long_read(&mut self, start: Instant, now: Instant) {
+        if let Some(at) = self.starts.iter().rposition(|known| *known == start) {
+            self.starts.remove(at);
+        }
+        self.latest = now - start;
+    }
+
+    pub fn has_long_reads(&self) -> bool {
+        !self.starts.is_empty()
+    }
+
+    /// Gives `item` back if it may go ahead. It waits no more than twice its own time,
+    /// and not for a read that is already older than that: it is not the obstacle then.
+    pub fn admit(&mut self, item: LoneRead, now: impl FnOnce() -> Instant) -> Option<LoneRead> {
+        if !self.is_holding || item.cost().is_some_and(|cost| cost < SLOW_READ) {
+            return Some(item);
+        }
+        let cost = (item.cost()).unwrap_or(self.latest.clamp(MIN_READ_GUESS, MAX_READ_GUESS));
+        let now = now();
+        let until = *self.starts.first().unwrap_or(&now) + 2 * cost;
+        if until <= now {
+            return Some(item);
+        }
+        self.arrivals += 1;
+        self.held.insert((until, self.arrivals), item);
+        None
+    }
+
+    pub fn alarm(&self) -> Option<Instant> {
+        self.held.first_key_value().map(|((until, _), _)| *until)
+    }
+
+    /// The next read that has waited enough, or need not any more.
+    pub fn release(&mut self, now: Instant) -> Option<LoneRead> {
+        let first = self.held.first_entry()?;
+        (!self.is_holding || first.key().0 <= now).then(|| first.remove())
+    }
+}

@@ -1,0 +1,424 @@
+//! What runs next: plain logic, with no lock, thread or clock of its own.
+//!
+//! A driver pushes requests, takes a [`Task`] together with the connection that it
+//! needs, and hands both back as [`Finished`]. So no thread owns a connection, and
+//! the one that is awake can serve a write, its re-runs and the next read.
+//!
+//! The scheduler is *open* until its last client leaves, then *closing* until no task
+//! runs. It then gives out the task that closes the files, and has *ended*.
+
+mod held;
+mod readers;
+mod reruns;
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::Duration;
+
+use self::readers::Readers;
+pub use self::readers::{Lease, ReaderTask};
+use crate::client::{Client, Job, Responder, SessionId, shrink_if_drained};
+use crate::exec::{Work, Write};
+use crate::platform::clock::{Clock, Instant};
+use crate::reader::{LoneRead, Reader, Unfinished};
+use crate::subscriptions::{Delivery, StreamRequest};
+use crate::tuning::{ITEMS_PER_LOCK, MAX_BACKUPS, MAX_CHORES, MAX_GROUP};
+use crate::writer::{WriterSlot, WriterTask};
+
+pub struct Scheduler {
+    /// `None` while a worker has it.
+    writer: Option<Box<WriterSlot>>,
+    /// In call order, for when no transaction is open.
+    writes: VecDeque<Job<Work>>,
+    /// For the open transaction, or not held up by one.
+    urgent: VecDeque<Job<Work>>,
+    /// Reads that only the writer can do.
+    writer_only: VecDeque<LoneRead>,
+    is_writer_only_turn: bool,
+    pub readers: Readers,
+    chores: VecDeque<Chore>,
+    /// In call order, and so for one worker at a time.
+    stream_requests: VecDeque<StreamRequest>,
+    is_serving_streams: bool,
+    /// When to run the live queries again that met a passing fault.
+    retry_at: Option<Instant>,
+    /// They wait while the readers are paused.
+    backups: VecDeque<Job<String>>,
+    running: usize,
+    running_chores: usize,
+    phase: Phase,
+    clock: Clock,
+}
+
+enum Phase {
+    Open,
+    /// The last client has left; the responder, if any, waits for the files to close.
+    Closing(Option<Responder>),
+    Ended,
+}
+
+pub enum Task {
+    Writer(Box<WriterSlot>, WriterTask),
+    Reader(ReaderTask),
+    Chore(Chore),
+    Streams(Vec<StreamRequest>),
+    /// To this path, from this time until [`Scheduler::end_backup`].
+    Backup(Job<String>, Instant),
+}
+
+/// What a task gives back.
+pub enum Finished {
+    /// With a read that has to go on on a reader.
+    Writer(Box<WriterSlot>, Option<LoneRead>),
+    Reader {
+        /// `None` if it could not be opened, or cannot be trusted.
+        reader: Option<Box<Reader>>,
+        /// The session that still needs it.
+        pinned: Option<SessionId>,
+        lease: Lease,
+        unfinished: Option<Unfinished>,
+    },
+    Streams,
+    Chore,
+    Backup,
+}
+
+/// Work that takes no connection from the scheduler.
+pub enum Chore {
+    Deliver(Box<Delivery>),
+    /// As `Discard`, for readers that went unused. Their memory goes back to the system.
+    Retire(Vec<Reader>),
+    /// Closes connections, which is too slow for the caller's thread or the lock.
+    Discard(Box<Reader>),
+    /// Closes everything; holds what the scheduler had left.
+    ShutDown(Option<Responder>, Box<Scheduler>),
+}
+
+#[derive(Clone, Copy)]
+enum Source {
+    Urgent,
+    Abandon,
+    Checkpoint,
+    WriterOnly,
+    Writes,
+    Streams,
+    Chores,
+    Backups,
+    Borrow,
+    Readers,
+    ShutDown,
+}
+
+impl Scheduler {
+    pub fn new(slot: WriterSlot, readers: usize, clock: Clock) -> Self {
+        Self {
+            writer: Some(Box::new(slot)),
+            ..Self::empty(readers, Phase::Open, clock)
+        }
+    }
+
+    fn empty(readers: usize, phase: Phase, clock: Clock) -> Self {
+        Self {
+            writer: None,
+            writes: VecDeque::new(),
+            urgent: VecDeque::new(),
+            writer_only: VecDeque::new(),
+            is_writer_only_turn: false,
+            readers: Readers::new(readers, clock),
+            chores: VecDeque::new(),
+            stream_requests: VecDeque::new(),
+            is_serving_streams: false,
+            retry_at: None,
+            backups: VecDeque::new(),
+            running: 0,
+            running_chores: 0,
+            phase,
+            clock,
+        }
+    }
+
+    pub fn push_write(&mut self, job: Job<Work>) {
+        let is_urgent =
+            job.responder.session != 0 || matches!(job.work, Work::Write(Write::Refresh));
+        if is_urgent {
+            &mut self.urgent
+        } else {
+            &mut self.writes
+        }
+        .push_back(job);
+    }
+
+    pub fn push_chore(&mut self, chore: Chore) {
+        self.chores.push_back(chore);
+    }
+
+    pub fn push_backup(&mut self, job: Job<String>) {
+        self.backups.push_back(job);
+    }
+
+    pub fn end_backup(&mut self, start: Instant) {
+        self.readers.backups -= 1;
+        self.readers.held.end_long_read(start, (self.clock)());
+    }
+
+    pub fn push_stream_request(&mut self, request: StreamRequest) {
+        self.stream_requests.push_back(request);
+    }
+
+    pub fn retry_streams_in(&mut self, wait: Duration) {
+        let time = (self.clock)() + wait;
+        self.retry_at = Some(self.retry_at.map_or(time, |known| known.min(time)));
+    }
+
+    /// When [`Self::wake`] has to be called, whatever else goes on.
+    pub fn alarm(&self) -> Option<Instant> {
+        let alarms = self.retry_at.into_iter().chain(self.readers.held.alarm());
+        alarms.min()
+    }
+
+    pub fn wake(&mut self) {
+        let now = (self.clock)();
+        self.readers.release_held(now);
+        if self.retry_at.take_if(|at| *at <= now).is_some() {
+            self.push_stream_request(StreamRequest::Retry);
+        }
+    }
+
+    /// Closes the readers that have gone unused.
+    pub fn sweep(&mut self) {
+        let unused: Vec<_> = self.readers.take_unused().map(|it| *it).collect();
+        if !unused.is_empty() {
+            self.readers.closing += 1;
+            self.push_chore(Chore::Retire(unused));
+        }
+    }
+
+    /// Whether a worker is needed, now or at a known time.
+    pub fn has_work_ahead(&self) -> bool {
+        self.has_task() || self.alarm().is_some() || self.readers.has_idle()
+    }
+
+    fn discard(&mut self, readers: impl IntoIterator<Item = Box<Reader>>) {
+        for reader in readers {
+            self.readers.closing += 1;
+            self.chores.push_back(Chore::Discard(reader));
+        }
+    }
+
+    /// Frees what a client held. Its queued jobs are skipped when their turn
+    /// comes, and its transaction is rolled back before anything else.
+    pub fn forget(&mut self, client: &Arc<Client>) {
+        let pinned = self.readers.unpin_all(client);
+        self.discard(pinned);
+        self.push_stream_request(StreamRequest::Forget(client.clone()));
+    }
+
+    pub fn close(&mut self, responder: Option<Responder>) {
+        self.phase = Phase::Closing(responder);
+    }
+
+    pub fn has_ended(&self) -> bool {
+        matches!(self.phase, Phase::Ended)
+    }
+
+    pub fn has_task(&self) -> bool {
+        self.next_source().is_some()
+    }
+
+    fn next_source(&self) -> Option<Source> {
+        // Also while closing, since that is how a running re-run is stopped.
+        if !self.stream_requests.is_empty() && !self.is_serving_streams {
+            return Some(Source::Streams);
+        }
+        match self.phase {
+            Phase::Open => {}
+            Phase::Closing(_) if self.running == 0 => return Some(Source::ShutDown),
+            _ => return None,
+        }
+        if let Some(slot) = &self.writer {
+            match slot.holder() {
+                Some(client) if client.gone.is_raised() => return Some(Source::Abandon),
+                _ if !self.urgent.is_empty() => return Some(Source::Urgent),
+                Some(_) => {}
+                None if slot.is_checkpoint_due(self.readers.held.has_long_reads()) => {
+                    return Some(Source::Checkpoint);
+                }
+                None if !self.writer_only.is_empty()
+                    && (self.is_writer_only_turn || self.writes.is_empty()) =>
+                {
+                    return Some(Source::WriterOnly);
+                }
+                None if !self.writes.is_empty() => return Some(Source::Writes),
+                None => {}
+            }
+        }
+        if !self.chores.is_empty() && self.running_chores < MAX_CHORES {
+            return Some(Source::Chores);
+        }
+        if !self.backups.is_empty() && self.readers.backups < MAX_BACKUPS && !self.readers.is_paused
+        {
+            return Some(Source::Backups);
+        }
+        let is_writer_idle = (self.writer.as_ref()).is_some_and(|slot| slot.can_be_borrowed());
+        if is_writer_idle && self.readers.has_borrower() {
+            return Some(Source::Borrow);
+        }
+        self.readers.has_task().then_some(Source::Readers)
+    }
+
+    pub fn take_task(&mut self) -> Option<Task> {
+        let source = self.next_source()?;
+        self.running += 1;
+        let task = match source {
+            Source::Urgent => {
+                std::mem::swap(&mut self.writer.as_mut()?.jobs, &mut self.urgent);
+                WriterTask::Jobs
+            }
+            Source::Writes => {
+                let count = self.single_writes(MAX_GROUP).max(1);
+                self.writer
+                    .as_mut()?
+                    .jobs
+                    .extend(self.writes.drain(..count));
+                self.is_writer_only_turn = true;
+                WriterTask::Jobs
+            }
+            Source::WriterOnly => {
+                self.is_writer_only_turn = false;
+                WriterTask::WriterOnly(self.writer_only.pop_front()?)
+            }
+            Source::Abandon => WriterTask::Abandon,
+            Source::Checkpoint => WriterTask::Checkpoint,
+            Source::Borrow => WriterTask::Borrow(self.readers.take_borrower()?),
+            Source::Readers => return self.readers.take_task().map(Task::Reader),
+            Source::Streams => {
+                self.is_serving_streams = true;
+                let count = self.stream_requests.len().min(ITEMS_PER_LOCK);
+                return Some(Task::Streams(self.stream_requests.drain(..count).collect()));
+            }
+            Source::Chores => {
+                self.running_chores += 1;
+                return self.chores.pop_front().map(Task::Chore);
+            }
+            Source::Backups => {
+                self.readers.backups += 1;
+                let start = self.readers.held.begin_long_read((self.clock)());
+                return Some(Task::Backup(self.backups.pop_front()?, start));
+            }
+            Source::ShutDown => {
+                let mut left = std::mem::replace(
+                    self,
+                    Self {
+                        running: 1,
+                        running_chores: 1,
+                        ..Self::empty(0, Phase::Ended, self.clock)
+                    },
+                );
+                let Phase::Closing(responder) = std::mem::replace(&mut left.phase, Phase::Ended)
+                else {
+                    unreachable!("only a closing engine shuts down")
+                };
+                return Some(Task::Chore(Chore::ShutDown(responder, Box::new(left))));
+            }
+        };
+        Some(Task::Writer(self.writer.take()?, task))
+    }
+
+    /// How many of the next writes, up to `limit`, are single statements.
+    fn single_writes(&self, limit: usize) -> usize {
+        let is_single = |job: &&Job<Work>| matches!(job.work, Work::Write(Write::Execute(_)));
+        self.writes.iter().take(limit).take_while(is_single).count()
+    }
+
+    /// Adds single writes that have arrived to a group. `None` if that has to
+    /// end, because something else waits for the writer.
+    pub fn take_more_writes(&mut self, jobs: &mut VecDeque<Job<Work>>) -> Option<usize> {
+        let count = self.single_writes(MAX_GROUP.saturating_sub(jobs.len()));
+        let is_others_turn = !self.urgent.is_empty()
+            || !self.writer_only.is_empty()
+            || count == 0 && !self.writes.is_empty();
+        (!is_others_turn).then(|| {
+            jobs.extend(self.writes.drain(..count));
+            count
+        })
+    }
+
+    /// Takes back what a task had.
+    pub fn finish(&mut self, finished: Finished) {
+        self.running -= 1;
+        let unfinished = match finished {
+            Finished::Writer(slot, for_reader) => {
+                self.return_writer(slot);
+                for_reader.map(Unfinished::TooSlow)
+            }
+            Finished::Reader {
+                reader,
+                pinned,
+                lease,
+                unfinished,
+            } => {
+                let surplus = self.readers.hand_back(reader, pinned, lease);
+                self.discard(surplus);
+                unfinished
+            }
+            Finished::Streams => {
+                self.is_serving_streams = false;
+                return shrink_if_drained(&mut self.stream_requests);
+            }
+            Finished::Chore => return self.running_chores -= 1,
+            Finished::Backup => return,
+        };
+        match unfinished {
+            Some(Unfinished::NeedsWriter(read)) => self.writer_only.push_back(read),
+            Some(Unfinished::TooSlow(read)) => self.readers.push(read),
+            None => {}
+        }
+    }
+
+    fn return_writer(&mut self, mut slot: Box<WriterSlot>) {
+        shrink_if_drained(&mut self.writes);
+        shrink_if_drained(&mut self.writer_only);
+        // Urgent jobs reach the slot by a swap, so this covers their queue too.
+        shrink_if_drained(&mut slot.jobs);
+        self.writer = Some(slot);
+    }
+
+    /// Closes the readers first: only a connection that may write can fold the
+    /// WAL into the file, and only the last one does.
+    pub fn close_connections(self) {
+        drop((self.readers, self.chores));
+    }
+
+    /// The page caches of the connections that are idle now.
+    pub fn page_cache_bytes(&self) -> usize {
+        self.writer
+            .as_ref()
+            .map_or(0, |slot| slot.page_cache_bytes())
+            + self.readers.page_cache_bytes()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn responder() -> Responder {
+        Responder::new(Arc::new(Client::new(Box::new(|| {}))), 1, 0)
+    }
+
+    #[test]
+    fn backups_that_wait_for_a_rekey_hold_up_no_chore() {
+        let mut scheduler = Scheduler::empty(1, Phase::Open, crate::platform::clock::now);
+        scheduler.readers.is_paused = true;
+        for _ in 0..MAX_CHORES {
+            let (responder, work) = (responder(), String::new());
+            scheduler.push_backup(Job { responder, work });
+        }
+        assert!(!scheduler.has_task());
+        scheduler.push_chore(Chore::Retire(Vec::new()));
+        assert!(matches!(scheduler.take_task(), Some(Task::Chore(_))));
+        scheduler.readers.is_paused = false;
+        assert!(matches!(scheduler.take_task(), Some(Task::Backup(..))));
+        assert!(scheduler.readers.try_drain().is_none());
+    }
+}

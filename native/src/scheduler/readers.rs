@@ -1,0 +1,334 @@
+//! The pool of readers, and the reads that wait for one.
+
+use std::collections::{HashMap, VecDeque};
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::held::HeldReads;
+use super::reruns::Reruns;
+use crate::client::{Client, Job, SessionId, shrink_if_drained};
+use crate::exec::Read;
+use crate::platform::clock::{Clock, Instant};
+use crate::reader::{LoneRead, Reader};
+use crate::tuning::{DEFAULT_READERS, IDLE_PERIOD, RERUN_TURN, SLOW_READ};
+
+pub struct Readers {
+    /// How many reads may run at once. Connections are opened as needed.
+    limit: usize,
+    /// The latest last: its cache is the warmest.
+    #[expect(clippy::vec_box, reason = "readers move between threads by pointer")]
+    idle: Vec<Box<Reader>>,
+    /// When to close those of `idle` that are still unused, and how many those are.
+    sweep: Option<(Instant, usize)>,
+    /// Connections of snapshots and cursors. They count only while they run.
+    pins: HashMap<SessionId, Pin>,
+    reads: VecDeque<Waiting>,
+    reruns: Reruns,
+    pub held: HeldReads,
+    running: usize,
+    /// Those of `running` that are re-runs with no limit on their time.
+    unbounded_reruns: usize,
+    turn: u32,
+    /// Backups under way. They have connections of their own, which a rekey waits for.
+    pub backups: usize,
+    /// Connections that have left the pool, and are not closed yet.
+    pub closing: usize,
+    /// Set while the file is being replaced.
+    pub is_paused: bool,
+    clock: Clock,
+}
+
+enum Waiting {
+    Lone(LoneRead),
+    /// A pin that has its reader, and jobs.
+    Pin(SessionId),
+}
+
+pub struct Pin {
+    client: Arc<Client>,
+    since: Instant,
+    /// `None` while a worker has it.
+    reader: Option<Box<Reader>>,
+    pub jobs: VecDeque<Job<Read>>,
+}
+
+pub struct ReaderTask {
+    /// `None` if the worker has to open one.
+    pub reader: Option<Box<Reader>>,
+    pub item: LoneRead,
+    pub lease: Lease,
+}
+
+/// The terms on which a task has its reader.
+#[derive(Clone, Copy)]
+pub struct Lease {
+    /// A re-run that has the last free reader gives it up after this long.
+    pub time_limit: Option<Duration>,
+    is_unbounded_rerun: bool,
+    /// When it began, if it may be long.
+    start: Option<Instant>,
+}
+
+impl Readers {
+    /// 0 stands for the default.
+    pub fn new(limit: usize, clock: Clock) -> Self {
+        Self {
+            limit: if limit == 0 { DEFAULT_READERS } else { limit },
+            idle: Vec::new(),
+            sweep: None,
+            pins: HashMap::new(),
+            reads: VecDeque::new(),
+            reruns: Reruns::default(),
+            held: HeldReads::default(),
+            running: 0,
+            unbounded_reruns: 0,
+            turn: 0,
+            backups: 0,
+            closing: 0,
+            is_paused: false,
+            clock,
+        }
+    }
+
+    pub fn allow(&mut self, limit: usize) {
+        self.limit = self.limit.max(limit);
+    }
+
+    pub fn push(&mut self, item: LoneRead) {
+        if let Some(item) = self.held.admit(item, self.clock) {
+            self.enqueue(item);
+        }
+    }
+
+    fn enqueue(&mut self, item: LoneRead) {
+        match item {
+            LoneRead::Rerun(rerun) => self.reruns.push(rerun),
+            job => self.reads.push_back(Waiting::Lone(job)),
+        }
+    }
+
+    /// Starts or stops holding long reads back, those that are queued too.
+    pub fn hold_long_reads(&mut self, is_holding: bool) {
+        if std::mem::replace(&mut self.held.is_holding, is_holding) == is_holding {
+            return;
+        }
+        if !is_holding {
+            return self.release_held((self.clock)());
+        }
+        for rerun in self.reruns.take_slow() {
+            self.push(LoneRead::Rerun(rerun));
+        }
+        for waiting in std::mem::take(&mut self.reads) {
+            match waiting {
+                Waiting::Lone(item) => self.push(item),
+                pin => self.reads.push_back(pin),
+            }
+        }
+    }
+
+    pub fn release_held(&mut self, now: Instant) {
+        while let Some(item) = self.held.release(now) {
+            self.enqueue(item);
+        }
+    }
+
+    /// Scheduler a job of a snapshot or cursor. Returns it if that has ended.
+    pub fn push_pinned(&mut self, job: Job<Read>) -> Option<Job<Read>> {
+        let key = job.responder.session_id();
+        let Some(pin) = self.pins.get_mut(&key) else {
+            return Some(job);
+        };
+        if pin.reader.is_some() && pin.jobs.is_empty() {
+            self.reads.push_back(Waiting::Pin(key));
+        }
+        pin.jobs.push_back(job);
+        None
+    }
+
+    pub fn has_task(&self) -> bool {
+        !self.is_paused
+            && self.running < self.limit
+            && (!self.reads.is_empty() || self.reruns.has_next(self.allows_slow_rerun()))
+    }
+
+    /// Slow live queries leave one reader free.
+    fn allows_slow_rerun(&self) -> bool {
+        self.running < self.limit && self.unbounded_reruns < (self.limit - 1).max(1)
+    }
+
+    fn is_rerun_next(&self) -> bool {
+        let is_turn = self.turn % RERUN_TURN == RERUN_TURN - 1;
+        self.reruns.has_next(self.allows_slow_rerun())
+            && (is_turn || self.reads.is_empty() || self.running >= self.limit)
+    }
+
+    fn pop(&mut self) -> Option<Waiting> {
+        let is_rerun_next = self.is_rerun_next();
+        self.turn = self.turn.wrapping_add(1);
+        if is_rerun_next {
+            let rerun = self.reruns.pop(self.allows_slow_rerun());
+            rerun.map(LoneRead::Rerun).map(Waiting::Lone)
+        } else {
+            let next = self.reads.pop_front();
+            shrink_if_drained(&mut self.reads);
+            next
+        }
+    }
+
+    /// Whether the next read may borrow the writer. A re-run may while all readers are busy.
+    pub fn has_borrower(&self) -> bool {
+        match self.reads.front() {
+            _ if self.is_paused => false,
+            _ if self.is_rerun_next() => {
+                let next = self.reruns.next_quick(self.allows_slow_rerun());
+                next.is_some_and(|rerun| rerun.is_quick())
+            }
+            Some(Waiting::Lone(item)) => self.running < self.limit && item.is_quick(),
+            _ => false,
+        }
+    }
+
+    pub fn take_borrower(&mut self) -> Option<LoneRead> {
+        match self.pop()? {
+            Waiting::Lone(item) => Some(item),
+            Waiting::Pin(_) => unreachable!("a pin is never quick"),
+        }
+    }
+
+    pub fn take_task(&mut self) -> Option<ReaderTask> {
+        let allows_slow_rerun = self.allows_slow_rerun();
+        let (item, reader, may_be_long) = match self.pop()? {
+            Waiting::Lone(item) => {
+                let reader = self.idle.pop();
+                if let Some((_, unused)) = &mut self.sweep {
+                    *unused = self.idle.len().min(*unused);
+                }
+                let may_be_long = item.cost().is_none_or(|cost| cost >= SLOW_READ);
+                (item, reader, may_be_long)
+            }
+            Waiting::Pin(key) => {
+                let pin = self.pins.get_mut(&key)?;
+                (
+                    LoneRead::Job(pin.jobs.pop_front()?),
+                    pin.reader.take(),
+                    false,
+                )
+            }
+        };
+        let is_rerun = matches!(item, LoneRead::Rerun(_));
+        let lease = Lease {
+            time_limit: (is_rerun && !allows_slow_rerun).then_some(SLOW_READ),
+            is_unbounded_rerun: is_rerun && allows_slow_rerun,
+            start: may_be_long.then(|| self.held.begin_long_read((self.clock)())),
+        };
+        self.running += 1;
+        self.unbounded_reruns += usize::from(lease.is_unbounded_rerun);
+        Some(ReaderTask {
+            reader,
+            item,
+            lease,
+        })
+    }
+
+    /// Lets a session's jobs queue up, before its client learns that it has begun.
+    pub fn pin(&mut self, key: SessionId, client: Arc<Client>) {
+        // The session needs reads to go on, or it could never end.
+        self.is_paused = false;
+        self.pins.insert(
+            key,
+            Pin {
+                client,
+                since: self.held.begin_long_read((self.clock)()),
+                reader: None,
+                jobs: VecDeque::new(),
+            },
+        );
+    }
+
+    pub fn unpin(&mut self, key: SessionId) -> Option<Pin> {
+        let pin = self.pins.remove(&key)?;
+        self.held.end_long_read(pin.since, (self.clock)());
+        Some(pin)
+    }
+
+    /// Takes the idle readers of a client's sessions. The others are caught on their return.
+    pub fn unpin_all(&mut self, client: &Arc<Client>) -> impl Iterator<Item = Box<Reader>> + use<> {
+        self.reads
+            .retain(|waiting| !matches!(waiting, Waiting::Pin(key) if key.0 == client.id()));
+        let keys = self.pins.keys().filter(|key| key.0 == client.id());
+        (keys.copied().collect::<Vec<_>>().into_iter())
+            .filter_map(|key| self.unpin(key)?.reader)
+            .collect::<Vec<_>>()
+            .into_iter()
+    }
+
+    /// Ends a reader's task. `pinned` names the session that still needs it.
+    /// Returns the reader if it has to be closed.
+    pub fn hand_back(
+        &mut self,
+        reader: Option<Box<Reader>>,
+        pinned: Option<SessionId>,
+        lease: Lease,
+    ) -> Option<Box<Reader>> {
+        self.running -= 1;
+        self.unbounded_reruns -= usize::from(lease.is_unbounded_rerun);
+        if let Some(start) = lease.start {
+            self.held.end_long_read(start, (self.clock)());
+        }
+        let Some(key) = pinned else {
+            let has_room = self.idle.len() < self.limit;
+            return if has_room {
+                self.idle.extend(reader);
+                None
+            } else {
+                reader
+            };
+        };
+        match self.pins.get_mut(&key) {
+            Some(pin) if !pin.client.gone.is_raised() => {
+                pin.reader = reader;
+                if !pin.jobs.is_empty() {
+                    self.reads.push_back(Waiting::Pin(key));
+                }
+                None
+            }
+            _ => {
+                self.unpin(key);
+                reader
+            }
+        }
+    }
+
+    /// Stops new reads as soon as no session needs more. Once none runs
+    /// either, gives up the idle readers.
+    pub fn try_drain(&mut self) -> Option<impl Sized + use<>> {
+        self.is_paused = self.pins.is_empty() && self.backups == 0;
+        (self.is_paused && self.running + self.closing == 0).then(|| std::mem::take(&mut self.idle))
+    }
+
+    pub fn page_cache_bytes(&self) -> usize {
+        let pinned = self.pins.values().filter_map(|pin| pin.reader.as_ref());
+        self.idle
+            .iter()
+            .chain(pinned)
+            .map(|reader| reader.page_cache_bytes())
+            .sum()
+    }
+
+    pub fn has_idle(&self) -> bool {
+        !self.idle.is_empty()
+    }
+
+    /// When to call [`Self::take_unused`], if there is a reader to close.
+    pub fn next_sweep(&mut self) -> Option<Instant> {
+        let fresh = ((self.clock)() + IDLE_PERIOD, self.idle.len());
+        self.has_idle().then(|| self.sweep.get_or_insert(fresh).0)
+    }
+
+    /// The readers that no task has needed for a whole period.
+    pub fn take_unused(&mut self) -> impl Iterator<Item = Box<Reader>> + use<> {
+        let due = self.sweep.take_if(|(at, _)| *at <= (self.clock)());
+        let unused = due.map_or(0, |(_, unused)| unused.min(self.idle.len()));
+        self.idle.drain(..unused).collect::<Vec<_>>().into_iter()
+    }
+}

@@ -1,0 +1,191 @@
+//! Bringing a listener up to date. Each has at most one event on its way, so a
+//! slow or paused one skips states instead of queueing them, and a diff is
+//! always against rows that it really has.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+
+use super::Subscriptions;
+use super::{Query, State};
+use crate::client::{Client, SessionId, internal_error};
+use crate::live::diff;
+use crate::sqlite::{Error, Result};
+use crate::wire::reply::{Data, Reply};
+use crate::wire::rows::Rows;
+
+pub struct Listener {
+    pub client: Arc<Client>,
+    pub query: u64,
+    /// Its position among the query's listeners.
+    pub place: usize,
+    diff_key: Option<Arc<str>>,
+    /// Results of earlier runs are not current enough for it.
+    first_run: u64,
+    seen: Seen,
+    /// From the start of a delivery until it is acknowledged.
+    is_busy: bool,
+    /// What it will have seen, if it takes the event that is on its way.
+    offered: Option<Seen>,
+}
+
+#[derive(Clone, Default)]
+struct Seen {
+    /// `Latest::since_run` of the outcome that it knows, or 0.
+    run: u64,
+    rows: Option<Rows>,
+    /// Set if its last event was this error.
+    error: Option<Error>,
+}
+
+pub struct Delivery {
+    key: SessionId,
+    client: Arc<Client>,
+    diff_key: Option<Arc<str>>,
+    seen: Seen,
+    run: u64,
+    outcome: Result<Rows>,
+}
+
+impl Listener {
+    /// The next listener of `query`, whose id is `id`.
+    pub(super) fn new(
+        client: Arc<Client>,
+        id: u64,
+        query: &Query,
+        diff_key: Option<Arc<str>>,
+    ) -> Self {
+        Self {
+            client,
+            query: id,
+            place: query.listeners.len(),
+            diff_key,
+            first_run: query.runs_started + 1,
+            seen: Seen::default(),
+            is_busy: false,
+            offered: None,
+        }
+    }
+
+    pub(super) fn next_delivery(&mut self, key: SessionId, query: &Query) -> Option<Delivery> {
+        let is_news = |latest: &&super::Latest| {
+            latest.until_run >= self.first_run && latest.since_run != self.seen.run
+        };
+        let latest = query.latest.as_ref().filter(is_news)?;
+        self.deliver(key, latest.since_run, latest.outcome.clone())
+    }
+
+    fn deliver(&mut self, key: SessionId, run: u64, outcome: Result<Rows>) -> Option<Delivery> {
+        (!std::mem::replace(&mut self.is_busy, true)).then(|| Delivery {
+            key,
+            client: self.client.clone(),
+            diff_key: self.diff_key.clone(),
+            seen: self.seen.clone(),
+            run,
+            outcome,
+        })
+    }
+}
+
+impl Delivery {
+    /// Compares and diffs outside the lock, since results may be large.
+    pub fn perform(self, subscriptions: &Subscriptions) {
+        let mut next = Some(self);
+        while let Some(delivery) = next {
+            next = delivery.send(subscriptions);
+        }
+    }
+
+    /// If there was nothing to send, returns what has come up meanwhile.
+    fn send(self, subscriptions: &Subscriptions) -> Option<Self> {
+        let event = self
+            .outcome
+            .clone()
+            .and_then(|rows| Ok((self.changes_to(&rows)?, rows)));
+        let (is_repeat, seen) = match &event {
+            Ok((_, rows)) => (
+                self.seen.error.is_none() && self.seen.rows.as_ref() == Some(rows),
+                Seen {
+                    run: self.run,
+                    rows: Some(rows.clone()),
+                    error: None,
+                },
+            ),
+            Err(error) => (
+                matches!(&self.seen.error, Some(seen) if says_the_same(seen, error)),
+                Seen {
+                    run: self.run,
+                    rows: self.seen.rows.clone(),
+                    error: Some(error.clone()),
+                },
+            ),
+        };
+        let mut state = subscriptions.state.lock();
+        state.listeners.get_mut(&self.key)?.offered = Some(seen);
+        if is_repeat {
+            return state.acknowledge(self.key, true);
+        }
+        drop(state);
+        let (mailbox, id) = (&self.client.mailbox, self.key.1);
+        match event {
+            Ok((changes, rows)) => {
+                let replies = changes
+                    .into_iter()
+                    .chain([Reply::rows(Data::of(&rows.0), false)]);
+                mailbox.send_all(replies.map(|reply| (id, reply)));
+            }
+            Err(error) => mailbox.send(id, Reply::failed(&error)),
+        }
+        None
+    }
+
+    fn changes_to(&self, rows: &Rows) -> Result<Option<Reply<'static>>> {
+        let Some(key) = &self.diff_key else {
+            return Ok(None);
+        };
+        let changes = catch_unwind(AssertUnwindSafe(|| {
+            diff(self.seen.rows.as_ref(), rows, key)
+        }));
+        let changes = changes.unwrap_or_else(|_| Err(internal_error()))?;
+        Reply::diff(&changes).map(Some)
+    }
+}
+
+/// SQLite gives an offset when it prepares a statement, but not when it finds the
+/// same fault while re-preparing one, so the offset does not count.
+fn says_the_same(first: &Error, second: &Error) -> bool {
+    first.extended_code == second.extended_code && first.message == second.message
+}
+
+impl State {
+    fn acknowledge(&mut self, key: SessionId, was_delivered: bool) -> Option<Delivery> {
+        let listener = self.listeners.get_mut(&key)?;
+        let offered = listener.offered.take()?;
+        if was_delivered {
+            listener.seen = offered;
+        }
+        listener.is_busy = false;
+        listener.next_delivery(key, self.queries.get(&listener.query)?)
+    }
+}
+
+impl Subscriptions {
+    /// The listener is ready again; returns what it has missed.
+    pub fn acknowledge(&self, key: SessionId, was_delivered: bool) -> Option<Delivery> {
+        self.state.lock().acknowledge(key, was_delivered)
+    }
+
+    /// As [`Self::acknowledge`]; `None` if that would have to wait for the lock.
+    pub fn try_acknowledge(&self, key: SessionId, was_delivered: bool) -> Option<Option<Delivery>> {
+        Some(self.state.try_lock()?.acknowledge(key, was_delivered))
+    }
+
+    /// An error for a listener that has seen nothing yet. Its first result still follows.
+    pub fn warn(&self, key: SessionId, error: Error) -> Option<Delivery> {
+        let mut state = self.state.lock();
+        state
+            .listeners
+            .get_mut(&key)
+            .filter(|listener| listener.seen.run == 0)?
+            .deliver(key, 0, Err(error))
+    }
+}

@@ -1,0 +1,340 @@
+//! Live queries: who listens to what, and which queries must run again.
+//!
+//! A query is *idle* until a commit may have changed it, or it gains a listener. It
+//! is then *queued*, and then *running*. If the same happens while it runs it is
+//! *dirty*, and is queued again when that run ends. So it has one run at a time,
+//! and its results come in commit order.
+//!
+//! A query's watch enters the index before its run takes a snapshot, and a commit
+//! is published after it is visible. So a run sees each commit, or is marked dirty by it.
+
+mod delivery;
+mod requests;
+mod runs;
+
+use std::collections::hash_map::Entry;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
+
+use foldhash::{HashMap, HashSet};
+use hashlink::LruCache;
+
+pub use self::delivery::Delivery;
+use self::delivery::Listener;
+pub use self::requests::{Listen, StreamRequest};
+pub use self::runs::Start;
+use crate::client::{Client, SessionId};
+use crate::live::{ChangeSet, Index, Interest, Plan};
+use crate::platform::clock;
+use crate::platform::clock::Instant;
+use crate::platform::sync::Mutex;
+use crate::sql::Sql;
+use crate::sqlite::{Result, StopSignal};
+use crate::tuning::{CACHED_PLANS, QUICK_READ, SLOW_READ};
+use crate::wire::rows::Rows;
+
+#[derive(Default)]
+pub struct Subscriptions {
+    state: Mutex<State>,
+    /// Counts schema changes. It moves under the lock, before anyone is told of one.
+    schema_epoch: AtomicU64,
+    /// The clients that listen to `changes`. Callers take this lock, so it is held briefly.
+    table_listeners: Mutex<Vec<Arc<Client>>>,
+}
+
+struct State {
+    queries: HashMap<u64, Query>,
+    ids: HashMap<Arc<Definition>, u64>,
+    listeners: HashMap<SessionId, Listener>,
+    index: Index,
+    plans: LruCache<Arc<Sql>, Arc<Plan>>,
+    /// The queries whose latest run met a fault that may pass without a commit.
+    failing: HashSet<u64>,
+    /// How often those have been retried since there were none.
+    retries: u32,
+    statistics: Statistics,
+    last_id: u64,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+pub struct Definition {
+    pub sql: Arc<Sql>,
+    pub parameters: Vec<u8>,
+}
+
+struct Query {
+    definition: Arc<Definition>,
+    listeners: Vec<SessionId>,
+    stage: Stage,
+    is_planned: bool,
+    /// The trace id of the write that it has yet to catch up with, or 0.
+    cause: u64,
+    busy_timeout: Duration,
+    /// Raised when the last listener leaves.
+    stop: StopSignal,
+    runs_started: u64,
+    /// How long its latest run took.
+    cost: Option<Duration>,
+    latest: Option<Latest>,
+}
+
+#[derive(Clone)]
+struct Latest {
+    outcome: Result<Rows>,
+    /// The run that first gave this outcome.
+    since_run: u64,
+    /// The run that last gave it.
+    until_run: u64,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Stage {
+    Idle,
+    Queued,
+    Running,
+    /// Running, on a snapshot that may already be out of date.
+    Dirty,
+}
+
+/// A query's place in a queue.
+pub struct Rerun {
+    pub id: u64,
+    pub definition: Arc<Definition>,
+    pub is_planned: bool,
+    pub busy_timeout: Duration,
+    pub queued_at: Instant,
+    /// How long it is expected to take.
+    pub cost: Option<Duration>,
+}
+
+impl Rerun {
+    pub fn is_quick(&self) -> bool {
+        self.is_planned && self.cost.is_some_and(|cost| cost < QUICK_READ)
+    }
+
+    pub fn is_slow(&self) -> bool {
+        self.cost.is_some_and(|cost| cost >= SLOW_READ)
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Statistics {
+    pub commits: u64,
+    pub runs: u64,
+    pub queries: u64,
+    pub result_bytes: u64,
+}
+
+/// What the writer has to tell.
+pub struct News<'a> {
+    /// What it committed, or may have.
+    pub changes: Option<&'a ChangeSet>,
+    pub is_commit: bool,
+    /// Something else may have changed too, such as by another process.
+    pub is_incomplete: bool,
+    pub has_new_schema: bool,
+    /// The trace id to blame where the changes name none.
+    pub cause: u64,
+}
+
+/// What the writer has to do about it.
+#[derive(Default)]
+pub struct Reaction {
+    pub reruns: Vec<Rerun>,
+    pub table_listeners: Vec<Arc<Client>>,
+}
+
+impl Default for State {
+    fn default() -> Self {
+        Self {
+            queries: HashMap::default(),
+            ids: HashMap::default(),
+            listeners: HashMap::default(),
+            index: Index::default(),
+            plans: LruCache::new(CACHED_PLANS),
+            failing: HashSet::default(),
+            retries: 0,
+            statistics: Statistics::default(),
+            last_id: 0,
+        }
+    }
+}
+
+impl Query {
+    /// Sees to it that a run starts after now. Returns it, if it has to be queued.
+    fn invalidate(&mut self, id: u64, cause: u64) -> Option<Rerun> {
+        if self.cause == 0 {
+            self.cause = cause;
+        }
+        let was_idle = self.stage == Stage::Idle;
+        self.stage = match self.stage {
+            Stage::Idle | Stage::Queued => Stage::Queued,
+            Stage::Running | Stage::Dirty => Stage::Dirty,
+        };
+        was_idle.then(|| self.rerun(id))
+    }
+
+    fn rerun(&self, id: u64) -> Rerun {
+        Rerun {
+            id,
+            definition: self.definition.clone(),
+            is_planned: self.is_planned,
+            busy_timeout: self.busy_timeout,
+            queued_at: clock::now(),
+            cost: self.cost,
+        }
+    }
+}
+
+impl State {
+    fn remove_listener(&mut self, key: SessionId) -> Option<Query> {
+        let Listener {
+            query: id, place, ..
+        } = self.listeners.remove(&key)?;
+        let Entry::Occupied(mut entry) = self.queries.entry(id) else {
+            return None;
+        };
+        let listeners = &mut entry.get_mut().listeners;
+        listeners.swap_remove(place);
+        if let Some(moved) = listeners.get(place) {
+            self.listeners.get_mut(moved)?.place = place;
+        }
+        if !listeners.is_empty() {
+            return None;
+        }
+        let query = entry.remove();
+        query.stop.raise();
+        self.ids.remove(&query.definition);
+        self.index.remove(id);
+        self.failing.remove(&id);
+        Some(query)
+    }
+}
+
+impl Subscriptions {
+    pub fn schema_epoch(&self) -> u64 {
+        self.schema_epoch.load(Ordering::Relaxed)
+    }
+
+    pub fn statistics(&self) -> Statistics {
+        let state = self.state.lock();
+        let results = state
+            .queries
+            .values()
+            .filter_map(|query| query.latest.as_ref()?.outcome.as_ref().ok());
+        Statistics {
+            queries: state.queries.len() as u64,
+            result_bytes: results.map(|rows| rows.0.len() as u64).sum(),
+            ..state.statistics
+        }
+    }
+
+    /// Adds a listener, which waits for a run that starts after now: the latest
+    /// result may predate a write by another process.
+    pub fn listen(
+        &self,
+        client: &Arc<Client>,
+        id: u32,
+        definition: Definition,
+        diff_key: Option<Arc<str>>,
+    ) -> Option<Rerun> {
+        let state = &mut *self.state.lock();
+        let definition = Arc::new(definition);
+        let query_id = *state.ids.entry(definition.clone()).or_insert_with(|| {
+            state.last_id += 1;
+            state.last_id
+        });
+        let query = state.queries.entry(query_id).or_insert_with(|| Query {
+            definition,
+            listeners: Vec::with_capacity(1),
+            stage: Stage::Idle,
+            is_planned: false,
+            cause: 0,
+            busy_timeout: client.options().busy_timeout,
+            stop: StopSignal::default(),
+            runs_started: 0,
+            cost: None,
+            latest: None,
+        });
+        let listener = Listener::new(client.clone(), query_id, query, diff_key);
+        query.listeners.push((client.id(), id));
+        state.listeners.insert((client.id(), id), listener);
+        query.invalidate(query_id, 0)
+    }
+
+    pub fn unlisten(&self, key: SessionId) {
+        // Bound, so that its result is freed after the lock is released.
+        let _query = self.state.lock().remove_listener(key);
+    }
+
+    pub fn set_table_listener(&self, client: &Arc<Client>, is_listening: bool) {
+        let listeners = &mut *self.table_listeners.lock();
+        listeners.retain(|listener| !Arc::ptr_eq(listener, client));
+        listeners.extend(is_listening.then(|| client.clone()));
+    }
+
+    pub fn table_listeners(&self) -> Vec<Arc<Client>> {
+        self.table_listeners.lock().clone()
+    }
+
+    pub fn has_table_listeners(&self) -> bool {
+        !self.table_listeners.lock().is_empty()
+    }
+
+    pub fn forget(&self, client: &Arc<Client>) {
+        let mut state = self.state.lock();
+        let keys: Vec<_> = state
+            .listeners
+            .keys()
+            .filter(|key| key.0 == client.id())
+            .copied()
+            .collect();
+        for key in keys {
+            state.remove_listener(key);
+        }
+    }
+
+    /// Has the queries that met a passing fault run again.
+    pub fn retry(&self) -> Vec<Rerun> {
+        let state = &mut *self.state.lock();
+        state.retries += u32::from(!state.failing.is_empty());
+        let again = |id: &u64| state.queries.get_mut(id)?.invalidate(*id, 0);
+        state.failing.iter().filter_map(again).collect()
+    }
+
+    /// What the writer should record of the changes it is about to make.
+    pub fn interest(&self) -> Arc<Interest> {
+        self.state.lock().index.interest()
+    }
+
+    pub fn publish(&self, news: &News<'_>) -> Reaction {
+        let state = &mut *self.state.lock();
+        state.statistics.commits += u64::from(news.is_commit);
+        let mut reruns = Vec::new();
+        if news.has_new_schema {
+            self.schema_epoch.fetch_add(1, Ordering::Relaxed);
+            state.plans.clear();
+        }
+        if news.has_new_schema || news.is_incomplete {
+            for (&id, query) in &mut state.queries {
+                query.is_planned &= !news.has_new_schema;
+                reruns.extend(query.invalidate(id, news.cause));
+            }
+        } else if let Some(changes) = news.changes {
+            state.index.affected(changes, |id, cause| {
+                let cause = if cause == 0 { news.cause } else { cause };
+                reruns.extend(
+                    state
+                        .queries
+                        .get_mut(&id)
+                        .and_then(|query| query.invalidate(id, cause)),
+                );
+            });
+        }
+        Reaction {
+            reruns,
+            table_listeners: self.table_listeners(),
+        }
+    }
+}

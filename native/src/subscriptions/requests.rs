@@ -1,0 +1,30 @@
+//! What clients ask of the live queries. A worker does it, because the subscriptions'
+//! lock is held for as long as a large commit takes to match.
+
+use std::sync::Arc;
+
+use super::Definition;
+use crate::client::{Client, Responder, SessionId};
+
+pub enum StreamRequest {
+    Listen(Box<Listen>),
+    Acknowledge {
+        key: SessionId,
+        was_delivered: bool,
+    },
+    Unlisten(SessionId),
+    /// Removes the listeners of a client that is gone.
+    Forget(Arc<Client>),
+    /// Runs the queries again that met a passing fault.
+    Retry,
+    /// Here, so that it counts what was asked before it.
+    Diagnostics(Responder),
+}
+
+pub struct Listen {
+    pub client: Arc<Client>,
+    pub id: u32,
+    pub definition: Definition,
+    pub diff_key: Option<Arc<str>>,
+    pub is_beside_transaction: bool,
+}

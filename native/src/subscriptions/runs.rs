@@ -1,0 +1,149 @@
+//! The start and the end of a run, as the shared state sees them.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::{Delivery, Rerun, Subscriptions};
+use super::{Latest, Stage};
+use crate::client::Client;
+use crate::live::{Plan, Watch};
+use crate::platform::clock;
+use crate::platform::clock::Instant;
+use crate::sql::Sql;
+use crate::sqlite::{Error, Result, StopSignal};
+use crate::tuning::{FIRST_RETRY, MAX_RETRY_DOUBLINGS};
+use crate::wire::rows::Rows;
+
+/// What a run needs to know, taken under the lock when it starts.
+pub struct Start {
+    number: u64,
+    pub needs_plan: bool,
+    pub cached_plan: Option<Arc<Plan>>,
+    pub epoch: u64,
+    pub cause: u64,
+    pub stop: StopSignal,
+    previous: Option<Latest>,
+    pub at: Instant,
+    /// The part of its time that the next run will not need.
+    pub planning: Duration,
+}
+
+impl Start {
+    pub fn previous_rows(&self) -> Option<&Rows> {
+        self.previous.as_ref()?.outcome.as_ref().ok()
+    }
+}
+
+/// What is left to do after a run, outside the lock.
+#[derive(Default)]
+pub struct Ending {
+    pub deliveries: Vec<Delivery>,
+    pub tracers: Vec<Arc<Client>>,
+    pub again: Option<Rerun>,
+    /// How long to wait before [`Subscriptions::retry`].
+    pub retry_in: Option<Duration>,
+}
+
+impl Subscriptions {
+    /// `None` if nobody listens any more.
+    pub fn start(&self, rerun: &Rerun) -> Option<Start> {
+        let state = &mut *self.state.lock();
+        let query = state.queries.get_mut(&rerun.id)?;
+        let needs_plan = !std::mem::replace(&mut query.is_planned, true);
+        query.stage = Stage::Running;
+        query.runs_started += 1;
+        Some(Start {
+            number: query.runs_started,
+            needs_plan,
+            cached_plan: needs_plan
+                .then(|| state.plans.get(&rerun.definition.sql).cloned())
+                .flatten(),
+            epoch: self.schema_epoch(),
+            cause: std::mem::take(&mut query.cause),
+            stop: query.stop.clone(),
+            previous: query.latest.clone(),
+            at: clock::now(),
+            planning: Duration::ZERO,
+        })
+    }
+
+    pub fn cache_plan(&self, sql: &Arc<Sql>, plan: &Arc<Plan>, epoch: u64) {
+        let mut state = self.state.lock();
+        if epoch == self.schema_epoch() {
+            state.plans.insert(sql.clone(), plan.clone());
+        }
+    }
+
+    /// With `None`, the query runs, and is planned anew, after every commit.
+    pub fn watch(&self, id: u64, watch: Option<Watch>) {
+        let state = &mut *self.state.lock();
+        if let Some(query) = state.queries.get_mut(&id) {
+            query.is_planned &= watch.is_some();
+            state
+                .index
+                .insert(id, watch.unwrap_or_else(Watch::everything));
+        }
+    }
+
+    /// Undoes `start`, for a run that goes back into a queue.
+    pub fn postpone(&self, rerun: &Rerun, start: &Start) {
+        if let Some(query) = self.state.lock().queries.get_mut(&rerun.id) {
+            query.stage = Stage::Queued;
+            query.is_planned &= !start.needs_plan;
+            query.cause = if start.cause == 0 {
+                query.cause
+            } else {
+                start.cause
+            };
+        }
+    }
+
+    pub fn finish(&self, id: u64, start: &Start, outcome: Result<Rows>) -> Option<Ending> {
+        let is_same = |latest: &&Latest| match (&latest.outcome, &outcome) {
+            (Ok(previous), Ok(rows)) => previous.0.is_same(&rows.0),
+            (previous, outcome) => previous.as_ref().err() == outcome.as_ref().err(),
+        };
+        let since_run = start
+            .previous
+            .as_ref()
+            .filter(is_same)
+            .map_or(start.number, |l| l.since_run);
+        let (now, mut ending) = (clock::now(), Ending::default());
+        let state = &mut *self.state.lock();
+        state.statistics.runs += 1;
+        let query = state.queries.get_mut(&id)?;
+        query.cost = Some((now - start.at).saturating_sub(start.planning));
+        if outcome.as_ref().is_err_and(Error::may_pass) {
+            state.failing.insert(id);
+            ending.retry_in = Some(FIRST_RETRY * (1 << state.retries.min(MAX_RETRY_DOUBLINGS)));
+        } else if state.failing.remove(&id) && state.failing.is_empty() {
+            state.retries = 0;
+        }
+        query.latest = Some(Latest {
+            outcome,
+            since_run,
+            until_run: start.number,
+        });
+        if std::mem::replace(&mut query.stage, Stage::Idle) == Stage::Dirty {
+            ending.again = query.invalidate(id, 0);
+        }
+        for key in &query.listeners {
+            let Some(listener) = state.listeners.get_mut(key) else {
+                continue;
+            };
+            let client = &listener.client;
+            if client.wants_traces()
+                && !ending
+                    .tracers
+                    .iter()
+                    .any(|known| Arc::ptr_eq(known, client))
+            {
+                ending.tracers.push(client.clone());
+            }
+            ending
+                .deliveries
+                .extend(listener.next_delivery(*key, query));
+        }
+        Some(ending)
+    }
+}

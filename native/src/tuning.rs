@@ -1,0 +1,118 @@
+//! Every number that was chosen for speed or size, and could be chosen otherwise.
+//! Those of the analysis of live queries stand beside the rules that they limit.
+
+use std::ffi::c_int;
+use std::time::Duration;
+
+// Waiting for another thread
+
+/// How long a worker looks out for the next job before it parks. Waking it takes tens of
+/// microseconds.
+pub const LINGER: Duration = Duration::from_micros(100);
+/// Jobs that come within this of the last are worth lingering for. It exceeds `LINGER`, since a
+/// reply from a parked worker is itself slower to act on.
+pub const LINGER_GAP: Duration = Duration::from_micros(150);
+/// How long a worker that has just replied takes to start lingering.
+pub const WORKER_RETURN: Duration = Duration::from_micros(3);
+/// How long a commit group waits for the next part of a burst.
+pub const NEXT_PART: Duration = Duration::from_micros(100);
+/// After this long, a spinning worker offers its core: the thread that it waits for may be queued
+/// on it.
+pub const YIELD_AFTER: Duration = Duration::from_micros(12);
+/// If an offer takes longer than this, another thread took it.
+pub const LONGEST_EMPTY_YIELD: Duration = Duration::from_micros(5);
+/// This many offers in a row that were taken start a rest from spinning.
+pub const STRIKES: u32 = 6;
+/// Strikes further apart than this cost too little to matter.
+pub const STREAK_GAP_MICROS: u64 = 1000;
+/// Long enough that the strikes which start a rest cost little beside it.
+pub const REST_MICROS: u64 = 10_000;
+
+// Scheduling
+
+/// Reads at once, unless the app says otherwise.
+pub const DEFAULT_READERS: usize = 4;
+/// One-off reads go first, but every so many turns are a re-run's.
+pub const RERUN_TURN: u32 = 4;
+/// A read that took less may borrow the idle writer's connection next time.
+pub const QUICK_READ: Duration = Duration::from_micros(500);
+/// One that then outlasts this moves to a reader.
+pub const BORROW_LIMIT: Duration = Duration::from_millis(1);
+/// A read that takes longer could be felt by those behind it.
+pub const SLOW_READ: Duration = Duration::from_millis(10);
+/// Read times are kept no finer, so that a quick read's never changes.
+pub const READ_TIME_STEP_MICROS: u32 = 500;
+/// The least that is guessed for a snapshot, a cursor, or SQL that has not run yet.
+pub const MIN_READ_GUESS: Duration = Duration::from_millis(25);
+/// The most, so that one long export does not hold up the next screen.
+pub const MAX_READ_GUESS: Duration = Duration::from_millis(500);
+/// A reader or a thread that goes unused for this long is given back.
+pub const IDLE_PERIOD: Duration = Duration::from_secs(5);
+/// Chores at once. Each needs a thread.
+pub const MAX_CHORES: usize = 2;
+/// Each has a thread and two connections, and the disk gains nothing from more.
+pub const MAX_BACKUPS: usize = 2;
+/// Requests or re-runs moved under one hold of the scheduler's lock, for which a caller may wait.
+pub const ITEMS_PER_LOCK: usize = 256;
+/// The wait before a live query that met a passing fault runs again.
+pub const FIRST_RETRY: Duration = Duration::from_millis(50);
+/// That wait doubles so many times, so that a lasting fault costs little.
+pub const MAX_RETRY_DOUBLINGS: u32 = 7;
+/// Instructions between two looks for a cancellation: some tens of microseconds.
+pub const CHECK_INTERVAL: c_int = 2000;
+/// The same under a deadline, which others wait for. An instruction may call a slow function.
+pub const CLOSE_CHECK_INTERVAL: c_int = 100;
+
+// Writing
+
+/// The most single writes that a worker takes at once.
+pub const MAX_GROUP: usize = 1024;
+/// A commit group takes no more statements after this.
+pub const GROUP_OPEN_FOR: Duration = Duration::from_millis(5);
+/// A member that still runs after this is keeping the others' replies waiting.
+pub const GROUP_LIMIT: Duration = Duration::from_millis(50);
+/// Inserts of a group that run as one statement: as many as Dart sends in one part of a burst.
+pub const JOINED_ROWS: usize = 16;
+/// Sets of a batch that run as one INSERT. More gain little.
+pub const BATCH_ROWS: usize = 32;
+/// A smaller batch does not repay preparing a second statement.
+pub const MIN_BYTES_FOR_MULTI_ROW: usize = 4 << 10;
+/// Wider rows gain nothing, and would pass SQLite's limit on parameters.
+pub const MAX_MULTI_ROW_WIDTH: usize = 64;
+/// How much a WAL grows between checkpoints: SQLite's default, at its usual page size.
+pub const CHECKPOINT_BYTES: u32 = 4 << 20;
+/// A WAL is long at so many times that.
+pub const LONG_WAL_INTERVALS: u32 = 3;
+/// How long the writer waits for quick reads to leave a WAL.
+pub const CHECKPOINT_PATIENCE: Duration = Duration::from_millis(50);
+/// After a large transaction, the WAL is cut back to this when it is next reused.
+pub const WAL_SIZE_LIMIT: u64 = 8 << 20;
+
+// Memory
+
+/// SQLite's deepest allowed SQL needs a few megabytes. Untouched pages cost nothing.
+pub const STACK_BYTES: usize = 8 << 20;
+/// For each connection: more than an app's screens run at once.
+pub const CACHED_STATEMENTS: usize = 128;
+/// Longer SQL is rarely run twice, and its program is large.
+pub const MAX_CACHED_SQL_BYTES: usize = 16 << 10;
+/// Of live queries. A plan takes several statements to make, and little room.
+pub const CACHED_PLANS: usize = 256;
+/// Submissions kept for reuse. Freeing on one thread what another allocated is slow.
+pub const SPENT_BUFFERS: usize = 3;
+/// Room that a drained queue keeps, so that ordinary bursts allocate nothing.
+pub const KEPT_ENTRIES: usize = 4096;
+/// The same for a mailbox,
+pub const KEPT_MAILBOX_BYTES: usize = 256 << 10;
+/// for an idle connection's result,
+pub const KEPT_OUTPUT_BYTES: usize = 128 << 10;
+/// and for its cells.
+pub const KEPT_CELLS: usize = 128 * 1024;
+/// Longer data is shared with Dart rather than copied into its frame.
+pub const MAX_INLINE_BYTES: usize = 16 << 10;
+/// Below this, the allocator is as quick as the pool of results.
+pub const MIN_POOLED_BYTES: usize = 16 << 10;
+/// The pool holds a few large results,
+pub const MAX_POOL_BYTES: usize = 16 << 20;
+/// or as many small ones as are quick to search.
+pub const MAX_POOL_BUFFERS: usize = 64;

@@ -1,0 +1,186 @@
+//! One statement, run for many sets of parameters.
+
+use super::Writer;
+use crate::client::{Call, Responder, Span};
+use crate::context::Context;
+use crate::exec::{Form, Prepared};
+use crate::platform::clock;
+use crate::sql::kind::Kind;
+use crate::sqlite::{Connection, Error, ErrorKind, Result, sys};
+use crate::tuning::{BATCH_ROWS, MIN_BYTES_FOR_MULTI_ROW};
+use crate::wire::bytes::Decoder;
+use crate::wire::parameters::{self, Arguments, Signature};
+use crate::wire::reply::{Data, Reply, Written};
+
+impl Writer {
+    /// A whole batch gets a transaction or savepoint; a slice is in one already.
+    pub(super) fn run_batch(
+        &mut self,
+        context: &Context,
+        responder: &Responder,
+        call: &Call,
+        is_whole: bool,
+    ) -> Result<Reply<'static>> {
+        let span = Span::start(responder, call.sql.text(), clock::now());
+        self.hooks.observer().set_cause(span.id);
+        let outcome = if is_whole {
+            self.atomically(|writer| writer.run_sets(context, call))
+        } else {
+            self.run_sets(context, call)
+        };
+        let running = span.finish(*outcome.as_ref().unwrap_or(&0) as u64);
+        let (affected, rowid, rows) = (outcome?, None, Data::NONE);
+        Ok(Reply::written(Written {
+            affected,
+            rowid,
+            rows,
+        })
+        .after(running))
+    }
+
+    /// Runs `work` in a transaction, or in a savepoint if one is open.
+    pub(super) fn atomically<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        if !self.runner.connection.in_transaction() {
+            self.begin()?;
+            let result = work(self).inspect_err(|_| self.roll_back())?;
+            return self.commit().map(|()| result);
+        }
+        let mark = self.savepoint()?;
+        match work(self) {
+            Ok(result) => self.release().map(|()| result),
+            Err(error) if self.runner.connection.in_transaction() => {
+                self.undo_savepoint(mark).and(Err(error))
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    fn run_sets(&mut self, context: &Context, call: &Call) -> Result<i64> {
+        let kind = call.sql.traits()?.kind;
+        if matches!(kind, Kind::Pragma(_)) {
+            // Preparing one applies it, so it needs a set, and that has to be empty.
+            if call.parameters.is_empty() {
+                return Ok(0);
+            }
+            parameters::read(
+                &mut Decoder::new(&call.parameters),
+                &Signature::default(),
+                &mut Arguments::new(),
+            )?;
+        }
+        self.observe(context, call.sql.text(), kind, |writer| {
+            writer.bind_and_run(call, kind)
+        })
+    }
+
+    fn bind_and_run(&mut self, call: &Call, kind: Kind) -> Result<i64> {
+        let mut sets = Sets {
+            rest: Decoder::new(&call.parameters),
+            arguments: Arguments::new(),
+            started: 0,
+        };
+        let outcome = self
+            .insert_many_at_once(call, &mut sets)
+            .and_then(|inserted| {
+                let prepared = self
+                    .runner
+                    .statements
+                    .get(&self.runner.connection, &call.sql)?;
+                let affected = run_one_by_one(&self.runner.connection, prepared, call, &mut sets)?;
+                Ok(if kind.changes_rows() {
+                    inserted + affected
+                } else {
+                    0
+                })
+            });
+        outcome.map_err(|error| {
+            let is_blamed = sets.started > 0 && is_about_values(&error);
+            let mut error = self.runner.explain(error, &call.sql, &sets.arguments);
+            error.parameter_set = is_blamed.then_some(sets.started);
+            error
+        })
+    }
+
+    /// Inserts sets in groups, as far as that gives what a loop would. It stops
+    /// before the first group that is short or has a fault, and leaves that to the loop.
+    fn insert_many_at_once(&mut self, call: &Call, sets: &mut Sets<'_>) -> Result<i64> {
+        if call.parameters.len() < MIN_BYTES_FOR_MULTI_ROW {
+            return Ok(0);
+        }
+        let runner = &mut self.runner;
+        // Another process may have added a trigger.
+        runner.look_at_files()?;
+        let Some(form) = Form::of(runner, &call.sql, BATCH_ROWS)? else {
+            return Ok(0);
+        };
+        let mut inserted = 0;
+        loop {
+            let mut rest = sets.rest;
+            let rows_before = self.hooks.observer().own_rows;
+            let outcome = form.insert(runner, &mut sets.arguments, |signature, arguments| {
+                !rest.is_empty() && parameters::read(&mut rest, signature, arguments).is_ok()
+            });
+            if outcome.is_err() {
+                // Rows go in in order, and the hook sees each once it has passed
+                // its checks. So the set at fault is the first that it has not seen.
+                let passed = self.hooks.observer().own_rows - rows_before;
+                for _ in 0..BATCH_ROWS.min(passed as usize + 1) {
+                    sets.advance(&form.signature)?;
+                }
+            }
+            if !outcome? {
+                return Ok(inserted);
+            }
+            sets.started += BATCH_ROWS as u32;
+            inserted += BATCH_ROWS as i64;
+            sets.rest = rest;
+        }
+    }
+}
+
+/// The sets that are left, and the latest that was read.
+struct Sets<'a> {
+    rest: Decoder<'a>,
+    arguments: Arguments<'a>,
+    /// The number of that one, counted from 1.
+    started: u32,
+}
+
+impl Sets<'_> {
+    #[inline]
+    fn advance(&mut self, signature: &Signature) -> Result<()> {
+        self.started += 1;
+        parameters::read(&mut self.rest, signature, &mut self.arguments)
+    }
+}
+
+/// Whether a set can be at fault, and not the SQL, the file or the machine.
+fn is_about_values(error: &Error) -> bool {
+    let codes = [
+        sys::SQLITE_ERROR,
+        sys::SQLITE_CONSTRAINT,
+        sys::SQLITE_MISMATCH,
+        sys::SQLITE_TOOBIG,
+    ];
+    error.sql.is_none() && (error.kind == ErrorKind::Argument || codes.contains(&error.code()))
+}
+
+fn run_one_by_one(
+    connection: &Connection,
+    prepared: &mut Prepared,
+    call: &Call,
+    sets: &mut Sets<'_>,
+) -> Result<i64> {
+    let mut affected = 0;
+    while !sets.rest.is_empty() {
+        sets.advance(&prepared.parameter_names)?;
+        let mut run = prepared
+            .taking(connection, call.sql.text(), &sets.arguments)?
+            .statement
+            .run();
+        run.bind(0, parameters::values(&sets.arguments))?;
+        run.finish()?;
+        affected += connection.counters().changes;
+    }
+    Ok(affected)
+}

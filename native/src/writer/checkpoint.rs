@@ -1,0 +1,157 @@
+//! Keeps the WAL bounded.
+//!
+//! A checkpoint syncs the disk, so it runs after a commit's reply. But SQLite
+//! reuses the WAL only at a moment when no reader is in it, and steady reads
+//! leave none. So a WAL that has grown long anyway is overdue: new long reads are
+//! held back, and once the last has ended the writer waits briefly for the quick
+//! ones, and empties it.
+
+use super::Writer;
+use crate::client::Responder;
+use crate::context::Context;
+use crate::exec::Runner;
+use crate::sqlite::{Checkpoint, Limits, Result, sys};
+use crate::tuning::{CHECKPOINT_PATIENCE, LONG_WAL_INTERVALS};
+use crate::wire::reply::Reply;
+
+pub struct Checkpoints {
+    /// The frames between two checkpoints; 0 for none.
+    interval: u32,
+    /// A shorter interval does not make a WAL long any sooner.
+    default_interval: u32,
+    main: Wal,
+    /// The longest of the attached files' that the latest commit to any wrote.
+    attached: Wal,
+    is_overdue: bool,
+}
+
+/// Lengths, in frames.
+#[derive(Default)]
+struct Wal {
+    frames: u32,
+    /// At the last checkpoint, if it has not been reused since.
+    tried_at: u32,
+}
+
+impl Wal {
+    fn note_commit(&mut self, frames: Option<u32>) {
+        if let Some(frames) = frames {
+            if frames <= self.frames {
+                self.tried_at = 0;
+            }
+            self.frames = frames;
+        }
+    }
+
+    fn has_grown_by(&self, interval: u32) -> bool {
+        interval > 0 && self.frames - self.tried_at >= interval
+    }
+}
+
+impl Checkpoints {
+    pub fn new(runner: &Runner) -> Result<Self> {
+        Ok(Self {
+            interval: runner.checkpoint_interval()?,
+            default_interval: runner.default_checkpoint_interval()?,
+            main: Wal::default(),
+            attached: Wal::default(),
+            is_overdue: false,
+        })
+    }
+
+    pub fn set_interval(&mut self, frames: u32) {
+        self.interval = frames;
+    }
+
+    pub fn note_commit(&mut self, (main, attached): (Option<u32>, Option<u32>)) {
+        self.main.note_commit(main);
+        self.attached.note_commit(attached);
+    }
+
+    pub fn is_due(&self, has_long_reads: impl FnOnce() -> bool) -> bool {
+        self.main.has_grown_by(self.interval)
+            || self.attached.has_grown_by(self.interval)
+            || self.is_overdue && !has_long_reads()
+    }
+
+    fn is_long(&self, wal: &Wal) -> bool {
+        self.interval > 0
+            && wal.frames / LONG_WAL_INTERVALS >= self.interval.max(self.default_interval)
+    }
+}
+
+impl Writer {
+    pub(super) fn checkpoint_if_due(&mut self, context: &Context) {
+        if !self.runner.connection.in_transaction()
+            && self
+                .checkpoints
+                .is_due(|| context.scheduling.has_long_reads())
+        {
+            self.checkpoint(context);
+        }
+    }
+
+    /// An error here loses nothing: the commits stay in the WAL for the next attempt.
+    fn checkpoint(&mut self, context: &Context) {
+        let (state, connection) = (&mut self.checkpoints, &self.runner.connection);
+        let is_stuck = |wal: &Wal| {
+            state.is_long(wal) && (wal.tried_at > 0 || context.scheduling.has_long_reads())
+        };
+        let is_overdue = is_stuck(&state.main) || is_stuck(&state.attached);
+        let has_attached =
+            state.attached.has_grown_by(state.interval) || state.is_long(&state.attached);
+        let schema = (!has_attached).then_some(c"main");
+        context.scheduling.hold_long_reads(is_overdue);
+        self.has_queued_reruns = false;
+        self.runner.watchdog.arm(Limits {
+            busy_timeout: CHECKPOINT_PATIENCE,
+            longest_wait: Some(CHECKPOINT_PATIENCE),
+            ..Limits::default()
+        });
+        if state.interval > 0 {
+            let _ = connection.checkpoint(schema, Checkpoint::Passive);
+        }
+        state.main.tried_at = state.main.frames;
+        if has_attached {
+            state.attached.tried_at = state.attached.frames;
+        }
+        state.is_overdue = is_overdue;
+        if is_overdue && !context.scheduling.has_long_reads() {
+            let was_emptied = connection.checkpoint(schema, Checkpoint::Truncate).is_ok();
+            if was_emptied {
+                state.note_commit((Some(0), has_attached.then_some(0)));
+            }
+            self.end_overdue(context);
+        }
+    }
+
+    fn end_overdue(&mut self, context: &Context) {
+        self.checkpoints.is_overdue = false;
+        context.scheduling.hold_long_reads(false);
+    }
+
+    /// One attempt of `Database.checkpoint`. Dart repeats it, so that writes get
+    /// their turn meanwhile: a snapshot may be waiting for one.
+    pub(super) fn checkpoint_fully(
+        &mut self,
+        context: &Context,
+        responder: &Responder,
+    ) -> Result<Reply<'static>> {
+        self.runner.watchdog.arm(Limits {
+            longest_wait: Some(CHECKPOINT_PATIENCE),
+            ..responder.limits()
+        });
+        self.runner
+            .connection
+            .checkpoint(None, Checkpoint::Truncate)
+            .map_err(|error| match error.code() {
+                sys::SQLITE_BUSY => {
+                    error.within("A read, snapshot or other process still uses the WAL")
+                }
+                _ => error,
+            })?;
+        self.checkpoints.note_commit((Some(0), Some(0)));
+        self.end_overdue(context);
+        Ok(Reply::done())
+    }
+}

@@ -1,0 +1,231 @@
+//! The one connection that writes.
+//!
+//! Between jobs it is idle, or held by a client's transaction. All that may write
+//! goes through [`Writer::with_write`], and is answered only after that.
+
+mod batch;
+mod checkpoint;
+mod group;
+mod joined;
+mod publish;
+mod script;
+mod settings;
+mod slot;
+mod statement;
+mod transaction;
+mod unusable_table;
+
+use self::checkpoint::Checkpoints;
+use self::publish::Recorder;
+pub use self::slot::{WriterSlot, WriterTask};
+use self::transaction::{Controls, Transaction};
+use crate::client::{Job, Responder, Trace};
+use crate::context::Context;
+use crate::exec::{Cursors, Names, Read, Runner, Write, answer, serve};
+use crate::live::PublicNames;
+use crate::platform::clock;
+use crate::sqlite::{Checkpoint, Error, Hooks, Limits, Result, Versions, catalog, sys};
+use crate::wire::reply::Reply;
+use crate::wire::request::Control;
+
+pub struct Writer {
+    transaction: Option<Transaction>,
+    /// Of the open transaction.
+    cursors: Cursors,
+    controls: Controls,
+    hooks: Hooks<Recorder>,
+    checkpoints: Checkpoints,
+    /// As of the last time that live queries were told.
+    versions: Versions,
+    /// The attached files that every connection has.
+    shared_names: Names,
+    /// Those of `setup`, by name and path.
+    original_attachments: Vec<(String, String)>,
+    /// What `changes` calls each table, under the current schema.
+    public_names: PublicNames,
+    /// The traces of an open commit group, which may yet be rolled back and run again.
+    group_traces: Option<Vec<Trace>>,
+    needs_replanning: bool,
+    /// Re-runs were queued since the last reply, and nobody was woken for them.
+    has_queued_reruns: bool,
+    /// As the other connections were last told.
+    had_foreign_keys: bool,
+    /// `PRAGMA defer_foreign_keys` lasts until the next commit, and no longer.
+    follows_pragma: bool,
+    runner: Runner,
+}
+
+impl Writer {
+    pub fn new(runner: Runner) -> Result<Self> {
+        let connection = &runner.connection;
+        let shared_names = Names::read(connection, &Names::default())?;
+        runner.look_at_files()?;
+        Ok(Self {
+            transaction: None,
+            cursors: Cursors::default(),
+            controls: Controls::new(connection)?,
+            hooks: Hooks::install(connection, Recorder::new(runner.watchdog.shield().clone())),
+            checkpoints: Checkpoints::new(&runner)?,
+            versions: connection.versions(),
+            shared_names,
+            original_attachments: catalog::attachments(connection)?,
+            public_names: PublicNames::default(),
+            group_traces: None,
+            needs_replanning: false,
+            has_queued_reruns: false,
+            had_foreign_keys: connection.has_foreign_keys(),
+            follows_pragma: false,
+            runner,
+        })
+    }
+
+    /// The order of calls around anything that may start or end a write.
+    #[inline]
+    fn with_write<T>(
+        &mut self,
+        context: &Context,
+        limits: Limits,
+        write: impl FnOnce(&mut Self) -> T,
+    ) -> T {
+        // The last write's re-runs must not wait for this one.
+        if std::mem::take(&mut self.has_queued_reruns) {
+            context.scheduling.wake_worker();
+        }
+        self.runner.watchdog.arm(limits);
+        self.prepare_to_record(context);
+        let outcome = write(self);
+        self.settle(context);
+        outcome
+    }
+
+    fn run_write(
+        &mut self,
+        context: &Context,
+        Job {
+            mut responder,
+            work,
+        }: Job<Write>,
+    ) {
+        if !responder.start() {
+            return;
+        }
+        if let Err(error) = self.admit(&responder, &work) {
+            return responder.fail(&error);
+        }
+        let outcome = self.with_write(context, responder.limits(), |writer| {
+            writer.perform(context, &responder, work).map_err(|error| {
+                let error = writer.explain_refused_commit(context, error);
+                writer.note_failure(&responder, error)
+            })
+        });
+        responder.finish(outcome.map(|reply| reply.waking_streams(self.has_queued_reruns)));
+    }
+
+    #[inline]
+    fn perform(
+        &mut self,
+        context: &Context,
+        responder: &Responder,
+        work: Write,
+    ) -> Result<Reply<'static>> {
+        match work {
+            Write::Execute(call) => {
+                let (written, running) = self.execute(context, responder, &call, clock::now())?;
+                Ok(Reply::written(written).after(running))
+            }
+            Write::Batch { call, is_whole } => self.run_batch(context, responder, &call, is_whole),
+            Write::Script(script) => self.run_script(context, responder, &script),
+            Write::Control(control) => self.control(responder, control),
+            Write::Refresh => self.refresh(context),
+            Write::Checkpoint => self.checkpoint_fully(context, responder),
+        }
+    }
+
+    fn admit(&self, responder: &Responder, work: &Write) -> Result<()> {
+        if responder.session != 0 {
+            let ends_it = matches!(work, Write::Control(Control::Commit | Control::Rollback));
+            return self.admit_to_transaction(responder, ends_it);
+        }
+        match work {
+            Write::Execute(call) if call.sql.traits()?.kind.only_reads() => Ok(()),
+            Write::Refresh => Ok(()),
+            _ => require_writable(responder),
+        }
+    }
+
+    fn read_in_transaction(
+        &mut self,
+        context: &Context,
+        Job {
+            mut responder,
+            work,
+        }: Job<Read>,
+    ) {
+        if !responder.start() {
+            return;
+        }
+        let only_tidies = matches!(work, Read::CloseCursor { .. });
+        if let Err(error) = self.admit_to_transaction(&responder, only_tidies) {
+            return responder.fail(&error);
+        }
+        self.runner.watchdog.arm(responder.limits());
+        let outcome = serve(&mut self.runner, &mut self.cursors, &responder, &work);
+        if let Err(error) = &outcome
+            && !self.runner.connection.in_transaction()
+        {
+            self.with_write(context, Limits::default(), |writer| {
+                writer.fail_transaction(error)
+            });
+        }
+        answer(&mut self.runner, responder, outcome);
+    }
+
+    fn explain_refused_commit(&mut self, context: &Context, error: Error) -> Error {
+        if error.extended_code != sys::SQLITE_CONSTRAINT_COMMITHOOK {
+            return error;
+        }
+        self.empty_wal_if_moved();
+        context
+            .current_settings()
+            .moved_error(sys::SQLITE_READONLY_DBMOVED)
+    }
+
+    /// Our WAL would corrupt a file that has taken the path, and SQLite leaves it there.
+    fn empty_wal_if_moved(&self) {
+        let connection = &self.runner.connection;
+        if connection.has_moved() {
+            self.runner.watchdog.arm(Limits::default());
+            // The first fails if there is no transaction, and the second while a read
+            // goes on. Closing comes after every read.
+            let _ = connection.execute("ROLLBACK");
+            let _ = connection.checkpoint(Some(c"main"), Checkpoint::Truncate);
+        }
+    }
+
+    fn refresh(&mut self, context: &Context) -> Result<Reply<'static>> {
+        let retries = context.subscriptions.retry();
+        self.has_queued_reruns |= !retries.is_empty();
+        context.scheduling.queue_reruns(retries);
+        // While a transaction holds the lock nobody else can commit, and what
+        // its BEGIN noticed is published when it ends.
+        if !self.runner.connection.in_transaction() {
+            self.runner.look_at_files()?;
+        }
+        Ok(Reply::done())
+    }
+}
+
+impl Drop for Writer {
+    fn drop(&mut self) {
+        self.cursors.clear();
+        self.empty_wal_if_moved();
+    }
+}
+
+fn require_writable(responder: &Responder) -> Result<()> {
+    if responder.client.options().is_read_only {
+        let message = "attempt to write a readonly database: it was opened with readOnly";
+        return Err(Error::sqlite(sys::SQLITE_READONLY, message));
+    }
+    Ok(())
+}

@@ -1,0 +1,240 @@
+//! Scripts, run statement by statement as the `sqlite3` shell runs them.
+
+use std::borrow::Cow;
+
+use super::Writer;
+use crate::client::{Responder, Span};
+use crate::context::Context;
+use crate::platform::clock;
+use crate::sql::kind::{Kind, Pragma, Step, classify};
+use crate::sql::tokens::{Class, first_statement, tokens};
+use crate::sql::{at_line, full_text, refuse_nul};
+use crate::sqlite::catalog::quote;
+use crate::sqlite::{Error, Result, sys};
+use crate::wire::bytes::malformed;
+use crate::wire::reply::Reply;
+
+/// Stands for the script's own transaction inside a client's.
+const SCRIPT_SAVEPOINT: &str = "\"livelite script\"";
+
+/// What has to be undone when a script ends.
+struct Progress {
+    is_nested: bool,
+    /// The savepoints that were open before the script.
+    outer_savepoints: usize,
+    /// The script's outermost savepoint, and how much was recorded before it.
+    outermost: Option<(String, usize)>,
+    /// Set once the script has touched the setting.
+    had_foreign_keys: Option<bool>,
+    has_written_schema: bool,
+    had_writable_schema: bool,
+}
+
+impl Writer {
+    pub(super) fn run_script(
+        &mut self,
+        context: &Context,
+        responder: &Responder,
+        script: &[u8],
+    ) -> Result<Reply<'static>> {
+        let script = simdutf8::basic::from_utf8(script).map_err(|_| malformed())?;
+        refuse_nul(script)?;
+        // The shell drops the CR of each line, inside strings too.
+        let script = if script.contains("\r\n") {
+            script.replace("\r\n", "\n").into()
+        } else {
+            Cow::from(script)
+        };
+        if script.contains('\r')
+            && tokens(&script).count() != tokens(&script.replace('\r', "\n")).count()
+        {
+            return Err(Error::argument(
+                "The script has lines that end in CR alone, so a -- comment would hide the next. Use LF or CRLF.",
+            ));
+        }
+        let started = clock::now();
+        let mut progress = Progress {
+            is_nested: responder.session != 0,
+            outer_savepoints: self.runner.connection.savepoint_count(),
+            outermost: None,
+            had_foreign_keys: None,
+            has_written_schema: false,
+            had_writable_schema: self.runner.connection.has_writable_schema(),
+        };
+        let outcome = self.run_statements(context, responder, &script, &mut progress);
+        let ending = self.end_script(context, progress);
+        outcome
+            .and(ending)
+            .map(|()| Reply::done().after(clock::since(started)))
+    }
+
+    fn run_statements(
+        &mut self,
+        context: &Context,
+        responder: &Responder,
+        script: &str,
+        progress: &mut Progress,
+    ) -> Result<()> {
+        let mut position = 0;
+        while let Some((skipped, statement)) = first_statement(&script[position..]) {
+            let start = position + skipped;
+            position = start + statement.len();
+            let outcome = self.with_write(context, responder.limits(), |writer| {
+                if writer.runner.watchdog.should_stop() {
+                    return Err(Error::cancelled());
+                }
+                let span = Span::start(responder, statement, clock::now());
+                writer.hooks.observer().set_cause(span.id);
+                let outcome = writer.run_statement(context, statement, progress);
+                span.finish(*outcome.as_ref().unwrap_or(&0));
+                outcome
+            });
+            outcome.map_err(|error| {
+                let at = start
+                    + error
+                        .offset
+                        .filter(|&at| at <= statement.len())
+                        .unwrap_or(0);
+                let error = full_text::reword(&error, &self.runner.connection, statement, &[])
+                    .unwrap_or(error);
+                at_line(error.in_sql(statement), script, at)
+            })?;
+            self.checkpoint_if_due(context);
+        }
+        Ok(())
+    }
+
+    /// Counts the rows that it changed.
+    fn run_statement(
+        &mut self,
+        context: &Context,
+        statement: &str,
+        progress: &mut Progress,
+    ) -> Result<u64> {
+        let kind = classify(statement)?;
+        let mut sql = Cow::from(statement);
+        match kind {
+            Kind::Transaction(step) if progress.is_nested => {
+                sql = self.nest_step(step, statement, progress)?
+            }
+            Kind::Pragma(Pragma::ChangesSetting) => {
+                let names = |name: &str| tokens(statement).any(|token| token.is(name));
+                progress.has_written_schema |= names("writable_schema");
+                if names("foreign_keys") && progress.had_foreign_keys.is_none() {
+                    progress.had_foreign_keys = Some(self.runner.connection.has_foreign_keys());
+                }
+            }
+            _ => {}
+        }
+        let was_outermost = self.runner.connection.savepoint_count() == progress.outer_savepoints;
+        let changed = self.observe(context, statement, kind, |writer| {
+            let connection = &writer.runner.connection;
+            if matches!(sql, Cow::Owned(_)) {
+                return connection.execute(&sql).map(|()| 0);
+            }
+            let mut prepared = connection.prepare_on_current_schema(statement, 0)?;
+            if !prepared.parameter_names().is_empty() {
+                return Err(Error::argument(
+                    "A script cannot take parameters. Run this statement with execute.",
+                ));
+            }
+            prepared.execute()?;
+            Ok(if kind.changes_rows() {
+                connection.counters().changes as u64
+            } else {
+                0
+            })
+        })?;
+        if let Some((_, mark)) = progress.outermost.as_mut().filter(|_| was_outermost) {
+            *mark = self.hooks.observer().changes.mark();
+        }
+        Ok(changed)
+    }
+
+    /// Inside a client's transaction, the script's own becomes a savepoint.
+    fn nest_step<'a>(
+        &mut self,
+        step: Step,
+        statement: &'a str,
+        progress: &mut Progress,
+    ) -> Result<Cow<'a, str>> {
+        // For its syntax errors.
+        self.runner.connection.prepare(statement)?;
+        let is_open = self.runner.connection.savepoint_count() > progress.outer_savepoints;
+        let refuse = |message: &str| Err(Error::sqlite(sys::SQLITE_ERROR, message));
+        Ok(
+            match (step, progress.outermost.as_ref().filter(|_| is_open)) {
+                (Step::Begin, Some(_)) => {
+                    return refuse("cannot start a transaction within a transaction");
+                }
+                (Step::Begin, None) => {
+                    progress.outermost = Some((SCRIPT_SAVEPOINT.to_owned(), 0));
+                    format!("SAVEPOINT {SCRIPT_SAVEPOINT}").into()
+                }
+                (Step::Savepoint, None) => {
+                    let name = tokens(statement)
+                        .skip(1)
+                        .find(|token| token.class != Class::Symbol);
+                    progress.outermost = name.map(|name| (quote(&name.name()), 0));
+                    statement.into()
+                }
+                (Step::Commit, Some((name, _))) => format!("RELEASE {name}").into(),
+                (Step::Rollback, Some((name, mark))) => {
+                    self.hooks.observer().changes.forget_tables_since(*mark);
+                    format!("ROLLBACK TO {name}; RELEASE {name}").into()
+                }
+                (Step::Commit | Step::Rollback | Step::LeaveSavepoint, None) => {
+                    return refuse("the script has begun no transaction to end");
+                }
+                (Step::Savepoint | Step::LeaveSavepoint, Some(_)) => statement.into(),
+            },
+        )
+    }
+
+    fn end_script(&mut self, context: &Context, progress: Progress) -> Result<()> {
+        self.runner.watchdog.shield().raise();
+        let is_left_open = if progress.is_nested {
+            self.undo_script_savepoints(&progress)
+                .inspect_err(|error| self.fail_transaction(error))?
+        } else {
+            let is_open = self.runner.connection.in_transaction();
+            self.roll_back();
+            is_open
+        };
+        if progress.has_written_schema {
+            // A dump restores virtual tables that way, and counts on a reconnect.
+            self.needs_replanning = true;
+            self.runner.forget_schema()?;
+            if !progress.had_writable_schema {
+                let sql = "PRAGMA writable_schema = OFF";
+                self.runner.connection.execute(sql)?;
+                self.note_setting(context, sql, true)?;
+            }
+        }
+        // A dump turns them off, and never back on.
+        if let Some(had_foreign_keys) = progress.had_foreign_keys {
+            self.set_foreign_keys(had_foreign_keys)?;
+        }
+        if is_left_open {
+            let message =
+                "The script left a transaction open, so it was rolled back. End it with COMMIT.";
+            return Err(Error::sqlite(sys::SQLITE_ERROR, message));
+        }
+        Ok(())
+    }
+
+    /// True if there were any.
+    fn undo_script_savepoints(&mut self, progress: &Progress) -> Result<bool> {
+        let connection = &self.runner.connection;
+        let is_open = || connection.savepoint_count() > progress.outer_savepoints;
+        let Some((name, mark)) = progress.outermost.as_ref().filter(|_| is_open()) else {
+            return Ok(false);
+        };
+        // Several may share the name.
+        while is_open() {
+            connection.execute(&format!("ROLLBACK TO {name}; RELEASE {name}"))?;
+        }
+        self.hooks.observer().changes.forget_tables_since(*mark);
+        Ok(true)
+    }
+}

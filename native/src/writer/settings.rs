@@ -1,0 +1,94 @@
+//! Passes on to the other connections what the app changes about the writer's.
+
+use super::Writer;
+use crate::context::Context;
+use crate::sql::kind::pragma_name;
+use crate::sqlite::Result;
+use crate::sqlite::catalog::{attachments, quote};
+
+/// These are not passed on by their text: they act once, end with the next commit,
+/// would have connections lock each other out, or are ignored in a transaction.
+const UNREPEATABLE: [&str; 4] = [
+    "shrink_memory",
+    "defer_foreign_keys",
+    "locking_mode",
+    "foreign_keys",
+];
+
+/// These cannot change what a query answers, so live queries need not run again.
+const ABOUT_WRITING_OR_SPEED: [&str; 12] = [
+    "busy_timeout",
+    "cache_size",
+    "cache_spill",
+    "checkpoint_fullfsync",
+    "fullfsync",
+    "journal_size_limit",
+    "legacy_alter_table",
+    "max_page_count",
+    "recursive_triggers",
+    "secure_delete",
+    "synchronous",
+    "wal_autocheckpoint",
+];
+
+impl Writer {
+    /// Call after a PRAGMA that sets something, whether or not it has run well.
+    pub(super) fn note_setting(
+        &mut self,
+        context: &Context,
+        sql: &str,
+        has_run: bool,
+    ) -> Result<()> {
+        self.follows_pragma = true;
+        self.runner.watchdog.register();
+        self.hooks.register();
+        let (schema, name) = pragma_name(sql);
+        if !has_run || UNREPEATABLE.contains(&&*name) {
+            return Ok(());
+        }
+        let subject = format!("{}.{name}", schema.unwrap_or_default());
+        let is_news = context.overrides.set(&subject, Some(sql));
+        self.needs_replanning |= is_news && !ABOUT_WRITING_OR_SPEED.contains(&&*name);
+        self.runner.take_over_pragma(sql)?;
+        self.checkpoints
+            .set_interval(self.runner.checkpoint_interval()?);
+        Ok(())
+    }
+
+    /// Call outside a transaction, when what scripts and migrations turned off is on again.
+    pub(super) fn note_foreign_keys(&mut self, context: &Context) {
+        let are_on = self.runner.connection.has_foreign_keys();
+        if std::mem::replace(&mut self.had_foreign_keys, are_on) != are_on {
+            let sql = format!("PRAGMA foreign_keys = {are_on}");
+            context.overrides.set("foreign_keys", Some(&sql));
+        }
+    }
+
+    /// Readers let go of each file of `setup` that the writer no longer has under
+    /// that name and in that order. What takes its name is then the writer's alone.
+    pub(super) fn note_attachments(&mut self, context: &Context) -> Result<()> {
+        let current = attachments(&self.runner.connection)?;
+        let mut current = current.iter().peekable();
+        for original in &self.original_attachments {
+            let is_kept = current.next_if_eq(&original).is_some();
+            let (schema, _) = original;
+            let detach = (!is_kept).then(|| format!("DETACH {}", quote(schema)));
+            context
+                .overrides
+                .set(&format!("file {schema}"), detach.as_deref());
+            self.shared_names.set_shared(schema, is_kept);
+        }
+        Ok(())
+    }
+
+    /// Makes a new writer like the one before it.
+    pub(super) fn apply_overrides(&mut self, context: &Context) -> Result<()> {
+        context.overrides.apply(&self.runner)?;
+        self.checkpoints
+            .set_interval(self.runner.checkpoint_interval()?);
+        self.had_foreign_keys = self.runner.connection.has_foreign_keys();
+        self.note_attachments(context)?;
+        self.versions = self.runner.connection.versions();
+        Ok(())
+    }
+}

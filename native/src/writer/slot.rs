@@ -1,0 +1,225 @@
+//! The writer's place on the scheduler. The connection in it can be replaced.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::Writer;
+use super::group::Grouping;
+use super::require_writable;
+use crate::client::{Client, Job, Responder};
+use crate::context::Context;
+use crate::exec::{Names, Replacement, Runner, Work};
+use crate::files::Settings;
+use crate::files::rekey::rekey;
+use crate::reader::{LoneRead, borrow_writer, on_writer};
+use crate::sqlite::{Error, Key, Limits, Result, sys};
+use crate::subscriptions::News;
+use crate::wire::reply::Reply;
+
+pub enum WriterTask {
+    /// The jobs are in the slot.
+    Jobs,
+    /// Rolls back the transaction of a client that is gone.
+    Abandon,
+    Checkpoint,
+    /// A read that no reader can do.
+    WriterOnly(LoneRead),
+    /// A quick read, while the writer is idle.
+    Borrow(LoneRead),
+}
+
+pub struct WriterSlot {
+    /// `None` after a panic or a rekey, until the next job reopens it.
+    writer: Option<Writer>,
+    /// Whether a commit may have gone unnoticed since the last writer closed.
+    has_missed_commits: bool,
+    /// What the worker that has the slot is to run.
+    pub jobs: VecDeque<Job<Work>>,
+}
+
+impl WriterSlot {
+    pub fn new(writer: Writer) -> Self {
+        Self {
+            writer: Some(writer),
+            has_missed_commits: false,
+            jobs: VecDeque::new(),
+        }
+    }
+
+    /// Whose transaction is open.
+    pub fn holder(&self) -> Option<&Arc<Client>> {
+        Some(&self.writer.as_ref()?.transaction.as_ref()?.client)
+    }
+
+    pub fn is_checkpoint_due(&self, has_long_reads: bool) -> bool {
+        (self.writer.as_ref()).is_some_and(|writer| writer.checkpoints.is_due(|| has_long_reads))
+    }
+
+    /// Whether a read gives the same answer here as on a reader.
+    pub fn can_be_borrowed(&self) -> bool {
+        self.writer
+            .as_ref()
+            .is_some_and(|writer| writer.transaction.is_none())
+    }
+
+    pub fn page_cache_bytes(&self) -> usize {
+        self.writer
+            .as_ref()
+            .map_or(0, |writer| writer.runner.connection.page_cache_bytes())
+    }
+
+    /// Returns a read that has to go on on a reader.
+    pub fn perform(&mut self, context: &Context, task: WriterTask) -> Option<LoneRead> {
+        match task {
+            WriterTask::Jobs => self.run_jobs(context),
+            WriterTask::Abandon => self.writer.as_mut()?.abandon(context),
+            WriterTask::Checkpoint => self.writer.as_mut()?.checkpoint_if_due(context),
+            WriterTask::Borrow(item) => {
+                return borrow_writer(context, &mut self.writer.as_mut()?.runner, item);
+            }
+            WriterTask::WriterOnly(item) => match self.open(context, Duration::ZERO) {
+                Ok(writer) => return on_writer(context, &mut writer.runner, item),
+                Err(error) => item.fail(context, error),
+            },
+        }
+        // This worker looks for a task next.
+        self.writer.as_mut()?.has_queued_reruns = false;
+        None
+    }
+
+    fn run_jobs(&mut self, context: &Context) {
+        while !self.jobs.is_empty() {
+            match &mut self.writer {
+                Some(writer) if writer.can_group(&self.jobs) => {
+                    writer.run_group(context, &mut self.jobs, Grouping::Joining)
+                }
+                _ => self.run_first_job(context),
+            }
+            if let Some(writer) = self.writer.as_mut().filter(|_| !self.jobs.is_empty()) {
+                writer.checkpoint_if_due(context);
+            }
+        }
+    }
+
+    fn run_first_job(&mut self, context: &Context) {
+        let Some(Job {
+            mut responder,
+            work,
+        }) = self.jobs.pop_front()
+        else {
+            return;
+        };
+        let busy_timeout = responder.client.options().busy_timeout;
+        match work {
+            Work::Write(work) => match self.open(context, busy_timeout) {
+                Ok(writer) => writer.run_write(context, Job { responder, work }),
+                Err(error) => responder.fail(&error),
+            },
+            Work::Read(work) => match self.open(context, busy_timeout) {
+                Ok(writer) => writer.read_in_transaction(context, Job { responder, work }),
+                Err(error) => responder.fail(&error),
+            },
+            Work::Replace(Replacement::Adopt(runner)) => {
+                if let Some(mut old) = self.writer.take() {
+                    old.take_last_look(context, responder.limits());
+                }
+                responder.finish(self.install(context, *runner).map(|()| context.opened()));
+            }
+            Work::Replace(Replacement::Rekey(key)) if responder.start() => {
+                let outcome = self.rekey(context, &responder, key);
+                responder.finish(outcome.map(|()| Reply::done()));
+            }
+            Work::Replace(Replacement::Rekey(_)) => {}
+        }
+    }
+
+    fn rekey(&mut self, context: &Context, responder: &Responder, key: Option<Key>) -> Result<()> {
+        require_writable(responder)?;
+        if !context.writer_only.is_empty() {
+            return Err(Error::state(
+                "rekey reopens the database, which would lose its TEMP tables and attached files. \
+                 Drop and detach them first.",
+            ));
+        }
+        let (limits, _resume) = (responder.limits(), ResumeReaders(context));
+        if !context.scheduling.pause_readers(limits.busy_timeout) {
+            let reason =
+                "rekey timed out waiting for reads, snapshots, cursors or a backup to end.";
+            return Err(Error::sqlite(sys::SQLITE_BUSY, reason));
+        }
+        self.open(context, limits.busy_timeout)?
+            .take_last_look(context, limits.clone());
+        // Held throughout, so that nobody is admitted with the old key meanwhile.
+        let mut settings = context.settings.lock();
+        self.writer = None;
+        let outcome = rekey(&settings, context.claim.lock().as_deref(), key, &limits)
+            .map(|rekeyed| *settings = Arc::new(rekeyed));
+        drop(settings);
+        // Only one that worked has kept other processes out.
+        self.has_missed_commits = outcome.is_err();
+        // If this fails, the next write says so: the caller must learn which key holds.
+        let _ = self.open(context, limits.busy_timeout);
+        outcome
+    }
+
+    #[inline]
+    fn open(&mut self, context: &Context, busy_timeout: Duration) -> Result<&mut Writer> {
+        if self.writer.is_none() {
+            let mut settings = Settings::clone(&context.current_settings());
+            let runner = settings.connect_first(
+                &Limits {
+                    busy_timeout,
+                    ..Limits::default()
+                },
+                0,
+            )?;
+            self.install(context, runner)?;
+        }
+        Ok(self.writer.as_mut().expect("it was just opened"))
+    }
+
+    fn install(&mut self, context: &Context, runner: Runner) -> Result<()> {
+        let mut writer = Writer::new(runner)?;
+        writer.apply_overrides(context)?;
+        announce_new_writer(context);
+        if std::mem::take(&mut self.has_missed_commits) {
+            writer.name_all_tables(context);
+        }
+        self.writer = Some(writer);
+        Ok(())
+    }
+
+    /// After a panic, nothing about the connection can be trusted. Closing it
+    /// rolls back whatever it had begun.
+    pub fn start_afresh(&mut self, context: &Context) {
+        self.jobs.clear();
+        (self.writer, self.has_missed_commits) = (None, true);
+        announce_new_writer(context);
+    }
+}
+
+/// Also after a panic.
+struct ResumeReaders<'a>(&'a Context);
+
+impl Drop for ResumeReaders<'_> {
+    fn drop(&mut self) {
+        self.0.scheduling.resume_readers();
+    }
+}
+
+/// What happened between two writers is unknown, so every live query starts over.
+fn announce_new_writer(context: &Context) {
+    context.writer_only.set(Names::default());
+    let news = News {
+        changes: None,
+        is_commit: false,
+        is_incomplete: true,
+        has_new_schema: true,
+        cause: 0,
+    };
+    context
+        .scheduling
+        .queue_reruns(context.subscriptions.publish(&news).reruns);
+    context.scheduling.hold_long_reads(false);
+}

@@ -1,0 +1,154 @@
+//! One statement on the writer.
+
+use std::time::Duration;
+
+use super::Writer;
+use super::publish::OwnWork;
+use crate::client::{Call, Responder, Span, Trace};
+use crate::context::Context;
+use crate::platform::clock::Instant;
+use crate::sql::kind::{Kind, Pragma, TableName, defined_tables};
+use crate::sql::tokens::tokens;
+use crate::sqlite::Result;
+use crate::sqlite::catalog::quote;
+use crate::wire::reply::{Data, Written};
+use crate::wire::request::Format;
+
+impl Writer {
+    /// Runs one `execute` from `started`, and times it. The reply must wait until the commit.
+    pub(super) fn execute(
+        &mut self,
+        context: &Context,
+        responder: &Responder,
+        call: &Call,
+        started: Instant,
+    ) -> Result<(Written, Duration)> {
+        let kind = call.sql.traits()?.kind;
+        let span = Span::start(responder, call.sql.text(), started);
+        {
+            let mut recorder = self.hooks.observer();
+            recorder.set_cause(span.id);
+            recorder.own_work = OwnWork::default();
+        }
+        let outcome = self.observe(context, call.sql.text(), kind, |writer| {
+            writer.runner.run(&call.sql, &call.parameters, Format::Rows)
+        });
+        let counters = self.runner.connection.counters();
+        let affected = if kind.changes_rows() && outcome.is_ok() {
+            counters.changes
+        } else {
+            0
+        };
+        let rows = *outcome.as_ref().unwrap_or(&0);
+        let (running, trace) = span.end(rows.max(affected as u64));
+        match &mut self.group_traces {
+            Some(traces) => traces.extend(trace),
+            None => trace.into_iter().for_each(Trace::send),
+        }
+        outcome?;
+
+        // SQLite keeps its last rowid when nothing is inserted, so the hook has to tell.
+        // Only a virtual table takes rows without showing them to the hook.
+        let own = self.hooks.observer().own_work;
+        let is_virtual_insert = kind == Kind::Insert && affected > 0 && !own.has_changed_rows;
+        let rowid = own
+            .last_rowid
+            .or(is_virtual_insert.then_some(counters.last_insert_rowid));
+        let has_rows = !self.runner.output.bytes().is_empty();
+        // Moved, not copied: the write has happened, so nothing may fail now.
+        let rows = if has_rows {
+            self.runner.output.take().into()
+        } else {
+            Data::NONE
+        };
+        self.runner.output.clear();
+        let rowid = rowid.filter(|_| kind == Kind::Insert);
+        Ok((
+            Written {
+                affected,
+                rowid,
+                rows,
+            },
+            running,
+        ))
+    }
+
+    /// Runs a statement, and notes those of its effects that fire no hook.
+    #[inline]
+    pub(super) fn observe<T>(
+        &mut self,
+        context: &Context,
+        sql: &str,
+        kind: Kind,
+        run: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
+        if kind.changes_rows() {
+            self.follows_pragma = false;
+            return run(self);
+        }
+        let mentions = |words: &[&str]| tokens(sql).any(|token| token.names_any(words));
+        let mut tables = if kind == Kind::Other {
+            defined_tables(sql)
+        } else {
+            Vec::new()
+        };
+        if context.subscriptions.has_table_listeners() {
+            tables
+                .iter_mut()
+                .for_each(|table| self.spell_as_declared(table));
+        }
+        let before = self.runner.connection.versions();
+        let outcome = self.helping_drop(sql, run);
+        let after = self.runner.connection.versions();
+        if outcome.is_ok() && after.schema != before.schema {
+            // SQLite keeps one on an attached table even when a new table hides that.
+            self.runner.statements.clear();
+            for (schema, table) in &tables {
+                self.hooks
+                    .observer()
+                    .changes
+                    .touch(schema.as_deref().unwrap_or("main"), table);
+            }
+        }
+        match kind {
+            Kind::Analysis => self.needs_replanning |= outcome.is_ok(),
+            Kind::Attachment if outcome.is_ok() => {
+                self.needs_replanning = true;
+                // The file's own count comes or goes with it, and stands for no commit.
+                let shift = after.foreign.wrapping_sub(before.foreign);
+                self.versions.foreign = self.versions.foreign.wrapping_add(shift);
+                self.note_attachments(context)?;
+            }
+            Kind::Pragma(Pragma::WritesFile) => self.needs_replanning |= mentions(&["optimize"]),
+            Kind::Pragma(Pragma::ChangesSetting) => {
+                self.note_setting(context, sql, outcome.is_ok())?
+            }
+            _ => {}
+        }
+        outcome
+    }
+
+    /// Finds the table that SQLite will take a name to mean, if it exists.
+    fn spell_as_declared(&self, (schema, name): &mut TableName) {
+        let connection = &self.runner.connection;
+        let mut schemas = connection.schema_names();
+        schemas.swap(0, 1);
+        schemas.retain(|known| match schema {
+            Some(schema) => known.eq_ignore_ascii_case(schema),
+            None => known != "temp" || connection.has_temp_schema(),
+        });
+        for known in schemas {
+            let sql = format!(
+                "SELECT name FROM {}.sqlite_schema WHERE type = 'table' AND name = ? COLLATE NOCASE",
+                quote(&known)
+            );
+            let found = connection.query(&sql, &[name.as_str().into()], |row| {
+                row.get(0).lossy_text().into_owned()
+            });
+            if let Some(declared) = found.unwrap_or_default().pop() {
+                (*schema, *name) = (Some(known), declared);
+                return;
+            }
+        }
+    }
+}

@@ -1,0 +1,263 @@
+//! A client's transaction, which holds the writer between its jobs.
+//!
+//! It is open from BEGIN until its client commits, rolls back or is gone. If SQLite
+//! rolls it back sooner it has *failed*: it still holds the writer, and refuses all
+//! but its end, so that its remaining statements do not commit one by one.
+
+use std::sync::Arc;
+
+use super::Writer;
+use crate::client::{Client, Responder, SessionId, Span};
+use crate::context::Context;
+use crate::platform::clock;
+use crate::sqlite::{Connection, Counters, Error, ErrorKind, Limits, Result, Statement};
+use crate::wire::reply::Reply;
+use crate::wire::request::Control;
+
+pub struct Transaction {
+    pub client: Arc<Client>,
+    key: SessionId,
+    /// Why it has failed, if it has.
+    failure: Option<Error>,
+    /// For each savepoint, how much had been recorded before it.
+    savepoints: Vec<usize>,
+    must_restore_foreign_keys: bool,
+}
+
+pub struct Controls {
+    begin: Statement,
+    commit: Statement,
+    rollback: Statement,
+    savepoint: Statement,
+    release: Statement,
+    rollback_savepoint: Statement,
+}
+
+impl Controls {
+    pub fn new(connection: &Connection) -> Result<Self> {
+        Ok(Self {
+            begin: connection.prepare("BEGIN IMMEDIATE")?,
+            commit: connection.prepare("COMMIT")?,
+            rollback: connection.prepare("ROLLBACK")?,
+            savepoint: connection.prepare("SAVEPOINT \"livelite nested\"")?,
+            release: connection.prepare("RELEASE \"livelite nested\"")?,
+            rollback_savepoint: connection.prepare("ROLLBACK TO \"livelite nested\"")?,
+        })
+    }
+}
+
+impl Writer {
+    pub(super) fn admit_to_transaction(
+        &self,
+        responder: &Responder,
+        even_if_failed: bool,
+    ) -> Result<()> {
+        let transaction = self
+            .transaction
+            .as_ref()
+            .filter(|open| open.key == responder.session_id());
+        let transaction = transaction.ok_or_else(|| Error::state("The transaction has ended."))?;
+        let failure = transaction.failure.as_ref().filter(|_| !even_if_failed);
+        failure.cloned().map_or(Ok(()), Err)
+    }
+
+    pub(super) fn control(
+        &mut self,
+        responder: &Responder,
+        control: Control,
+    ) -> Result<Reply<'static>> {
+        let started = clock::now();
+        let (sql, outcome) = match control {
+            Control::Begin => ("BEGIN IMMEDIATE", self.begin_session(responder, false)),
+            Control::BeginMigration => ("BEGIN IMMEDIATE", self.begin_session(responder, true)),
+            Control::Commit => ("COMMIT", self.end_session(true)),
+            Control::Rollback => ("ROLLBACK", self.end_session(false)),
+            Control::Savepoint => ("SAVEPOINT", self.nest()),
+            Control::Release => ("RELEASE", self.unnest(true)),
+            Control::RollbackSavepoint => ("ROLLBACK TO", self.unnest(false)),
+        };
+        let running = Span::start(responder, sql, started).finish(0);
+        outcome.map(|()| Reply::done().after(running))
+    }
+
+    fn begin_session(&mut self, responder: &Responder, is_migration: bool) -> Result<()> {
+        // The setting cannot change inside a transaction.
+        let must_restore_foreign_keys = is_migration && self.runner.connection.has_foreign_keys();
+        let (client, key) = (responder.client.clone(), responder.session_id());
+        self.transaction = Some(Transaction {
+            client,
+            key,
+            failure: None,
+            savepoints: Vec::new(),
+            must_restore_foreign_keys,
+        });
+        let begun = if is_migration {
+            self.set_foreign_keys(false)
+        } else {
+            Ok(())
+        }
+        .and_then(|()| self.begin());
+        begun.or_else(|error| self.end_session(false).and(Err(error)))
+    }
+
+    fn end_session(&mut self, should_commit: bool) -> Result<()> {
+        self.cursors.clear();
+        let Some(transaction) = self.transaction.take() else {
+            return Ok(());
+        };
+        let outcome = match transaction.failure {
+            Some(failure) if should_commit => Err(failure),
+            None if should_commit => self.commit(),
+            _ => Ok(()),
+        };
+        self.roll_back();
+        if transaction.must_restore_foreign_keys {
+            return outcome.and(self.set_foreign_keys(true));
+        }
+        outcome
+    }
+
+    fn nest(&mut self) -> Result<()> {
+        // The client does not wait for this reply, so what it sends next must not run.
+        let mark = self
+            .savepoint()
+            .inspect_err(|error| self.fail_transaction(error))?;
+        self.transaction
+            .iter_mut()
+            .for_each(|open| open.savepoints.push(mark));
+        Ok(())
+    }
+
+    /// Returns how much is recorded. Full-text tables write out what they had
+    /// buffered as a savepoint begins, and that is not part of it.
+    pub(super) fn savepoint(&mut self) -> Result<usize> {
+        self.controls.savepoint.execute()?;
+        Ok(self.hooks.observer().changes.mark())
+    }
+
+    fn unnest(&mut self, should_keep: bool) -> Result<()> {
+        let mark = self
+            .transaction
+            .as_mut()
+            .and_then(|open| open.savepoints.pop())
+            .unwrap_or(0);
+        if should_keep {
+            self.release()
+        } else {
+            self.undo_savepoint(mark)
+        }
+    }
+
+    /// Leaves a savepoint. If that fails, the whole transaction does.
+    pub(super) fn release(&mut self) -> Result<()> {
+        self.runner.watchdog.shield().raise();
+        self.controls
+            .release
+            .execute()
+            .inspect_err(|error| self.fail_transaction(error))
+    }
+
+    pub(super) fn undo_savepoint(&mut self, mark: usize) -> Result<()> {
+        self.runner.watchdog.shield().raise();
+        self.controls
+            .rollback_savepoint
+            .execute()
+            .inspect_err(|error| self.fail_transaction(error))?;
+        self.hooks.observer().changes.forget_tables_since(mark);
+        self.release()
+    }
+
+    pub(super) fn begin(&mut self) -> Result<()> {
+        self.controls
+            .begin
+            .execute()
+            .inspect_err(|_| self.roll_back())?;
+        self.runner.connection.spill_statement_journals();
+        Ok(())
+    }
+
+    /// Commits, or else rolls back: a deferred foreign key would leave it open.
+    pub(super) fn commit(&mut self) -> Result<()> {
+        self.runner.watchdog.shield().raise();
+        self.keeping_changes(|controls| controls.commit.execute())
+            .inspect_err(|_| self.roll_back())
+    }
+
+    /// Has full-text tables write out what they buffer, as a commit would.
+    /// Otherwise they do so during a later statement, which can tell.
+    pub(super) fn flush_virtual_tables(&mut self) -> Result<()> {
+        self.keeping_changes(|controls| {
+            controls
+                .savepoint
+                .execute()
+                .and_then(|()| controls.release.execute())
+        })
+    }
+
+    /// What virtual tables write during `step` must not show in `changes()`.
+    fn keeping_changes(&mut self, step: impl FnOnce(&mut Controls) -> Result<()>) -> Result<()> {
+        let connection = &self.runner.connection;
+        let changes = connection.counters().changes;
+        step(&mut self.controls)?;
+        connection.set_counters(Counters {
+            changes,
+            ..connection.counters()
+        });
+        Ok(())
+    }
+
+    /// Does nothing if SQLite has rolled back by itself.
+    pub(super) fn roll_back(&mut self) {
+        self.runner.watchdog.shield().raise();
+        if self.runner.connection.in_transaction() {
+            let outcome = self.controls.rollback.execute();
+            // The panic closes the connection, which is the last way to roll back.
+            assert!(
+                !self.runner.connection.in_transaction(),
+                "cannot roll back: {outcome:?}"
+            );
+        }
+    }
+
+    /// Fails the rest of the open transaction with `error`.
+    pub(super) fn fail_transaction(&mut self, error: &Error) {
+        self.cursors.clear();
+        self.roll_back();
+        if let Some(transaction) = &mut self.transaction {
+            let failure = transaction.failure.get_or_insert_with(|| error.clone());
+            // A later batch would take it for one of its own.
+            failure.parameter_set = None;
+        }
+    }
+
+    /// Sees what a write's error means for its transaction.
+    pub(super) fn note_failure(&mut self, responder: &Responder, error: Error) -> Error {
+        let error = if self.runner.watchdog.stopped().is_some() {
+            Error::cancelled()
+        } else {
+            error
+        };
+        // An interrupt that comes just as a statement ends leaves its changes in place.
+        let is_over =
+            error.kind == ErrorKind::Cancelled || !self.runner.connection.in_transaction();
+        if responder.session != 0 && is_over {
+            self.fail_transaction(&error);
+        }
+        error
+    }
+
+    /// Ends the transaction of a client that is gone.
+    pub(super) fn abandon(&mut self, context: &Context) {
+        let outcome = self.with_write(context, Limits::default(), |it| it.end_session(false));
+        assert!(
+            outcome.is_ok(),
+            "cannot turn foreign keys back on: {outcome:?}"
+        );
+    }
+
+    pub(super) fn set_foreign_keys(&self, is_on: bool) -> Result<()> {
+        self.runner
+            .connection
+            .execute(&format!("PRAGMA foreign_keys = {is_on}"))
+    }
+}
