@@ -79,7 +79,7 @@ const Set<Threshold> _spills = {Threshold.statementJournal, Threshold.sorter};
 /// The thresholds whose crossing shows. The workload is the same where it does not.
 Set<Threshold> _visible(Setting setting, bool isFile, bool hasTemporary) => {
   if (isFile) ...{Threshold.pageCache, Threshold.checkpoint, Threshold.longWal},
-  if (isFile && hasTemporary) ..._spills,
+  if (hasTemporary) ..._spills,
   if (setting != Setting.migrations) Threshold.batchSlices,
   if (setting == Setting.alone) Threshold.commitGroups,
 };

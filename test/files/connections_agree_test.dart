@@ -251,4 +251,129 @@ void main() {
       await expectWhole(db);
     },
   );
+
+  group(
+    'a file that is moved over an attached one stays whole',
+    skip: withoutLinux,
+    () {
+      for (final isInSetup in [true, false]) {
+        test(isInSetup ? 'in setup' : 'by execute', () async {
+          final path = await filledFile(null, 50);
+          final attach = "ATTACH '$path' AS other";
+          final db = await closedAtEnd(
+            Database.open(tempPath(), setup: [if (isInSetup) attach]),
+          );
+          if (!isInSetup) await db.execute(attach);
+          await db.executeScript('CREATE TABLE main.own(v); ${fill(1)}');
+          File(await filledFile()).renameSync(path);
+          final isNamed = throwsSaying<SqlException>(
+            '$path was deleted, moved or replaced',
+          );
+          if (isInSetup)
+            await expectLater(db.select('SELECT * FROM t'), isNamed);
+          await db.transaction(
+            (tx) => tx.execute('INSERT INTO own VALUES (1)'),
+          );
+          await expectLater(db.execute(fill(1)), isNamed);
+          await db.executeScript('DETACH other; $attach; ${fill(1)}');
+          await expectWhole(db, 21);
+          await db.close();
+          await expectWholeFile(path, null, 21);
+        });
+      }
+    },
+  );
+
+  test(
+    "a replaced file's WAL is left to the new file once it is empty",
+    skip: withoutSqliteShell ?? withoutLinux,
+    () async {
+      final path = tempPath();
+      final db = await openFilled(path);
+      File(await filledFile()).renameSync(path);
+      await errorOf(db.execute(fill(1)));
+      final shell = await holdInShell(path, fill(1));
+      await expectLater(
+        db.checkpoint(),
+        throwsSaying<SqlException>('replaced'),
+      );
+      await db.close();
+      await shell.quit();
+      await expectWholeFile(path, null, 21);
+    },
+  );
+
+  test(
+    'a TEMP view of setup that is dropped or redefined gives one answer',
+    () async {
+      final db = await closedAtEnd(
+        Database.open(
+          tempPath(),
+          setup: [
+            'CREATE TEMP VIEW a AS SELECT 1 AS v; CREATE TEMP VIEW b AS SELECT v FROM a',
+          ],
+        ),
+      );
+      expect(await _answers(db, 'SELECT v FROM b'), {1});
+      await db.execute('DROP VIEW a');
+      for (var i = 0; i < 4; i++) {
+        await expectLater(
+          db.select('SELECT v FROM a'),
+          throwsSaying<SqlException>('no such'),
+        );
+      }
+      await db.execute('CREATE TEMP VIEW a AS SELECT 2 AS v');
+      for (final sql in ['SELECT v FROM a', 'SELECT v FROM b']) {
+        expect(
+          [await db.scalar(sql), (await db.watch(sql)).values.single.single],
+          [2, 2],
+        );
+        await expectLater(onReaders(db, sql), throwsSaying<StateError>('TEMP'));
+      }
+    },
+  );
+
+  test(
+    'main.t is read beside a transaction though a TEMP table hides it',
+    () async {
+      final db = await openTemp(
+        schema: 'CREATE TABLE t AS SELECT 1 AS v; CREATE TEMP TABLE t(v)',
+      );
+      await holdTransaction(db);
+      expect(await db.scalar('SELECT v FROM main.t'), 1);
+      expect(await onReaders(db, 'SELECT v FROM main.t'), [1, 1, 1]);
+    },
+  );
+
+  test('a setting holds in any spelling, and a stream of it follows', () async {
+    final db = await openTemp();
+    await db.executeScript(
+      "INSERT INTO t VALUES ('A'); ATTACH ':memory:' AS aux",
+    );
+    for (final (schema, value) in [('', 1), ('main.', 0), ('', 1)]) {
+      await db.execute('PRAGMA ${schema}case_sensitive_like = $value');
+      expect(await _answers(db, _likeCount), {1 - value});
+    }
+    for (final name in ['busy_timeout', 'wal_autocheckpoint', 'foreign_keys']) {
+      final stream = await db.watch('PRAGMA $name');
+      await db.execute('PRAGMA aux.$name = 0');
+      await stream.reaches([0]);
+      await db.execute('PRAGMA $name = 1');
+      expect(await _answers(db, 'PRAGMA $name'), {1});
+    }
+  });
+
+  test(
+    'a stream that starts beside a PRAGMA in a transaction does not wait for it',
+    () async {
+      final db = await openTemp();
+      await db.transaction((tx) async {
+        for (var i = 1; i <= 300; i++) {
+          final first = db.stream('SELECT ?', [i]).first;
+          await tx.execute('PRAGMA cache_size = $i');
+          expect(firstColumn(await first), [i]);
+        }
+      });
+    },
+  );
 }

@@ -1,10 +1,20 @@
 import 'dart:async';
+import 'dart:io';
 
 import 'package:livelite/livelite.dart';
 
 import '../files/helpers.dart';
 import '../support/support.dart';
 import 'jobs.dart';
+
+int _workers() => Directory('/proc/self/task').listSync().where((task) {
+  try {
+    return File('${task.path}/comm').readAsStringSync() == 'livelite\n';
+  } on FileSystemException {
+    // It ended meanwhile.
+    return false;
+  }
+}).length;
 
 void main() {
   group('in a process of its own', skip: withoutLinux, () {
@@ -81,7 +91,7 @@ void main() {
   );
 
   test(
-    'idle readers are given back',
+    'idle readers and threads are given back',
     skip: withoutLinux,
     timeout: childTimeout,
     () async {
@@ -89,10 +99,12 @@ void main() {
       final db = await openAt(path);
       int connections() =>
           openFiles().values.where((to) => to == '$path-wal').length;
+      await Future.wait(List.generate(4, (_) => db.select(countTo(200000))));
+      expect(_workers(), greaterThan(1));
       await onReaders(db, 'SELECT sum(length(v)) FROM t', 4);
       expect(connections(), 5);
       expect((await db.diagnostics()).memoryBytes, greaterThan(40000000));
-      while (connections() > 1) {
+      while (connections() > 1 || _workers() > 1) {
         await Future<void>.delayed(const Duration(milliseconds: 100));
       }
       expect((await db.diagnostics()).memoryBytes, lessThan(1000000));

@@ -113,4 +113,21 @@ void main() {
       });
     });
   });
+
+  test(
+    'levels off while a cursor over a TEMP table is open',
+    timeout: const Duration(minutes: 2),
+    () async {
+      final path = tempPath();
+      final db = await openTemp(
+        path: path,
+        schema: '$schema; CREATE TEMP TABLE x AS ${countTo(10)}',
+      );
+      final cursor = StreamIterator(db.selectChunks('SELECT n FROM x', [], 1));
+      await cursor.moveNext();
+      Recorder(db.stream(_slowRead('t')));
+      await _expectToLevelOff(db, 't', path);
+      await cursor.cancel();
+    },
+  );
 }

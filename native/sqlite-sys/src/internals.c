@@ -65,6 +65,11 @@ void llsql_versions(sqlite3 *db, sqlite3_uint64 *schema, sqlite3_uint64 *foreign
   }
 }
 
+int llsql_has_changed_pages(sqlite3 *db, int schema) {
+  Btree *file = db->aDb[schema].pBt;
+  return file && sqlite3BtreePager(file)->eState >= PAGER_WRITER_CACHEMOD;
+}
+
 void llsql_spill_statement_journals(sqlite3 *db) {
   for (int i = 0; i < db->nDb; i++) {
     if (db->aDb[i].pBt) sqlite3BtreePager(db->aDb[i].pBt)->subjInMemory = 0;

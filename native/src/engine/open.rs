@@ -122,6 +122,7 @@ fn start_engine(
     let mut settings = Settings {
         location,
         file: None,
+        attached: Vec::new(),
         access: if is_read_only {
             Access::ReadOnly
         } else {

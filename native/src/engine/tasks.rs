@@ -121,9 +121,10 @@ impl Engine {
         // Before the answer, so that the client's next request finds the scheduler up to date.
         let (session, client) = (responder.session_id(), &responder.client);
         match (responder.session != 0, reader.is_pinned()) {
-            (false, true) => self
-                .dispatcher()
-                .with(|it| it.readers.pin(session, client.clone())),
+            (false, true) => self.dispatcher().with(|it| {
+                it.readers
+                    .pin(session, client.clone(), reader.holds_snapshot())
+            }),
             (true, false) => self.unpin(session),
             _ => {}
         }

@@ -27,6 +27,11 @@ impl Cursors {
         self.open.is_empty() && self.replay.is_none()
     }
 
+    /// Whether one of them is still reading the database.
+    pub fn are_reading(&self) -> bool {
+        !self.open.is_empty()
+    }
+
     pub fn clear(&mut self) {
         *self = Self::default();
     }
@@ -61,7 +66,11 @@ impl Cursors {
         rows_per_chunk: u32,
     ) -> Result<()> {
         runner.require_read(&call.sql)?;
-        let prepared = Prepared::new(&runner.connection, call.sql.text())?;
+        let stand_in = runner.take_over_pragma(call.sql.text())?;
+        let prepared = Prepared::new(
+            &runner.connection,
+            stand_in.as_ref().unwrap_or(&call.sql).text(),
+        )?;
         let arguments = read_arguments(call, &prepared)?;
         let mut prepared = prepared.into_taking(&runner.connection, call.sql.text(), &arguments)?;
         prepared

@@ -26,9 +26,11 @@ impl Overrides {
     pub fn set(&self, subject: &str, sql: Option<&str>) -> bool {
         let mut statements = self.statements.lock();
         let place = statements.iter().position(|(known, _)| known == subject);
+        // Two subjects may be spellings of one setting, so their order counts.
+        let was_last = place.is_none_or(|at| at + 1 == statements.len());
         let previous = place.map(|at| statements.remove(at).1);
         statements.extend(sql.map(|sql| (subject.to_owned(), sql.to_owned())));
-        let is_news = previous.as_deref() != sql;
+        let is_news = previous.as_deref() != sql || !was_last;
         self.version.fetch_add(is_news.into(), Ordering::Relaxed);
         is_news
     }

@@ -7,6 +7,7 @@ use std::time::Duration;
 use super::Runner;
 use crate::sql::Sql;
 use crate::sql::kind::{classify, pragma_name};
+use crate::sqlite::catalog::quote;
 use crate::sqlite::{Connection, Result};
 use crate::tuning::CHECKPOINT_BYTES;
 
@@ -24,7 +25,7 @@ impl Runner {
     /// If `sql` is one of the two, carries it out, and returns a query for its result.
     #[cold]
     pub fn take_over_pragma(&self, sql: &str) -> Result<Option<Arc<Sql>>> {
-        let (_, name) = pragma_name(sql);
+        let (schema, name) = pragma_name(sql);
         let (column, before) = match name.as_str() {
             "busy_timeout" => ("timeout", self.watchdog.busy_timeout().as_millis() as i64),
             "wal_autocheckpoint" => (name.as_str(), self.checkpoint_interval()?.into()),
@@ -34,6 +35,9 @@ impl Runner {
         if !classify(sql)?.only_reads() {
             // SQLite's own reading of the value, on a connection whose callbacks do not matter.
             let scratch = Connection::open_scratch()?;
+            if let Some(schema) = schema.filter(|schema| schema != "main" && schema != "temp") {
+                scratch.execute(&format!("ATTACH ':memory:' AS {}", quote(&schema)))?;
+            }
             scratch.execute(sql)?;
             value = scratch.query_integer(&format!("PRAGMA {name}"))?;
             if column == "timeout" {

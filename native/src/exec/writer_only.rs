@@ -1,14 +1,14 @@
 //! Names that only the writer's connection knows: TEMP tables and views, and
 //! files attached through `execute`. Reads that mention one go to the writer.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::platform::sync::RwLock;
 use crate::sql::Sql;
 use crate::sql::tokens::tokens;
 use crate::sqlite::catalog::quote;
-use crate::sqlite::{Connection, Result};
+use crate::sqlite::{Connection, Result, Row};
 
 /// Whether `name` is a way to look at all that a connection has, or at a table
 /// that a parameter names.
@@ -41,6 +41,8 @@ pub struct Names {
     tables: HashSet<String>,
     /// TEMP tables that hide one of the main file's.
     hiding: HashSet<String>,
+    /// The definition of each TEMP view.
+    views: HashMap<String, String>,
 }
 
 impl Names {
@@ -80,7 +82,29 @@ impl Names {
             }
             names.schemas.insert(schema);
         }
+        if connection.has_temp_schema() {
+            let sql = "SELECT lower(name), sql FROM temp.sqlite_schema WHERE type = 'view'";
+            let text = |row: &Row<'_>, at| row.get(at).lossy_text().into_owned();
+            names
+                .views
+                .extend(connection.query(sql, &[], |row| (text(row, 0), text(row, 1)))?);
+        }
+        // A view of `setup` is the writer's own once it, or something that it reads, differs.
+        while let Some((view, _)) = shared.views.iter().find(|&(view, sql)| {
+            !names.hiding.contains(view)
+                && (names.views.get(view) != Some(sql)
+                    || mentions(sql, |name, is_qualifier| names.has(name, is_qualifier)))
+        }) {
+            names.hiding.insert(view.clone());
+            names.schemas.insert("temp".to_owned());
+        }
         Ok(names)
+    }
+
+    fn has(&self, name: &str, is_qualifier: bool) -> bool {
+        is_qualifier && self.schemas.contains(name)
+            || self.tables.contains(name)
+            || self.hiding.contains(name)
     }
 }
 
@@ -102,31 +126,42 @@ impl WriterOnly {
     pub fn needs_writer(&self, sql: &Sql) -> bool {
         sql.traits()
             .is_ok_and(|traits| traits.reads_connection_state)
-            || self.mentions(sql, |names, name, is_qualifier| {
-                is_qualifier && names.schemas.contains(name)
-                    || names.tables.contains(name)
-                    || names.hiding.contains(name)
-                    || is_catalogue(name)
-            })
+            || !self.is_empty() && {
+                let names = self.names.read();
+                mentions(sql.text(), |name, is_qualifier| {
+                    names.has(name, is_qualifier) || is_catalogue(name)
+                })
+            }
     }
 
     /// Whether a reader would silently take another table for one in `sql`.
     pub fn is_misread(&self, sql: &Sql) -> bool {
-        self.mentions(sql, |names, name, _| names.hiding.contains(name))
+        !self.is_empty()
+            && mentions(sql.text(), |name, _| {
+                self.names.read().hiding.contains(name)
+            })
     }
+}
 
-    #[inline]
-    fn mentions(&self, sql: &Sql, is_match: impl Fn(&Names, &str, bool) -> bool) -> bool {
-        if self.is_empty() {
-            return false;
+/// `is_match` gets each name in lower case, and whether a dot follows it.
+fn mentions(sql: &str, is_match: impl Fn(&str, bool) -> bool) -> bool {
+    let mut rest = tokens(sql).peekable();
+    while let Some(token) = rest.next() {
+        let name = token.name().to_ascii_lowercase();
+        let is_qualifier = rest.peek().is_some_and(|next| next.is("."));
+        if is_match(&name, is_qualifier) {
+            return true;
         }
-        let (names, mut rest) = (self.names.read(), tokens(sql.text()).peekable());
-        while let Some(token) = rest.next() {
-            let is_qualifier = rest.peek().is_some_and(|next| next.is("."));
-            if is_match(&names, &token.name().to_ascii_lowercase(), is_qualifier) {
-                return true;
-            }
+        // What follows `main.` is nobody's alone, unless it is a way to look at what is.
+        if is_qualifier
+            && name == "main"
+            && rest
+                .clone()
+                .nth(1)
+                .is_some_and(|it| !is_catalogue(&it.name().to_ascii_lowercase()))
+        {
+            rest.nth(1);
         }
-        false
     }
+    false
 }

@@ -7,7 +7,7 @@ use super::setup;
 use crate::exec::Runner;
 use crate::platform::{clock, fs, threads};
 use crate::sqlite::{
-    Connection, Error, ErrorKind, Key, Limits, MemoryDatabase, Result, file_uri, sys,
+    Connection, Error, ErrorKind, Key, Limits, MemoryDatabase, Result, catalog, file_uri, sys,
 };
 use crate::tuning::WAL_SIZE_LIMIT;
 use crate::wire::request::Extension;
@@ -21,6 +21,8 @@ pub struct Settings {
     pub location: Location,
     /// The file that the path led to when it was first opened.
     pub file: Option<fs::FileId>,
+    /// The same for each file that `setup` attaches.
+    pub attached: Vec<(String, fs::FileId)>,
     pub access: Access,
     /// The key as the first opener gave it.
     pub given_key: Option<Key>,
@@ -55,6 +57,7 @@ impl Settings {
             return Err(Error::new(ErrorKind::NewerFile, version as i32, ""));
         }
         self.customise(&runner, true)?;
+        self.note_attached(&runner.connection)?;
         if self.access == Access::ReadWrite {
             // The switch to a WAL goes through a journal, and a cipher takes a torn one
             // for damage. FULL syncs a journal's pages before it counts them.
@@ -75,6 +78,16 @@ impl Settings {
         let cipher = self.given_key.as_ref().map(Key::cipher);
         self.key = cipher.and_then(|cipher| runner.connection.stretched_key(cipher));
         Ok(runner)
+    }
+
+    fn note_attached(&mut self, connection: &Connection) -> Result<()> {
+        let paths = catalog::attachments(connection)?
+            .into_iter()
+            .map(|(_, path)| path);
+        let with_id =
+            |path| Some((fs::get_file_id(&path).ok()?, path)).map(|(id, path)| (path, id));
+        self.attached = paths.filter_map(with_id).collect();
+        Ok(())
     }
 
     fn connect_to_current_file(&mut self, limits: &Limits) -> Result<Runner> {
@@ -118,20 +131,26 @@ impl Settings {
     /// A connection to another file at this path would take our WAL for that file's own.
     fn require_unmoved(&self) -> Result<()> {
         // Some systems open the file to tell, and then a shortage says nothing of it.
-        let is_other = |known| match fs::get_file_id(self.location.name()) {
+        let has_moved = |path: &str, known| match fs::get_file_id(path) {
             Ok(file) => file != known,
             Err(error) => error.kind() == std::io::ErrorKind::NotFound,
         };
-        if self.file.is_some_and(is_other) {
-            return Err(self.moved_error(sys::SQLITE_CANTOPEN));
-        }
-        Ok(())
-    }
-
-    pub fn moved_error(&self, code: i32) -> Error {
         let name = self.location.name();
-        let cause = "was deleted, moved or replaced while it was open. Close it, and open it anew.";
-        Error::sqlite(code, format!("{name} {cause}"))
+        let main = self
+            .file
+            .filter(|&file| has_moved(name, file))
+            .map(|_| name);
+        let is_unsafe = |(path, file): &&(String, fs::FileId)| {
+            has_moved(path, *file) && fs::size(&format!("{path}-wal")).is_some_and(|size| size > 0)
+        };
+        let attached = || {
+            self.attached
+                .iter()
+                .find(is_unsafe)
+                .map(|(path, _)| &**path)
+        };
+        main.or_else(attached)
+            .map_or(Ok(()), |path| Err(moved_error(path, sys::SQLITE_CANTOPEN)))
     }
 
     /// Adds the likely cause to a failure to connect.
@@ -290,6 +309,11 @@ impl Settings {
     }
 }
 
+pub fn moved_error(path: &str, code: i32) -> Error {
+    let cause = "was deleted, moved or replaced while it was open. Close or detach it first.";
+    Error::sqlite(code, format!("{path} {cause}"))
+}
+
 const UNLOCKED_VFS: &str = if cfg!(windows) {
     "vfs=multipleciphers-win32-none"
 } else {
@@ -315,6 +339,7 @@ mod tests {
             let mut settings = Settings {
                 location: Location::File(path.to_str().unwrap().to_owned()),
                 file: None,
+                attached: Vec::new(),
                 access: Access::ReadWrite,
                 given_key: passphrase.clone(),
                 key: passphrase.clone(),

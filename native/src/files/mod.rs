@@ -6,7 +6,7 @@ pub mod location;
 pub mod rekey;
 mod setup;
 
-pub use self::connect::{Access, Settings};
+pub use self::connect::{Access, Settings, moved_error};
 use self::location::Draft;
 pub use self::location::Location;
 pub use self::rekey::Claim;

@@ -20,12 +20,12 @@ pub enum LoneRead {
 /// A read that has to run again, elsewhere.
 pub enum Unfinished {
     NeedsWriter(LoneRead),
-    TooSlow(LoneRead),
+    NeedsReader(LoneRead),
 }
 
 impl Unfinished {
     fn into_item(self) -> LoneRead {
-        let (Self::NeedsWriter(item) | Self::TooSlow(item)) = self;
+        let (Self::NeedsWriter(item) | Self::NeedsReader(item)) = self;
         item
     }
 }

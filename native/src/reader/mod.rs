@@ -50,6 +50,11 @@ impl Reader {
         self.is_in_snapshot || !self.cursors.is_empty()
     }
 
+    /// Whether it keeps the WAL from being emptied. A cursor over a spool does not.
+    pub fn holds_snapshot(&self) -> bool {
+        self.is_in_snapshot || self.cursors.are_reading()
+    }
+
     pub fn page_cache_bytes(&self) -> usize {
         self.runner.connection.page_cache_bytes()
     }
@@ -66,7 +71,12 @@ impl Reader {
             // A setting that has only just changed may not mark this run as dirty any more.
             Ok(!context.writer_only.needs_writer(sql) && overrides == context.overrides.version())
         };
-        rerun::run(context, &mut self.runner, rerun, time_limit, prepare)
+        match rerun::run(context, &mut self.runner, rerun, time_limit, prepare)? {
+            Unfinished::NeedsWriter(read) if self.is_outdated(context) => {
+                Some(Unfinished::NeedsReader(read))
+            }
+            other => Some(other),
+        }
     }
 
     /// Runs a started job. `answer` sends its outcome, once the connection's

@@ -53,7 +53,7 @@ pub fn run(
             return Some(Unfinished::NeedsWriter(LoneRead::Rerun(rerun)));
         }
         let cost = Some(clock::since(start.at));
-        return Some(Unfinished::TooSlow(LoneRead::Rerun(Rerun {
+        return Some(Unfinished::NeedsReader(LoneRead::Rerun(Rerun {
             cost,
             ..rerun
         })));

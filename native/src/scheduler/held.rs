@@ -49,7 +49,11 @@ impl HeldReads {
         }
         let cost = (item.cost()).unwrap_or(self.latest.clamp(MIN_READ_GUESS, MAX_READ_GUESS));
         let now = now();
-        let until = *self.starts.first().unwrap_or(&now) + 2 * cost;
+        let until = match self.starts.first() {
+            Some(&oldest) => oldest + 2 * cost,
+            // Only the writer is awaited, and a transaction may keep it for long.
+            None => now + 2 * cost.min(MAX_READ_GUESS),
+        };
         if until <= now {
             return Some(item);
         }

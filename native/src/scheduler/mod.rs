@@ -349,7 +349,7 @@ impl Scheduler {
         let unfinished = match finished {
             Finished::Writer(slot, for_reader) => {
                 self.return_writer(slot);
-                for_reader.map(Unfinished::TooSlow)
+                for_reader.map(Unfinished::NeedsReader)
             }
             Finished::Reader {
                 reader,
@@ -370,7 +370,7 @@ impl Scheduler {
         };
         match unfinished {
             Some(Unfinished::NeedsWriter(read)) => self.writer_only.push_back(read),
-            Some(Unfinished::TooSlow(read)) => self.readers.push(read),
+            Some(Unfinished::NeedsReader(read)) => self.readers.push(read),
             None => {}
         }
     }

@@ -46,7 +46,8 @@ enum Waiting {
 
 pub struct Pin {
     client: Arc<Client>,
-    since: Instant,
+    /// When it began, if it holds a snapshot.
+    since: Option<Instant>,
     /// `None` while a worker has it.
     reader: Option<Box<Reader>>,
     pub jobs: VecDeque<Job<Read>>,
@@ -231,14 +232,14 @@ impl Readers {
     }
 
     /// Lets a session's jobs queue up, before its client learns that it has begun.
-    pub fn pin(&mut self, key: SessionId, client: Arc<Client>) {
+    pub fn pin(&mut self, key: SessionId, client: Arc<Client>, holds_snapshot: bool) {
         // The session needs reads to go on, or it could never end.
         self.is_paused = false;
         self.pins.insert(
             key,
             Pin {
                 client,
-                since: self.held.begin_long_read((self.clock)()),
+                since: holds_snapshot.then(|| self.held.begin_long_read((self.clock)())),
                 reader: None,
                 jobs: VecDeque::new(),
             },
@@ -247,7 +248,9 @@ impl Readers {
 
     pub fn unpin(&mut self, key: SessionId) -> Option<Pin> {
         let pin = self.pins.remove(&key)?;
-        self.held.end_long_read(pin.since, (self.clock)());
+        if let Some(since) = pin.since {
+            self.held.end_long_read(since, (self.clock)());
+        }
         Some(pin)
     }
 

@@ -7,7 +7,7 @@ use std::ptr;
 use std::rc::Rc;
 
 use super::connection::Handle;
-use super::maintenance::has_moved;
+use super::maintenance::has_changed_moved_file;
 use super::{Connection, PreUpdate, sys};
 
 /// What changes a row.
@@ -133,7 +133,7 @@ unsafe extern "C" fn on_row<T: Observer>(
 unsafe extern "C" fn on_commit<T: Observer>(data: *mut c_void) -> c_int {
     // SAFETY: SQLite passes the registered pointer, on the thread that uses the connection.
     unsafe {
-        if has_moved((*data.cast::<State<T>>()).connection.raw()) {
+        if has_changed_moved_file((*data.cast::<State<T>>()).connection.raw()) {
             return 1;
         }
         with_observer(data, T::committing);

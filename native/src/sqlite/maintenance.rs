@@ -1,6 +1,6 @@
 //! Calls that act on a connection's files and extensions, rather than run SQL.
 
-use std::ffi::{CStr, c_char, c_int};
+use std::ffi::{CStr, CString, c_char, c_int};
 use std::ptr;
 
 use super::connection::{c_string, copy_text};
@@ -43,10 +43,17 @@ impl Connection {
         unsafe { sys::sqlite3_interrupt(self.raw()) };
     }
 
-    /// Whether the main file's path now leads to another file, or to none.
-    pub fn has_moved(&self) -> bool {
-        // SAFETY: the connection is open.
-        unsafe { has_moved(self.raw()) }
+    /// The schema and the path of each file whose path now leads to another file, or to none.
+    pub fn moved_files(&self) -> Vec<(CString, String)> {
+        let db = self.raw();
+        // SAFETY: the connection is open, and the names are copied before any other call.
+        unsafe {
+            let moved = schemas(db).filter(|&(_, name)| has_moved(db, name));
+            let path = |name| copy_text(sys::sqlite3_db_filename(db, name)).unwrap_or_default();
+            moved
+                .map(|(_, name)| (CStr::from_ptr(name).to_owned(), path(name)))
+                .collect()
+        }
     }
 
     pub fn page_size(&self) -> Result<i64> {
@@ -140,14 +147,44 @@ impl Connection {
     }
 }
 
+/// Whether the open transaction has changed a file that has moved.
+///
 /// # Safety
 /// `db` is an open connection that no other thread is using.
-pub(super) unsafe fn has_moved(db: *mut sys::sqlite3) -> bool {
+pub(super) unsafe fn has_changed_moved_file(db: *mut sys::sqlite3) -> bool {
+    // SAFETY: by the contract, and each schema exists.
+    unsafe {
+        schemas(db)
+            .any(|(at, name)| sys::llsql_has_changed_pages(db, at) != 0 && has_moved(db, name))
+    }
+}
+
+/// # Safety
+/// As above, for as long as the iterator is used.
+unsafe fn schemas(db: *mut sys::sqlite3) -> impl Iterator<Item = (c_int, *const c_char)> {
+    // SAFETY: by the contract; an index past the last gives null.
+    let names = (0..).map(move |at| (at, unsafe { sys::sqlite3_db_name(db, at) }));
+    // The TEMP schema's file has no path.
+    names
+        .take_while(|(_, name)| !name.is_null())
+        .filter(|(at, _)| *at != 1)
+}
+
+/// # Safety
+/// As above, and `schema` is NUL-terminated.
+unsafe fn has_moved(db: *mut sys::sqlite3, schema: *const c_char) -> bool {
     let mut has_moved: c_int = 0;
     let (control, out) = (sys::SQLITE_FCNTL_HAS_MOVED, (&raw mut has_moved).cast());
-    // SAFETY: by the contract; this control writes an int, or nothing. Null names `main`.
-    unsafe { sys::sqlite3_file_control(db, ptr::null(), control, out) };
-    has_moved != 0
+    // SAFETY: by the contract; this control writes an int, or nothing.
+    unsafe {
+        // Nor has a file that was attached as `''`.
+        let has_path = sys::sqlite3_db_filename(db, schema)
+            .as_ref()
+            .is_some_and(|first| *first != 0);
+        has_path
+            && sys::sqlite3_file_control(db, schema, control, out) == sys::SQLITE_OK
+            && has_moved != 0
+    }
 }
 
 fn extension_outcome(code: c_int, message: Option<String>) -> Result<()> {

@@ -188,6 +188,12 @@ impl Query {
 }
 
 impl State {
+    fn note_recovery(&mut self, id: u64) {
+        if self.failing.remove(&id) && self.failing.is_empty() {
+            self.retries = 0;
+        }
+    }
+
     fn remove_listener(&mut self, key: SessionId) -> Option<Query> {
         let Listener {
             query: id, place, ..
@@ -207,7 +213,7 @@ impl State {
         query.stop.raise();
         self.ids.remove(&query.definition);
         self.index.remove(id);
-        self.failing.remove(&id);
+        self.note_recovery(id);
         Some(query)
     }
 }

@@ -111,14 +111,15 @@ impl Subscriptions {
         let (now, mut ending) = (clock::now(), Ending::default());
         let state = &mut *self.state.lock();
         state.statistics.runs += 1;
-        let query = state.queries.get_mut(&id)?;
-        query.cost = Some((now - start.at).saturating_sub(start.planning));
+        state.queries.get(&id)?;
         if outcome.as_ref().is_err_and(Error::may_pass) {
             state.failing.insert(id);
             ending.retry_in = Some(FIRST_RETRY * (1 << state.retries.min(MAX_RETRY_DOUBLINGS)));
-        } else if state.failing.remove(&id) && state.failing.is_empty() {
-            state.retries = 0;
+        } else {
+            state.note_recovery(id);
         }
+        let query = state.queries.get_mut(&id)?;
+        query.cost = Some((now - start.at).saturating_sub(start.planning));
         query.latest = Some(Latest {
             outcome,
             since_run,

@@ -93,14 +93,17 @@ impl Writer {
 
     /// An error here loses nothing: the commits stay in the WAL for the next attempt.
     fn checkpoint(&mut self, context: &Context) {
+        let has_moved_file = self.require_unmoved().is_err();
         let (state, connection) = (&mut self.checkpoints, &self.runner.connection);
         let is_stuck = |wal: &Wal| {
             state.is_long(wal) && (wal.tried_at > 0 || context.scheduling.has_long_reads())
         };
-        let is_overdue = is_stuck(&state.main) || is_stuck(&state.attached);
+        let is_off =
+            state.interval == 0 || (self.emptied_files.iter()).any(|(schema, _)| schema == c"main");
+        let is_overdue = !is_off && (is_stuck(&state.main) || is_stuck(&state.attached));
         let has_attached =
             state.attached.has_grown_by(state.interval) || state.is_long(&state.attached);
-        let schema = (!has_attached).then_some(c"main");
+        let schema = (!has_attached || has_moved_file).then_some(c"main");
         context.scheduling.hold_long_reads(is_overdue);
         self.has_queued_reruns = false;
         self.runner.watchdog.arm(Limits {
@@ -108,7 +111,7 @@ impl Writer {
             longest_wait: Some(CHECKPOINT_PATIENCE),
             ..Limits::default()
         });
-        if state.interval > 0 {
+        if !is_off {
             let _ = connection.checkpoint(schema, Checkpoint::Passive);
         }
         state.main.tried_at = state.main.frames;
@@ -137,6 +140,7 @@ impl Writer {
         context: &Context,
         responder: &Responder,
     ) -> Result<Reply<'static>> {
+        self.require_unmoved()?;
         self.runner.watchdog.arm(Limits {
             longest_wait: Some(CHECKPOINT_PATIENCE),
             ..responder.limits()

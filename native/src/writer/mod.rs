@@ -7,6 +7,7 @@ mod batch;
 mod checkpoint;
 mod group;
 mod joined;
+mod moved_files;
 mod publish;
 mod script;
 mod settings;
@@ -14,6 +15,8 @@ mod slot;
 mod statement;
 mod transaction;
 mod unusable_table;
+
+use std::ffi::CString;
 
 use self::checkpoint::Checkpoints;
 use self::publish::Recorder;
@@ -24,7 +27,7 @@ use crate::context::Context;
 use crate::exec::{Cursors, Names, Read, Runner, Write, answer, serve};
 use crate::live::PublicNames;
 use crate::platform::clock;
-use crate::sqlite::{Checkpoint, Error, Hooks, Limits, Result, Versions, catalog, sys};
+use crate::sqlite::{Error, Hooks, Limits, Result, Versions, catalog, sys};
 use crate::wire::reply::Reply;
 use crate::wire::request::Control;
 
@@ -45,7 +48,11 @@ pub struct Writer {
     public_names: PublicNames,
     /// The traces of an open commit group, which may yet be rolled back and run again.
     group_traces: Option<Vec<Trace>>,
+    /// The schema and path of each moved file whose WAL has been emptied.
+    emptied_files: Vec<(CString, String)>,
     needs_replanning: bool,
+    /// Streams that read settings have to hear of it.
+    has_new_setting: bool,
     /// Re-runs were queued since the last reply, and nobody was woken for them.
     has_queued_reruns: bool,
     /// As the other connections were last told.
@@ -71,7 +78,9 @@ impl Writer {
             original_attachments: catalog::attachments(connection)?,
             public_names: PublicNames::default(),
             group_traces: None,
+            emptied_files: Vec::new(),
             needs_replanning: false,
+            has_new_setting: false,
             has_queued_reruns: false,
             had_foreign_keys: connection.has_foreign_keys(),
             follows_pragma: false,
@@ -114,7 +123,7 @@ impl Writer {
         }
         let outcome = self.with_write(context, responder.limits(), |writer| {
             writer.perform(context, &responder, work).map_err(|error| {
-                let error = writer.explain_refused_commit(context, error);
+                let error = writer.explain_refused_commit(error);
                 writer.note_failure(&responder, error)
             })
         });
@@ -180,28 +189,6 @@ impl Writer {
         answer(&mut self.runner, responder, outcome);
     }
 
-    fn explain_refused_commit(&mut self, context: &Context, error: Error) -> Error {
-        if error.extended_code != sys::SQLITE_CONSTRAINT_COMMITHOOK {
-            return error;
-        }
-        self.empty_wal_if_moved();
-        context
-            .current_settings()
-            .moved_error(sys::SQLITE_READONLY_DBMOVED)
-    }
-
-    /// Our WAL would corrupt a file that has taken the path, and SQLite leaves it there.
-    fn empty_wal_if_moved(&self) {
-        let connection = &self.runner.connection;
-        if connection.has_moved() {
-            self.runner.watchdog.arm(Limits::default());
-            // The first fails if there is no transaction, and the second while a read
-            // goes on. Closing comes after every read.
-            let _ = connection.execute("ROLLBACK");
-            let _ = connection.checkpoint(Some(c"main"), Checkpoint::Truncate);
-        }
-    }
-
     fn refresh(&mut self, context: &Context) -> Result<Reply<'static>> {
         let retries = context.subscriptions.retry();
         self.has_queued_reruns |= !retries.is_empty();
@@ -215,16 +202,10 @@ impl Writer {
     }
 }
 
-impl Drop for Writer {
-    fn drop(&mut self) {
-        self.cursors.clear();
-        self.empty_wal_if_moved();
-    }
-}
-
 fn require_writable(responder: &Responder) -> Result<()> {
     if responder.client.options().is_read_only {
-        let message = "attempt to write a readonly database: it was opened with readOnly";
+        let message = "attempt to write a readonly database: it was opened with readOnly. \
+                       Such a handle takes its settings in `setup`.";
         return Err(Error::sqlite(sys::SQLITE_READONLY, message));
     }
     Ok(())

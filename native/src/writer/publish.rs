@@ -130,6 +130,7 @@ impl Writer {
             .note_commit(std::mem::take(&mut recorder.wal_frames));
         drop(recorder);
 
+        let has_new_setting = std::mem::take(&mut self.has_new_setting);
         let was_replanned = std::mem::take(&mut self.needs_replanning);
         let has_new_schema = was_replanned || connection.versions().schema != self.versions.schema;
         if has_new_schema {
@@ -148,7 +149,7 @@ impl Writer {
         let has_foreign_commit = before.foreign != self.versions.foreign;
         let news = News {
             // A commit that failed may still have reached one of several files.
-            changes: ending.did_try_commit.then_some(&changes),
+            changes: (ending.did_try_commit || has_new_setting).then_some(&changes),
             is_commit: ending.did_try_commit && !ending.did_roll_back,
             is_incomplete: ending.has_lost_track || has_foreign_commit,
             has_new_schema,

@@ -1,14 +1,20 @@
 //! Passes on to the other connections what the app changes about the writer's.
 
+use std::sync::Arc;
+
 use super::Writer;
 use crate::context::Context;
 use crate::sql::kind::pragma_name;
 use crate::sqlite::Result;
 use crate::sqlite::catalog::{attachments, quote};
 
-/// These are not passed on by their text: they act once, end with the next commit,
-/// would have connections lock each other out, or are ignored in a transaction.
-const UNREPEATABLE: [&str; 4] = [
+/// These are not passed on by their text: they hold for the process, act once, end with the
+/// next commit, would have connections lock each other out, or are ignored in a transaction.
+const UNREPEATABLE: [&str; 8] = [
+    "temp_store_directory",
+    "data_store_directory",
+    "soft_heap_limit",
+    "hard_heap_limit",
     "shrink_memory",
     "defer_foreign_keys",
     "locking_mode",
@@ -39,7 +45,7 @@ impl Writer {
         sql: &str,
         has_run: bool,
     ) -> Result<()> {
-        self.follows_pragma = true;
+        (self.follows_pragma, self.has_new_setting) = (true, true);
         self.runner.watchdog.register();
         self.hooks.register();
         let (schema, name) = pragma_name(sql);
@@ -67,8 +73,8 @@ impl Writer {
     /// Readers let go of each file of `setup` that the writer no longer has under
     /// that name and in that order. What takes its name is then the writer's alone.
     pub(super) fn note_attachments(&mut self, context: &Context) -> Result<()> {
-        let current = attachments(&self.runner.connection)?;
-        let mut current = current.iter().peekable();
+        let attached = attachments(&self.runner.connection)?;
+        let mut current = attached.iter().peekable();
         for original in &self.original_attachments {
             let is_kept = current.next_if_eq(&original).is_some();
             let (schema, _) = original;
@@ -77,6 +83,12 @@ impl Writer {
                 .overrides
                 .set(&format!("file {schema}"), detach.as_deref());
             self.shared_names.set_shared(schema, is_kept);
+        }
+        // A file that is attached anew may be another than before.
+        let mut settings = context.settings.lock();
+        let is_known = |(path, _): &(String, _)| attached.iter().any(|(_, known)| known == path);
+        if !settings.attached.iter().all(is_known) {
+            Arc::make_mut(&mut settings).attached.retain(is_known);
         }
         Ok(())
     }

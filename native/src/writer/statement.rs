@@ -97,6 +97,10 @@ impl Writer {
                 .iter_mut()
                 .for_each(|table| self.spell_as_declared(table));
         }
+        if kind == Kind::Attachment {
+            // DETACH is the way out for a file that has moved, and would leave its WAL.
+            let _ = self.require_unmoved();
+        }
         let before = self.runner.connection.versions();
         let outcome = self.helping_drop(sql, run);
         let after = self.runner.connection.versions();
