@@ -19,9 +19,6 @@ const int slackMicros = 40;
 /// What a request without SQL is expected to take: most are quick.
 const int unknownMicros = 10;
 
-/// The most waits to skip after misses, so that waiting is tried again soon.
-const int maxSkippedWaits = 64;
-
 /// The writer starts on this many writes of a burst while the rest are encoded.
 const int burstWrites = 16;
 

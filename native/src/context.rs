@@ -31,9 +31,9 @@ pub trait Scheduling {
     /// Has another worker take what is queued, since this one has more to do.
     fn wake_worker(&self);
     fn retry_streams_in(&self, wait: Duration);
-    /// Adds the single writes that have arrived to `jobs`, and counts them. `None`
+    /// Adds the single writes that have arrived to `jobs`, and counts them: none
     /// if something else waits for the writer.
-    fn take_more_writes(&self, jobs: &mut VecDeque<Job<Work>>) -> Option<usize>;
+    fn take_more_writes(&self, jobs: &mut VecDeque<Job<Work>>) -> usize;
     /// Whether a read that may be long, a snapshot or a backup is under way.
     fn has_long_reads(&self) -> bool;
     /// Starts or stops holding new ones back. Wakes a worker as [`Self::wake_worker`] does.

@@ -12,10 +12,6 @@ pub const LINGER: Duration = Duration::from_micros(100);
 /// Jobs that come within this of the last are worth lingering for. It exceeds `LINGER`, since a
 /// reply from a parked worker is itself slower to act on.
 pub const LINGER_GAP: Duration = Duration::from_micros(150);
-/// How long a worker that has just replied takes to start lingering.
-pub const WORKER_RETURN: Duration = Duration::from_micros(3);
-/// How long a commit group waits for the next part of a burst.
-pub const NEXT_PART: Duration = Duration::from_micros(100);
 /// After this long, a spinning worker offers its core: the thread that it waits for may be queued
 /// on it.
 pub const YIELD_AFTER: Duration = Duration::from_micros(12);

@@ -218,7 +218,6 @@ final class Channel {
       _next = 0;
       _holdsBuffers = false;
       _end = _submit(patience);
-      if (patience > 0) _waitPolicy.noteWait(wasAnswered: _end > 0);
       if (_end > 0 && isTurnOver) _yield();
       if (_end == 0 || isTurnOver) return _updateBusy();
     }

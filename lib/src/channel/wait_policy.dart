@@ -13,8 +13,6 @@ final class WaitPolicy {
   int _expectedMicros = 0;
   int _allowedMicros = tuning.quickMicros;
   bool _expectsEvents = false;
-  int _skipsLeft = 0;
-  int _skipsAfterMiss = 0;
 
   /// Whether timers and frames have been kept waiting long enough.
   bool get isTurnOver => nowMicros - _turnStart > tuning.turnMicros;
@@ -43,19 +41,6 @@ final class WaitPolicy {
         ? _expectsEvents
         : _expectedMicros <= min(_allowedMicros, tuning.maxAllowedMicros);
     _expectsEvents = false;
-    if (!isWorthWaiting) return 0;
-    if (_skipsLeft == 0) return 2 * _expectedMicros + tuning.slackMicros;
-    _skipsLeft--;
-    return 0;
-  }
-
-  /// Backs off while waits end empty-handed.
-  void noteWait({required bool wasAnswered}) {
-    if (wasAnswered) {
-      _skipsAfterMiss = 0;
-    } else {
-      _skipsLeft = _skipsAfterMiss;
-      _skipsAfterMiss = min(tuning.maxSkippedWaits, 2 * _skipsAfterMiss + 1);
-    }
+    return isWorthWaiting ? 2 * _expectedMicros + tuning.slackMicros : 0;
   }
 }

@@ -8,10 +8,9 @@ mod ticket;
 mod trace;
 
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use crossbeam_utils::CachePadded;
 
 pub use self::backlog::shrink_if_drained;
 pub use self::job::{Call, Job, Payload};
@@ -27,9 +26,6 @@ pub struct Client {
     pub gone: StopSignal,
     options: OnceLock<Options>,
     wants_traces: AtomicBool,
-    /// 0, or a count that moves with each part of a burst that is not over yet.
-    /// Only a hint: the parts themselves go through the scheduler.
-    pub burst: CachePadded<AtomicU32>,
 }
 
 /// The options that each handle chooses for itself.
@@ -47,7 +43,6 @@ impl Client {
             gone: StopSignal::default(),
             options: OnceLock::new(),
             wants_traces: AtomicBool::new(false),
-            burst: CachePadded::default(),
         }
     }
 

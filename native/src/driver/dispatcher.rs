@@ -210,7 +210,7 @@ impl Scheduling for Dispatcher {
         self.with(|scheduler| scheduler.retry_streams_in(wait));
     }
 
-    fn take_more_writes(&self, jobs: &mut VecDeque<Job<Work>>) -> Option<usize> {
+    fn take_more_writes(&self, jobs: &mut VecDeque<Job<Work>>) -> usize {
         self.with(|scheduler| scheduler.take_more_writes(jobs))
     }
 

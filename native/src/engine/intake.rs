@@ -13,11 +13,9 @@ use super::router::Router;
 use super::tasks::survives;
 use crate::client::{Client, Mailbox, Waker, internal_error};
 use crate::driver::{Driver, Inlet};
-use crate::platform::spin::{Waiter, spin_until};
 use crate::platform::spin_slot::SpinSlot;
 use crate::platform::sync::{Mutex, MutexGuard};
 use crate::sqlite::Result;
-use crate::tuning::WORKER_RETURN;
 use crate::wire::bytes::Decoder;
 use crate::wire::request::{self, Request};
 
@@ -83,27 +81,6 @@ impl Intake {
             return Err(internal_error());
         }
         Ok(())
-    }
-
-    /// Says whether the caller is still in the synchronous code that submits.
-    /// A commit group waits a moment for the rest of such a burst.
-    pub fn note_burst(&self, goes_on: bool) {
-        let burst = &self.client.burst;
-        match burst.load(Ordering::Relaxed) {
-            0 if !goes_on => {}
-            count => burst.store(
-                if goes_on { count.wrapping_add(1) } else { 0 },
-                Ordering::Release,
-            ),
-        }
-    }
-
-    /// Gives a worker that has just replied a moment to start lingering. Going
-    /// round it would pull its state to this core, and make it late next time too.
-    pub fn await_worker(&self) {
-        spin_until(Waiter::Caller, WORKER_RETURN, || {
-            self.shared.spin_slot.is_open()
-        });
     }
 
     fn offer(&self, frames: &[u8]) -> bool {

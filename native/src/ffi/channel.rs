@@ -26,8 +26,6 @@ pub struct Channel {
     /// Keeps the buffers of the inbox's frames until the next exchange.
     shared: Vec<Buffer>,
     is_sleeping: bool,
-    /// The latest exchange waited, and was answered.
-    has_met_worker: bool,
 }
 
 impl Channel {
@@ -49,7 +47,6 @@ impl Channel {
             inbox,
             shared: Vec::new(),
             is_sleeping: false,
-            has_met_worker: false,
         })
     }
 
@@ -81,9 +78,6 @@ impl Channel {
             return Err(malformed());
         }
         if length > 0 {
-            if patience > 0 && self.has_met_worker {
-                self.intake.await_worker();
-            }
             // SAFETY: by the contract, and the length is within the capacity.
             unsafe { self.outbox.set_len(length) };
             if self.outbox.capacity() > OUTBOX_BYTES {
@@ -92,7 +86,6 @@ impl Channel {
                 self.intake.submit_copy(&self.outbox)?;
             }
         }
-        self.intake.note_burst(patience == SUBMIT_ONLY);
         if patience == SUBMIT_ONLY {
             return Ok(0);
         }
@@ -103,7 +96,6 @@ impl Channel {
         let wait = Duration::from_micros(patience.unsigned_abs() as u64);
         let collected = self.intake.mailbox().collect(wait, inbox, &mut self.shared);
         self.is_sleeping = collected == 0;
-        self.has_met_worker = patience > 0 && collected > 0;
         Ok(collected)
     }
 }

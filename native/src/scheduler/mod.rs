@@ -330,17 +330,14 @@ impl Scheduler {
         self.writes.iter().take(limit).take_while(is_single).count()
     }
 
-    /// Adds single writes that have arrived to a group. `None` if that has to
-    /// end, because something else waits for the writer.
-    pub fn take_more_writes(&mut self, jobs: &mut VecDeque<Job<Work>>) -> Option<usize> {
+    /// Adds single writes that have arrived to a group, unless something else waits for the writer.
+    pub fn take_more_writes(&mut self, jobs: &mut VecDeque<Job<Work>>) -> usize {
+        if !self.urgent.is_empty() || !self.writer_only.is_empty() {
+            return 0;
+        }
         let count = self.single_writes(MAX_GROUP.saturating_sub(jobs.len()));
-        let is_others_turn = !self.urgent.is_empty()
-            || !self.writer_only.is_empty()
-            || count == 0 && !self.writes.is_empty();
-        (!is_others_turn).then(|| {
-            jobs.extend(self.writes.drain(..count));
-            count
-        })
+        jobs.extend(self.writes.drain(..count));
+        count
     }
 
     /// Takes back what a task had.

@@ -5,7 +5,6 @@
 //! back and that statement runs again, alone.
 
 use std::collections::VecDeque;
-use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use super::Writer;
@@ -15,9 +14,8 @@ use crate::context::Context;
 use crate::exec::{Work, Write};
 use crate::platform::clock;
 use crate::platform::clock::Instant;
-use crate::platform::spin::{Waiter, spin_until};
 use crate::sqlite::{Error, Limits, sys};
-use crate::tuning::{GROUP_LIMIT, GROUP_OPEN_FOR, NEXT_PART};
+use crate::tuning::{GROUP_LIMIT, GROUP_OPEN_FOR};
 use crate::wire::reply::Reply;
 
 type Jobs = VecDeque<Job<Work>>;
@@ -132,11 +130,9 @@ impl Writer {
         let (mut replies, mut spent) = (Vec::with_capacity(jobs.len().max(128)), Duration::ZERO);
         while replies.len() < limit && spent < GROUP_OPEN_FOR {
             let done = replies.len();
-            if done == jobs.len() {
-                if !await_more(context, jobs, opened + GROUP_OPEN_FOR) {
-                    break;
-                }
-                spent = clock::since(opened);
+            // A long burst comes in parts, so that its first run while its last are encoded.
+            if done == jobs.len() && context.scheduling.take_more_writes(jobs) == 0 {
+                break;
             }
             if done >= next_to_join {
                 match self.join(jobs, &mut replies, opened + spent) {
@@ -196,26 +192,6 @@ impl Writer {
             Err(error) => (Reply::failed(&error), clock::since(started)),
         };
         Some((reply.after(running), running))
-    }
-}
-
-/// Takes on the writes that have arrived meanwhile; false if there are none. A
-/// long burst comes in parts, so that its first run while its last are encoded.
-fn await_more(context: &Context, jobs: &mut Jobs, until: Instant) -> bool {
-    let Some(client) = jobs.back().map(|job| job.responder.client.clone()) else {
-        return false;
-    };
-    let burst = || client.burst.load(Ordering::Acquire);
-    loop {
-        let part = burst();
-        match context.scheduling.take_more_writes(jobs) {
-            Some(0) if part != 0 => spin_until(Waiter::Worker, NEXT_PART, || burst() != part),
-            added => return added.is_some_and(|count| count > 0),
-        }
-        // A burst may go on with reads alone, and the write lock is held meanwhile.
-        if burst() == part || clock::now() >= until {
-            return false;
-        }
     }
 }
 
