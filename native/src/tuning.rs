@@ -17,7 +17,7 @@ pub const LINGER_GAP: Duration = Duration::from_micros(150);
 pub const YIELD_AFTER: Duration = Duration::from_micros(12);
 /// If an offer takes longer than this, another thread took it.
 pub const LONGEST_EMPTY_YIELD: Duration = Duration::from_micros(5);
-/// This many offers in a row that were taken start a rest from spinning.
+/// This many waits in a row on a shared core start a rest from spinning.
 pub const STRIKES: u32 = 6;
 /// Strikes further apart than this cost too little to matter.
 pub const STREAK_GAP_MICROS: u64 = 1000;

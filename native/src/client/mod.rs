@@ -11,7 +11,6 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-
 pub use self::backlog::shrink_if_drained;
 pub use self::job::{Call, Job, Payload};
 pub use self::mailbox::{Mailbox, Waker};

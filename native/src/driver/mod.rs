@@ -9,6 +9,7 @@ use std::sync::Arc;
 pub use self::dispatcher::Dispatcher;
 pub use self::inline::Inline;
 use crate::platform::clock::Clock;
+use crate::platform::spin;
 use crate::platform::spin_slot::SpinSlot;
 use crate::platform::{clock, threads};
 use crate::scheduler::{Finished, Task};
@@ -54,6 +55,7 @@ impl Driver {
 pub(crate) fn work(tasks: &dyn Tasks) {
     let mut finished = None;
     while let Some(task) = tasks.dispatcher().next_task(finished) {
+        spin::note_worker();
         finished = Some(tasks.perform(task));
     }
 }

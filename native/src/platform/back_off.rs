@@ -2,7 +2,9 @@
 //!
 //! When other work takes the spare core, a waiting thread only keeps the awaited
 //! one from running. A wait that merely times out is no sign of that: threads
-//! that are slow to wake miss each other too, and need to keep trying.
+//! that are slow to wake miss each other too, and need to keep trying. So a *strike*
+//! is a worker's wait that ended only as it yielded its core, or a caller's that timed
+//! out on the worker's core. A streak of strikes starts a *rest*.
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU32, AtomicU64};
@@ -17,6 +19,8 @@ pub struct BackOff {
     last_strike: AtomicU64,
     /// 0 unless resting.
     rest_end: AtomicU64,
+    /// Where a worker last took a task.
+    worker_core: AtomicU32,
 }
 
 impl BackOff {
@@ -25,6 +29,7 @@ impl BackOff {
             strikes: AtomicU32::new(0),
             last_strike: AtomicU64::new(0),
             rest_end: AtomicU64::new(0),
+            worker_core: AtomicU32::new(u32::MAX),
         }
     }
 
@@ -45,6 +50,17 @@ impl BackOff {
         if self.strikes.load(Relaxed) != 0 {
             self.strikes.store(0, Relaxed);
         }
+    }
+
+    #[inline]
+    pub fn note_worker(&self, core: u32) {
+        if !self.has_worker(core) {
+            self.worker_core.store(core, Relaxed);
+        }
+    }
+
+    pub fn has_worker(&self, core: u32) -> bool {
+        self.worker_core.load(Relaxed) == core
     }
 
     pub fn note_shared_core(&self, now: u64) {

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 use super::back_off::BackOff;
+use super::threads::current_core;
 use crate::tuning::{LONGEST_EMPTY_YIELD, YIELD_AFTER};
 
 static BACK_OFF: BackOff = BackOff::new();
@@ -22,6 +23,12 @@ pub fn is_possible() -> bool {
 #[inline]
 pub fn is_enabled() -> bool {
     is_possible() && !BACK_OFF.is_resting(now_micros)
+}
+
+/// Call as a worker takes a task, so that a caller can tell why its wait was in vain.
+#[inline]
+pub fn note_worker() {
+    current_core().inspect(|&core| BACK_OFF.note_worker(core));
 }
 
 /// Whose thread waits.
@@ -50,6 +57,10 @@ pub fn spin_until(waiter: Waiter, patience: Duration, is_ready: impl Fn() -> boo
         let start = start.get_or_insert_with(Instant::now);
         let waited = start.elapsed();
         if waited >= patience {
+            if waiter == Waiter::Caller && current_core().is_some_and(|it| BACK_OFF.has_worker(it))
+            {
+                BACK_OFF.note_shared_core(now_micros());
+            }
             return;
         }
         if waiter == Waiter::Worker && waited >= YIELD_AFTER {

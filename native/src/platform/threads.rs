@@ -15,6 +15,16 @@ pub fn spawn(work: impl FnOnce() + Send + 'static) -> std::io::Result<()> {
         .map(drop)
 }
 
+/// The core that runs this thread, where the system says so cheaply.
+#[inline]
+pub fn current_core() -> Option<u32> {
+    #[cfg(any(target_os = "linux", target_os = "android"))]
+    // SAFETY: it takes no arguments, and only reads.
+    return u32::try_from(unsafe { libc::sched_getcpu() }).ok();
+    #[cfg(not(any(target_os = "linux", target_os = "android")))]
+    None
+}
+
 /// A thread inherits its starter's priority, and that of Android's UI thread
 /// outranks the one that draws Flutter's frames.
 #[cfg(any(target_os = "linux", target_os = "android"))]
