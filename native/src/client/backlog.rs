@@ -1,4 +1,4 @@
-//! Scheduler give back the room that a flood of requests made them take.
+//! Queues give back the room that a flood of requests made them take.
 
 use std::collections::VecDeque;
 

@@ -1,7 +1,7 @@
 //! A client's replies on their way to its isolate.
 //!
-//! The isolate is woken only if it has said that it sleeps. While it is awake
-//! it collects replies itself, which is several times quicker.
+//! The client is *awake* until it finds no reply to collect. It then *sleeps*, and the
+//! next reply wakes its isolate. Collecting while awake is several times quicker.
 
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -10,8 +10,7 @@ use std::time::Duration;
 use crossbeam_utils::CachePadded;
 
 use super::shrink_if_drained;
-use crate::platform::spin;
-use crate::platform::spin::{Waiter, spin_until};
+use crate::platform::spin::{self, Waiter, spin_until};
 use crate::platform::spin_slot::SpinSlot;
 use crate::platform::sync::Mutex;
 use crate::tuning::KEPT_MAILBOX_BYTES;

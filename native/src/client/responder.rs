@@ -7,8 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::{Client, Ticket};
-use crate::platform::clock;
-use crate::platform::clock::Instant;
+use crate::platform::clock::{self, Instant};
 use crate::sqlite::{Error, Limits, Result, sys};
 use crate::wire::reply::Reply;
 

@@ -1,4 +1,6 @@
 //! The race between starting a request and cancelling it.
+//!
+//! A ticket is *free* while its request is queued, and *claimed* by the first to come.
 
 #[cfg(loom)]
 use loom::sync::atomic::{AtomicBool, Ordering};

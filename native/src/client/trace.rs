@@ -5,8 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use super::{Client, Responder};
-use crate::platform::clock;
-use crate::platform::clock::Instant;
+use crate::platform::clock::{self, Instant};
 use crate::wire::reply::{FEED_ID, Reply, TraceFields};
 
 /// A statement that is running.

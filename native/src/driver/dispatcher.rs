@@ -12,13 +12,11 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::thread::Thread;
 use std::time::Duration;
 
-use super::{Driver, Tasks};
-use super::{Inlet, work};
+use super::{Driver, Inlet, Tasks, work};
 use crate::client::Job;
 use crate::context::Scheduling;
 use crate::exec::Work;
-use crate::platform::clock;
-use crate::platform::clock::Instant;
+use crate::platform::clock::{self, Instant};
 use crate::platform::sync::{Condvar, Mutex, MutexGuard};
 use crate::reader::LoneRead;
 use crate::scheduler::{Finished, Scheduler, Task};
@@ -115,11 +113,7 @@ impl Dispatcher {
     /// As [`Self::submit`], for the client behind `inlet`.
     pub(crate) fn submit_from(&self, inlet: &Weak<dyn Inlet>, change: impl FnOnce(&mut Scheduler)) {
         self.change(|state| {
-            if !state
-                .inlet
-                .as_ref()
-                .is_some_and(|known| known.ptr_eq(inlet))
-            {
+            if state.inlet.as_ref().is_none_or(|it| !it.ptr_eq(inlet)) {
                 state.inlet = Some(inlet.clone());
             }
             change(&mut state.scheduler);

@@ -8,10 +8,9 @@ use std::sync::Arc;
 
 pub use self::dispatcher::Dispatcher;
 pub use self::inline::Inline;
-use crate::platform::clock::Clock;
-use crate::platform::spin;
+use crate::platform::clock::{self, Clock};
 use crate::platform::spin_slot::SpinSlot;
-use crate::platform::{clock, threads};
+use crate::platform::{spin, threads};
 use crate::scheduler::{Finished, Task};
 
 #[derive(Clone)]
@@ -27,7 +26,7 @@ pub(crate) trait Tasks: Send + Sync {
     fn perform(&self, task: Task) -> Finished;
 }
 
-/// A client's short way to a worker that lingers.
+/// A client's spin slot, as a lingering worker sees it.
 pub(crate) trait Inlet: Send + Sync {
     fn slot(&self) -> &SpinSlot;
     /// Routes the request that is in the slot.

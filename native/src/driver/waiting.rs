@@ -11,10 +11,9 @@ use std::time::Duration;
 
 use super::dispatcher::State;
 use super::{Dispatcher, Driver, Inline};
-use crate::platform::clock::Instant;
-use crate::platform::spin::{Waiter, spin_until};
+use crate::platform::clock::{self, Instant};
+use crate::platform::spin::{self, Waiter, spin_until};
 use crate::platform::sync::MutexGuard;
-use crate::platform::{clock, spin};
 use crate::scheduler::Scheduler;
 use crate::tuning::{IDLE_PERIOD, LINGER};
 
@@ -95,6 +94,7 @@ impl Dispatcher {
         Some(state)
     }
 
+    /// In place of parking: has a worker start when the scheduler next needs one.
     fn set_inline_alarm(&self, inline: &Inline, state: &mut State) {
         let times = [
             state.scheduler.readers.next_sweep(),

@@ -2,7 +2,7 @@
 //!
 //! If a worker is lingering, a short request goes through the spin slot and that
 //! worker routes it, so that the engine's state stays in one core's cache.
-//! Otherwise the caller does.
+//! Otherwise the caller routes it.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Weak};
@@ -122,7 +122,7 @@ impl SharedPart {
     }
 }
 
-/// Whether they are well formed, hold no key, and need not take effect at once.
+/// Whether the frames are well formed, hold no key, and need not take effect at once.
 fn are_routine(frames: &[u8]) -> bool {
     let mut frames = Decoder::new(frames);
     while !frames.is_empty() {

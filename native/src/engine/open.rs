@@ -1,4 +1,5 @@
 //! Opening and deleting, each on a thread of its own, since no engine exists yet.
+//! The thread that starts an engine becomes its first worker.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -82,31 +83,24 @@ fn on_new_thread(
     }
 }
 
-/// Joins the file's engine, or starts it; says which.
+/// Joins the file's engine, or starts it. The flag is true if it is new.
 fn find_engine(
     driver: Driver,
     responder: &Responder,
     options: &OpenOptions,
 ) -> Result<(Arc<Engine>, bool)> {
     let Some(path) = &options.path else {
-        return Ok((
-            start_engine(driver, responder, options, Location::memory()?, None)?,
-            true,
-        ));
+        let engine = start_engine(driver, responder, options, Location::memory()?, None)?;
+        return Ok((engine, true));
     };
     let path = location::resolve(path)?;
     match registry::claim(&path, |engine| engine.dispatcher().add_client())? {
         Lookup::InUse(engine) => Ok((engine, false)),
-        Lookup::Free(registration) => Ok((
-            start_engine(
-                driver,
-                responder,
-                options,
-                Location::File(path),
-                Some(registration),
-            )?,
-            true,
-        )),
+        Lookup::Free(registration) => {
+            let location = Location::File(path);
+            let engine = start_engine(driver, responder, options, location, Some(registration))?;
+            Ok((engine, true))
+        }
     }
 }
 

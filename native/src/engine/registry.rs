@@ -1,4 +1,8 @@
 //! The files that this process has open, so that each has one engine.
+//!
+//! A file is *free*, then *claimed* by whoever opens, deletes or replaces it, and others
+//! wait. An opener *publishes* its engine, which others join until its last client
+//! leaves. The file is free again once its [`Registration`] is dropped.
 
 use std::sync::{Arc, Weak};
 

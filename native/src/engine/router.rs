@@ -62,7 +62,7 @@ impl Router {
     }
 
     pub fn submit(&mut self, frames: Vec<u8>) -> Result<()> {
-        self.take(&mut Arc::new(frames))
+        self.route_all(&mut Arc::new(frames))
     }
 
     /// As [`Self::submit`], into a buffer that the workers are done with. Memory
@@ -76,14 +76,14 @@ impl Router {
         bytes.clear();
         bytes.try_reserve(frames.len())?;
         bytes.extend_from_slice(frames);
-        let outcome = self.take(&mut submission);
+        let outcome = self.route_all(&mut submission);
         self.spent
             .drain(..self.spent.len().saturating_sub(SPENT_BUFFERS - 1));
         self.spent.push_back(submission);
         outcome
     }
 
-    fn take(&mut self, submission: &mut Arc<Vec<u8>>) -> Result<()> {
+    fn route_all(&mut self, submission: &mut Arc<Vec<u8>>) -> Result<()> {
         if self.engine.is_none() {
             self.engine = self.membership.lock().clone();
         }
@@ -111,7 +111,7 @@ impl Router {
             for routed in self.routed.drain(..) {
                 match routed {
                     Routed::Writer(job) => scheduler.push_write(job),
-                    Routed::Read(item) => scheduler.readers.push(item),
+                    Routed::Read(read) => scheduler.readers.push(read),
                     Routed::Pinned(job) => too_late.extend(scheduler.readers.push_pinned(job)),
                     Routed::Streams(request) => scheduler.push_stream_request(request),
                     Routed::Chore(chore) => scheduler.push_chore(chore),
@@ -240,24 +240,17 @@ impl Router {
                 self.routed
                     .push(Routed::Streams(StreamRequest::Listen(Box::new(listen))));
             }
-            // Most need no more than a free lock, and a worker would have to be woken.
+            // Done here if the lock is free, which saves waking a worker.
             (Request::Acknowledge { was_delivered }, Some(engine)) => {
-                let key = listener;
-                self.routed.extend(
-                    match engine
-                        .context
-                        .subscriptions
-                        .try_acknowledge(key, was_delivered)
-                    {
-                        Some(missed) => {
-                            missed.map(|it| Routed::Chore(Chore::Deliver(Box::new(it))))
-                        }
-                        None => Some(Routed::Streams(StreamRequest::Acknowledge {
-                            key,
-                            was_delivered,
-                        })),
-                    },
-                );
+                let (subscriptions, key) = (&engine.context.subscriptions, listener);
+                let routed = match subscriptions.try_acknowledge(key, was_delivered) {
+                    Some(missed) => missed.map(|it| Routed::Chore(Chore::Deliver(Box::new(it)))),
+                    None => Some(Routed::Streams(StreamRequest::Acknowledge {
+                        key,
+                        was_delivered,
+                    })),
+                };
+                self.routed.extend(routed);
             }
             (Request::Unlisten, Some(_)) => {
                 self.routed

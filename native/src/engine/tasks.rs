@@ -57,20 +57,14 @@ impl Tasks for Engine {
 }
 
 impl Engine {
-    fn on_reader(
-        &self,
-        ReaderTask {
-            mut reader,
-            item,
-            lease,
-        }: ReaderTask,
-    ) -> Finished {
-        let session = match &item {
+    fn on_reader(&self, task: ReaderTask) -> Finished {
+        let (mut reader, read, lease) = (task.reader, task.read, task.lease);
+        let session = match &read {
             LoneRead::Rerun(_) => None,
             LoneRead::Job(job) => Some(job.responder.session_id()),
         };
         reader.take_if(|reader| reader.is_outdated(&self.context));
-        let outcome = survives(|| self.read(&mut reader, item, lease));
+        let outcome = survives(|| self.read(&mut reader, read, lease));
         reader.take_if(|reader| outcome.is_none() || reader.is_stuck());
         if let Some(session) = session.filter(|_| outcome.is_none()) {
             self.unpin(session);
@@ -139,14 +133,8 @@ impl Engine {
             .for_each(answer_after_session);
     }
 
-    fn back_up(
-        &self,
-        Job {
-            responder,
-            work: path,
-        }: Job<String>,
-        start: Instant,
-    ) {
+    fn back_up(&self, job: Job<String>, start: Instant) {
+        let (responder, path) = (job.responder, job.work);
         let outcome = survives(|| {
             let target = location::resolve(&path)?;
             let _registration = registry::claim_unused(&target, backup::ACTION)?;

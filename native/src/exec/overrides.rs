@@ -11,7 +11,7 @@ use crate::sqlite::{Error, Result};
 pub struct Overrides {
     /// What each sets, and its SQL, in the order in which they were last set.
     statements: Mutex<Vec<(String, String)>>,
-    /// Moves under the lock. A read that follows a change learns of it through
+    /// Changes under the lock. A read that follows a change learns of it through
     /// the mailbox's and the scheduler's locks, so it needs no ordering of its own.
     version: AtomicU64,
 }

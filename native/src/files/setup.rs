@@ -36,14 +36,14 @@ pub fn run(
             .map_err(|error| hide_keys(error, script).within(&format!("setup[{index}]")))
     })?;
     if is_first && !scripts.is_empty() {
-        refuse_private_data(&runner.connection)?;
+        refuse_unshared_data(&runner.connection)?;
         share_attachments(&runner.connection)?;
     }
     Ok(())
 }
 
 /// Each connection would get its own, and readers would miss what is written there.
-fn refuse_private_data(connection: &Connection) -> Result<()> {
+fn refuse_unshared_data(connection: &Connection) -> Result<()> {
     let sql = "SELECT name FROM temp.sqlite_schema WHERE type = 'table' AND rootpage > 0
         UNION ALL SELECT name FROM pragma_database_list WHERE seq > 1 AND file = ''";
     match connection.query_texts(sql)?.first() {

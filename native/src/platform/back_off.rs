@@ -46,7 +46,7 @@ impl BackOff {
     }
 
     #[inline]
-    pub fn note_meeting(&self) {
+    pub fn note_success(&self) {
         if self.strikes.load(Relaxed) != 0 {
             self.strikes.store(0, Relaxed);
         }
@@ -101,7 +101,7 @@ mod tests {
         let back_off = BackOff::new();
         let mut last = strike(&back_off, 0, 3 * STRIKES, STREAK_GAP_MICROS + 1);
         for _ in 0..3 {
-            back_off.note_meeting();
+            back_off.note_success();
             last = strike(&back_off, last, STRIKES - 1, 100);
         }
         assert!(!back_off.is_resting(|| last));

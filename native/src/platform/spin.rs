@@ -1,5 +1,5 @@
-//! The short busy waits of the rendezvous. Waking a thread takes tens of
-//! microseconds, and a point read takes two.
+//! Short busy waits: a worker's for the next job, and a caller's for its reply.
+//! Waking a thread takes tens of microseconds, and a point read takes two.
 
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
@@ -51,7 +51,7 @@ pub fn spin_until(waiter: Waiter, patience: Duration, is_ready: impl Fn() -> boo
         for _ in 0..64 {
             std::hint::spin_loop();
             if is_ready() {
-                return BACK_OFF.note_meeting();
+                return BACK_OFF.note_success();
             }
         }
         let start = start.get_or_insert_with(Instant::now);

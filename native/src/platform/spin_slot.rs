@@ -2,6 +2,9 @@
 //!
 //! Each cache line that moves between cores costs as much as a tenth of an
 //! insert, and a queue under a lock moves many. This moves only the message.
+//!
+//! The slot is *closed* until the taker opens it. While it is *open*, one offer makes
+//! it *full*. The taker then takes the message, or closes the slot if none came.
 
 #[cfg(loom)]
 use loom::sync::atomic::{AtomicU64, Ordering};

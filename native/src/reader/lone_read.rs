@@ -24,9 +24,9 @@ pub enum Unfinished {
 }
 
 impl Unfinished {
-    fn into_item(self) -> LoneRead {
-        let (Self::NeedsWriter(item) | Self::NeedsReader(item)) = self;
-        item
+    fn into_read(self) -> LoneRead {
+        let (Self::NeedsWriter(read) | Self::NeedsReader(read)) = self;
+        read
     }
 }
 
@@ -59,13 +59,13 @@ impl LoneRead {
     }
 }
 
-/// Runs `item` on the idle writer, whose page cache is warm where each commit
+/// Runs `read` on the idle writer, whose page cache is warm where each commit
 /// empties the readers'. Returns it if it took too long.
-pub fn borrow_writer(context: &Context, runner: &mut Runner, item: LoneRead) -> Option<LoneRead> {
-    match item {
+pub fn borrow_writer(context: &Context, runner: &mut Runner, read: LoneRead) -> Option<LoneRead> {
+    match read {
         LoneRead::Rerun(rerun) => {
             rerun::run(context, runner, rerun, Some(BORROW_LIMIT), |_, _| Ok(true))
-                .map(Unfinished::into_item)
+                .map(Unfinished::into_read)
         }
         LoneRead::Job(Job {
             mut responder,
@@ -93,16 +93,16 @@ pub fn borrow_writer(context: &Context, runner: &mut Runner, item: LoneRead) -> 
     }
 }
 
-/// Runs `item` on the writer, because no reader can. Returns what is left for a reader.
-pub fn on_writer(context: &Context, runner: &mut Runner, item: LoneRead) -> Option<LoneRead> {
+/// Runs `read` on the writer, because no reader can. Returns what is left for a reader.
+pub fn on_writer(context: &Context, runner: &mut Runner, read: LoneRead) -> Option<LoneRead> {
     let Job {
         mut responder,
         work,
-    } = match item {
+    } = match read {
         LoneRead::Job(job) => job,
         LoneRead::Rerun(rerun) => {
             return rerun::run(context, runner, rerun, None, |_, _| Ok(true))
-                .map(Unfinished::into_item);
+                .map(Unfinished::into_read);
         }
     };
     if !responder.start() {

@@ -79,8 +79,8 @@ impl Reader {
         }
     }
 
-    /// Runs a started job. `answer` sends its outcome, once the connection's
-    /// place on the scheduler is settled.
+    /// Runs a started job. `answer` sends its outcome, once the scheduler
+    /// knows whether the connection is pinned.
     pub fn serve(
         &mut self,
         context: &Context,

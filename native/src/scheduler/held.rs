@@ -41,13 +41,13 @@ impl HeldReads {
         !self.starts.is_empty()
     }
 
-    /// Gives `item` back if it may go ahead. It waits no more than twice its own time,
+    /// Gives `read` back if it may go ahead. It waits no more than twice its own time,
     /// and not for a read that is already older than that: it is not the obstacle then.
-    pub fn admit(&mut self, item: LoneRead, now: impl FnOnce() -> Instant) -> Option<LoneRead> {
-        if !self.is_holding || item.cost().is_some_and(|cost| cost < SLOW_READ) {
-            return Some(item);
+    pub fn admit(&mut self, read: LoneRead, now: impl FnOnce() -> Instant) -> Option<LoneRead> {
+        if !self.is_holding || read.cost().is_some_and(|cost| cost < SLOW_READ) {
+            return Some(read);
         }
-        let cost = (item.cost()).unwrap_or(self.latest.clamp(MIN_READ_GUESS, MAX_READ_GUESS));
+        let cost = (read.cost()).unwrap_or(self.latest.clamp(MIN_READ_GUESS, MAX_READ_GUESS));
         let now = now();
         let until = match self.starts.first() {
             Some(&oldest) => oldest + 2 * cost,
@@ -55,10 +55,10 @@ impl HeldReads {
             None => now + 2 * cost.min(MAX_READ_GUESS),
         };
         if until <= now {
-            return Some(item);
+            return Some(read);
         }
         self.arrivals += 1;
-        self.held.insert((until, self.arrivals), item);
+        self.held.insert((until, self.arrivals), read);
         None
     }
 

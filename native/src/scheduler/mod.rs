@@ -86,14 +86,15 @@ pub enum Finished {
 /// Work that takes no connection from the scheduler.
 pub enum Chore {
     Deliver(Box<Delivery>),
+    /// Closes a connection, which is too slow for the caller's thread or the lock.
+    Discard(Box<Reader>),
     /// As `Discard`, for readers that went unused. Their memory goes back to the system.
     Retire(Vec<Reader>),
-    /// Closes connections, which is too slow for the caller's thread or the lock.
-    Discard(Box<Reader>),
     /// Closes everything; holds what the scheduler had left.
     ShutDown(Option<Responder>, Box<Scheduler>),
 }
 
+/// Where the next task comes from. [`Scheduler::next_source`] ranks them.
 #[derive(Clone, Copy)]
 enum Source {
     Urgent,
@@ -141,11 +142,10 @@ impl Scheduler {
         let is_urgent =
             job.responder.session != 0 || matches!(job.work, Work::Write(Write::Refresh));
         if is_urgent {
-            &mut self.urgent
+            self.urgent.push_back(job);
         } else {
-            &mut self.writes
+            self.writes.push_back(job);
         }
-        .push_back(job);
     }
 
     pub fn push_chore(&mut self, chore: Chore) {
@@ -276,10 +276,8 @@ impl Scheduler {
             }
             Source::Writes => {
                 let count = self.single_writes(MAX_GROUP).max(1);
-                self.writer
-                    .as_mut()?
-                    .jobs
-                    .extend(self.writes.drain(..count));
+                let jobs = self.writes.drain(..count);
+                self.writer.as_mut()?.jobs.extend(jobs);
                 self.is_writer_only_turn = true;
                 WriterTask::Jobs
             }
@@ -306,14 +304,8 @@ impl Scheduler {
                 return Some(Task::Backup(self.backups.pop_front()?, start));
             }
             Source::ShutDown => {
-                let mut left = std::mem::replace(
-                    self,
-                    Self {
-                        running: 1,
-                        running_chores: 1,
-                        ..Self::empty(0, Phase::Ended, self.clock)
-                    },
-                );
+                let mut left = std::mem::replace(self, Self::empty(0, Phase::Ended, self.clock));
+                (self.running, self.running_chores) = (1, 1);
                 let Phase::Closing(responder) = std::mem::replace(&mut left.phase, Phase::Ended)
                 else {
                     unreachable!("only a closing engine shuts down")

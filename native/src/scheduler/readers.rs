@@ -1,4 +1,7 @@
 //! The pool of readers, and the reads that wait for one.
+//!
+//! A reader is *idle*, *running* a read, *pinned* between the jobs of a snapshot or
+//! cursor, or *closing*. While a rekey has the pool *paused*, no read starts.
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
@@ -15,7 +18,7 @@ use crate::tuning::{DEFAULT_READERS, IDLE_PERIOD, RERUN_TURN, SLOW_READ};
 pub struct Readers {
     /// How many reads may run at once. Connections are opened as needed.
     limit: usize,
-    /// The latest last: its cache is the warmest.
+    /// The one that ran last is at the end, and is taken first: its cache is the warmest.
     #[expect(clippy::vec_box, reason = "readers move between threads by pointer")]
     idle: Vec<Box<Reader>>,
     /// When to close those of `idle` that are still unused, and how many those are.
@@ -56,7 +59,7 @@ pub struct Pin {
 pub struct ReaderTask {
     /// `None` if the worker has to open one.
     pub reader: Option<Box<Reader>>,
-    pub item: LoneRead,
+    pub read: LoneRead,
     pub lease: Lease,
 }
 
@@ -91,18 +94,19 @@ impl Readers {
         }
     }
 
+    /// Raises the limit to what another handle asks for.
     pub fn allow(&mut self, limit: usize) {
         self.limit = self.limit.max(limit);
     }
 
-    pub fn push(&mut self, item: LoneRead) {
-        if let Some(item) = self.held.admit(item, self.clock) {
-            self.enqueue(item);
+    pub fn push(&mut self, read: LoneRead) {
+        if let Some(read) = self.held.admit(read, self.clock) {
+            self.enqueue(read);
         }
     }
 
-    fn enqueue(&mut self, item: LoneRead) {
-        match item {
+    fn enqueue(&mut self, read: LoneRead) {
+        match read {
             LoneRead::Rerun(rerun) => self.reruns.push(rerun),
             job => self.reads.push_back(Waiting::Lone(job)),
         }
@@ -121,19 +125,19 @@ impl Readers {
         }
         for waiting in std::mem::take(&mut self.reads) {
             match waiting {
-                Waiting::Lone(item) => self.push(item),
+                Waiting::Lone(read) => self.push(read),
                 pin => self.reads.push_back(pin),
             }
         }
     }
 
     pub fn release_held(&mut self, now: Instant) {
-        while let Some(item) = self.held.release(now) {
-            self.enqueue(item);
+        while let Some(read) = self.held.release(now) {
+            self.enqueue(read);
         }
     }
 
-    /// Scheduler a job of a snapshot or cursor. Returns it if that has ended.
+    /// Queues a job of a snapshot or cursor. Returns it if that has ended.
     pub fn push_pinned(&mut self, job: Job<Read>) -> Option<Job<Read>> {
         let key = job.responder.session_id();
         let Some(pin) = self.pins.get_mut(&key) else {
@@ -184,39 +188,36 @@ impl Readers {
                 let next = self.reruns.next_quick(self.allows_slow_rerun());
                 next.is_some_and(|rerun| rerun.is_quick())
             }
-            Some(Waiting::Lone(item)) => self.running < self.limit && item.is_quick(),
+            Some(Waiting::Lone(read)) => self.running < self.limit && read.is_quick(),
             _ => false,
         }
     }
 
     pub fn take_borrower(&mut self) -> Option<LoneRead> {
         match self.pop()? {
-            Waiting::Lone(item) => Some(item),
+            Waiting::Lone(read) => Some(read),
             Waiting::Pin(_) => unreachable!("a pin is never quick"),
         }
     }
 
     pub fn take_task(&mut self) -> Option<ReaderTask> {
         let allows_slow_rerun = self.allows_slow_rerun();
-        let (item, reader, may_be_long) = match self.pop()? {
-            Waiting::Lone(item) => {
+        let (read, reader, may_be_long) = match self.pop()? {
+            Waiting::Lone(read) => {
                 let reader = self.idle.pop();
                 if let Some((_, unused)) = &mut self.sweep {
                     *unused = self.idle.len().min(*unused);
                 }
-                let may_be_long = item.cost().is_none_or(|cost| cost >= SLOW_READ);
-                (item, reader, may_be_long)
+                let may_be_long = read.cost().is_none_or(|cost| cost >= SLOW_READ);
+                (read, reader, may_be_long)
             }
             Waiting::Pin(key) => {
                 let pin = self.pins.get_mut(&key)?;
-                (
-                    LoneRead::Job(pin.jobs.pop_front()?),
-                    pin.reader.take(),
-                    false,
-                )
+                let read = LoneRead::Job(pin.jobs.pop_front()?);
+                (read, pin.reader.take(), false)
             }
         };
-        let is_rerun = matches!(item, LoneRead::Rerun(_));
+        let is_rerun = matches!(read, LoneRead::Rerun(_));
         let lease = Lease {
             time_limit: (is_rerun && !allows_slow_rerun).then_some(SLOW_READ),
             is_unbounded_rerun: is_rerun && allows_slow_rerun,
@@ -226,7 +227,7 @@ impl Readers {
         self.unbounded_reruns += usize::from(lease.is_unbounded_rerun);
         Some(ReaderTask {
             reader,
-            item,
+            read,
             lease,
         })
     }
@@ -279,13 +280,11 @@ impl Readers {
             self.held.end_long_read(start, (self.clock)());
         }
         let Some(key) = pinned else {
-            let has_room = self.idle.len() < self.limit;
-            return if has_room {
-                self.idle.extend(reader);
-                None
-            } else {
-                reader
-            };
+            if self.idle.len() >= self.limit {
+                return reader;
+            }
+            self.idle.extend(reader);
+            return None;
         };
         match self.pins.get_mut(&key) {
             Some(pin) if !pin.client.gone.is_raised() => {

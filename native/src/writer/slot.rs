@@ -1,4 +1,5 @@
-//! The writer's place on the scheduler. The connection in it can be replaced.
+//! The writer slot, which the scheduler lends to one worker at a time. It is empty
+//! after a panic or during a rekey, and the next job opens a new connection.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -75,12 +76,12 @@ impl WriterSlot {
             WriterTask::Jobs => self.run_jobs(context),
             WriterTask::Abandon => self.writer.as_mut()?.abandon(context),
             WriterTask::Checkpoint => self.writer.as_mut()?.checkpoint_if_due(context),
-            WriterTask::Borrow(item) => {
-                return borrow_writer(context, &mut self.writer.as_mut()?.runner, item);
+            WriterTask::Borrow(read) => {
+                return borrow_writer(context, &mut self.writer.as_mut()?.runner, read);
             }
-            WriterTask::WriterOnly(item) => match self.open(context, Duration::ZERO) {
-                Ok(writer) => return on_writer(context, &mut writer.runner, item),
-                Err(error) => item.fail(context, error),
+            WriterTask::WriterOnly(read) => match self.open(context, Duration::ZERO) {
+                Ok(writer) => return on_writer(context, &mut writer.runner, read),
+                Err(error) => read.fail(context, error),
             },
         }
         // This worker looks for a task next.
