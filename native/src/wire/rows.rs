@@ -20,15 +20,15 @@ use crate::tuning::KEPT_CELLS;
 /// The most that one result may take. Offsets rely on it.
 pub const MAX_RESULT_BYTES: usize = 1 << 30;
 
-const HEADER_BYTES: usize = 16;
-const NULL: u64 = 0;
-const NARROW_INTEGER: u64 = 1;
-const WIDE_INTEGER: u64 = 2;
-const REAL: u64 = 3;
-const LATIN1: u64 = 4;
-const UTF16: u64 = 5;
-const BLOB: u64 = 6;
-const UTF8: u64 = 7;
+pub const HEADER_BYTES: usize = 16;
+pub const NULL: u64 = 0;
+pub const NARROW_INTEGER: u64 = 1;
+pub const WIDE_INTEGER: u64 = 2;
+pub const REAL: u64 = 3;
+pub const LATIN1: u64 = 4;
+pub const UTF16: u64 = 5;
+pub const BLOB: u64 = 6;
+pub const UTF8: u64 = 7;
 
 #[cold]
 fn too_large() -> Error {
