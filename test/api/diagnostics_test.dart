@@ -64,8 +64,8 @@ void main() {
 
     await db.stored();
     expect(await counts(), (0, 0));
-    final values = await db.watch('SELECT v FROM t');
-    final count = await db.watch('SELECT count(*) FROM t');
+    final values = await db.follow('SELECT v FROM t');
+    final count = await db.follow('SELECT count(*) FROM t');
     expect(await counts(), (2, 2));
     await count.subscription.cancel();
     await db.execute('INSERT INTO t VALUES (1)');

@@ -153,7 +153,7 @@ void main() {
     final values = await (await _open(
       path,
       _stepsTo(1),
-    )).watch('SELECT v FROM t');
+    )).follow('SELECT v FROM t');
     await _open(path, _stepsTo(3));
     await values.passesThrough([
       isEmpty,

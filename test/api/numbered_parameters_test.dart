@@ -64,7 +64,7 @@ void main() {
     'a stream is narrowed by the right values, an InList among them',
     () async {
       final db = await openTemp(schema: _pairs);
-      final values = await db.watch(
+      final values = await db.follow(
         r'SELECT a FROM t WHERE a IN ($2) AND b = $1',
         [
           1,

@@ -139,7 +139,7 @@ void main() {
       final path = tempPath();
       await (await openTemp(path: path)).close();
       final reader = await closedAtEnd(Database.open(path, readOnly: true));
-      final values = await reader.watch('SELECT v FROM t');
+      final values = await reader.follow('SELECT v FROM t');
       await openTemp(path: path, schema: 'INSERT INTO t VALUES (1)');
       await values.reaches([1]);
     });
@@ -159,7 +159,7 @@ void main() {
       final db = await openTemp(path: ':memory:');
       final commit = await holdTransaction(db, 'INSERT INTO t VALUES (1)');
       expect(await db.stored(), isEmpty);
-      final values = await db.watch('SELECT v FROM t');
+      final values = await db.follow('SELECT v FROM t');
       await commit();
       await values.passesThrough([
         isEmpty,

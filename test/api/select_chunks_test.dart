@@ -73,7 +73,7 @@ void main() {
     for (var i = 0; i < 6; i++) {
       await _paused(db.selectChunks(countTo(1000000000), [], 10));
     }
-    final count = await db.watch('SELECT count(*) FROM t');
+    final count = await db.follow('SELECT count(*) FROM t');
     await db.execute('DELETE FROM t');
     expect(await db.stored(), isEmpty);
     await count.reaches([0]);

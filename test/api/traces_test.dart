@@ -77,7 +77,7 @@ void main() {
       context.execute(culprit),
       context.execute(_insert, [2]),
     ]);
-    await db.watch(query);
+    await db.follow(query);
     for (final write in <Future<void> Function()>[
       () => db.execute(culprit),
       () => amongOthers(db),

@@ -99,7 +99,7 @@ void main() {
         CREATE TABLE t(v REFERENCES p DEFERRABLE INITIALLY DEFERRED)''',
     );
     const orphan = 'INSERT INTO t VALUES (1)';
-    final values = await db.watch('SELECT v FROM t');
+    final values = await db.follow('SELECT v FROM t');
     for (final write in <Future<void> Function()>[
       () => db.transaction((tx) => tx.execute(orphan)),
       () => db.executeBatch(orphan, [<Object?>[]]),

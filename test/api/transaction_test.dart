@@ -192,7 +192,7 @@ void main() {
       final db = await openTemp();
       final values = await db.transaction((tx) async {
         await tx.insert(1);
-        final values = await db.watch('SELECT v FROM t');
+        final values = await db.follow('SELECT v FROM t');
         expect(values.values, [isEmpty]);
         return values;
       });

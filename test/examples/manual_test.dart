@@ -186,7 +186,7 @@ void main() {
 
   test('after an error, a stream repeats its result', () async {
     final db = await openTemp();
-    final events = await db.watch('SELECT v FROM t');
+    final events = await db.follow('SELECT v FROM t');
     await db.execute('DROP TABLE t');
     await events.nextError();
     await db.execute('CREATE TABLE t(v)');

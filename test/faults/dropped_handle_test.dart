@@ -60,7 +60,7 @@ void main() {
     final writer = await openTemp(path: path);
     final values = await Database.open(
       path,
-    ).then((db) => db.watch('SELECT v FROM t'));
+    ).then((db) => db.follow('SELECT v FROM t'));
     await _useAndDrop(other);
     await _collectUntil(() => !File('$other-wal').existsSync());
     await writer.execute('INSERT INTO t VALUES (1)');

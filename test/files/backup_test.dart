@@ -30,7 +30,7 @@ void main() {
     test('beside a writing isolate, a $name copy is whole', () async {
       final (path, target) = (tempPath(), tempPath('Ż #1%41?&.db'));
       final db = await openFilled(path, encryption, 3000);
-      final firsts = await db.watch('SELECT min(rowid) FROM t');
+      final firsts = await db.follow('SELECT min(rowid) FROM t');
       final moving = _moveInIsolate(path, encryption);
       await firsts.next();
       final progress = <double>[];

@@ -52,7 +52,7 @@ void main() {
 
   test('dbstat accounts for every page, also as a stream', () async {
     final db = await openFilled(tempPath());
-    final pages = await db.watch('SELECT count(*) FROM dbstat');
+    final pages = await db.follow('SELECT count(*) FROM dbstat');
     await db.execute(fill(20000));
     await pages.reaches([await db.scalar('PRAGMA page_count')]);
   });

@@ -34,7 +34,7 @@ void main() {
         final db = await openTemp();
         await db.execute("INSERT INTO t VALUES ('A')");
         expect(await _answers(db, _likeCount), {1});
-        final stream = await db.watch(_likeCount);
+        final stream = await db.follow(_likeCount);
         await run(db, 'PRAGMA case_sensitive_like = ON');
         expect(await _answers(db, _likeCount), {0});
         await stream.reaches([0]);
@@ -127,7 +127,7 @@ void main() {
         Database.open(tempPath(), setup: ["ATTACH '$first' AS dict"]),
       );
       expect(await _answers(db, words), {1});
-      final stream = await db.watch(words);
+      final stream = await db.follow(words);
 
       await db.execute('DETACH dict');
       await expectLater(
@@ -325,7 +325,7 @@ void main() {
       await db.execute('CREATE TEMP VIEW a AS SELECT 2 AS v');
       for (final sql in ['SELECT v FROM a', 'SELECT v FROM b']) {
         expect(
-          [await db.scalar(sql), (await db.watch(sql)).values.single.single],
+          [await db.scalar(sql), (await db.follow(sql)).values.single.single],
           [2, 2],
         );
         await expectLater(onReaders(db, sql), throwsSaying<StateError>('TEMP'));
@@ -355,7 +355,7 @@ void main() {
       expect(await _answers(db, _likeCount), {1 - value});
     }
     for (final name in ['busy_timeout', 'wal_autocheckpoint', 'foreign_keys']) {
-      final stream = await db.watch('PRAGMA $name');
+      final stream = await db.follow('PRAGMA $name');
       await db.execute('PRAGMA aux.$name = 0');
       await stream.reaches([0]);
       await db.execute('PRAGMA $name = 1');

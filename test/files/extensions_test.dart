@@ -59,7 +59,7 @@ void main() {
             ],
           ),
         );
-        final values = await db.watch('SELECT twice(v) FROM t');
+        final values = await db.follow('SELECT twice(v) FROM t');
         await db.execute('INSERT INTO t VALUES (21)');
         await values.reaches([42]);
         await db.rekey(chaChaKey);

@@ -87,7 +87,7 @@ void main() {
       );
       for (final db in [alone, nested, migrated]) {
         expect(await _contents(db), expected);
-        final found = await db.watch("SELECT rowid FROM search('fig')");
+        final found = await db.follow("SELECT rowid FROM search('fig')");
         await db.execute("INSERT INTO notes(body) VALUES ('fig')");
         await found.reaches([8]);
       }

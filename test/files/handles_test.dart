@@ -83,7 +83,7 @@ void main() {
       final reader = await closedAtEnd(
         Database.open(path, readOnly: true, encryption: encryption),
       );
-      final counts = await reader.watch('SELECT count(*) FROM t');
+      final counts = await reader.follow('SELECT count(*) FROM t');
       final writer = await closedAtEnd(
         Database.open(
           path,
@@ -129,7 +129,7 @@ void main() {
       Link(soft).createSync(path);
       final counts = await (await openFilled(
         soft,
-      )).watch('SELECT count(*) FROM t');
+      )).follow('SELECT count(*) FROM t');
       Process.runSync('ln', [path, hard]);
       for (final name in [path, hard]) {
         await (await openAt(name)).execute(fill(1));

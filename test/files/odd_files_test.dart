@@ -25,7 +25,7 @@ void main() {
       Database.open(path, setup: ['PRAGMA writable_schema = ON']),
     );
     const note = 'SELECT v FROM note';
-    final stream = await db.watch(note);
+    final stream = await db.follow(note);
     await db.execute('CREATE TABLE other(v)');
     await db.execute("UPDATE note SET v = 'b'");
     await stream.reaches(['b']);

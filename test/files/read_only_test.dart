@@ -72,7 +72,7 @@ void main() {
   test('sees what another process commits', skip: withoutSqliteShell, () async {
     final path = await filledFile();
     final db = await closedAtEnd(Database.open(path, readOnly: true));
-    final counts = await db.watch('SELECT count(*) FROM t');
+    final counts = await db.follow('SELECT count(*) FROM t');
     await sqliteShell(path, fill(1));
     await db.refresh();
     await counts.reaches([21]);

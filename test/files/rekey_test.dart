@@ -58,7 +58,7 @@ void main() {
         final db = await openFilled(path, from);
         await db.executeScript(_schema);
         final facts = await _facts(db);
-        final counts = await db.watch('SELECT count(*) FROM t');
+        final counts = await db.follow('SELECT count(*) FROM t');
         final (before, rekey, after) = (
           db.execute(fill(1)),
           db.rekey(to),
@@ -126,7 +126,7 @@ void main() {
 
   test(':memory: keeps its rows, and its backups take the key', () async {
     final db = await openFilled(':memory:', sqlCipherKey);
-    final counts = await db.watch('SELECT count(*) FROM t');
+    final counts = await db.follow('SELECT count(*) FROM t');
     var rows = 20;
     for (final key in [chaChaKey, null, sqlCipherKey]) {
       await db.rekey(key);

@@ -59,7 +59,7 @@ void main() {
       () async {
         final other = await filledFile();
         final db = await _openWith(["ATTACH '$other' AS other"], path);
-        final counts = await db.watch('SELECT count(*) FROM other.t');
+        final counts = await db.follow('SELECT count(*) FROM other.t');
         await db.execute(fill(1));
         await counts.passesThrough([
           [20],

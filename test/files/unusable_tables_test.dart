@@ -72,7 +72,10 @@ void main() {
   ]) {
     test('it is dropped $name, and listeners hear of it', () async {
       final db = await _open(await _fileWith(_icu));
-      final (tables, changes) = (await db.watch(_tables), Recorder(db.changes));
+      final (tables, changes) = (
+        await db.follow(_tables),
+        Recorder(db.changes),
+      );
       await drop(db);
       await tables.reaches(['f_own']);
       expect(await changes.next(), {'f'});

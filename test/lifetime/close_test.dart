@@ -51,7 +51,7 @@ void main() {
   test('finishes 50 writes despite a paused listener, and lets go', () async {
     final path = tempPath();
     final db = await openTemp(path: path);
-    (await db.watch('SELECT v FROM t')).subscription.pause();
+    (await db.follow('SELECT v FROM t')).subscription.pause();
     var finished = 0;
     for (var n = 0; n < 50; n++) {
       unawaited(db.execute(_insert, [n]).then((_) => finished++));
@@ -105,10 +105,10 @@ void main() {
 
   test('ends streams with done, even one that is running', () async {
     final db = await openTemp();
-    final paused = await db.watch('SELECT v FROM t');
+    final paused = await db.follow('SELECT v FROM t');
     final streams = <Recorder<Object?>>[
       paused,
-      await db.watch('SELECT count(*) FROM t'),
+      await db.follow('SELECT count(*) FROM t'),
       Recorder(db.streamDiffs('SELECT v FROM t', [], key: 'v')),
       Recorder(db.stream(endlessQuery)),
       Recorder(db.changes),
@@ -167,8 +167,8 @@ void main() {
     final path = tempPath();
     final first = await openTemp(path: path);
     final second = await openTemp(path: path, schema: '');
-    await first.watch('SELECT v FROM t');
-    final values = await second.watch('SELECT v FROM t');
+    await first.follow('SELECT v FROM t');
+    final values = await second.follow('SELECT v FROM t');
     final commit = await holdTransaction(second, 'INSERT INTO t VALUES (1)');
     await first.close();
     await commit();

@@ -88,7 +88,7 @@ void main() {
     final path = tempPath();
     final db = await openTemp(path: path);
     await db.execute(_insert, [0]);
-    final values = await db.watch('SELECT v FROM t');
+    final values = await db.follow('SELECT v FROM t');
     await Future.wait([
       _increment100Times(db),
       for (var i = 0; i < 3; i++) inIsolate(path, _increment100Times),

@@ -70,7 +70,7 @@ void main() {
   test('stays bounded under 128 MB of writes with overlapping reads', () async {
     final db = await openTemp();
     await db.execute('INSERT INTO t VALUES (0)');
-    await db.watch('SELECT length(v), hex(substr(v, 1, 4)) FROM t');
+    await db.follow('SELECT length(v), hex(substr(v, 1, 4)) FROM t');
     final stop = keepDoing(
       () => db.select('SELECT count(*) FROM t, (${countTo(10000)})'),
       lanes: 4,

@@ -30,7 +30,7 @@ void main() {
         2328.6,
       );
 
-      final top = await db.watch(_bestSellers);
+      final top = await db.follow(_bestSellers);
       expect(top.values.single, ['Iron Maiden: 138.60', 'U2: 105.93']);
       await db.execute('INSERT INTO InvoiceLine VALUES (9999, 1, 1, 1, 100)');
       expect(await top.next(), ['Iron Maiden: 138.60', 'AC/DC: 115.84']);

@@ -11,7 +11,7 @@ void main() {
     test('a read, and a new listener, see it without refresh', () async {
       final path = tempPath();
       final db = await openTemp(path: path);
-      await db.watch(_one);
+      await db.follow(_one);
       await sqliteShell(path, _insert);
       expect(await db.stored(), [1]);
       expect(firstColumn(await db.stream(_one).first), [1]);
@@ -21,7 +21,7 @@ void main() {
       final path = tempPath();
       final db = await openTemp(path: path, schema: _schema);
       final other = await openTemp(path: path, schema: '');
-      final streams = [await db.watch(_one), await other.watch(_one)];
+      final streams = [await db.follow(_one), await other.watch(_one)];
       final changes = Recorder(db.changes);
       await sqliteShell(path, _insert);
       await db.refresh();
@@ -32,7 +32,7 @@ void main() {
     test('a write of our own in between does not hide it', () async {
       final path = tempPath();
       final db = await openTemp(path: path, schema: _schema);
-      final values = await db.watch(_one);
+      final values = await db.follow(_one);
       await sqliteShell(path, _insert);
       await db.execute('INSERT INTO u VALUES (1)');
       await db.refresh();
@@ -42,7 +42,7 @@ void main() {
     test('after its schema change, streams follow our writes', () async {
       final path = tempPath();
       final db = await openTemp(path: path);
-      final values = await db.watch(_one);
+      final values = await db.follow(_one);
       await sqliteShell(path, 'DROP TABLE t; CREATE TABLE t(pad, v)');
       await db.execute('INSERT INTO t VALUES (0, 1)');
       await values.reaches([1]);
@@ -72,7 +72,7 @@ void main() {
       final path = tempPath();
       await db.execute('ATTACH ? AS other', [path]);
       await db.execute('CREATE TABLE other.u(v)');
-      final values = await db.watch('SELECT v FROM u');
+      final values = await db.follow('SELECT v FROM u');
       await sqliteShell(path, 'INSERT INTO u VALUES (1)');
       await db.refresh();
       await values.reaches([1]);
@@ -108,7 +108,7 @@ void main() {
   test('refresh re-runs nothing when only this process wrote', () async {
     final path = tempPath();
     final db = await openTemp(path: path, schema: _schema);
-    await db.watch(_one);
+    await db.follow(_one);
     final runs = await db.runsCausedBy(() async {
       await db.refresh();
       await executeInIsolate(path, 'INSERT INTO u VALUES (1)');

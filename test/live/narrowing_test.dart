@@ -41,7 +41,7 @@ void _testNarrowed(
 }) {
   test(sql, () async {
     final db = await openTemp(schema: _schema);
-    await db.watch(sql, parameters);
+    await db.follow(sql, parameters);
     for (final write in ignores) {
       expect(await db.runsCausedBy(() => db.execute(write)), 0, reason: write);
     }
@@ -145,7 +145,7 @@ void main() {
 
   test('a transaction that rolls back re-runs nothing', () async {
     final db = await openTemp(schema: _schema);
-    await db.watch('SELECT title FROM task');
+    await db.follow('SELECT title FROM task');
     final runs = await db.runsCausedBy(() async {
       await errorOf(
         db.transaction((tx) => tx.executeScript('DELETE FROM task; oops')),
@@ -159,7 +159,7 @@ void main() {
     final db = await openTemp(schema: _schema);
     final streams = await Future.wait([
       for (var owner = 0; owner < 1000; owner++)
-        db.watch('SELECT title FROM task WHERE owner = ?', [owner]),
+        db.follow('SELECT title FROM task WHERE owner = ?', [owner]),
     ]);
     final runs = await db.runsCausedBy(() async {
       await db.execute('UPDATE task SET owner = 999 WHERE owner = 1');
@@ -207,7 +207,7 @@ void main() {
               (
                 term,
                 value,
-                await db.watch('SELECT 1 FROM t WHERE $term', [value]),
+                await db.follow('SELECT 1 FROM t WHERE $term', [value]),
               ),
         ];
         for (final stored in values) {

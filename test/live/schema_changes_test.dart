@@ -172,7 +172,7 @@ void main() {
     ]) {
       test('from $name, even to the rows it had before', () async {
         final db = await openTemp(schema: _filled);
-        final values = await db.watch(sql);
+        final values = await db.follow(sql);
         await db.execute(breaking);
         expect(await values.nextError(), isSqlError(Code.error));
         await db.transaction((tx) => tx.executeScript(mending));
@@ -195,7 +195,7 @@ void main() {
       final other = tempPath();
       await (await openTemp(path: other, schema: _filled)).close();
       await db.execute('ATTACH ? AS other', [other]);
-      final values = await db.watch('SELECT v FROM other.t');
+      final values = await db.follow('SELECT v FROM other.t');
       await db.execute('DETACH other');
       expect(await values.nextError(), isSqlError(Code.error));
       await db.execute('ATTACH ? AS other', [other]);

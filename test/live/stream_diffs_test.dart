@@ -163,7 +163,7 @@ void main() {
       final db = await openTemp(schema: _schema);
       final diffs = _diffs(db);
       await diffs.next();
-      final plain = await db.watch('SELECT id, v FROM t ORDER BY place, id');
+      final plain = await db.follow('SELECT id, v FROM t ORDER BY place, id');
       await db.execute('UPDATE t SET id = $id WHERE id = 4');
       expect(await diffs.nextError(), isA<ArgumentError>().saying('id'));
       expect(await plain.next(), hasLength(4));

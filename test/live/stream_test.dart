@@ -43,7 +43,7 @@ void main() {
     final db = await openTemp();
     final sql =
         'SELECT max(v), (SELECT count(*) FROM (${countTo(30000)})) FROM t';
-    await db.watch(sql);
+    await db.follow(sql);
     for (var n = 0; n < 40; n += 2) {
       await db.execute(_insert, [n]);
       await db.execute(_insert, [n + 1]);
@@ -115,7 +115,7 @@ void main() {
   test('emits committed states only, in commit order', () async {
     final db = await openTemp();
     await db.execute(_insert, [0]);
-    final values = await db.watch(_all);
+    final values = await db.follow(_all);
     await Future.wait([
       for (var n = 1; n <= 200; n++) ...[
         errorOf(
@@ -134,7 +134,7 @@ void main() {
 
   test('a TEMP stream does not show an open transaction', () async {
     final db = await openTemp(schema: 'CREATE TEMP TABLE t(v)');
-    final values = await db.watch(_all);
+    final values = await db.follow(_all);
     await Future.wait([
       db.execute(_insert, [1]),
       errorOf(
@@ -153,7 +153,7 @@ void main() {
 
   test('each of 500 awaited inserts is emitted', () async {
     final db = await openTemp();
-    final largest = await db.watch('SELECT max(v) FROM t');
+    final largest = await db.follow('SELECT max(v) FROM t');
     for (var n = 1; n <= 500; n++) {
       await db.execute(_insert, [n]);
       expect(await largest.next(), [n]);
@@ -163,7 +163,7 @@ void main() {
   test('a result equal to the last one is not emitted', () async {
     final db = await openTemp();
     await db.execute(_insert, ['é']);
-    final values = await db.watch('SELECT max(v) FROM t');
+    final values = await db.follow('SELECT max(v) FROM t');
     for (final script in [
       'UPDATE t SET v = v',
       'INSERT INTO t VALUES (0)',
@@ -188,7 +188,7 @@ void main() {
     test('a slow query keeps emitting under $name', () async {
       final db = await openTemp();
       await db.execute(_insert, [0]);
-      final values = await db.watch(
+      final values = await db.follow(
         'SELECT v, (SELECT count(*) FROM (${countTo(150000)})) FROM t',
       );
       var written = 0;
@@ -211,7 +211,7 @@ void main() {
     () async {
       final db = await openTemp();
       const sql = 'SELECT max(v) FROM t';
-      final (paused, active) = (await db.watch(sql), await db.watch(sql));
+      final (paused, active) = (await db.follow(sql), await db.watch(sql));
       paused.subscription.pause();
       for (var n = 1; n <= 5; n++) {
         await db.execute(_insert, [n]);
@@ -228,7 +228,7 @@ void main() {
 
   test('a change that is undone during a pause is not emitted', () async {
     final db = await openTemp();
-    final (paused, active) = (await db.watch(_all), await db.watch(_all));
+    final (paused, active) = (await db.follow(_all), await db.watch(_all));
     paused.subscription.pause();
     await db.execute(_insert, [1]);
     await active.reaches([1]);
@@ -256,7 +256,7 @@ void main() {
       final faulty = db.stream(_all).take(1).listen((_) => fail('listener'));
       addTearDown(faulty.cancel);
     }, (error, _) => thrown.complete(error));
-    final values = await db.watch(_all);
+    final values = await db.follow(_all);
     expect('${await thrown.future}', 'listener');
     await db.execute(_insert, [1]);
     await values.reaches([1]);
@@ -296,7 +296,7 @@ void main() {
 
   test('a re-run that turns slow does not hold up writes', () async {
     final db = await openTemp();
-    await db.watch('SELECT ($endlessQuery) FROM t');
+    await db.follow('SELECT ($endlessQuery) FROM t');
     for (var n = 0; n < 20; n++) {
       await db.execute(_insert, [n]);
     }

@@ -210,7 +210,7 @@ void main() {
     final db = await openTemp(schema: fts);
     final streams = await Future.wait([
       for (var i = 0; i < 8; i++)
-        db.watch("SELECT v, $i FROM f WHERE f MATCH 'kiwi'"),
+        db.follow("SELECT v, $i FROM f WHERE f MATCH 'kiwi'"),
     ]);
     await db.execute("INSERT INTO f VALUES ('kiwi')");
     await Future.wait(streams.map((stream) => stream.reaches(['kiwi'])));
@@ -218,7 +218,7 @@ void main() {
 
   test('what a failed statement or script still commits', () async {
     final db = await openTemp(schema: 'CREATE TABLE t(v UNIQUE)');
-    final values = await db.watch('SELECT v FROM t');
+    final values = await db.follow('SELECT v FROM t');
     await errorOf(db.execute('INSERT OR FAIL INTO t VALUES (1), (1)'));
     await values.reaches([1]);
     await errorOf(db.executeScript('INSERT INTO t VALUES (2); BEGIN; oops'));
@@ -247,7 +247,7 @@ void main() {
         db.transaction((tx) => tx.executeScript(tables.map(sql).join(';')));
     await forEachTable((table) => 'CREATE TABLE $table(v)');
     final streams = await Future.wait([
-      for (final table in tables) db.watch('SELECT v FROM $table'),
+      for (final table in tables) db.follow('SELECT v FROM $table'),
     ]);
     await forEachTable((table) => 'INSERT INTO $table VALUES (1)');
     await Future.wait(streams.map((stream) => stream.reaches([1])));

@@ -17,9 +17,9 @@ void main() {
           Database.open(tempPath(), readers: readers),
         );
         await db.executeScript('CREATE TABLE t(v); CREATE TABLE slow(v)');
-        final quick = await db.watch('SELECT count(*) FROM t');
+        final quick = await db.follow('SELECT count(*) FROM t');
         for (var i = 0; i < 30; i++) {
-          await db.watch(_slowQuery(i));
+          await db.follow(_slowQuery(i));
         }
         await db.execute('INSERT INTO slow VALUES (0)');
         for (var count = 1; count <= (readers == 1 ? 1 : 5); count++) {
@@ -97,7 +97,7 @@ void main() {
             .stream('SELECT v, ? FROM t WHERE chat = 1 LIMIT 1', [i])
             .listen(null);
       }
-      final seen = await db.watch('SELECT sum(seen) FROM t WHERE chat = 1');
+      final seen = await db.follow('SELECT sum(seen) FROM t WHERE chat = 1');
       expect(
         await db.runsCausedBy(() => db.execute('UPDATE t SET seen = 1')),
         1,
@@ -117,7 +117,7 @@ void main() {
             'BEGIN; $tables CREATE VIEW broken AS SELECT * FROM t0; DROP TABLE t0; COMMIT',
       );
       final changes = Recorder(db.changes);
-      await db.watch('SELECT v FROM t2');
+      await db.follow('SELECT v FROM t2');
       Future<void> expectNamed(String sql, Set<String> names) async {
         await db.execute(sql);
         expect(await changes.next(), names);

@@ -53,7 +53,7 @@ extension PlainReads on ReadContext {
 /// Ways to follow live queries without sleeping.
 extension LiveChecks on Database {
   /// Records the first column of a live query, once its first result is in.
-  Future<Recorder<List<Object?>>> watch(
+  Future<Recorder<List<Object?>>> follow(
     String sql, [
     Object parameters = const <Object?>[],
   ]) async {

@@ -149,7 +149,7 @@ void main() {
     final db = await openTemp();
     final streams = [
       for (var v = 0; v < 32; v++)
-        await db.watch('SELECT v FROM t WHERE v = $v'),
+        await db.follow('SELECT v FROM t WHERE v = $v'),
     ];
     await Future.wait([
       for (var v = 0; v < 32; v++) db.execute('INSERT INTO t VALUES (?)', [v]),
