@@ -21,7 +21,7 @@ void main() {
       final path = tempPath();
       final db = await openTemp(path: path, schema: _schema);
       final other = await openTemp(path: path, schema: '');
-      final streams = [await db.follow(_one), await other.watch(_one)];
+      final streams = [await db.follow(_one), await other.follow(_one)];
       final changes = Recorder(db.changes);
       await sqliteShell(path, _insert);
       await db.refresh();

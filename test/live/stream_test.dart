@@ -211,7 +211,7 @@ void main() {
     () async {
       final db = await openTemp();
       const sql = 'SELECT max(v) FROM t';
-      final (paused, active) = (await db.follow(sql), await db.watch(sql));
+      final (paused, active) = (await db.follow(sql), await db.follow(sql));
       paused.subscription.pause();
       for (var n = 1; n <= 5; n++) {
         await db.execute(_insert, [n]);
@@ -228,7 +228,7 @@ void main() {
 
   test('a change that is undone during a pause is not emitted', () async {
     final db = await openTemp();
-    final (paused, active) = (await db.follow(_all), await db.watch(_all));
+    final (paused, active) = (await db.follow(_all), await db.follow(_all));
     paused.subscription.pause();
     await db.execute(_insert, [1]);
     await active.reaches([1]);
