@@ -96,6 +96,12 @@ impl Dispatcher {
     pub(crate) fn remove_client<T>(&self, change: impl FnOnce(&mut Scheduler, bool) -> T) -> T {
         self.change(|state| {
             state.clients -= 1;
+            if let (0, Driver::Inline(inline)) = (state.clients, &self.driver) {
+                // Whatever needed this file sooner would wait for it to close, on the only thread.
+                let tasks = self.tasks.upgrade().expect("its owner is alive");
+                state.searching += 1;
+                inline.do_next(Box::new(move || work(&*tasks)));
+            }
             change(&mut state.scheduler, state.clients == 0)
         })
     }

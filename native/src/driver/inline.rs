@@ -13,7 +13,7 @@ type Deferred = Box<dyn FnOnce() + Send>;
 
 pub struct Inline {
     pub(super) clock: Clock,
-    /// In order of arrival, each with the time that it waits for, if any.
+    /// In order, each with the time that it waits for, if any.
     queue: Mutex<VecDeque<(Option<Instant>, Deferred)>>,
 }
 
@@ -35,6 +35,10 @@ impl Inline {
         self.queue.lock().push_back((until, work));
     }
 
+    pub(super) fn do_next(&self, work: Deferred) {
+        self.queue.lock().push_front((None, work));
+    }
+
     /// False if nothing was due.
     pub(super) fn step(&self) -> bool {
         let (mut queue, now) = (self.queue.lock(), (self.clock)());
@@ -44,5 +48,51 @@ impl Inline {
         let next = due.and_then(|at| queue.remove(at));
         drop(queue);
         next.map(|(_, work)| work()).is_some()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Weak;
+    use std::time::Duration;
+
+    use super::*;
+    use crate::driver::{Dispatcher, Driver, Tasks, work};
+    use crate::scheduler::tests::rig::{Rig, advance, now};
+    use crate::scheduler::{Finished, Task};
+
+    const PERIOD: Duration = Duration::from_millis(100);
+
+    /// As a live query whose fault lasts.
+    struct Retrying(Dispatcher);
+
+    impl Tasks for Retrying {
+        fn dispatcher(&self) -> &Dispatcher {
+            &self.0
+        }
+
+        fn perform(&self, _: Task) -> Finished {
+            self.0.with(|it| it.retry_streams_in(PERIOD));
+            Finished::Streams
+        }
+    }
+
+    #[test]
+    fn an_alarm_that_an_earlier_one_overtook_is_not_renewed() {
+        let inline = Inline::new(now);
+        let tasks = Arc::new_cyclic(|this: &Weak<Retrying>| {
+            let driver = Driver::Inline(inline.clone());
+            Retrying(Dispatcher::new(Rig::new(1).scheduler, driver, this.clone()))
+        });
+        work(&*tasks);
+        for wait in [PERIOD, PERIOD / 2] {
+            tasks.0.submit(|it| it.retry_streams_in(wait));
+            assert_eq!(inline.run(), Some(now() + wait));
+        }
+        for _ in 0..4 {
+            advance(PERIOD / 2);
+            inline.run();
+        }
+        assert_eq!(inline.queue.lock().len(), 1);
     }
 }

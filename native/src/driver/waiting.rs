@@ -109,7 +109,8 @@ impl Dispatcher {
         let ring = move || {
             if let Some(tasks) = tasks.upgrade() {
                 tasks.dispatcher().change(|state| {
-                    (state.alarm, state.searching) = (None, state.searching + 1);
+                    state.alarm.take_if(|kept| *kept == time);
+                    state.searching += 1;
                     state.scheduler.sweep();
                 });
                 super::work(&*tasks);

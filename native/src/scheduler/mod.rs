@@ -10,6 +10,8 @@
 mod held;
 mod readers;
 mod reruns;
+#[cfg(test)]
+pub mod tests;
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -384,30 +386,5 @@ impl Scheduler {
             .as_ref()
             .map_or(0, |slot| slot.page_cache_bytes())
             + self.readers.page_cache_bytes()
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn responder() -> Responder {
-        Responder::new(Arc::new(Client::new(Box::new(|| {}))), 1, 0)
-    }
-
-    #[test]
-    fn backups_that_wait_for_a_rekey_hold_up_no_chore() {
-        let mut scheduler = Scheduler::empty(1, Phase::Open, crate::platform::clock::now);
-        scheduler.readers.is_paused = true;
-        for _ in 0..MAX_CHORES {
-            let (responder, work) = (responder(), String::new());
-            scheduler.push_backup(Job { responder, work });
-        }
-        assert!(!scheduler.has_task());
-        scheduler.push_chore(Chore::Retire(Vec::new()));
-        assert!(matches!(scheduler.take_task(), Some(Task::Chore(_))));
-        scheduler.readers.is_paused = false;
-        assert!(matches!(scheduler.take_task(), Some(Task::Backup(..))));
-        assert!(scheduler.readers.try_drain().is_none());
     }
 }

@@ -1,9 +1,10 @@
-//! The engine on real threads, and under faults.
+//! The engine on real threads, on one thread, and under faults.
 
 mod canaries;
 mod damage;
 mod disk_faults;
 mod faulty_disk;
+mod inline;
 mod panics;
 #[path = "../support/mod.rs"]
 mod support;

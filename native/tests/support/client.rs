@@ -1,9 +1,11 @@
 //! A client of the engine, in the place of an isolate.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::time::Duration;
 
+use livelite::driver::{Driver, Inline};
 use livelite::engine::Intake;
 use livelite::sqlite::{Cipher, Result, Value};
 use livelite::wire::bytes::Encode;
@@ -75,6 +77,7 @@ impl Drop for Signal<'_> {
 /// Requests gather until `flush` or `wait`, and so arrive as one burst.
 pub struct Client {
     intake: Intake,
+    driver: Driver,
     /// Equal for clients that share an engine.
     pub engine: i64,
     wakes: Receiver<()>,
@@ -87,13 +90,26 @@ pub struct Client {
 impl Client {
     /// `on_wake` runs on whichever thread wakes the client.
     pub fn new(on_wake: impl Fn() + Send + 'static) -> Self {
+        Self::on(Driver::Threads, on_wake)
+    }
+
+    /// Its engine runs only while a client of `inline` waits.
+    pub fn inline(inline: &Arc<Inline>) -> Self {
+        Self::on(Driver::Inline(inline.clone()), || {})
+    }
+
+    fn on(driver: Driver, on_wake: impl Fn() + Send + 'static) -> Self {
         let (wake, wakes) = channel();
         Self {
-            intake: Intake::new(Box::new(move || {
-                // On the way out, also if `on_wake` panics.
-                let _signal = Signal(&wake);
-                on_wake();
-            })),
+            intake: Intake::on(
+                driver.clone(),
+                Box::new(move || {
+                    // On the way out, also if `on_wake` panics.
+                    let _signal = Signal(&wake);
+                    on_wake();
+                }),
+            ),
+            driver,
             engine: 0,
             wakes,
             outbox: Vec::new(),
@@ -189,7 +205,13 @@ impl Client {
             if let Some(reply) = self.replies.remove(&id) {
                 return reply;
             }
-            if !self.collect() {
+            if self.collect() {
+                continue;
+            }
+            if let Driver::Inline(inline) = &self.driver {
+                inline.run();
+                self.wakes.try_recv().expect("a reply");
+            } else {
                 self.wakes.recv_timeout(PATIENCE).expect("a reply");
             }
         }
