@@ -97,10 +97,8 @@ impl Writer {
             let counters = writer.runner.connection.counters();
             writer.group_traces = Some(Vec::new());
             let outcome = writer.run_members(context, jobs, grouping, opened);
-            let traces = writer.group_traces.take().into_iter().flatten();
-            if outcome.is_ok() {
-                traces.for_each(Trace::send);
-            } else {
+            writer.group_traces = None;
+            if outcome.is_err() {
                 writer.roll_back();
                 writer.runner.connection.set_counters(counters);
             }
@@ -157,6 +155,9 @@ impl Writer {
         if replies.is_empty() {
             return Err(GroupFailure::Member(0));
         }
+        // Only now is it certain that no member runs again because of another.
+        let traces = self.group_traces.take().into_iter().flatten();
+        traces.for_each(Trace::send);
         self.commit()
             .map_err(|_| GroupFailure::Commit(replies.len()))?;
         Ok(replies)
