@@ -53,18 +53,17 @@ void declareTests(int seed) {
         final answer = await askShell(workload(seed, setting), setting);
         final hider = await compileLibrary('no_temporary_folder');
         Future<List<String>> play({required bool hasTemporary}) async {
+          final folder = tempFolder().resolveSymbolicLinksSync();
+          final temporary = tempFolder().resolveSymbolicLinksSync();
           final child = await Child.dart(
             'test/differential/playing_process.dart',
-            [
-              '$seed',
-              setting.name,
-              answer.folder,
-              tempFolder().path,
-              hasTemporary ? 'usable' : 'hidden',
-            ],
+            ['$seed', setting.name, answer.folder, folder],
             environment: {
-              'SQLITE_TMPDIR': tempFolder().resolveSymbolicLinksSync(),
-              if (!hasTemporary) 'LD_PRELOAD': hider,
+              // The hider spares the tests' own folders, so SQLite is not told of one.
+              if (hasTemporary)
+                'SQLITE_TMPDIR': temporary
+              else
+                'LD_PRELOAD': hider,
             },
           );
           return child.output();

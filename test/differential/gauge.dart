@@ -39,6 +39,8 @@ final class Gauge {
   Gauge(this._path, this._temporaryFolder);
 
   final String _path;
+
+  /// The system's or, where that is hidden, the database's own.
   final String _temporaryFolder;
   int _fileBytes = 0, _walBytes = 0, _temporaryBytesBefore = 0;
 
@@ -108,6 +110,7 @@ final class Gauge {
 
   int _temporaryBytes() => openFiles().entries
       .where((file) => file.value.startsWith('$_temporaryFolder/'))
+      .where((file) => file.value.endsWith(' (deleted)'))
       .fold(0, (sum, file) => sum + _sizeOf(file.key));
 }
 

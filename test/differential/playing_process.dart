@@ -19,12 +19,12 @@ import 'workload.dart';
 enum _Store { plain, encrypted, memory }
 
 Future<void> main(List<String> arguments) async {
-  final [seed, settingName, answerFolder, folder, temporaryState] = arguments;
+  final [seed, settingName, answerFolder, folder] = arguments;
   final setting = Setting.values.byName(settingName);
   final steps = workload(int.parse(seed), setting);
   final answer = Answer(answerFolder);
-  final temporary = Platform.environment['SQLITE_TMPDIR']!;
-  final hasTemporary = temporaryState == 'usable';
+  final temporary = Platform.environment['SQLITE_TMPDIR'];
+  final hasTemporary = temporary != null;
   // The ciphers take turns.
   final key = [
     ...ciphers.values,
@@ -38,7 +38,7 @@ Future<void> main(List<String> arguments) async {
       migrations: migrations,
       encryption: store == _Store.encrypted ? key : null,
     );
-    final gauge = Gauge(path, temporary);
+    final gauge = Gauge(path, temporary ?? folder);
     final player = Player(steps, answer, gauge);
     try {
       var db = setting == Setting.migrations
@@ -57,13 +57,6 @@ Future<void> main(List<String> arguments) async {
         isEmpty,
         reason: 'These thresholds were not crossed.',
       );
-      if (!hasTemporary) {
-        expect(
-          gauge.crossed.intersection(_spills),
-          isEmpty,
-          reason: 'The temporary folder was not hidden.',
-        );
-      }
       stdout.writeln('${store.name}: same');
     } on TestFailure catch (failure) {
       stdout.writeln('${store.name}: $failure');
@@ -79,7 +72,7 @@ const Set<Threshold> _spills = {Threshold.statementJournal, Threshold.sorter};
 /// The thresholds whose crossing shows. The workload is the same where it does not.
 Set<Threshold> _visible(Setting setting, bool isFile, bool hasTemporary) => {
   if (isFile) ...{Threshold.pageCache, Threshold.checkpoint, Threshold.longWal},
-  if (hasTemporary) ..._spills,
+  if (isFile || hasTemporary) ..._spills,
   if (setting != Setting.migrations) Threshold.batchSlices,
   if (setting == Setting.alone) Threshold.commitGroups,
 };

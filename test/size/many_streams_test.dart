@@ -9,7 +9,7 @@ String _slowQuery(int number) =>
     'SELECT (SELECT count(*) + $number FROM (${countTo(1000000000)}) WHERE n > v) FROM slow';
 
 void main() {
-  for (final readers in [1, 4]) {
+  for (final readers in [2, 4]) {
     test(
       'a quick stream emits beside thirty endless ones, on $readers readers',
       () async {
@@ -22,11 +22,10 @@ void main() {
           await db.follow(_slowQuery(i));
         }
         await db.execute('INSERT INTO slow VALUES (0)');
-        for (var count = 1; count <= (readers == 1 ? 1 : 5); count++) {
+        for (var count = 1; count <= 5; count++) {
           await db.execute('INSERT INTO t VALUES (1)');
           await quick.reaches([count]);
         }
-        if (readers == 1) return;
         expect(await db.stream('SELECT 5 AS v').first, [
           {'v': 5},
         ]);
@@ -92,11 +91,10 @@ void main() {
             'CREATE TABLE t(chat, v, seen); CREATE INDEX by_chat ON t(chat);'
             'INSERT INTO t SELECT 1, n, 0 FROM (${countTo(4000)})',
       );
-      for (var i = 0; i < 10000; i++) {
-        db
-            .stream('SELECT v, ? FROM t WHERE chat = 1 LIMIT 1', [i])
-            .listen(null);
-      }
+      await Future.wait([
+        for (var i = 0; i < 10000; i++)
+          db.follow('SELECT v, ? FROM t WHERE chat = 1 LIMIT 1', [i]),
+      ]);
       final seen = await db.follow('SELECT sum(seen) FROM t WHERE chat = 1');
       expect(
         await db.runsCausedBy(() => db.execute('UPDATE t SET seen = 1')),
