@@ -89,6 +89,81 @@ void main() {
     }
   });
 
+  test('a re-run names a write of another handle, traced or not', () async {
+    final path = tempPath();
+    final db = await openTemp(path: path);
+    final other = await openTemp(path: path, schema: '');
+    const query = 'SELECT count(*) FROM t';
+    final counts = await db.follow(query);
+    final causes = <int?>{};
+    var count = 0;
+    for (final (rows, write) in <(int, Future<void> Function())>[
+      (1, () => executeInIsolate(path, 'INSERT INTO t VALUES (1)')),
+      (1, () => other.executeScript('INSERT INTO t VALUES (1)')),
+      (1, () => other.transaction((tx) => tx.execute(_insert, [1]))),
+      (
+        1,
+        () => other.executeBatch(_insert, [
+          <Object?>[1],
+        ]),
+      ),
+      // Enough to run as one statement.
+      (
+        64,
+        () => Future.wait([
+          for (var v = 0; v < 64; v++) other.execute(_insert, [v]),
+        ]),
+      ),
+    ]) {
+      final runs = Recorder(db.traces);
+      await write();
+      await counts.reaches([count += rows]);
+      expect(runs.values.map((run) => run.sql).toSet(), {query});
+      causes.add(runs.values.first.causedBy);
+    }
+    expect(causes.nonNulls, hasLength(5));
+
+    final (writes, runs) = (Recorder(other.traces), Recorder(db.traces));
+    await other.execute(_insert, [1]);
+    final id = (await writes.of(_insert)).id;
+    await counts.reaches([count + 1]);
+    expect(runs.values.last.causedBy, id);
+  });
+
+  test('a failure gives the error of its call, without bound values', () async {
+    final db = await openTemp();
+    await db.execute(_insert, [1]);
+    final traces = Recorder(db.traces);
+    const secret = ['hunter2'];
+    const badPath = "json_extract('{}', ?)";
+    for (final (sql, call) in <(String, Future<void> Function(String))>[
+      ('SELECT $badPath', (sql) => db.select(sql, secret)),
+      ('SELECT $badPath, 1', (sql) => db.selectChunks(sql, secret).drain()),
+      ('SELECT $badPath, 2', (sql) => db.stream(sql, secret).first),
+      ('UPDATE t SET v = $badPath', (sql) => db.execute(sql, secret)),
+      ('DELETE FROM t WHERE $badPath', (sql) => db.executeBatch(sql, [secret])),
+      ('SELECT ?, ?', (sql) => db.select(sql, secret)),
+      ('SELEC 1', db.select),
+      ('SELECT * FROM missing', (sql) => db.selectChunks(sql).drain()),
+    ]) {
+      final thrown = await call(
+        sql,
+      ).then<Object?>((_) => null, onError: (Object e) => e);
+      final trace = await traces.of(sql);
+      expect(thrown, isNotNull, reason: sql);
+      expect(trace.error.runtimeType, thrown.runtimeType, reason: sql);
+      expect('${trace.error}'.split('\n').first, '$thrown'.split('\n').first);
+      expect('$trace', allOf([contains('failed'), isNot(contains('hunter2'))]));
+    }
+    await expectLater(
+      db.executeScript('DROP TABLE u'),
+      throwsSqlError(Code.error),
+    );
+    expect((await traces.of('DROP TABLE u')).error, isSqlError(Code.error));
+    await db.select('SELECT 1');
+    expect((await traces.of('SELECT 1')).error, isNull);
+  });
+
   test('no bound value appears', () async {
     final db = await openTemp();
     final traces = Recorder(db.traces);

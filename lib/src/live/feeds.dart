@@ -66,6 +66,7 @@ final class Feeds implements Receiver {
         'queuedMicroseconds': trace.queued.inMicroseconds,
         'runningMicroseconds': trace.running.inMicroseconds,
         'rows': trace.rows,
+        'error': ?trace.error?.toString(),
       },
     );
     _emit(_ofTraces, trace);

@@ -8,13 +8,14 @@ final class QueryTrace {
     required this.running,
     required this.rows,
     this.causedBy,
+    this.error,
   });
 
   /// Unique in the process.
   final int id;
 
-  /// For a live query's re-run, the [id] of the write that caused it. Null if
-  /// nobody traced that write.
+  /// For a live query's re-run, the [id] of the write that caused it, through
+  /// any handle in this process. That write's own trace goes to its own handle.
   final int? causedBy;
 
   /// The statement's text.
@@ -29,9 +30,13 @@ final class QueryTrace {
   /// The rows that it returned, or for a write those that it affected.
   final int rows;
 
+  /// Why it failed, as a call would throw it. Null if it succeeded.
+  final Object? error;
+
   @override
   String toString() =>
       'QueryTrace($id${causedBy == null ? '' : ', caused by $causedBy'}: '
       '$rows rows in ${running.inMicroseconds} µs, '
-      'queued ${queued.inMicroseconds} µs) $sql';
+      'queued ${queued.inMicroseconds} µs) $sql'
+      '${error == null ? '' : '\n  failed: $error'}';
 }

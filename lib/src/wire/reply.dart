@@ -119,13 +119,18 @@ final class Reply {
       running: Duration(microseconds: fields.i64()),
       rows: fields.i64(),
       sql: fields.text(),
+      error: fields.isAtEnd
+          ? null
+          : _failure(fields.i64(), fields.i64(), fields).error,
     );
   }
 
   /// The error of a [ReplyKind.failed] frame.
-  Failure takeFailure() {
-    final (kind, code) = (FailureKind.values[_first], _second ?? 0);
-    final fields = _Decoder(takeBytes());
+  Failure takeFailure() =>
+      _failure(_first, _second ?? 0, _Decoder(takeBytes()));
+
+  Failure _failure(int kindCode, int code, _Decoder fields) {
+    final kind = FailureKind.values[kindCode];
     final (message, offset) = (fields.text(), fields.u32() - 1);
     final sql = fields.flag() ? fields.text() : null;
     final set = fields.u32();
@@ -152,6 +157,8 @@ final class _Decoder {
   final Uint8List _bytes;
   final ByteData _data;
   int _position = 0;
+
+  bool get isAtEnd => _position == _bytes.length;
 
   bool flag() => _bytes[_position++] != 0;
   int u32() => _data.getUint32((_position += 4) - 4, Endian.little);

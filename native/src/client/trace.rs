@@ -6,12 +6,14 @@ use std::time::Duration;
 
 use super::{Client, Responder};
 use crate::platform::clock::{self, Instant};
+use crate::sqlite::Error;
 use crate::wire::reply::{FEED_ID, Reply, TraceFields};
 
 /// A statement that is running.
 pub struct Span<'a> {
     /// 0 if nobody traces it.
-    pub id: u64,
+    id: u64,
+    cause: u64,
     responder: &'a Responder,
     sql: &'a str,
     started: Instant,
@@ -27,15 +29,32 @@ impl<'a> Span<'a> {
         };
         Self {
             id,
+            cause: 0,
             responder,
             sql,
             started,
         }
     }
 
+    /// Names the write that made it run.
+    #[inline]
+    pub fn caused_by(self, cause: u64) -> Self {
+        Self { cause, ..self }
+    }
+
+    /// A name for a write, traced or not: another client may trace what it causes.
+    #[inline]
+    pub fn as_cause(&self) -> u64 {
+        if self.id == 0 {
+            next_trace_id()
+        } else {
+            self.id
+        }
+    }
+
     /// Sends its trace, if anyone wants that, and says how long it ran.
     #[inline]
-    pub fn finish(self, rows: u64) -> Duration {
+    pub fn finish(self, rows: Result<u64, &Error>) -> Duration {
         let (running, trace) = self.end(rows);
         trace.into_iter().for_each(Trace::send);
         running
@@ -43,9 +62,10 @@ impl<'a> Span<'a> {
 
     /// As [`Self::finish`], for a run that may not count.
     #[inline]
-    pub fn end(self, rows: u64) -> (Duration, Option<Trace>) {
+    pub fn end(self, rows: Result<u64, &Error>) -> (Duration, Option<Trace>) {
         let Self {
             id,
+            cause,
             responder,
             sql,
             started,
@@ -57,10 +77,11 @@ impl<'a> Span<'a> {
                 &responder.client,
                 TraceFields {
                     id,
-                    cause: 0,
+                    cause,
                     queued,
                     running,
-                    rows,
+                    rows: rows.unwrap_or(0),
+                    error: rows.err(),
                     sql,
                 },
             )

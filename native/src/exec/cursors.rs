@@ -107,23 +107,21 @@ impl Cursors {
             rows_per_chunk,
             ..
         } = cursor.ok_or_else(|| Error::state("The cursor ended with its transaction."))?;
-        let span = Span::start(responder, call.sql.text(), clock::now());
+        let span = Span::start(responder, call.sql.text(), clock::now()).caused_by(runner.cause);
         let outcome = runner.output.rows(
             &mut prepared.statement,
             &mut prepared.shape,
             *rows_per_chunk,
         );
-        let running = span.finish(*outcome.as_ref().unwrap_or(&0));
-        let outcome = match outcome {
-            Ok(count) => Ok(Served {
-                running,
-                has_more: count == *rows_per_chunk,
-            }),
-            Err(error) => {
-                let arguments = read_arguments(call, prepared).unwrap_or_default();
-                Err(runner.explain(error, &call.sql, &arguments))
-            }
-        };
+        let outcome = outcome.map_err(|error| {
+            let arguments = read_arguments(call, prepared).unwrap_or_default();
+            runner.explain(error, &call.sql, &arguments)
+        });
+        let running = span.finish(outcome.as_ref().copied());
+        let outcome = outcome.map(|count| Served {
+            running,
+            has_more: count == *rows_per_chunk,
+        });
         if !outcome.as_ref().is_ok_and(|served| served.has_more) {
             self.close(id);
         }

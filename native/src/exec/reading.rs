@@ -31,7 +31,12 @@ pub fn serve(
             call,
             rows_per_chunk,
         } => {
-            cursors.open(runner, responder.id, call, *rows_per_chunk)?;
+            let started = clock::now();
+            if let Err(error) = cursors.open(runner, responder.id, call, *rows_per_chunk) {
+                let span = Span::start(responder, call.sql.text(), started);
+                span.caused_by(runner.cause).finish(Err(&error));
+                return Err(error);
+            }
             cursors.advance(runner, responder, responder.id)
         }
         Read::Replay(spool) => {
@@ -55,10 +60,11 @@ pub fn select(
     format: Format,
     now: Instant,
 ) -> Result<Served> {
-    runner.require_read(&call.sql)?;
-    let span = Span::start(responder, call.sql.text(), now);
-    let outcome = runner.run(&call.sql, &call.parameters, format);
-    let (running, trace) = span.end(*outcome.as_ref().unwrap_or(&0));
+    let span = Span::start(responder, call.sql.text(), now).caused_by(runner.cause);
+    let outcome = runner
+        .require_read(&call.sql)
+        .and_then(|()| runner.run(&call.sql, &call.parameters, format));
+    let (running, trace) = span.end(outcome.as_ref().copied());
     // What failed on a reader may be for the writer alone, and must not get there by borrowing.
     let at_least = if outcome.is_ok() {
         Duration::ZERO

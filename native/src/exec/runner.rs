@@ -19,6 +19,8 @@ pub struct Runner {
     /// From `PRAGMA wal_autocheckpoint`.
     pub checkpoint_frames: Cell<Option<u32>>,
     pub spill_folder: Option<SpillFolder>,
+    /// The trace id of the write that its reads are due to, or 0.
+    pub cause: u64,
     pub connection: Connection,
 }
 
@@ -33,6 +35,7 @@ impl Runner {
             watchdog,
             checkpoint_frames: Cell::new(None),
             spill_folder: None,
+            cause: 0,
             connection,
         })
     }

@@ -113,7 +113,8 @@ fn plan(context: &Context, runner: &mut Runner, rerun: &Rerun, start: &Start) ->
 fn finish(context: &Context, rerun: &Rerun, start: &Start, outcome: Result<Rows>) {
     let rows = outcome.as_ref().map_or(0, |rows| rows.row_count() as u64);
     // What mends an error need not be a write to the rows that the query watches.
-    if outcome.is_err() {
+    let error = outcome.as_ref().err().cloned();
+    if error.is_some() {
         context.subscriptions.watch(rerun.id, None);
     }
     let Some(ending) = context.subscriptions.finish(rerun.id, start, outcome) else {
@@ -133,6 +134,7 @@ fn finish(context: &Context, rerun: &Rerun, start: &Start, outcome: Result<Rows>
             running: clock::since(start.at),
             rows,
             sql: rerun.definition.sql.text(),
+            error: error.as_ref(),
         };
         ending
             .tracers

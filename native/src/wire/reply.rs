@@ -89,6 +89,7 @@ pub struct TraceFields<'a> {
     pub running: Duration,
     pub rows: u64,
     pub sql: &'a str,
+    pub error: Option<&'a Error>,
 }
 
 pub struct Diagnostics {
@@ -214,13 +215,19 @@ impl<'a> Reply<'a> {
         Self::new(ReplyKind::Changes, data.into())
     }
 
-    /// Its id and cause; then u64 µs queued, µs running and rows, and the SQL.
+    /// Its id and cause; then u64 µs queued, µs running and rows, and the SQL. After a
+    /// failure, what [`Self::failed`] holds follows: u64 kind, u64 code, and its data.
     pub fn trace(trace: TraceFields<'_>) -> Self {
         let mut data = Vec::new();
         data.put_u64(trace.queued.as_micros() as u64);
         data.put_u64(trace.running.as_micros() as u64);
         data.put_u64(trace.rows);
         data.put_bytes(trace.sql.as_bytes());
+        if let Some(error) = trace.error {
+            data.put_u64(error.kind as u64);
+            data.put_u64(error.extended_code as u64);
+            data.extend(error_data(error));
+        }
         Self {
             first: trace.id as i64,
             second: (trace.cause != 0).then_some(trace.cause as i64),

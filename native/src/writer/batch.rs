@@ -22,13 +22,13 @@ impl Writer {
         is_whole: bool,
     ) -> Result<Reply<'static>> {
         let span = Span::start(responder, call.sql.text(), clock::now());
-        self.hooks.observer().set_cause(span.id);
+        self.hooks.observer().set_cause(span.as_cause());
         let outcome = if is_whole {
             self.atomically(|writer| writer.run_sets(context, call))
         } else {
             self.run_sets(context, call)
         };
-        let running = span.finish(*outcome.as_ref().unwrap_or(&0) as u64);
+        let running = span.finish(outcome.as_ref().map(|&affected| affected as u64));
         let (affected, rowid, rows) = (outcome?, None, Data::NONE);
         Ok(Reply::written(Written {
             affected,

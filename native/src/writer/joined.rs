@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::Writer;
 use super::group::groupable_call;
-use crate::client::{Call, Job};
+use crate::client::{Call, Job, next_trace_id};
 use crate::exec::{Form, Work};
 use crate::platform::clock;
 use crate::platform::clock::Instant;
@@ -49,7 +49,7 @@ impl Writer {
         };
         {
             let mut recorder = self.hooks.observer();
-            recorder.set_cause(0);
+            recorder.set_cause(next_trace_id());
             recorder.new_rowids = Some(Vec::with_capacity(JOINED_ROWS));
         }
         let outcome = form.insert(

@@ -84,9 +84,9 @@ impl Writer {
                     return Err(Error::cancelled());
                 }
                 let span = Span::start(responder, statement, clock::now());
-                writer.hooks.observer().set_cause(span.id);
+                writer.hooks.observer().set_cause(span.as_cause());
                 let outcome = writer.run_statement(context, statement, progress);
-                span.finish(*outcome.as_ref().unwrap_or(&0));
+                span.finish(outcome.as_ref().copied());
                 outcome
             });
             outcome.map_err(|error| {

@@ -27,7 +27,7 @@ impl Writer {
         let span = Span::start(responder, call.sql.text(), started);
         {
             let mut recorder = self.hooks.observer();
-            recorder.set_cause(span.id);
+            recorder.set_cause(span.as_cause());
             recorder.own_work = OwnWork::default();
         }
         let outcome = self.observe(context, call.sql.text(), kind, |writer| {
@@ -39,8 +39,8 @@ impl Writer {
         } else {
             0
         };
-        let rows = *outcome.as_ref().unwrap_or(&0);
-        let (running, trace) = span.end(rows.max(affected as u64));
+        let rows = outcome.as_ref().map(|&rows| rows.max(affected as u64));
+        let (running, trace) = span.end(rows);
         match &mut self.group_traces {
             Some(traces) => traces.extend(trace),
             None => trace.into_iter().for_each(Trace::send),

@@ -76,7 +76,7 @@ impl Writer {
             Control::Release => ("RELEASE", self.unnest(true)),
             Control::RollbackSavepoint => ("ROLLBACK TO", self.unnest(false)),
         };
-        let running = Span::start(responder, sql, started).finish(0);
+        let running = Span::start(responder, sql, started).finish(outcome.as_ref().map(|()| 0));
         outcome.map(|()| Reply::done().after(running))
     }
 
