@@ -6,6 +6,7 @@ library;
 
 export 'src/database/contexts.dart' show ReadContext, Transaction, WriteContext;
 export 'src/database/database.dart' show Database;
+export 'src/database/live_queries.dart' show LiveQueries;
 export 'src/database/migration.dart' show Migration;
 export 'src/errors.dart'
     show

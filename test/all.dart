@@ -67,8 +67,10 @@ import 'live/external_changes_test.dart' as external_changes;
 import 'live/narrowing_test.dart' as narrowing;
 import 'live/query_shapes_test.dart' as query_shapes;
 import 'live/schema_changes_test.dart' as schema_changes;
+import 'live/settled_test.dart' as settled;
 import 'live/stream_diffs_test.dart' as stream_diffs;
 import 'live/stream_test.dart' as stream;
+import 'live/watch_test.dart' as watch;
 import 'live/write_kinds_test.dart' as write_kinds;
 import 'oracle/oracle_test.dart' as oracle;
 import 'runner/runner_test.dart' as runner;
@@ -127,8 +129,10 @@ const Map<String, void Function()> _suites = {
   'live/narrowing': narrowing.main,
   'live/query_shapes': query_shapes.main,
   'live/schema_changes': schema_changes.main,
+  'live/settled': settled.main,
   'live/stream': stream.main,
   'live/stream_diffs': stream_diffs.main,
+  'live/watch': watch.main,
   'live/write_kinds': write_kinds.main,
   'lifetime/close': close.main,
   'lifetime/isolates': isolates.main,

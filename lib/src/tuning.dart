@@ -52,6 +52,18 @@ const int maxSlicesInFlight = 3;
 /// Each snapshot and cursor keeps a connection and its two descriptors.
 const int maxReaderPermits = 16;
 
+/// Watches that run at once: as many as the core keeps readers by default.
+const int maxWatchPermits = 4;
+
+/// Those whose last run took longer than this queue apart, and delay no quick one.
+const int slowWatchMicros = 10000;
+
+/// They leave readers free.
+const int maxSlowWatchPermits = 2;
+
+/// `settled` also waits for listeners that start meanwhile, but only so many times.
+const int maxSettlingRounds = 8;
+
 /// When a permit expires, as its holder may be waiting for one without a permit.
 const int permitMicros = 250000;
 

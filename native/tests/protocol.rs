@@ -52,6 +52,10 @@ fn core_values() -> Table {
         "Operation.open" => operation::OPEN,
         "Operation.close" => operation::CLOSE,
         "Operation.delete" => operation::DELETE,
+        "Operation.beginWatchRun" => operation::BEGIN_WATCH_RUN,
+        "Operation.endWatchRun" => operation::END_WATCH_RUN,
+        "Operation.retryWatch" => operation::RETRY_WATCH,
+        "Operation.settle" => operation::SETTLE,
 
         "RequestFlag.cancellable" => request::CANCELLABLE,
         "RequestFlag.onReader" => request::ON_READER,

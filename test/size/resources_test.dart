@@ -27,7 +27,7 @@ void main() {
     );
 
     test(
-      'a lack of descriptors is named, and a stream outlasts it',
+      'a lack of descriptors is named, and a stream and a watch outlast it',
       timeout: childTimeout,
       () async {
         final [...errors, rows] = await runJob(
@@ -37,13 +37,13 @@ void main() {
         expect(
           errors,
           List.filled(
-            4,
+            5,
             contains(
               RegExp('too many (files|open files)', caseSensitive: false),
             ),
           ),
         );
-        expect(rows, '[{v: 7}]');
+        expect(rows, '([{v: 7}], [{v: 7}])');
       },
     );
 

@@ -104,11 +104,16 @@ Future<void> _runOutOfDescriptors(Database db, String path) async {
       .stream('SELECT v FROM t')
       .listen(recovered.complete, onError: failed.complete);
   errors.add(await failed.future);
+  final (watchFailed, watched) = (Completer<Object>(), Completer<ResultSet>());
+  db
+      .watch((snapshot) => snapshot.select('SELECT v FROM t'))
+      .listen(watched.complete, onError: watchFailed.complete);
+  errors.add(await watchFailed.future);
   for (final file in hoard) {
     file.closeSync();
   }
   for (final error in errors) {
     stdout.writeln((error as DatabaseException).message);
   }
-  stdout.writeln(await recovered.future);
+  stdout.writeln(await (recovered.future, watched.future).wait);
 }

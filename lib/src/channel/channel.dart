@@ -115,6 +115,19 @@ final class Channel {
     _wrote();
   }
 
+  /// As [expectFrames], under a new id.
+  int addReceiver(Receiver receiver) {
+    final id = _freeId();
+    expectFrames(id, receiver);
+    return id;
+  }
+
+  /// Who gets the frames for [id], if anyone does.
+  Receiver? receiverOf(int id) => _receivers[id];
+
+  /// Whether it has let go of the core.
+  bool get isDisposed => _isDisposed;
+
   /// Drops the frames for [id] from now on.
   void forget(int id) {
     _receivers.remove(id);

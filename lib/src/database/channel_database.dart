@@ -6,6 +6,7 @@ import '../errors.dart';
 import '../live/feeds.dart';
 import '../live/listeners.dart';
 import '../live/live_query.dart';
+import '../live/settling.dart';
 import '../results/results.dart';
 import '../transport/platform.dart';
 import '../tuning.dart' as tuning;
@@ -16,6 +17,7 @@ import 'handle.dart';
 import 'methods.dart';
 import 'scope.dart';
 import 'scope_zone.dart';
+import 'watch.dart';
 
 /// The [Database] that [Database.open] returns.
 final class ChannelDatabase extends WriteMethods implements Database {
@@ -85,6 +87,24 @@ final class ChannelDatabase extends WriteMethods implements Database {
     required String key,
   }) => liveQuery(_listeners, sql, parameters, key, _listenFlags);
 
+  /// Does the work of `watch`.
+  Stream<T> startWatch<T>(Future<T> Function(ReadContext snapshot) read) =>
+      watchStream(_handle, _listeners, read);
+
+  /// Does the work of `settled`.
+  Future<void> settleListeners() async {
+    if (isInWatch()) {
+      throw StateError(
+        'settled waits for every watch, so it cannot be called in one.',
+      );
+    }
+    final isInTransaction = _transactionAround(Zone.current) != null;
+    // The writer answers once it has published all commits so far, also while a
+    // transaction is open. If it cannot read the file, streams say so.
+    await _request(Call(), Operation.refresh);
+    await settle(_listeners, skipsWriterOnly: isInTransaction);
+  }
+
   int _listenFlags() => _transactionAround(Zone.current) == null
       ? 0
       : RequestFlag.besideTransaction;
@@ -112,7 +132,7 @@ final class ChannelDatabase extends WriteMethods implements Database {
       unwrap<void>(await _ordinary.send(begin, Operation.beginSnapshot, null));
       final scope = Scope.snapshot(_handle, begin.id);
       try {
-        return await runInScope(scope, () => body(_Snapshot(scope)));
+        return await runInScope(scope, () => body(SnapshotMethods(scope)));
       } finally {
         scope.hasEnded = true;
         await scope.send(Call(), Operation.endSnapshot, null);
@@ -221,18 +241,4 @@ final class _Limited extends WriteMethods {
 
   @override
   Scope scopeFor(Zone zone) => _database.scopeFor(zone);
-}
-
-final class _Snapshot extends ReadMethods {
-  _Snapshot(this._scope);
-
-  final Scope _scope;
-
-  @override
-  Scope scopeFor(Zone zone) {
-    if (!_scope.hasEnded) return _scope;
-    throw StateError(
-      'This snapshot has finished. Await its calls inside its body.',
-    );
-  }
 }

@@ -80,7 +80,9 @@ final class Cursor {
     );
     while (true) {
       final (:rows, :hasMore) = unwrap<_Chunk>(await next);
-      final readsAhead = hasMore && !_isStopped && !_controller.isPaused;
+      // A watch compares all that was read, so it reads no chunk that may go unused.
+      final readsAhead =
+          hasMore && !_isStopped && !_controller.isPaused && !_scope.isWatched;
       if (readsAhead) next = _request(Operation.nextChunk);
       if (rows.isNotEmpty && !_isStopped) _controller.addSync(rows);
       if (!hasMore) return;

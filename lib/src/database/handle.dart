@@ -1,6 +1,7 @@
 import 'dart:async';
 
 import '../channel/channel.dart';
+import '../tuning.dart' as tuning;
 import 'reader_permits.dart';
 
 /// What everything that works through one open database shares.
@@ -19,6 +20,18 @@ final class Handle {
 
   /// Which snapshots and cursors may keep a reader.
   late final ReaderPermits readerPermits = ReaderPermits(channel);
+
+  /// The same for the runs of watches.
+  late final ReaderPermits watchPermits = ReaderPermits(
+    channel,
+    tuning.maxWatchPermits,
+  );
+
+  /// The same for those that were slow last time.
+  late final ReaderPermits slowWatchPermits = ReaderPermits(
+    channel,
+    tuning.maxSlowWatchPermits,
+  );
 
   /// Set once new work is refused.
   bool isClosing = false;

@@ -184,6 +184,23 @@ abstract base class WriteMethods extends ReadMethods implements WriteContext {
   );
 }
 
+/// The reads of a snapshot.
+base class SnapshotMethods extends ReadMethods {
+  /// Reads in [scope].
+  SnapshotMethods(this.scope);
+
+  /// The snapshot.
+  final Scope scope;
+
+  @override
+  Scope scopeFor(Zone zone) {
+    if (!scope.hasEnded) return scope;
+    throw StateError(
+      'This snapshot has finished. Await its calls inside its body.',
+    );
+  }
+}
+
 final class _Transaction extends WriteMethods implements Transaction {
   _Transaction(this._scope);
 

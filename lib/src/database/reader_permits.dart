@@ -11,10 +11,11 @@ import 'scope_zone.dart';
 /// Their bodies may wait for each other, so a permit also expires: one that stays
 /// open for long keeps its connection, but no longer holds up the next.
 final class ReaderPermits {
-  /// Permits for the readers of [_channel].
-  ReaderPermits(this._channel);
+  /// So many permits, [_limit], for the readers of [_channel].
+  ReaderPermits(this._channel, [this._limit = tuning.maxReaderPermits]);
 
   final Channel _channel;
+  final int _limit;
 
   /// Oldest first.
   final Set<ReaderPermit> _current = <ReaderPermit>{};
@@ -36,8 +37,7 @@ final class ReaderPermits {
         ? tuning.permitMicros
         : tuning.busyPermitMicros;
     while (_waiting.isNotEmpty) {
-      if (_waiting.first._start != null &&
-          _current.length == tuning.maxReaderPermits) {
+      if (_waiting.first._start != null && _current.length == _limit) {
         if (now - _current.first._startMicros < length) break;
         _current.remove(_current.first);
       }

@@ -29,6 +29,12 @@ final class Scope {
       token = null,
       _blocker = null;
 
+  /// For a snapshot that is a run of a watch, which [token] stops.
+  Scope.watched(this.handle, this.session, CancelToken this.token)
+    : flags = RequestFlag.onReader,
+      parent = null,
+      _blocker = null;
+
   /// For a level of the transaction that request [session] began.
   Scope.transaction(this.handle, this.session, this.parent, this.token)
     : flags = 0,
@@ -59,6 +65,9 @@ final class Scope {
 
   /// Whether it is a level of a transaction.
   bool get isTransaction => parent != null;
+
+  /// Whether it is a run of a watch.
+  bool get isWatched => token != null && !isTransaction;
 
   /// Whether a nested level is open, or the scope is ending.
   bool get isLocked => _waiting != null;

@@ -28,6 +28,10 @@ T runInScope<T>(Scope scope, T Function() body) {
   return link.zone.run(body);
 }
 
+/// A child of the current zone that is in no scope's body.
+Zone forkOutsideScopes(ZoneSpecification specification) =>
+    Zone.current.fork(specification: specification, zoneValues: {_key: null});
+
 /// False where [enclosingScope] would find nothing, and cheaper to ask.
 bool mayBeInScope(Zone zone) => zone[_key] != null;
 

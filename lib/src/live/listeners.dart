@@ -4,6 +4,21 @@ import '../channel/channel.dart';
 import '../errors.dart';
 import '../tuning.dart' as tuning;
 
+/// A listener whose events the core produces.
+abstract interface class Pausable {
+  /// Whether the app has paused it.
+  bool get isPaused;
+}
+
+/// A listener that runs its queries itself.
+abstract interface class Rerunner {
+  /// The number of the next run that it starts.
+  int get nextRun;
+
+  /// Whether it has work to do, and has not yet passed on the outcome of [run].
+  bool owes(int run);
+}
+
 /// Every listener of one handle, so that closing can end them all.
 final class Listeners {
   /// [_poll] runs every [_pollInterval] while a listener wants it.
@@ -18,6 +33,25 @@ final class Listeners {
   int _polledFor = 0;
   Timer? _timer;
   bool _isClosed = false;
+
+  /// Whether [close] has been called.
+  bool get isClosed => _isClosed;
+
+  /// How many listeners there have been.
+  int started = 0;
+
+  /// The listeners of watches.
+  final Set<Rerunner> rerunners = <Rerunner>{};
+
+  /// Called when a listener pauses or ends, or a watch has run.
+  final Set<void Function()> observers = <void Function()>{};
+
+  /// Calls the [observers]. A field, so that all listeners share one closure.
+  late final void Function() tellObservers = () {
+    for (final observer in observers) {
+      observer();
+    }
+  };
 
   /// A stream that calls [start] for each listener. [start] returns how to stop,
   /// which is called once, on a cancel or when the handle closes.
@@ -34,13 +68,17 @@ final class Listeners {
     void end() {
       if (!_endings.remove(end)) return;
       stop();
+      tellObservers();
       if (wantsPolling) _countPolled(-1);
       controller.close().ignore();
     }
 
     _endings.add(end);
     if (wantsPolling) _countPolled(1);
-    controller.onCancel = end;
+    started++;
+    controller
+      ..onCancel = end
+      ..onPause = tellObservers;
   });
 
   /// Ends every stream, without waiting for its listener. Many end in slices.

@@ -35,7 +35,7 @@ Stream<T> liveQuery<T extends Object>(
   });
 }
 
-final class _Listener<T extends Object> implements Receiver {
+final class _Listener<T extends Object> implements Receiver, Pausable {
   _Listener(this._channel, this._controller, this._callerTrace);
 
   final Channel _channel;
@@ -52,6 +52,9 @@ final class _Listener<T extends Object> implements Receiver {
 
   /// Whether the last event was delivered; null once the core has been told.
   bool? _wasDelivered;
+
+  @override
+  bool get isPaused => _controller.isPaused;
 
   void start(String sql, Captured parameters, String? key, int flags) {
     final (id, slot) = _channel.listen(this, sql, parameters, key, flags);

@@ -17,10 +17,11 @@ final class Diagnostics {
   /// Write transactions committed. Writes that share a commit count once.
   final int commits;
 
-  /// Distinct pairs of SQL and parameters that have a listener.
+  /// Distinct pairs of SQL and parameters that have a listener, and listeners
+  /// of watches.
   final int liveQueries;
 
-  /// How often the SQL of a live query has run.
+  /// How often the SQL of a live query has run. A watch's run counts once.
   final int liveQueryRuns;
 
   /// The size of the `-wal` file; 0 for an in-memory database.

@@ -38,6 +38,10 @@ enum Operation {
   open,
   close,
   delete,
+  beginWatchRun,
+  endWatchRun,
+  retryWatch,
+  settle,
 }
 
 abstract final class RequestFlag {

@@ -31,6 +31,18 @@ Fields listenFields(String? key) =>
 Fields acknowledgeFields({required bool wasDelivered}) =>
     (encoder) => encoder.flag(wasDelivered);
 
+/// Begins a run of the watch whose frames have this [id].
+Fields watchFields(int id) =>
+    (encoder) => encoder.u32(id);
+
+/// Ends a run of a watch.
+Fields endWatchRunFields({required bool hasThrown}) =>
+    (encoder) => encoder.flag(hasThrown);
+
+/// Asks which listeners are behind.
+Fields settleFields({required bool skipsWriterOnly}) =>
+    (encoder) => encoder.flag(skipsWriterOnly);
+
 /// Says which feeds have a listener.
 Fields feedFields({required bool changes, required bool traces}) =>
     (encoder) => encoder

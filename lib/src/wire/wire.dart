@@ -3,6 +3,7 @@ library;
 
 export 'buffer_rows.dart';
 export 'change_list.dart';
+export 'digest.dart';
 export 'encoder.dart';
 export 'failure.dart';
 export 'options.dart';

@@ -155,6 +155,8 @@ impl Router {
             Request::CloseCursor { cursor } => Work::Read(Read::CloseCursor { cursor }),
             Request::BeginSnapshot => Work::Read(Read::BeginSnapshot),
             Request::EndSnapshot => Work::Read(Read::EndSnapshot),
+            Request::BeginWatchRun { watcher } => Work::Read(Read::BeginWatchRun { watcher }),
+            Request::EndWatchRun { has_thrown } => Work::Read(Read::EndWatchRun { has_thrown }),
             Request::Execute(write) => Work::Write(Write::Execute(call(write)?)),
             Request::Batch {
                 call: write,
@@ -255,6 +257,17 @@ impl Router {
             (Request::Unlisten, Some(_)) => {
                 self.routed
                     .push(Routed::Streams(StreamRequest::Unlisten(listener)));
+            }
+            (Request::RetryWatch, Some(_)) => {
+                let request = StreamRequest::RetryWatch(client.clone(), id);
+                self.routed.push(Routed::Streams(request));
+            }
+            (Request::Settle { skips_writer_only }, Some(_)) => {
+                self.routed.push(Routed::Streams(StreamRequest::Settle {
+                    client: client.clone(),
+                    id,
+                    skips_writer_only,
+                }));
             }
             (Request::SetFeeds { changes, traces }, Some(engine)) => {
                 client.set_wants_traces(traces);

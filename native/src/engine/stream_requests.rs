@@ -5,7 +5,7 @@ use crate::context::Scheduling;
 use crate::driver::Tasks;
 use crate::scheduler::Chore;
 use crate::sqlite::{Error, library_version};
-use crate::subscriptions::{Delivery, Listen, StreamRequest};
+use crate::subscriptions::{Delivery, Health, Listen, StreamRequest};
 use crate::wire::reply::{Diagnostics, Reply};
 
 impl Engine {
@@ -20,6 +20,20 @@ impl Engine {
             StreamRequest::Forget(client) => subscriptions.forget(&client),
             StreamRequest::Retry => dispatcher.queue_reruns(subscriptions.retry()),
             StreamRequest::Diagnostics(responder) => responder.answer(self.diagnostics()),
+            StreamRequest::RetryWatch(client, id) => {
+                subscriptions.start_watcher(&client, id);
+                if let Some(wait) = subscriptions.finish_watcher((client.id(), id), Health::MayPass)
+                {
+                    dispatcher.retry_streams_in(wait);
+                }
+            }
+            StreamRequest::Settle {
+                client,
+                id,
+                skips_writer_only,
+            } => subscriptions.settle(&client, id, |sql| {
+                skips_writer_only && self.context.writer_only.needs_writer(sql)
+            }),
         }
     }
 

@@ -48,7 +48,10 @@ pub fn serve(
             cursors.close(*cursor);
             Ok(Served::default())
         }
-        Read::BeginSnapshot | Read::EndSnapshot => Err(Error::state("A snapshot needs a reader.")),
+        Read::BeginSnapshot
+        | Read::EndSnapshot
+        | Read::BeginWatchRun { .. }
+        | Read::EndWatchRun { .. } => Err(Error::state("A snapshot needs a reader.")),
     }
 }
 

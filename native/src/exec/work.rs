@@ -23,6 +23,12 @@ pub enum Read {
     },
     BeginSnapshot,
     EndSnapshot,
+    BeginWatchRun {
+        watcher: u32,
+    },
+    EndWatchRun {
+        has_thrown: bool,
+    },
 }
 
 pub enum Write {

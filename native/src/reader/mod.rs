@@ -5,21 +5,26 @@
 
 mod lone_read;
 mod rerun;
+mod watched;
 
 use std::time::Duration;
 
 pub use self::lone_read::{LoneRead, Unfinished, borrow_writer, on_writer};
+use self::watched::WatchedRun;
 use crate::client::Responder;
 use crate::context::Context;
 use crate::exec::{Cursors, Read, Runner, Served, answer, serve};
 use crate::sql::Sql;
 use crate::sqlite::{Error, Limits, Result, sys};
 use crate::subscriptions::Rerun;
+use crate::wire::bytes::malformed;
 
 pub struct Reader {
     cursors: Cursors,
     runner: Runner,
     is_in_snapshot: bool,
+    /// Set if the snapshot is that of a `watch`.
+    watched: Option<WatchedRun>,
     /// The engine's schema epoch when this connection last caught up.
     epoch: u64,
     /// The version of the overrides that it was opened with.
@@ -35,6 +40,7 @@ impl Reader {
             cursors: Cursors::default(),
             runner,
             is_in_snapshot: false,
+            watched: None,
             epoch,
             overrides,
         })
@@ -88,13 +94,40 @@ impl Reader {
         work: &Read,
     ) -> Result<Served> {
         self.runner.watchdog.arm(responder.limits());
+        if let Read::BeginWatchRun { watcher } = *work {
+            let (runner, overrides) = (&mut self.runner, self.overrides);
+            self.watched = Some(WatchedRun::start(
+                context, runner, responder, watcher, overrides,
+            ));
+        }
+        let outcome = self.perform(context, responder, work);
+        if !self.is_in_snapshot {
+            (self.watched, self.runner.cause) = (None, 0);
+        } else if let Some(run) = &mut self.watched {
+            let result = outcome.as_ref().map(|_| self.runner.output.bytes());
+            run.record(responder.id, work, result);
+        }
+        outcome
+    }
+
+    fn perform(&mut self, context: &Context, responder: &Responder, work: &Read) -> Result<Served> {
         if !self.is_pinned() {
             catch_up(context, &mut self.runner, &mut self.epoch)?;
         }
         match work {
-            Read::BeginSnapshot => self.begin_snapshot().map(|()| Served::default()),
+            Read::BeginSnapshot | Read::BeginWatchRun { .. } => {
+                self.begin_snapshot().map(|()| Served::default())
+            }
             Read::EndSnapshot => self.end_snapshot().map(|()| Served::default()),
+            Read::EndWatchRun { has_thrown } => {
+                self.end_snapshot()?;
+                let run = self.watched.take().ok_or_else(malformed)?;
+                run.finish(context, &mut self.runner, *has_thrown)
+            }
             Read::Select(call, _) | Read::OpenCursor { call, .. } if self.is_in_snapshot => {
+                if let Some(run) = &mut self.watched {
+                    run.depend_on(context, &mut self.runner, call);
+                }
                 self.serve_in_snapshot(context, responder, work, &call.sql)
             }
             _ => serve(&mut self.runner, &mut self.cursors, responder, work),
@@ -143,7 +176,7 @@ impl Reader {
     ) -> Result<Served> {
         let unseen = || {
             Error::state(
-                "readTransaction cannot see TEMP tables, or files attached through execute. \
+                "A watch or readTransaction cannot see TEMP tables, or files attached through execute. \
                  Use transaction, or attach them in `setup`.",
             )
         };

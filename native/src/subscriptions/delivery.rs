@@ -74,6 +74,13 @@ impl Listener {
         self.deliver(key, latest.since_run, latest.outcome.clone())
     }
 
+    /// Whether it has taken the outcome of `run`, or of a later one.
+    pub(super) fn has_heard_of(&self, run: u64, query: &Query) -> bool {
+        let latest = query.latest.as_ref();
+        let known = latest.filter(|latest| latest.since_run == self.seen.run);
+        known.map_or(self.seen.run, |latest| latest.until_run) >= run
+    }
+
     fn deliver(&mut self, key: SessionId, run: u64, outcome: Result<Rows>) -> Option<Delivery> {
         (!std::mem::replace(&mut self.is_busy, true)).then(|| Delivery {
             key,
@@ -164,6 +171,8 @@ impl State {
             listener.seen = offered;
         }
         listener.is_busy = false;
+        self.note_progress(key);
+        let listener = self.listeners.get_mut(&key)?;
         listener.next_delivery(key, self.queries.get(&listener.query)?)
     }
 }

@@ -11,6 +11,8 @@
 mod delivery;
 mod requests;
 mod runs;
+mod settling;
+mod watchers;
 
 use std::collections::hash_map::Entry;
 use std::sync::Arc;
@@ -24,6 +26,9 @@ pub use self::delivery::Delivery;
 use self::delivery::Listener;
 pub use self::requests::{Listen, StreamRequest};
 pub use self::runs::Start;
+use self::settling::Settling;
+pub use self::watchers::Health;
+use self::watchers::Watchers;
 use crate::client::{Client, SessionId};
 use crate::live::{ChangeSet, Index, Interest, Plan};
 use crate::platform::clock;
@@ -55,6 +60,8 @@ struct State {
     retries: u32,
     statistics: Statistics,
     last_id: u64,
+    watchers: Watchers,
+    settlings: Vec<Settling>,
 }
 
 #[derive(PartialEq, Eq, Hash)]
@@ -157,6 +164,8 @@ impl Default for State {
             retries: 0,
             statistics: Statistics::default(),
             last_id: 0,
+            watchers: Watchers::default(),
+            settlings: Vec::new(),
         }
     }
 }
@@ -230,7 +239,7 @@ impl Subscriptions {
             .values()
             .filter_map(|query| query.latest.as_ref()?.outcome.as_ref().ok());
         Statistics {
-            queries: state.queries.len() as u64,
+            queries: (state.queries.len() + state.watchers.count()) as u64,
             result_bytes: results.map(|rows| rows.0.len() as u64).sum(),
             ..state.statistics
         }
@@ -269,9 +278,14 @@ impl Subscriptions {
         query.invalidate(query_id, 0)
     }
 
+    /// Ends a stream's listener, a watcher or a settling.
     pub fn unlisten(&self, key: SessionId) {
+        let mut state = self.state.lock();
+        state.remove_watcher(key);
+        state.settlings.retain(|it| it.key != key);
         // Bound, so that its result is freed after the lock is released.
-        let _query = self.state.lock().remove_listener(key);
+        let _query = state.remove_listener(key);
+        drop(state);
     }
 
     pub fn set_table_listener(&self, client: &Arc<Client>, is_listening: bool) {
@@ -290,6 +304,8 @@ impl Subscriptions {
 
     pub fn forget(&self, client: &Arc<Client>) {
         let mut state = self.state.lock();
+        state.remove_watchers_of(client);
+        state.settlings.retain(|it| it.key.0 != client.id());
         let keys: Vec<_> = state
             .listeners
             .keys()
@@ -305,6 +321,7 @@ impl Subscriptions {
     pub fn retry(&self) -> Vec<Rerun> {
         let state = &mut *self.state.lock();
         state.retries += u32::from(!state.failing.is_empty());
+        (state.failing.iter()).for_each(|&id| state.watchers.hit(id, 0));
         let again = |id: &u64| state.queries.get_mut(id)?.invalidate(*id, 0);
         state.failing.iter().filter_map(again).collect()
     }
@@ -317,6 +334,7 @@ impl Subscriptions {
     pub fn publish(&self, news: &News<'_>) -> Reaction {
         let state = &mut *self.state.lock();
         state.statistics.commits += u64::from(news.is_commit);
+        state.watchers.hear(news);
         let mut reruns = Vec::new();
         if news.has_new_schema {
             self.schema_epoch.fetch_add(1, Ordering::Relaxed);
@@ -330,6 +348,7 @@ impl Subscriptions {
         } else if let Some(changes) = news.changes {
             state.index.affected(changes, |id, cause| {
                 let cause = if cause == 0 { news.cause } else { cause };
+                state.watchers.hit(id, cause);
                 reruns.extend(
                     state
                         .queries

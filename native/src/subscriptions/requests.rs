@@ -19,6 +19,13 @@ pub enum StreamRequest {
     Retry,
     /// Here, so that it counts what was asked before it.
     Diagnostics(Responder),
+    /// A watcher's run has lost its snapshot, or got none.
+    RetryWatch(Arc<Client>, u32),
+    Settle {
+        client: Arc<Client>,
+        id: u32,
+        skips_writer_only: bool,
+    },
 }
 
 pub struct Listen {

@@ -145,6 +145,7 @@ impl Subscriptions {
                 .deliveries
                 .extend(listener.next_delivery(*key, query));
         }
+        state.note_run(id);
         Some(ending)
     }
 }

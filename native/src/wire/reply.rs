@@ -207,6 +207,12 @@ impl<'a> Reply<'a> {
         Ok(Self::new(ReplyKind::Diff, data.into()))
     }
 
+    /// The u32 id of each.
+    pub fn listeners(ids: &[u32]) -> Self {
+        let data: Vec<_> = ids.iter().flat_map(|id| id.to_le_bytes()).collect();
+        Self::new(ReplyKind::Done, data.into())
+    }
+
     /// A list of texts.
     pub fn changes(tables: &[String]) -> Self {
         let mut data = Vec::new();

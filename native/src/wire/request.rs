@@ -58,6 +58,10 @@ pub mod operation {
     pub const OPEN: u8 = 30;
     pub const CLOSE: u8 = 31;
     pub const DELETE: u8 = 32;
+    pub const BEGIN_WATCH_RUN: u8 = 33;
+    pub const END_WATCH_RUN: u8 = 34;
+    pub const RETRY_WATCH: u8 = 35;
+    pub const SETTLE: u8 = 36;
 }
 
 pub struct Frame<'a> {
@@ -150,6 +154,21 @@ pub enum Request<'a> {
     Delete {
         path: &'a str,
     },
+    /// Begins a snapshot. `watcher` gets an empty frame once what it reads may have
+    /// changed, and lasts until it unlistens.
+    BeginWatchRun {
+        watcher: u32,
+    },
+    /// Ends that snapshot, and is answered with a digest of its results.
+    EndWatchRun {
+        has_thrown: bool,
+    },
+    /// One of those two failed, so watcher `id` wants to hear when to try again. No reply.
+    RetryWatch,
+    /// `id` gets the listeners that are behind, and then each as it catches up, until it unlistens.
+    Settle {
+        skips_writer_only: bool,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -240,6 +259,16 @@ pub fn decode<'a>(frames: &mut Decoder<'a>) -> Result<Frame<'a>> {
         OPEN => Request::Open(Box::new(open_options(body)?)),
         CLOSE => Request::Close,
         DELETE => Request::Delete { path: body.text()? },
+        BEGIN_WATCH_RUN => Request::BeginWatchRun {
+            watcher: body.u32()?,
+        },
+        END_WATCH_RUN => Request::EndWatchRun {
+            has_thrown: body.flag()?,
+        },
+        RETRY_WATCH => Request::RetryWatch,
+        SETTLE => Request::Settle {
+            skips_writer_only: body.flag()?,
+        },
         _ => return Err(malformed()),
     };
     Ok(Frame {

@@ -1,0 +1,35 @@
+import 'channel_database.dart';
+import 'contexts.dart';
+import 'database.dart';
+
+/// Live queries beyond [Database.stream].
+///
+/// These need the engine: on a mock or a fake they throw an [UnsupportedError].
+extension LiveQueries on Database {
+  /// The value of [read], and then each new one. All its queries on `snapshot`
+  /// show the same commit.
+  ///
+  /// [read] runs again when a commit can have changed a query of its last run,
+  /// and its value is emitted only if some query's result differs. What it
+  /// throws is an error event. Otherwise this keeps the promises of [stream].
+  ///
+  /// Each listener has runs of its own. On a cancel or a close, a run under way
+  /// is abandoned: its queries stop, and never complete.
+  Stream<T> watch<T>(Future<T> Function(ReadContext snapshot) read) =>
+      _engine('watch').startWatch(read);
+
+  /// Completes once every listener of this handle that is not paused has been
+  /// given all commits that were made before the call.
+  ///
+  /// Await a write first, or it may commit later. This includes a [refresh].
+  /// It is a [StateError] in the function of a [watch], which it would wait for.
+  Future<void> settled() => _engine('settled').settleListeners();
+
+  ChannelDatabase _engine(String method) => switch (this) {
+    final ChannelDatabase database => database,
+    _ => throw UnsupportedError(
+      '$method needs a Database that livelite opened, and this is a '
+      "$runtimeType. In tests, use Database.open(':memory:').",
+    ),
+  };
+}

@@ -1,0 +1,84 @@
+import 'dart:async';
+
+import '../channel/call.dart';
+import '../tuning.dart' as tuning;
+import '../wire/wire.dart';
+import 'listeners.dart';
+
+/// Waits until no listener that is not paused lacks a commit that the core has
+/// published. [skipsWriterOnly] leaves out those that wait for a transaction.
+Future<void> settle(
+  Listeners listeners, {
+  required bool skipsWriterOnly,
+}) async {
+  // An event may start a listener, as a detail follows its list.
+  for (var round = 0; round < tuning.maxSettlingRounds; round++) {
+    if (listeners.isClosed || listeners.channel.isDisposed) return;
+    final started = listeners.started;
+    await _Round(listeners).run(skipsWriterOnly: skipsWriterOnly);
+    if (listeners.started == started) return;
+  }
+}
+
+/// Waits for the listeners of one moment. The core's first frame names those of
+/// streams that are behind, and each later one those that have caught up.
+final class _Round implements Receiver {
+  _Round(this._listeners);
+
+  final Listeners _listeners;
+  final Completer<void> _done = Completer<void>();
+  Set<int>? _streams;
+
+  /// For each watch that is behind, the run that it has to deliver.
+  final Map<Rerunner, int> _watches = {};
+  Timer? _check;
+
+  Future<void> run({required bool skipsWriterOnly}) async {
+    final channel = _listeners.channel;
+    final id = channel.addReceiver(this);
+    final fields = settleFields(skipsWriterOnly: skipsWriterOnly);
+    channel.notify(Operation.settle, id, fields);
+    _listeners.observers.add(_checkSoon);
+    await _done.future;
+    _listeners.observers.remove(_checkSoon);
+    channel
+      ..forget(id)
+      ..notify(Operation.unlisten, id);
+  }
+
+  @override
+  void receive(Reply reply) {
+    final ids = reply.takeBytes().buffer.asUint32List(0, reply.dataBytes ~/ 4);
+    if (_streams case final streams?) {
+      streams.removeAll(ids);
+    } else {
+      _streams = ids.toSet();
+      for (final watch in _listeners.rerunners) {
+        _watches[watch] = watch.nextRun;
+      }
+    }
+    _checkSoon();
+  }
+
+  /// In a later turn, so that events have passed through the app's transformers,
+  /// and a pause that lasts only for microtasks excuses nobody.
+  void _checkSoon() => _check ??= Zone.root.createTimer(Duration.zero, () {
+    _check = null;
+    final isSettled =
+        (_streams?.every(_isExcused) ?? false) &&
+        _watches.entries.every((it) => !it.key.owes(it.value));
+    if (isSettled) _finish();
+  });
+
+  bool _isExcused(int id) => switch (_listeners.channel.receiverOf(id)) {
+    Pausable(:final isPaused) => isPaused,
+    _ => true,
+  };
+
+  void _finish() {
+    if (!_done.isCompleted) _done.complete();
+  }
+
+  @override
+  void abort(Failure failure) => _finish();
+}

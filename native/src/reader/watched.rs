@@ -1,0 +1,208 @@
+//! One run of a `watch`: a snapshot whose queries are noted, and whose results are summed up.
+
+use std::hash::{BuildHasher, Hash, RandomState};
+use std::sync::{Arc, LazyLock};
+
+use foldhash::HashMap;
+
+use crate::client::{Call, Responder, SessionId};
+use crate::context::Context;
+use crate::exec::{Read, Runner, Served};
+use crate::live::{Plan, Watch};
+use crate::sqlite::{Error, ErrorKind, Result};
+use crate::subscriptions::{Definition, Health};
+use crate::wire::bytes::{Decoder, try_copy};
+use crate::wire::parameters::{self, Arguments};
+
+pub struct WatchedRun {
+    key: SessionId,
+    epoch: u64,
+    health: Health,
+    queries: u64,
+    /// By the request that opened each.
+    cursors: HashMap<u32, Place>,
+    digest: Digest,
+}
+
+/// Which result of a run this is.
+#[derive(Clone, Copy)]
+struct Place {
+    /// A hash of the SQL and its parameters.
+    query: u64,
+    /// How many queries came before.
+    order: u64,
+    chunk: u64,
+}
+
+/// Stands for a run's results, so that none is kept and the caller compares none.
+/// `lib/src/wire/digest.dart` reads it.
+#[derive(Default)]
+struct Digest {
+    /// The queries, in any order.
+    queries: u64,
+    /// Each result with its query.
+    by_query: u64,
+    /// Each result with its position.
+    by_order: u64,
+}
+
+/// Under a random key, so that no data can be made to collide.
+fn hash(value: impl Hash) -> u64 {
+    static KEY: LazyLock<RandomState> = LazyLock::new(RandomState::new);
+    KEY.hash_one(value)
+}
+
+fn add(sum: &mut u64, value: impl Hash) {
+    *sum = sum.wrapping_add(hash(value));
+}
+
+impl WatchedRun {
+    /// Call before the connection catches up and takes its snapshot. It has the
+    /// version `overrides` of the settings.
+    pub fn start(
+        context: &Context,
+        runner: &mut Runner,
+        responder: &Responder,
+        watcher: u32,
+        overrides: u64,
+    ) -> Self {
+        let (client, subscriptions) = (&responder.client, &context.subscriptions);
+        let (key, start) = (
+            (client.id(), watcher),
+            subscriptions.start_watcher(client, watcher),
+        );
+        if overrides != context.overrides.version() {
+            subscriptions.outdate_watcher(key);
+        }
+        runner.cause = start.cause;
+        Self {
+            key,
+            epoch: start.epoch,
+            health: Health::Sound,
+            queries: 0,
+            cursors: HashMap::default(),
+            digest: Digest::default(),
+        }
+    }
+
+    /// Call before the query runs: the sooner, the fewer commits count against a new one.
+    pub fn depend_on(&mut self, context: &Context, runner: &mut Runner, call: &Call) {
+        if let Err(error) = self.try_depend_on(context, runner, call) {
+            self.note_failure(&error);
+        }
+    }
+
+    fn try_depend_on(&self, context: &Context, runner: &mut Runner, call: &Call) -> Result<()> {
+        let depend = |watch| -> Result<bool> {
+            let (sql, parameters) = (call.sql.clone(), try_copy(&call.parameters)?);
+            let query = Definition { sql, parameters };
+            Ok(context.subscriptions.depend(self.key, query, watch))
+        };
+        if !depend(None)? {
+            depend(Some(self.plan(context, runner, call)?))?;
+        }
+        Ok(())
+    }
+
+    fn plan(&self, context: &Context, runner: &mut Runner, call: &Call) -> Result<Watch> {
+        let (sql, subscriptions) = (&call.sql, &context.subscriptions);
+        runner.require_read(sql)?;
+        let (mut arguments, mut values) = (Arguments::new(), Decoder::new(&call.parameters));
+        let prepared = runner.statements.get(&runner.connection, sql)?;
+        parameters::read(&mut values, &prepared.parameter_names, &mut arguments)?;
+        let plan = match subscriptions.cached_plan(sql) {
+            Some(plan) => plan,
+            None => {
+                let plan = Arc::new(Plan::new(&runner.connection, sql.text())?);
+                // Neither an interrupted plan nor a reader's view of the writer's SQL is for others.
+                if runner.watchdog.stopped().is_none() && !context.writer_only.needs_writer(sql) {
+                    subscriptions.cache_plan(sql, &plan, self.epoch);
+                }
+                plan
+            }
+        };
+        Ok(plan.watch(&runner.connection, &arguments))
+    }
+
+    /// Adds the outcome of request `id` to the digest.
+    pub fn record(&mut self, id: u32, work: &Read, outcome: std::result::Result<&[u8], &Error>) {
+        let place = match work {
+            Read::Select(call, _) => self.next_place(call),
+            Read::OpenCursor { call, .. } => {
+                let place = self.next_place(call);
+                self.cursors.insert(id, place);
+                place
+            }
+            Read::NextChunk { cursor } => {
+                let Some(place) = self.cursors.get_mut(cursor) else {
+                    return;
+                };
+                place.chunk += 1;
+                *place
+            }
+            _ => return,
+        };
+        let result = match outcome {
+            Ok(bytes) => hash(bytes),
+            // The app has stopped listening to it.
+            Err(error) if error.kind == ErrorKind::Cancelled => return,
+            Err(error) => {
+                self.note_failure(error);
+                hash((error.extended_code, &error.message))
+            }
+        };
+        add(
+            &mut self.digest.by_query,
+            (place.query, place.chunk, result),
+        );
+        add(
+            &mut self.digest.by_order,
+            (place.order, place.chunk, result),
+        );
+    }
+
+    fn next_place(&mut self, call: &Call) -> Place {
+        let (query, order) = (hash((call.sql.text(), &*call.parameters)), self.queries);
+        self.queries += 1;
+        add(&mut self.digest.queries, query);
+        Place {
+            query,
+            order,
+            chunk: 0,
+        }
+    }
+
+    fn note_failure(&mut self, error: &Error) {
+        let health = if error.may_pass() {
+            Health::MayPass
+        } else {
+            Health::Failed
+        };
+        self.health = self.health.max(health);
+    }
+
+    /// Leaves the digest in the runner's output. `has_thrown` is about the app's function.
+    pub fn finish(
+        self,
+        context: &Context,
+        runner: &mut Runner,
+        has_thrown: bool,
+    ) -> Result<Served> {
+        let Digest {
+            queries,
+            by_query,
+            by_order,
+        } = self.digest;
+        let digest = [queries, by_query, by_order].map(u64::to_le_bytes);
+        let digest = digest.as_flattened();
+        runner.output.room(digest.len())?.copy_from_slice(digest);
+        let health = match self.health {
+            Health::Sound if has_thrown => Health::Failed,
+            health => health,
+        };
+        if let Some(wait) = context.subscriptions.finish_watcher(self.key, health) {
+            context.scheduling.retry_streams_in(wait);
+        }
+        Ok(Served::default())
+    }
+}
