@@ -32,3 +32,13 @@ pub struct Job<W> {
     pub responder: Responder,
     pub work: W,
 }
+
+impl<W> Job<W> {
+    /// Takes the job apart to run it. `None` if nobody waits for it any more.
+    #[inline]
+    pub fn start(mut self) -> Option<(Responder, W)> {
+        self.responder
+            .start()
+            .then_some((self.responder, self.work))
+    }
+}

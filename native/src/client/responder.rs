@@ -52,14 +52,10 @@ impl Responder {
 
     /// The session that this job is in, or else the one that it would begin.
     pub fn session_id(&self) -> SessionId {
-        (
-            self.client.id(),
-            if self.session == 0 {
-                self.id
-            } else {
-                self.session
-            },
-        )
+        match self.session {
+            0 => (self.client.id(), self.id),
+            session => (self.client.id(), session),
+        }
     }
 
     /// Call before running the job. False if nobody waits for it any more.

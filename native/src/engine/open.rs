@@ -5,11 +5,11 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::Engine;
-use super::registry::{self, Lookup, Registration};
+use super::registry::{self, Lookup};
 use super::tasks::survives;
 use crate::client::{Job, Responder};
 use crate::driver::{Driver, Tasks, work};
-use crate::exec::{Replacement, Runner, Work};
+use crate::exec::{Runner, Work};
 use crate::files::location::REKEY_SUFFIX;
 use crate::files::{Access, Location, Settings, location};
 use crate::platform::fs;
@@ -76,10 +76,8 @@ fn on_new_thread(
     if let Err(error) = started
         && let Some(responder) = shared.lock().take()
     {
-        responder.fail(&Error::sqlite(
-            sys::SQLITE_NOMEM,
-            format!("Cannot start a thread: {error}."),
-        ));
+        let message = format!("Cannot start a thread: {error}.");
+        responder.fail(&Error::sqlite(sys::SQLITE_NOMEM, message));
     }
 }
 
@@ -89,28 +87,16 @@ fn find_engine(
     responder: &Responder,
     options: &OpenOptions,
 ) -> Result<(Arc<Engine>, bool)> {
-    let Some(path) = &options.path else {
-        let engine = start_engine(driver, responder, options, Location::memory()?, None)?;
-        return Ok((engine, true));
-    };
-    let path = location::resolve(path)?;
-    match registry::claim(&path, |engine| engine.dispatcher().add_client())? {
-        Lookup::InUse(engine) => Ok((engine, false)),
-        Lookup::Free(registration) => {
-            let location = Location::File(path);
-            let engine = start_engine(driver, responder, options, location, Some(registration))?;
-            Ok((engine, true))
+    let (location, registration) = match &options.path {
+        None => (Location::memory()?, None),
+        Some(path) => {
+            let path = location::resolve(path)?;
+            match registry::claim(&path, |engine| engine.dispatcher().add_client())? {
+                Lookup::InUse(engine) => return Ok((engine, false)),
+                Lookup::Free(registration) => (Location::File(path), Some(registration)),
+            }
         }
-    }
-}
-
-fn start_engine(
-    driver: Driver,
-    responder: &Responder,
-    options: &OpenOptions,
-    location: Location,
-    registration: Option<Registration>,
-) -> Result<Arc<Engine>> {
+    };
     // A new in-memory database has to be created before it can be read.
     let is_read_only = options.is_read_only && registration.is_some();
     let mut settings = Settings {
@@ -136,13 +122,14 @@ fn start_engine(
         // A rekey was killed. One that still ran would have locked us out.
         location::remove_files(&format!("{path}{REKEY_SUFFIX}"))?;
     }
-    Ok(Engine::start(
+    let engine = Engine::start(
         driver,
         settings,
         writer,
         registration,
         options.readers as usize,
-    ))
+    );
+    Ok((engine, true))
 }
 
 /// Answers the request to open, for a client that `engine` already counts.
@@ -167,20 +154,15 @@ fn admit(
     }
     let has_joined = member.is_some();
     drop(member);
+    let (dispatcher, readers) = (engine.dispatcher(), options.readers as usize);
     match writer {
-        Ok(Some(writer)) => {
-            engine.dispatcher().submit(|scheduler| {
-                scheduler.readers.allow(options.readers as usize);
-                scheduler.push_write(Job {
-                    responder,
-                    work: Work::Replace(Replacement::Adopt(Box::new(writer))),
-                })
-            });
-        }
+        Ok(Some(writer)) => dispatcher.submit(|scheduler| {
+            scheduler.readers.allow(readers);
+            let work = Work::Adopt(Box::new(writer));
+            scheduler.push_write(Job { responder, work });
+        }),
         Ok(None) => {
-            engine
-                .dispatcher()
-                .submit(|scheduler| scheduler.readers.allow(options.readers as usize));
+            dispatcher.submit(|scheduler| scheduler.readers.allow(readers));
             responder.answer(engine.context.opened());
         }
         Err(error) => {

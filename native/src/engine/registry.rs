@@ -45,10 +45,9 @@ pub fn claim(path: &str, join: impl Fn(&Engine) -> bool) -> Result<Lookup> {
             // A file that is being created may turn out to be this one, spelt
             // in another case.
             entry.path == path
-                || if entry.file.is_some() {
-                    entry.file == file
-                } else {
-                    is_like(&entry.path, path)
+                || match entry.file {
+                    Some(_) => entry.file == file,
+                    None => entry.path.to_lowercase() == path.to_lowercase(),
                 }
         });
         let Some(holder) = holder else {
@@ -74,10 +73,6 @@ pub fn claim(path: &str, join: impl Fn(&Engine) -> bool) -> Result<Lookup> {
         }
         entries = CHANGED.wait(entries);
     }
-}
-
-fn is_like(a: &str, b: &str) -> bool {
-    a.to_lowercase() == b.to_lowercase()
 }
 
 /// Claims a file that must not be open, for `action`.

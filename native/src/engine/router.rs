@@ -11,7 +11,7 @@ use super::open::{self, Membership};
 use super::tasks::answer_after_session;
 use crate::client::{Call, Client, Job, Options, Payload, Responder, Ticket};
 use crate::driver::{Driver, Inlet, Tasks};
-use crate::exec::{Read, Replacement, Work, Write};
+use crate::exec::{Read, Work, Write};
 use crate::reader::LoneRead;
 use crate::scheduler::Chore;
 use crate::sql::Sql;
@@ -169,7 +169,7 @@ impl Router {
             Request::Control(control) => Work::Write(Write::Control(control)),
             Request::Refresh => Work::Write(Write::Refresh),
             Request::Checkpoint => Work::Write(Write::Checkpoint),
-            Request::Rekey(key) => Work::Replace(Replacement::Rekey(key)),
+            Request::Rekey(key) => Work::Rekey(key),
             other => return self.handle(other, id, flags),
         };
         let mut responder = Responder::new(self.client.clone(), id, session);

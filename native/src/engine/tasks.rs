@@ -2,8 +2,7 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use super::Engine;
-use super::registry;
+use super::{Engine, registry};
 use crate::client::{Job, SessionId};
 use crate::context::Context;
 use crate::driver::{Dispatcher, Tasks};

@@ -4,7 +4,6 @@ use super::{Prepared, Runner, Served, Spool};
 use crate::client::{Call, Responder, Span};
 use crate::platform::clock;
 use crate::sqlite::{Error, Result};
-use crate::wire::bytes::Decoder;
 use crate::wire::parameters::{self, Arguments};
 
 #[derive(Default)]
@@ -67,19 +66,15 @@ impl Cursors {
     ) -> Result<()> {
         runner.require_read(&call.sql)?;
         let stand_in = runner.take_over_pragma(call.sql.text())?;
-        let prepared = Prepared::new(
-            &runner.connection,
-            stand_in.as_ref().unwrap_or(&call.sql).text(),
-        )?;
+        let sql = stand_in.as_ref().unwrap_or(&call.sql).text();
+        let mut prepared = Prepared::new(&runner.connection, sql)?;
         let arguments = read_arguments(call, &prepared)?;
-        let mut prepared = prepared.into_taking(&runner.connection, call.sql.text(), &arguments)?;
-        prepared
-            .statement
-            .bind_copies(parameters::values(&arguments))?;
+        let form = prepared.taking(&runner.connection, call.sql.text(), &arguments)?;
+        form.statement.bind_copies(parameters::values(&arguments))?;
         self.open.push(Cursor {
             id,
             call: call.clone(),
-            prepared,
+            prepared: prepared.into_taken(),
             rows_per_chunk: rows_per_chunk.into(),
         });
         Ok(())
@@ -131,10 +126,7 @@ impl Cursors {
 
 fn read_arguments<'a>(call: &'a Call, prepared: &Prepared) -> Result<Arguments<'a>> {
     let mut arguments = Arguments::new();
-    parameters::read(
-        &mut Decoder::new(&call.parameters),
-        &prepared.parameter_names,
-        &mut arguments,
-    )?;
+    let signature = &prepared.parameter_names;
+    signature.read(&call.parameters, &mut arguments)?;
     Ok(arguments)
 }

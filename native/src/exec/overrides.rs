@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::Runner;
 use crate::platform::sync::Mutex;
-use crate::sqlite::{Error, Result};
+use crate::sqlite::Result;
 
 #[derive(Default)]
 pub struct Overrides {
@@ -42,14 +42,12 @@ impl Overrides {
             (statements.clone(), self.version())
         };
         for (_, sql) in &statements {
-            let outcome = runner.apply_setting(sql);
-            // One for a file that only the writer has attached does not apply.
-            outcome.or_else(|error| is_unknown_schema(&error).then_some(()).ok_or(error))?;
+            match runner.apply_setting(sql) {
+                // One for a file that only the writer has attached does not apply.
+                Err(error) if error.message.starts_with("unknown database") => {}
+                outcome => outcome?,
+            }
         }
         Ok(version)
     }
-}
-
-fn is_unknown_schema(error: &Error) -> bool {
-    error.message.starts_with("unknown database")
 }

@@ -4,8 +4,7 @@ use std::time::Duration;
 
 use super::{Cursors, Read, Runner};
 use crate::client::{Call, Responder, Span};
-use crate::platform::clock;
-use crate::platform::clock::Instant;
+use crate::platform::clock::{self, Instant};
 use crate::sqlite::{Error, Result, Stop};
 use crate::tuning::QUICK_READ;
 use crate::wire::reply::Reply;

@@ -8,7 +8,6 @@ use crate::sql::kind::Kind;
 use crate::sql::redact::redact;
 use crate::sql::{Sql, full_text};
 use crate::sqlite::{Connection, Error, Limits, Result, SpillFolder, Watchdog};
-use crate::wire::bytes::Decoder;
 use crate::wire::parameters::{self, Argument, Arguments, Signature};
 use crate::wire::request::Format;
 
@@ -75,21 +74,13 @@ impl Runner {
         let kind = sql.traits()?.kind;
         if matches!(kind, Kind::Pragma(_)) {
             // It takes no parameters, and preparing it would already apply it.
-            parameters::read(
-                &mut Decoder::new(parameters),
-                &Signature::default(),
-                arguments,
-            )?;
+            Signature::default().read(parameters, arguments)?;
             if let Some(query) = self.take_over_pragma(sql.text())? {
                 return self.run_with(&query, parameters, format, arguments);
             }
         }
         let prepared = self.statements.get(&self.connection, sql)?;
-        parameters::read(
-            &mut Decoder::new(parameters),
-            &prepared.parameter_names,
-            arguments,
-        )?;
+        prepared.parameter_names.read(parameters, arguments)?;
         let prepared = prepared.taking(&self.connection, sql.text(), arguments)?;
         let mut run = prepared.statement.run();
         run.bind(0, parameters::values(arguments))?;
@@ -124,6 +115,11 @@ impl Runner {
                 .unwrap_or_else(|| redact(error, sql.text(), arguments))
                 .in_sql(sql.text()),
         }
+    }
+
+    /// A call that was stopped is cancelled, whatever SQLite made of it.
+    pub fn unless_stopped(&self, error: Error) -> Error {
+        (self.watchdog.stopped()).map_or(error, |_| Error::cancelled())
     }
 
     /// Reads every file's header, so that the connection notices what others

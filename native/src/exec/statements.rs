@@ -105,7 +105,8 @@ impl Prepared {
         if !has_lists(arguments) {
             return Ok(self);
         }
-        let lists = list_positions(arguments);
+        let is_list = |&at: &usize| matches!(arguments[at], Argument::List(_));
+        let lists: Vec<_> = (0..arguments.len()).filter(is_list).collect();
         let known = self.with_lists.take().filter(|(known, _)| *known == lists);
         let form = match known {
             Some((_, form)) => form,
@@ -114,18 +115,9 @@ impl Prepared {
         Ok(&mut self.with_lists.insert((lists, form)).1)
     }
 
-    /// As [`Self::taking`], for a statement that is used once.
-    pub fn into_taking(
-        self,
-        connection: &Connection,
-        sql: &str,
-        arguments: &[Argument<'_>],
-    ) -> Result<Self> {
-        if has_lists(arguments) {
-            self.expand(connection, sql, &list_positions(arguments))
-        } else {
-            Ok(self)
-        }
+    /// What [`Self::taking`] gave, for a statement that is used once.
+    pub fn into_taken(mut self) -> Self {
+        self.with_lists.take().map_or(self, |(_, form)| *form)
     }
 
     fn expand(&self, connection: &Connection, sql: &str, lists: &[usize]) -> Result<Self> {
@@ -169,10 +161,4 @@ pub fn has_lists(arguments: &[Argument<'_>]) -> bool {
     arguments
         .iter()
         .any(|argument| matches!(argument, Argument::List(_)))
-}
-
-fn list_positions(arguments: &[Argument<'_>]) -> Vec<usize> {
-    (0..arguments.len())
-        .filter(|&at| matches!(arguments[at], Argument::List(_)))
-        .collect()
 }

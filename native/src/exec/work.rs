@@ -44,17 +44,12 @@ pub enum Write {
     Checkpoint,
 }
 
-/// A reason to give the writer another connection.
-pub enum Replacement {
-    Rekey(Option<Key>),
-    /// One that can write, in the place of a read-only one.
-    Adopt(Box<Runner>),
-}
-
 /// What waits for the writer, in one queue so that it keeps its order.
 pub enum Work {
     Write(Write),
     /// Inside a transaction.
     Read(Read),
-    Replace(Replacement),
+    Rekey(Option<Key>),
+    /// A connection that can write, in the place of a read-only one.
+    Adopt(Box<Runner>),
 }

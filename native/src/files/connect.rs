@@ -2,8 +2,7 @@
 
 use std::time::Duration;
 
-use super::Location;
-use super::setup;
+use super::{Location, setup};
 use crate::exec::Runner;
 use crate::platform::{clock, fs, threads};
 use crate::sqlite::{
@@ -57,7 +56,9 @@ impl Settings {
             return Err(Error::new(ErrorKind::NewerFile, version as i32, ""));
         }
         self.customise(&runner, true)?;
-        self.note_attached(&runner.connection)?;
+        let with_id = |(_, path)| fs::get_file_id(&path).ok().map(|id| (path, id));
+        let attached = catalog::attachments(&runner.connection)?;
+        self.attached = attached.into_iter().filter_map(with_id).collect();
         if self.access == Access::ReadWrite {
             // The switch to a WAL goes through a journal, and a cipher takes a torn one
             // for damage. FULL syncs a journal's pages before it counts them.
@@ -78,16 +79,6 @@ impl Settings {
         let cipher = self.given_key.as_ref().map(Key::cipher);
         self.key = cipher.and_then(|cipher| runner.connection.stretched_key(cipher));
         Ok(runner)
-    }
-
-    fn note_attached(&mut self, connection: &Connection) -> Result<()> {
-        let paths = catalog::attachments(connection)?
-            .into_iter()
-            .map(|(_, path)| path);
-        let with_id =
-            |path| Some((fs::get_file_id(&path).ok()?, path)).map(|(id, path)| (path, id));
-        self.attached = paths.filter_map(with_id).collect();
-        Ok(())
     }
 
     fn connect_to_current_file(&mut self, limits: &Limits) -> Result<Runner> {
@@ -136,21 +127,15 @@ impl Settings {
             Err(error) => error.kind() == std::io::ErrorKind::NotFound,
         };
         let name = self.location.name();
-        let main = self
-            .file
-            .filter(|&file| has_moved(name, file))
-            .map(|_| name);
-        let is_unsafe = |(path, file): &&(String, fs::FileId)| {
-            has_moved(path, *file) && fs::size(&format!("{path}-wal")).is_some_and(|size| size > 0)
-        };
-        let attached = || {
-            self.attached
-                .iter()
-                .find(is_unsafe)
-                .map(|(path, _)| &**path)
-        };
-        main.or_else(attached)
-            .map_or(Ok(()), |path| Err(moved_error(path, sys::SQLITE_CANTOPEN)))
+        if self.file.is_some_and(|file| has_moved(name, file)) {
+            return Err(moved_error(name, sys::SQLITE_CANTOPEN));
+        }
+        for (path, file) in &self.attached {
+            if has_moved(path, *file) && fs::size(&format!("{path}-wal")).unwrap_or(0) > 0 {
+                return Err(moved_error(path, sys::SQLITE_CANTOPEN));
+            }
+        }
+        Ok(())
     }
 
     /// Adds the likely cause to a failure to connect.
@@ -185,24 +170,18 @@ impl Settings {
             .then(MemoryDatabase::vfs)
             .transpose()?;
         let name = self.location.name();
-        let has_wal = || self.location.wal_bytes() > 0;
-        let connection = match self.access {
-            Access::ReadWrite => Connection::open(
-                name,
-                sys::SQLITE_OPEN_READWRITE | sys::SQLITE_OPEN_CREATE,
-                vfs,
-            ),
-            Access::ReadOnly => Connection::open(name, sys::SQLITE_OPEN_READONLY, vfs),
-            Access::Unlocked => {
-                // `immutable` would ignore a WAL, and the commits in it.
-                let query = if has_wal() {
-                    UNLOCKED_VFS
-                } else {
-                    "immutable=1"
-                };
-                Connection::open(&file_uri(name, query), sys::SQLITE_OPEN_READONLY, vfs)
+        let read_only = sys::SQLITE_OPEN_READONLY;
+        let read_write = sys::SQLITE_OPEN_READWRITE | sys::SQLITE_OPEN_CREATE;
+        let (name, flags) = match self.access {
+            Access::ReadWrite => (name.into(), read_write),
+            Access::ReadOnly => (name.into(), read_only),
+            // `immutable` would ignore a WAL, and the commits in it.
+            Access::Unlocked if self.location.wal_bytes() > 0 => {
+                (file_uri(name, UNLOCKED_VFS), read_only)
             }
-        }?;
+            Access::Unlocked => (file_uri(name, "immutable=1"), read_only),
+        };
+        let connection = Connection::open(&name, flags, vfs)?;
         self.require_unmoved()?;
         if let Some(key) = &self.key {
             connection.set_key(key)?;
@@ -270,31 +249,24 @@ impl Settings {
     }
 
     fn make_writable(&self, runner: &Runner, patience: Duration) -> Result<()> {
-        let refused = |code, reason: &str| {
-            Error::sqlite(
+        let (connection, name) = (&runner.connection, self.location.name());
+        let refuse = |code, reason: &str| {
+            Err(Error::sqlite(
                 code,
-                format!("Cannot write to {}: {reason}", self.location.name()),
-            )
+                format!("Cannot write to {name}: {reason}"),
+            ))
         };
-        if runner.connection.is_read_only() {
-            return Err(refused(
+        if connection.is_read_only() {
+            return refuse(
                 sys::SQLITE_READONLY,
                 "it is read-only. Open it with readOnly.",
-            ));
+            );
         }
         let start = clock::now();
         loop {
-            match runner
-                .connection
-                .query_texts("PRAGMA main.journal_mode = WAL")
-            {
+            match connection.query_texts("PRAGMA main.journal_mode = WAL") {
                 Ok(mode) if mode == ["wal"] => return Ok(()),
-                Ok(_) => {
-                    return Err(refused(
-                        sys::SQLITE_CANTOPEN,
-                        "its file system cannot hold a WAL.",
-                    ));
-                }
+                Ok(_) => return refuse(sys::SQLITE_CANTOPEN, "its file system cannot hold a WAL."),
                 // When two processes switch at once, SQLite fails one without waiting.
                 Err(error)
                     if error.code() == sys::SQLITE_BUSY
@@ -303,7 +275,7 @@ impl Settings {
                 {
                     threads::sleep(Duration::from_millis(1));
                 }
-                Err(error) => return Err(refused(error.extended_code, &error.message)),
+                Err(error) => return refuse(error.extended_code, &error.message),
             }
         }
     }

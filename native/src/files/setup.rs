@@ -2,27 +2,19 @@
 
 use crate::exec::Runner;
 use crate::sql::kind::{Kind, Pragma, classify, pragma_name};
-use crate::sql::refuse_nul;
-use crate::sql::tokens::{first_statement, tokens};
+use crate::sql::tokens::tokens;
+use crate::sql::{refuse_nul, statements};
 use crate::sqlite::catalog::quote;
 use crate::sqlite::{Cipher, Connection, Error, Result, sys};
 
 /// A file whose schema is damaged can be read only after `PRAGMA writable_schema`.
 pub fn run_before_first_read(connection: &Connection, scripts: &[String]) {
-    for statement in scripts.iter().flat_map(|script| statements(script)) {
+    for (_, statement) in scripts.iter().flat_map(|script| statements(script)) {
         if pragma_name(statement).1 == "writable_schema" {
             // It runs again with the rest, which reports a fault in it.
             let _ = connection.execute(statement);
         }
     }
-}
-
-fn statements(mut rest: &str) -> impl Iterator<Item = &str> {
-    std::iter::from_fn(move || {
-        let (start, statement) = first_statement(rest)?;
-        rest = &rest[start + statement.len()..];
-        Some(statement)
-    })
 }
 
 pub fn run(
@@ -72,7 +64,7 @@ fn share_attachments(connection: &Connection) -> Result<()> {
 fn run_script(runner: &Runner, script: &str, cipher: Option<Cipher>, is_first: bool) -> Result<()> {
     refuse_nul(script)?;
     let has_fixed_page_size = cipher.and_then(Cipher::page_size).is_some();
-    for statement in statements(script) {
+    for (_, statement) in statements(script) {
         match classify(statement)? {
             kind if is_write(kind, statement) => {
                 return Err(Error::argument(

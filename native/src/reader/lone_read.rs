@@ -1,16 +1,15 @@
 //! Reads that belong to no transaction, and so can run wherever there is room.
 
-use std::cell::Cell;
 use std::time::Duration;
 
 use super::rerun;
-use crate::client::Job;
+use crate::client::{Job, Responder};
 use crate::context::Context;
 use crate::exec::{Cursors, Read, Runner, answer, select, serve};
 use crate::platform::clock;
 use crate::sqlite::{Error, Limits, Stop};
 use crate::subscriptions::Rerun;
-use crate::tuning::{BORROW_LIMIT, QUICK_READ};
+use crate::tuning::QUICK_READ;
 
 pub enum LoneRead {
     Job(Job<Read>),
@@ -21,13 +20,6 @@ pub enum LoneRead {
 pub enum Unfinished {
     NeedsWriter(LoneRead),
     NeedsReader(LoneRead),
-}
-
-impl Unfinished {
-    fn into_read(self) -> LoneRead {
-        let (Self::NeedsWriter(read) | Self::NeedsReader(read)) = self;
-        read
-    }
 }
 
 impl LoneRead {
@@ -59,71 +51,46 @@ impl LoneRead {
     }
 }
 
-/// Runs `read` on the idle writer, whose page cache is warm where each commit
-/// empties the readers'. Returns it if it took too long.
-pub fn borrow_writer(context: &Context, runner: &mut Runner, read: LoneRead) -> Option<LoneRead> {
-    match read {
-        LoneRead::Rerun(rerun) => {
-            rerun::run(context, runner, rerun, Some(BORROW_LIMIT), |_, _| Ok(true))
-                .map(Unfinished::into_read)
-        }
-        LoneRead::Job(Job {
-            mut responder,
-            work: Read::Select(call, format),
-        }) => {
-            if !responder.start() {
-                return None;
-            }
-            let started = clock::now();
-            runner.watchdog.arm(Limits {
-                deadline: Some(started + BORROW_LIMIT),
-                ..responder.limits()
-            });
-            let outcome = select(runner, &responder, &call, format, started);
-            if outcome.is_err() && runner.watchdog.stopped() == Some(Stop::Deadline) {
-                return Some(LoneRead::Job(Job {
-                    responder: responder.postpone()?,
-                    work: Read::Select(call, format),
-                }));
-            }
-            answer(runner, responder, outcome);
-            None
-        }
-        other => Some(other),
-    }
-}
-
-/// Runs `read` on the writer, because no reader can. Returns what is left for a reader.
-pub fn on_writer(context: &Context, runner: &mut Runner, read: LoneRead) -> Option<LoneRead> {
-    let Job {
-        mut responder,
-        work,
-    } = match read {
-        LoneRead::Job(job) => job,
-        LoneRead::Rerun(rerun) => {
-            return rerun::run(context, runner, rerun, None, |_, _| Ok(true))
-                .map(Unfinished::into_read);
-        }
+/// Runs `read` on the writer: because no reader can, or under a `time_limit` because its page
+/// cache is warm where each commit empties the readers'. Returns what is left for a reader.
+#[inline]
+pub fn on_writer(
+    context: &Context,
+    runner: &mut Runner,
+    read: LoneRead,
+    time_limit: Option<Duration>,
+) -> Option<Unfinished> {
+    let (responder, work) = match read {
+        LoneRead::Job(job) => job.start()?,
+        LoneRead::Rerun(it) => return rerun::run(context, runner, it, time_limit, |_, _| Ok(true)),
     };
-    if !responder.start() {
-        return None;
-    }
-    runner.watchdog.arm(responder.limits());
-    let cursors = &mut Cursors::default();
-    let outcome = serve(runner, cursors, &responder, &work);
-    if cursors.is_empty() {
-        answer(runner, responder, outcome);
-        return None;
+    let (started, cursors) = (clock::now(), &mut Cursors::default());
+    runner.watchdog.arm(Limits {
+        deadline: time_limit.map(|limit| started + limit),
+        ..responder.limits()
+    });
+    let outcome = match &work {
+        Read::Select(call, format) => select(runner, &responder, call, *format, started),
+        _ => serve(runner, cursors, &responder, &work),
+    };
+    if outcome.is_err() && runner.watchdog.stopped() == Some(Stop::Deadline) {
+        return for_reader(responder, work);
     }
     // An open cursor would hold up every write, so the rest of its rows wait in a file.
-    match cursors.spool(runner, &responder) {
-        Ok(spool) => Some(LoneRead::Job(Job {
-            responder: responder.postpone()?,
-            work: Read::Replay(Cell::new(Some(Box::new(spool)))),
-        })),
-        Err(error) => {
-            answer(runner, responder, Err(error));
-            None
+    match (!cursors.is_empty()).then(|| cursors.spool(runner, &responder)) {
+        Some(Ok(spool)) => {
+            return for_reader(responder, Read::Replay(Some(Box::new(spool)).into()));
         }
+        Some(Err(error)) => answer(runner, responder, Err(error)),
+        None => answer(runner, responder, outcome),
     }
+    None
+}
+
+fn for_reader(responder: Responder, work: Read) -> Option<Unfinished> {
+    let responder = responder.postpone()?;
+    Some(Unfinished::NeedsReader(LoneRead::Job(Job {
+        responder,
+        work,
+    })))
 }

@@ -9,7 +9,7 @@ mod watched;
 
 use std::time::Duration;
 
-pub use self::lone_read::{LoneRead, Unfinished, borrow_writer, on_writer};
+pub use self::lone_read::{LoneRead, Unfinished, on_writer};
 use self::watched::WatchedRun;
 use crate::client::Responder;
 use crate::context::Context;
@@ -142,13 +142,8 @@ impl Reader {
         self.runner.connection.execute("BEGIN")?;
         self.is_in_snapshot = true;
         self.runner.look_at_files().or_else(|error| {
-            let was_cancelled = self.runner.watchdog.stopped().is_some();
-            self.end_snapshot()?;
-            Err(if was_cancelled {
-                Error::cancelled()
-            } else {
-                error
-            })
+            let error = self.runner.unless_stopped(error);
+            self.end_snapshot().and(Err(error))
         })
     }
 

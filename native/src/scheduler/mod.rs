@@ -71,7 +71,7 @@ pub enum Task {
 /// What a task gives back.
 pub enum Finished {
     /// With a read that has to go on on a reader.
-    Writer(Box<WriterSlot>, Option<LoneRead>),
+    Writer(Box<WriterSlot>, Option<Unfinished>),
     Reader {
         /// `None` if it could not be opened, or cannot be trusted.
         reader: Option<Box<Reader>>,
@@ -188,7 +188,7 @@ impl Scheduler {
 
     /// Closes the readers that have gone unused.
     pub fn sweep(&mut self) {
-        let unused: Vec<_> = self.readers.take_unused().map(|it| *it).collect();
+        let unused = self.readers.take_unused();
         if !unused.is_empty() {
             self.readers.closing += 1;
             self.push_chore(Chore::Retire(unused));
@@ -338,9 +338,13 @@ impl Scheduler {
     pub fn finish(&mut self, finished: Finished) {
         self.running -= 1;
         let unfinished = match finished {
-            Finished::Writer(slot, for_reader) => {
-                self.return_writer(slot);
-                for_reader.map(Unfinished::NeedsReader)
+            Finished::Writer(mut slot, unfinished) => {
+                shrink_if_drained(&mut self.writes);
+                shrink_if_drained(&mut self.writer_only);
+                // Urgent jobs reach the slot by a swap, so this covers their queue too.
+                shrink_if_drained(&mut slot.jobs);
+                self.writer = Some(slot);
+                unfinished
             }
             Finished::Reader {
                 reader,
@@ -364,14 +368,6 @@ impl Scheduler {
             Some(Unfinished::NeedsReader(read)) => self.readers.push(read),
             None => {}
         }
-    }
-
-    fn return_writer(&mut self, mut slot: Box<WriterSlot>) {
-        shrink_if_drained(&mut self.writes);
-        shrink_if_drained(&mut self.writer_only);
-        // Urgent jobs reach the slot by a swap, so this covers their queue too.
-        shrink_if_drained(&mut slot.jobs);
-        self.writer = Some(slot);
     }
 
     /// Closes the readers first: only a connection that may write can fold the

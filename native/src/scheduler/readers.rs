@@ -256,14 +256,13 @@ impl Readers {
     }
 
     /// Takes the idle readers of a client's sessions. The others are caught on their return.
-    pub fn unpin_all(&mut self, client: &Arc<Client>) -> impl Iterator<Item = Box<Reader>> + use<> {
+    pub fn unpin_all(&mut self, client: &Arc<Client>) -> VecDeque<Box<Reader>> {
+        let is_own = |key: &SessionId| key.0 == client.id();
         self.reads
-            .retain(|waiting| !matches!(waiting, Waiting::Pin(key) if key.0 == client.id()));
-        let keys = self.pins.keys().filter(|key| key.0 == client.id());
-        (keys.copied().collect::<Vec<_>>().into_iter())
-            .filter_map(|key| self.unpin(key)?.reader)
-            .collect::<Vec<_>>()
-            .into_iter()
+            .retain(|waiting| !matches!(waiting, Waiting::Pin(key) if is_own(key)));
+        let keys: Vec<_> = self.pins.keys().copied().filter(is_own).collect();
+        let readers = keys.into_iter().filter_map(|key| self.unpin(key)?.reader);
+        readers.collect()
     }
 
     /// Ends a reader's task. `pinned` names the session that still needs it.
@@ -328,9 +327,9 @@ impl Readers {
     }
 
     /// The readers that no task has needed for a whole period.
-    pub fn take_unused(&mut self) -> impl Iterator<Item = Box<Reader>> + use<> {
+    pub fn take_unused(&mut self) -> Vec<Reader> {
         let due = self.sweep.take_if(|(at, _)| *at <= (self.clock)());
         let unused = due.map_or(0, |(_, unused)| unused.min(self.idle.len()));
-        self.idle.drain(..unused).collect::<Vec<_>>().into_iter()
+        self.idle.drain(..unused).map(|it| *it).collect()
     }
 }

@@ -8,7 +8,7 @@ use std::time::Duration;
 use self::rig::{Rig, advance, call, execute, new_client, now, on_reader, payload};
 use super::{Chore, Finished, Task};
 use crate::exec::{Work, Write};
-use crate::reader::LoneRead;
+use crate::reader::{LoneRead, Unfinished};
 use crate::subscriptions::StreamRequest;
 use crate::tuning::*;
 use crate::wire::request::Control;
@@ -236,7 +236,8 @@ fn a_borrower_that_takes_too_long_goes_on_on_a_reader() {
         unreachable!()
     };
     rerun.cost = Some(BORROW_LIMIT);
-    (rig.scheduler).finish(Finished::Writer(slot, Some(LoneRead::Rerun(rerun))));
+    let rest = Unfinished::NeedsReader(LoneRead::Rerun(rerun));
+    rig.scheduler.finish(Finished::Writer(slot, Some(rest)));
     assert_eq!(rig.drain(), ["rerun 1"]);
 }
 

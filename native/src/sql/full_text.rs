@@ -1,8 +1,9 @@
 //! Errors in full-text queries. SQLite words some as if the SQL were at fault,
 //! and quotes parts of the query, which is usually a bound value.
 
+use super::redact;
 use super::tokens::{Class, tokens};
-use crate::sqlite::{Connection, Error, Value, sys};
+use crate::sqlite::{Connection, Error, sys};
 use crate::wire::parameters::Argument;
 
 const NO_COLUMN: &str = "no such column: ";
@@ -79,18 +80,7 @@ fn literals(sql: &str) -> impl Iterator<Item = String> {
 /// Whether the statement's values hold `name`, and a sign that starts or ends a column filter.
 fn is_column_filter(name: &str, sql: &str, arguments: &[Argument<'_>]) -> bool {
     let mut texts: String = literals(sql).collect();
-    let mut add = |value: Value<'_>| match value {
-        Value::Null => {}
-        Value::Integer(number) => texts += &number.to_string(),
-        Value::Real(number) => texts += &number.to_string(),
-        Value::Text(bytes) | Value::Blob(bytes) => texts += &String::from_utf8_lossy(bytes),
-    };
-    for argument in arguments {
-        match *argument {
-            Argument::Value(value) => add(value),
-            Argument::List(list) => list.members().for_each(&mut add),
-        }
-    }
+    texts.extend(redact::texts(arguments));
     let folded = |text: &str| text.replace('"', "").to_lowercase();
     texts.contains(['-', ':', '{']) && folded(&texts).contains(&folded(name))
 }

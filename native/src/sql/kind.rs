@@ -129,20 +129,16 @@ fn pragma_parts<'a>(
 
 fn pragma<'a>(tokens: impl Iterator<Item = Token<'a>>) -> Result<Pragma> {
     let (schema, name, value) = pragma_parts(tokens);
-    let (schema, name, value) = (
-        schema.as_deref().unwrap_or("main"),
-        &*name,
-        value.as_deref(),
-    );
+    let is_main = schema.is_none_or(|schema| schema == "main");
     let refuse = |reason: &str| Err(Error::argument(format!("PRAGMA {name} {reason}")));
-    Ok(match (name, value) {
+    Ok(match (&*name, value.as_deref()) {
         ("key" | "hexkey" | "rekey" | "hexrekey" | "memory_security", _) => {
             return refuse("is not available. Pass `encryption` to Database.open, or call rekey.");
         }
-        ("journal_mode", Some(mode)) if schema == "main" && mode != "wal" => {
+        ("journal_mode", Some(mode)) if is_main && mode != "wal" => {
             return refuse("must stay WAL, which lets reads run beside writes.");
         }
-        ("locking_mode", Some("exclusive")) if schema == "main" => {
+        ("locking_mode", Some("exclusive")) if is_main => {
             return refuse("must stay NORMAL, or it would lock the readers out.");
         }
         (

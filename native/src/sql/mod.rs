@@ -85,6 +85,16 @@ impl Hash for Sql {
     }
 }
 
+/// Each statement of `script`, and where it starts.
+pub fn statements(script: &str) -> impl Iterator<Item = (usize, &str)> {
+    let mut end = 0;
+    std::iter::from_fn(move || {
+        let (skipped, statement) = tokens::first_statement(&script[end..])?;
+        end += skipped + statement.len();
+        Some((end - statement.len(), statement))
+    })
+}
+
 /// Says on which line of `script` the byte at `offset` stands.
 pub fn at_line(error: Error, script: &str, offset: usize) -> Error {
     let before = &script.as_bytes()[..offset];
@@ -108,10 +118,11 @@ pub fn analyse(text: &str) -> Result<Traits> {
     if text.contains('\0') {
         return Err(nul_error());
     }
-    let Some((start, statement)) = tokens::first_statement(text) else {
+    let mut statements = statements(text);
+    let Some((_, statement)) = statements.next() else {
         return Err(Error::argument("The SQL holds no statement."));
     };
-    if tokens::first_statement(&text[start + statement.len()..]).is_some() {
+    if statements.next().is_some() {
         return Err(Error::argument(
             "The SQL holds more than one statement. Run scripts with executeScript.",
         ));

@@ -1,8 +1,10 @@
 //! Keeps bound values out of error messages. SQLite quotes them in a few, such
 //! as `bad JSON path: '…'` and the syntax errors of full-text queries.
 
+use std::borrow::Cow;
+
 use crate::sqlite::{Error, Value, sys};
-use crate::wire::parameters::Argument;
+use crate::wire::parameters::{Argument, List};
 
 /// Shorter values are hidden only where quoted: they occur in any sentence by chance.
 const MIN_DISTINCT_BYTES: usize = 4;
@@ -14,27 +16,28 @@ pub fn redact(mut error: Error, sql: &str, arguments: &[Argument<'_>]) -> Error 
     if error.code() == 0 || is_constraint && error.extended_code != sys::SQLITE_CONSTRAINT_TRIGGER {
         return error;
     }
-    for argument in arguments {
-        match *argument {
-            Argument::Value(value) => hide(&mut error.message, sql, value),
-            Argument::List(list) => list
-                .members()
-                .for_each(|v| hide(&mut error.message, sql, v)),
-        }
-    }
+    texts(arguments).for_each(|value| hide(&mut error.message, sql, &value));
     error
 }
 
-fn hide(message: &mut String, sql: &str, value: Value<'_>) {
-    let value = match value {
-        Value::Null => return,
-        Value::Integer(number) => number.to_string().into(),
-        Value::Real(number) => number.to_string().into(),
-        Value::Text(bytes) | Value::Blob(bytes) => String::from_utf8_lossy(bytes),
-    };
+/// Each value other than NULL, a list's too, as SQLite might quote it in a message.
+pub(super) fn texts<'a>(arguments: &[Argument<'a>]) -> impl Iterator<Item = Cow<'a, str>> {
+    let values = arguments.iter().flat_map(|argument| match *argument {
+        Argument::Value(value) => Some(value).into_iter().chain(List(&[]).members()),
+        Argument::List(list) => None.into_iter().chain(list.members()),
+    });
+    values.filter_map(|value| match value {
+        Value::Null => None,
+        Value::Integer(number) => Some(number.to_string().into()),
+        Value::Real(number) => Some(number.to_string().into()),
+        Value::Text(bytes) | Value::Blob(bytes) => Some(String::from_utf8_lossy(bytes)),
+    })
+}
+
+fn hide(message: &mut String, sql: &str, value: &str) {
     let is_secret = |part: &str| !part.is_empty() && value.contains(part) && !sql.contains(part);
-    if value.len() >= MIN_DISTINCT_BYTES && is_secret(&value) {
-        *message = message.replace(&*value, "?");
+    if value.len() >= MIN_DISTINCT_BYTES && is_secret(value) {
+        *message = message.replace(value, "?");
     }
     for (opening, closing) in [("'", "'"), ("\"", "\""), ("[", "]"), (": ", "")] {
         let start = message.find(opening).map(|at| at + opening.len());

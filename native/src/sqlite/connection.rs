@@ -72,18 +72,16 @@ impl Connection {
 
     /// Prepares the first statement of `sql`.
     pub fn prepare(&self, sql: &str) -> Result<Statement> {
-        self.prepare_first(sql, 0).map(|(statement, _)| statement)
+        self.prepare_with(sql, 0)
     }
 
-    /// Prepares the first statement of `sql`, and says how many bytes it took.
-    pub fn prepare_first(&self, sql: &str, flags: u32) -> Result<(Statement, usize)> {
+    fn prepare_with(&self, sql: &str, flags: u32) -> Result<Statement> {
         let length = c_int::try_from(sql.len())
             .map_err(|_| Error::sqlite(sys::SQLITE_TOOBIG, "statement too long"))?;
-        let start = sql.as_ptr().cast::<c_char>();
-        let (mut raw, mut tail) = (ptr::null_mut(), start);
+        let (start, mut raw) = (sql.as_ptr().cast::<c_char>(), ptr::null_mut());
         // SAFETY: `start` is readable for `length` bytes during the call.
         let code = outlasting_schema_changes(|| unsafe {
-            sys::sqlite3_prepare_v3(self.raw(), start, length, flags, &mut raw, &mut tail)
+            sys::sqlite3_prepare_v3(self.raw(), start, length, flags, &mut raw, ptr::null_mut())
         });
         self.check(code).map_err(|mut error| {
             // SAFETY: the connection is open.
@@ -93,10 +91,7 @@ impl Connection {
         let raw =
             NonNull::new(raw).ok_or_else(|| Error::argument("The SQL holds no statement."))?;
         // SAFETY: SQLite has just made this statement, and nothing else owns it.
-        Ok((
-            unsafe { Statement::from_raw(raw, self.0.clone()) },
-            tail.addr() - start.addr(),
-        ))
+        Ok(unsafe { Statement::from_raw(raw, self.0.clone()) })
     }
 
     /// Runs a script without parameters, and drops its rows.
@@ -150,24 +145,17 @@ impl Connection {
     /// Reads every file's header, so that the connection notices what others
     /// have done. Inside a transaction, this fixes the snapshot.
     pub fn look_at_files(&self) -> Result<()> {
-        self.schema_names()
-            .iter()
-            .filter(|name| *name != "temp")
-            .try_for_each(|name| {
-                self.execute(&format!(
-                    "SELECT 1 FROM {}.sqlite_schema LIMIT 0",
-                    quote(name)
-                ))
-            })
+        for name in self.schema_names().iter().filter(|name| *name != "temp") {
+            let schema = quote(name);
+            self.execute(&format!("SELECT 1 FROM {schema}.sqlite_schema LIMIT 0"))?;
+        }
+        Ok(())
     }
 
-    /// As [`Self::prepare_first`], for an app's SQL. SQLite blames a schema that
+    /// As [`Self::prepare`], for an app's SQL. SQLite blames a schema that
     /// another process has changed for some errors, but not for all.
     pub fn prepare_on_current_schema(&self, sql: &str, flags: u32) -> Result<Statement> {
-        let prepare = || {
-            self.prepare_first(sql, flags)
-                .map(|(statement, _)| statement)
-        };
+        let prepare = || self.prepare_with(sql, flags);
         prepare().or_else(|error| {
             let known = self.versions().schema;
             let is_stale = error.code() == sys::SQLITE_ERROR

@@ -78,14 +78,20 @@ impl Error {
     /// Whether the same call may succeed later, with no change to the database.
     pub fn may_pass(&self) -> bool {
         use sys::{SQLITE_BUSY, SQLITE_CANTOPEN, SQLITE_FULL, SQLITE_IOERR, SQLITE_NOMEM};
-        [
-            SQLITE_BUSY,
-            SQLITE_CANTOPEN,
-            SQLITE_FULL,
-            SQLITE_IOERR,
-            SQLITE_NOMEM,
-        ]
-        .contains(&self.code())
+        matches!(
+            self.code(),
+            SQLITE_BUSY | SQLITE_CANTOPEN | SQLITE_FULL | SQLITE_IOERR | SQLITE_NOMEM
+        )
+    }
+
+    /// Whether the statement or its values are to blame, rather than its company or the machine.
+    pub fn is_statements_fault(&self) -> bool {
+        let codes = [
+            sys::SQLITE_CONSTRAINT,
+            sys::SQLITE_ERROR,
+            sys::SQLITE_MISMATCH,
+        ];
+        self.kind == ErrorKind::Argument || codes.contains(&self.code())
     }
 
     pub fn argument(message: impl Into<String>) -> Self {

@@ -2,7 +2,6 @@
 //! list, so that `IN` can take more of them than SQLite allows parameters.
 
 use std::ffi::{c_char, c_int, c_void};
-use std::ptr;
 
 use super::{Connection, Result, Value, sys};
 
@@ -71,11 +70,8 @@ unsafe extern "C" fn connect(
         let code = sys::sqlite3_declare_vtab(db, c"CREATE TABLE x(member, list HIDDEN)".as_ptr());
         if code == sys::SQLITE_OK {
             let next_member = std::mem::transmute::<*mut c_void, NextMember>(data);
-            *out = Box::into_raw(Box::new(Table {
-                base: std::mem::zeroed(),
-                next_member,
-            }))
-            .cast();
+            let base = std::mem::zeroed();
+            *out = Box::into_raw(Box::new(Table { base, next_member })).cast();
         }
         code
     }
@@ -113,12 +109,10 @@ unsafe extern "C" fn open(
     table: *mut sys::sqlite3_vtab,
     out: *mut *mut sys::sqlite3_vtab_cursor,
 ) -> c_int {
-    // SAFETY: `connect` made the table, and `close` frees the box.
+    // SAFETY: `connect` made the table, SQLite fills the base in, and `close` frees the box.
     unsafe {
         let cursor = Cursor {
-            base: sys::sqlite3_vtab_cursor {
-                pVtab: ptr::null_mut(),
-            },
+            base: std::mem::zeroed(),
             next_member: (*table.cast::<Table>()).next_member,
             list: Vec::new(),
             position: 0,

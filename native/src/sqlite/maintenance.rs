@@ -7,11 +7,12 @@ use super::connection::{c_string, copy_text};
 use super::{Connection, Error, Result, sys};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(i32)]
 pub enum Checkpoint {
     /// Copies what it can, and waits for nobody.
-    Passive,
+    Passive = sys::SQLITE_CHECKPOINT_PASSIVE,
     /// Waits for readers, then empties the WAL.
-    Truncate,
+    Truncate = sys::SQLITE_CHECKPOINT_TRUNCATE,
 }
 
 pub fn library_version() -> &'static str {
@@ -24,12 +25,8 @@ pub fn library_version() -> &'static str {
 impl Connection {
     /// Checkpoints one file, or all; true if every frame of the first was copied.
     pub fn checkpoint(&self, schema: Option<&CStr>, mode: Checkpoint) -> Result<bool> {
-        let mode = match mode {
-            Checkpoint::Passive => sys::SQLITE_CHECKPOINT_PASSIVE,
-            Checkpoint::Truncate => sys::SQLITE_CHECKPOINT_TRUNCATE,
-        };
         let schema = schema.map_or(ptr::null(), CStr::as_ptr);
-        let (mut frames, mut copied) = (0, 0);
+        let (mode, mut frames, mut copied) = (mode as c_int, 0, 0);
         // SAFETY: the connection is open, and both outputs are writable.
         self.check(unsafe {
             sys::sqlite3_wal_checkpoint_v2(self.raw(), schema, mode, &mut frames, &mut copied)
@@ -131,7 +128,7 @@ impl Connection {
             let code =
                 sys::sqlite3_load_extension(self.raw(), path.as_ptr(), entry_point, &mut message);
             allow(0);
-            extension_outcome(code, take_text(message))
+            extension_outcome(code, message)
         }
     }
 
@@ -142,7 +139,7 @@ impl Connection {
         // SAFETY: the connection is open, and the app vouches for the address.
         unsafe {
             let code = sys::llsql_run_extension(self.raw(), entry_point, &mut message);
-            extension_outcome(code, take_text(message))
+            extension_outcome(code, message)
         }
     }
 }
@@ -187,22 +184,19 @@ unsafe fn has_moved(db: *mut sys::sqlite3, schema: *const c_char) -> bool {
     }
 }
 
-fn extension_outcome(code: c_int, message: Option<String>) -> Result<()> {
+/// # Safety
+/// `text` is null, or a string from SQLite's allocator that nothing else owns.
+unsafe fn extension_outcome(code: c_int, text: *mut c_char) -> Result<()> {
+    // SAFETY: by the contract.
+    let message = unsafe {
+        let copy = copy_text(text);
+        sys::sqlite3_free(text.cast());
+        copy
+    };
     // The low byte, because SQLITE_OK_LOAD_PERMANENTLY is a success too.
     if code & 0xff == sys::SQLITE_OK {
         return Ok(());
     }
     let message = message.unwrap_or_else(|| "its entry point failed".into());
     Err(Error::sqlite(code, message).within("Cannot load an extension"))
-}
-
-/// # Safety
-/// `text` is null, or a string from SQLite's allocator that nothing else owns.
-unsafe fn take_text(text: *mut c_char) -> Option<String> {
-    // SAFETY: by the contract.
-    unsafe {
-        let copy = copy_text(text);
-        sys::sqlite3_free(text.cast());
-        copy
-    }
 }

@@ -65,6 +65,14 @@ pub struct Signature {
     pub places: Option<Places>,
 }
 
+impl Signature {
+    /// Reads the first set of `encoded` into `arguments`.
+    #[inline]
+    pub fn read<'a>(&self, encoded: &'a [u8], arguments: &mut Arguments<'a>) -> Result<()> {
+        read(&mut Decoder::new(encoded), self, arguments)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Places {
     pub indexes: Vec<usize>,

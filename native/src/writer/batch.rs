@@ -3,10 +3,10 @@
 use super::Writer;
 use crate::client::{Call, Responder, Span};
 use crate::context::Context;
-use crate::exec::{Form, Prepared};
+use crate::exec::Form;
 use crate::platform::clock;
 use crate::sql::kind::Kind;
-use crate::sqlite::{Connection, Error, ErrorKind, Result, sys};
+use crate::sqlite::{Error, Result, sys};
 use crate::tuning::{BATCH_ROWS, MIN_BYTES_FOR_MULTI_ROW};
 use crate::wire::bytes::Decoder;
 use crate::wire::parameters::{self, Arguments, Signature};
@@ -62,11 +62,7 @@ impl Writer {
             if call.parameters.is_empty() {
                 return Ok(0);
             }
-            parameters::read(
-                &mut Decoder::new(&call.parameters),
-                &Signature::default(),
-                &mut Arguments::new(),
-            )?;
+            Signature::default().read(&call.parameters, &mut Arguments::new())?;
         }
         self.observe(context, call.sql.text(), kind, |writer| {
             writer.bind_and_run(call, kind)
@@ -79,20 +75,9 @@ impl Writer {
             arguments: Arguments::new(),
             started: 0,
         };
-        let outcome = self
-            .insert_many_at_once(call, &mut sets)
-            .and_then(|inserted| {
-                let prepared = self
-                    .runner
-                    .statements
-                    .get(&self.runner.connection, &call.sql)?;
-                let affected = run_one_by_one(&self.runner.connection, prepared, call, &mut sets)?;
-                Ok(if kind.changes_rows() {
-                    inserted + affected
-                } else {
-                    0
-                })
-            });
+        let outcome = self.insert_many_at_once(call, &mut sets);
+        let outcome = outcome.and_then(|many| Ok(many + self.run_one_by_one(call, &mut sets)?));
+        let outcome = outcome.map(|affected| if kind.changes_rows() { affected } else { 0 });
         outcome.map_err(|error| {
             let is_blamed = sets.started > 0 && is_about_values(&error);
             let mut error = self.runner.explain(error, &call.sql, &sets.arguments);
@@ -136,6 +121,20 @@ impl Writer {
             sets.rest = rest;
         }
     }
+
+    fn run_one_by_one(&mut self, call: &Call, sets: &mut Sets<'_>) -> Result<i64> {
+        let (connection, mut affected) = (&self.runner.connection, 0);
+        let prepared = self.runner.statements.get(connection, &call.sql)?;
+        while !sets.rest.is_empty() {
+            sets.advance(&prepared.parameter_names)?;
+            let form = prepared.taking(connection, call.sql.text(), &sets.arguments)?;
+            let mut run = form.statement.run();
+            run.bind(0, parameters::values(&sets.arguments))?;
+            run.finish()?;
+            affected += connection.counters().changes;
+        }
+        Ok(affected)
+    }
 }
 
 /// The sets that are left, and the latest that was read.
@@ -156,31 +155,5 @@ impl Sets<'_> {
 
 /// Whether a set can be at fault, and not the SQL, the file or the machine.
 fn is_about_values(error: &Error) -> bool {
-    let codes = [
-        sys::SQLITE_ERROR,
-        sys::SQLITE_CONSTRAINT,
-        sys::SQLITE_MISMATCH,
-        sys::SQLITE_TOOBIG,
-    ];
-    error.sql.is_none() && (error.kind == ErrorKind::Argument || codes.contains(&error.code()))
-}
-
-fn run_one_by_one(
-    connection: &Connection,
-    prepared: &mut Prepared,
-    call: &Call,
-    sets: &mut Sets<'_>,
-) -> Result<i64> {
-    let mut affected = 0;
-    while !sets.rest.is_empty() {
-        sets.advance(&prepared.parameter_names)?;
-        let mut run = prepared
-            .taking(connection, call.sql.text(), &sets.arguments)?
-            .statement
-            .run();
-        run.bind(0, parameters::values(&sets.arguments))?;
-        run.finish()?;
-        affected += connection.counters().changes;
-    }
-    Ok(affected)
+    error.sql.is_none() && (error.is_statements_fault() || error.code() == sys::SQLITE_TOOBIG)
 }

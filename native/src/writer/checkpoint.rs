@@ -16,7 +16,7 @@ use crate::wire::reply::Reply;
 
 pub struct Checkpoints {
     /// The frames between two checkpoints; 0 for none.
-    interval: u32,
+    pub interval: u32,
     /// A shorter interval does not make a WAL long any sooner.
     default_interval: u32,
     main: Wal,
@@ -57,10 +57,6 @@ impl Checkpoints {
             attached: Wal::default(),
             is_overdue: false,
         })
-    }
-
-    pub fn set_interval(&mut self, frames: u32) {
-        self.interval = frames;
     }
 
     pub fn note_commit(&mut self, (main, attached): (Option<u32>, Option<u32>)) {

@@ -12,9 +12,8 @@ use super::joined::Joining;
 use crate::client::{Call, Job, Responder, Trace};
 use crate::context::Context;
 use crate::exec::{Work, Write};
-use crate::platform::clock;
-use crate::platform::clock::Instant;
-use crate::sqlite::{Error, Limits, sys};
+use crate::platform::clock::{self, Instant};
+use crate::sqlite::Limits;
 use crate::tuning::{GROUP_LIMIT, GROUP_OPEN_FOR};
 use crate::wire::reply::Reply;
 
@@ -183,7 +182,9 @@ impl Writer {
             // Alone, it would have failed at its commit.
             Ok(_) => !connection.has_deferred_violations(),
             // What is left of a failed statement's changes can depend on the transaction.
-            Err(error) => !has_changed_rows && is_own_fault(error) && connection.in_transaction(),
+            Err(error) => {
+                !has_changed_rows && error.is_statements_fault() && connection.in_transaction()
+            }
         };
         if !is_as_alone || may_have_buffered && self.flush_virtual_tables().is_err() {
             return None;
@@ -204,15 +205,4 @@ enum GroupFailure {
     Member(usize),
     /// The commit of this many jobs failed.
     Commit(usize),
-}
-
-/// Whether the statement is to blame, rather than its company or the machine.
-fn is_own_fault(error: &Error) -> bool {
-    error.kind == crate::sqlite::ErrorKind::Argument
-        || [
-            sys::SQLITE_CONSTRAINT,
-            sys::SQLITE_ERROR,
-            sys::SQLITE_MISMATCH,
-        ]
-        .contains(&error.code())
 }

@@ -7,12 +7,10 @@ use super::Writer;
 use super::group::groupable_call;
 use crate::client::{Call, Job, next_trace_id};
 use crate::exec::{Form, Work};
-use crate::platform::clock;
-use crate::platform::clock::Instant;
+use crate::platform::clock::{self, Instant};
 use crate::sql::kind::Kind;
 use crate::tuning::JOINED_ROWS;
-use crate::wire::bytes::Decoder;
-use crate::wire::parameters::{self, Arguments};
+use crate::wire::parameters::Arguments;
 use crate::wire::reply::{Data, Reply, Written};
 
 pub enum Joining {
@@ -52,15 +50,10 @@ impl Writer {
             recorder.set_cause(next_trace_id());
             recorder.new_rowids = Some(Vec::with_capacity(JOINED_ROWS));
         }
-        let outcome = form.insert(
-            &mut self.runner,
-            &mut Arguments::new(),
-            |names, arguments| {
-                calls.next().is_some_and(|call| {
-                    parameters::read(&mut Decoder::new(&call.parameters), names, arguments).is_ok()
-                })
-            },
-        );
+        let arguments = &mut Arguments::new();
+        let outcome = form.insert(&mut self.runner, arguments, |signature, arguments| {
+            (calls.next()).is_some_and(|call| signature.read(&call.parameters, arguments).is_ok())
+        });
         // None, for a table WITHOUT ROWID.
         let rowids = self.hooks.observer().new_rowids.take().unwrap_or_default();
         match outcome {

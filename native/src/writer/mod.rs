@@ -107,17 +107,10 @@ impl Writer {
         outcome
     }
 
-    fn run_write(
-        &mut self,
-        context: &Context,
-        Job {
-            mut responder,
-            work,
-        }: Job<Write>,
-    ) {
-        if !responder.start() {
+    fn run_write(&mut self, context: &Context, job: Job<Write>) {
+        let Some((responder, work)) = job.start() else {
             return;
-        }
+        };
         if let Err(error) = self.admit(&responder, &work) {
             return responder.fail(&error);
         }
@@ -162,17 +155,10 @@ impl Writer {
         }
     }
 
-    fn read_in_transaction(
-        &mut self,
-        context: &Context,
-        Job {
-            mut responder,
-            work,
-        }: Job<Read>,
-    ) {
-        if !responder.start() {
+    fn read_in_transaction(&mut self, context: &Context, job: Job<Read>) {
+        let Some((responder, work)) = job.start() else {
             return;
-        }
+        };
         let only_tidies = matches!(work, Read::CloseCursor { .. });
         if let Err(error) = self.admit_to_transaction(&responder, only_tidies) {
             return responder.fail(&error);

@@ -7,8 +7,8 @@ use crate::client::{Responder, Span};
 use crate::context::Context;
 use crate::platform::clock;
 use crate::sql::kind::{Kind, Pragma, Step, classify};
-use crate::sql::tokens::{Class, first_statement, tokens};
-use crate::sql::{at_line, full_text, refuse_nul};
+use crate::sql::tokens::{Class, tokens};
+use crate::sql::{at_line, full_text, refuse_nul, statements};
 use crate::sqlite::catalog::quote;
 use crate::sqlite::{Error, Result, sys};
 use crate::wire::bytes::malformed;
@@ -75,10 +75,7 @@ impl Writer {
         script: &str,
         progress: &mut Progress,
     ) -> Result<()> {
-        let mut position = 0;
-        while let Some((skipped, statement)) = first_statement(&script[position..]) {
-            let start = position + skipped;
-            position = start + statement.len();
+        for (start, statement) in statements(script) {
             let outcome = self.with_write(context, responder.limits(), |writer| {
                 if writer.runner.watchdog.should_stop() {
                     return Err(Error::cancelled());

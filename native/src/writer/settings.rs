@@ -56,8 +56,7 @@ impl Writer {
         let is_news = context.overrides.set(&subject, Some(sql));
         self.needs_replanning |= is_news && !ABOUT_WRITING_OR_SPEED.contains(&&*name);
         self.runner.take_over_pragma(sql)?;
-        self.checkpoints
-            .set_interval(self.runner.checkpoint_interval()?);
+        self.checkpoints.interval = self.runner.checkpoint_interval()?;
         Ok(())
     }
 
@@ -96,8 +95,7 @@ impl Writer {
     /// Makes a new writer like the one before it.
     pub(super) fn apply_overrides(&mut self, context: &Context) -> Result<()> {
         context.overrides.apply(&self.runner)?;
-        self.checkpoints
-            .set_interval(self.runner.checkpoint_interval()?);
+        self.checkpoints.interval = self.runner.checkpoint_interval()?;
         self.had_foreign_keys = self.runner.connection.has_foreign_keys();
         self.note_attachments(context)?;
         self.versions = self.runner.connection.versions();

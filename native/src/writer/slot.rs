@@ -5,17 +5,17 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::Writer;
 use super::group::Grouping;
-use super::require_writable;
+use super::{Writer, require_writable};
 use crate::client::{Client, Job, Responder};
 use crate::context::Context;
-use crate::exec::{Names, Replacement, Runner, Work};
+use crate::exec::{Names, Runner, Work};
 use crate::files::Settings;
 use crate::files::rekey::rekey;
-use crate::reader::{LoneRead, borrow_writer, on_writer};
+use crate::reader::{LoneRead, Unfinished, on_writer};
 use crate::sqlite::{Error, Key, Limits, Result, sys};
 use crate::subscriptions::News;
+use crate::tuning::BORROW_LIMIT;
 use crate::wire::reply::Reply;
 
 pub enum WriterTask {
@@ -71,16 +71,17 @@ impl WriterSlot {
     }
 
     /// Returns a read that has to go on on a reader.
-    pub fn perform(&mut self, context: &Context, task: WriterTask) -> Option<LoneRead> {
+    pub fn perform(&mut self, context: &Context, task: WriterTask) -> Option<Unfinished> {
         match task {
             WriterTask::Jobs => self.run_jobs(context),
             WriterTask::Abandon => self.writer.as_mut()?.abandon(context),
             WriterTask::Checkpoint => self.writer.as_mut()?.checkpoint_if_due(context),
             WriterTask::Borrow(read) => {
-                return borrow_writer(context, &mut self.writer.as_mut()?.runner, read);
+                let runner = &mut self.writer.as_mut()?.runner;
+                return on_writer(context, runner, read, Some(BORROW_LIMIT));
             }
             WriterTask::WriterOnly(read) => match self.open(context, Duration::ZERO) {
-                Ok(writer) => return on_writer(context, &mut writer.runner, read),
+                Ok(writer) => return on_writer(context, &mut writer.runner, read, None),
                 Err(error) => read.fail(context, error),
             },
         }
@@ -104,11 +105,7 @@ impl WriterSlot {
     }
 
     fn run_first_job(&mut self, context: &Context) {
-        let Some(Job {
-            mut responder,
-            work,
-        }) = self.jobs.pop_front()
-        else {
+        let Some(Job { responder, work }) = self.jobs.pop_front() else {
             return;
         };
         let busy_timeout = responder.client.options().busy_timeout;
@@ -121,17 +118,18 @@ impl WriterSlot {
                 Ok(writer) => writer.read_in_transaction(context, Job { responder, work }),
                 Err(error) => responder.fail(&error),
             },
-            Work::Replace(Replacement::Adopt(runner)) => {
+            Work::Adopt(runner) => {
                 if let Some(mut old) = self.writer.take() {
                     old.take_last_look(context, responder.limits());
                 }
                 responder.finish(self.install(context, *runner).map(|()| context.opened()));
             }
-            Work::Replace(Replacement::Rekey(key)) if responder.start() => {
-                let outcome = self.rekey(context, &responder, key);
-                responder.finish(outcome.map(|()| Reply::done()));
+            Work::Rekey(work) => {
+                if let Some((responder, key)) = (Job { responder, work }).start() {
+                    let outcome = self.rekey(context, &responder, key);
+                    responder.finish(outcome.map(|()| Reply::done()));
+                }
             }
-            Work::Replace(Replacement::Rekey(_)) => {}
         }
     }
 
@@ -168,14 +166,11 @@ impl WriterSlot {
     fn open(&mut self, context: &Context, busy_timeout: Duration) -> Result<&mut Writer> {
         if self.writer.is_none() {
             let mut settings = Settings::clone(&context.current_settings());
-            let runner = settings.connect_first(
-                &Limits {
-                    busy_timeout,
-                    ..Limits::default()
-                },
-                0,
-            )?;
-            self.install(context, runner)?;
+            let limits = Limits {
+                busy_timeout,
+                ..Limits::default()
+            };
+            self.install(context, settings.connect_first(&limits, 0)?)?;
         }
         Ok(self.writer.as_mut().expect("it was just opened"))
     }

@@ -83,20 +83,15 @@ impl Writer {
     fn begin_session(&mut self, responder: &Responder, is_migration: bool) -> Result<()> {
         // The setting cannot change inside a transaction.
         let must_restore_foreign_keys = is_migration && self.runner.connection.has_foreign_keys();
-        let (client, key) = (responder.client.clone(), responder.session_id());
         self.transaction = Some(Transaction {
-            client,
-            key,
+            client: responder.client.clone(),
+            key: responder.session_id(),
             failure: None,
             savepoints: Vec::new(),
             must_restore_foreign_keys,
         });
-        let begun = if is_migration {
-            self.set_foreign_keys(false)
-        } else {
-            Ok(())
-        }
-        .and_then(|()| self.begin());
+        let keys_off = is_migration.then(|| self.set_foreign_keys(false));
+        let begun = keys_off.transpose().and_then(|_| self.begin());
         begun.or_else(|error| self.end_session(false).and(Err(error)))
     }
 
@@ -232,11 +227,7 @@ impl Writer {
 
     /// Sees what a write's error means for its transaction.
     pub(super) fn note_failure(&mut self, responder: &Responder, error: Error) -> Error {
-        let error = if self.runner.watchdog.stopped().is_some() {
-            Error::cancelled()
-        } else {
-            error
-        };
+        let error = self.runner.unless_stopped(error);
         // An interrupt that comes just as a statement ends leaves its changes in place.
         let is_over =
             error.kind == ErrorKind::Cancelled || !self.runner.connection.in_transaction();

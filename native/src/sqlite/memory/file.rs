@@ -7,7 +7,7 @@ use std::sync::atomic::AtomicU64;
 use crate::platform::sync::{Mutex, RwLock};
 
 /// The eight locks of the WAL index, then the lock on the file itself.
-const LOCK_COUNT: usize = 9;
+pub const LOCK_COUNT: usize = 9;
 pub const FILE_LOCK: Range<usize> = 8..9;
 
 #[derive(Default)]
@@ -94,9 +94,5 @@ impl File {
             locks[slot].count -= u32::from(held.0 >> slot & 1);
             held.0 &= !(1 << slot);
         }
-    }
-
-    pub fn unlock_all(&self, held: &mut Held) {
-        self.unlock(held, 0..LOCK_COUNT);
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{Ordering, fence};
 use std::{ptr, slice};
 
-use super::file::{FILE_LOCK, File, Held};
+use super::file::{FILE_LOCK, File, Held, LOCK_COUNT};
 use crate::sqlite::sys::{self, SQLITE_BUSY, SQLITE_OK, sqlite3_file};
 
 #[repr(C)]
@@ -61,7 +61,7 @@ fn position(offset: i64) -> usize {
 unsafe extern "C" fn close(file: *mut sqlite3_file) -> c_int {
     // SAFETY: SQLite closes a handle once, and does not use it afterwards.
     let mut handle = unsafe { file.cast::<Handle>().read() };
-    handle.file.unlock_all(&mut handle.held);
+    handle.file.unlock(&mut handle.held, 0..LOCK_COUNT);
     SQLITE_OK
 }
 

@@ -15,6 +15,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, LazyLock};
 
 use self::file::File;
+use self::methods::Handle;
 use super::spill::has_temporary_folder;
 use super::{Error, Result, sys};
 use crate::platform::sync::Mutex;
@@ -74,6 +75,14 @@ struct Vfs {
     system: *mut sys::sqlite3_vfs,
 }
 
+/// Passes a call on our VFS to the system's.
+macro_rules! pass_on {
+    ($vfs:ident.$method:ident($($argument:ident),*)) => {{
+        let system = (*$vfs.cast::<Vfs>()).system;
+        (*system).$method.map_or(sys::SQLITE_MISUSE, |call| call(system, $($argument),*))
+    }};
+}
+
 fn register() -> c_int {
     // SAFETY: registered VFSs live for the whole process, as the leaked one does.
     unsafe {
@@ -89,9 +98,7 @@ fn register() -> c_int {
             system = sys::sqlite3_vfs_find((*system).zName.add(CIPHER_PREFIX.len()));
         }
         let base = sys::sqlite3_vfs {
-            szOsFile: (*system)
-                .szOsFile
-                .max(size_of::<methods::Handle>() as c_int),
+            szOsFile: (*system).szOsFile.max(size_of::<Handle>() as c_int),
             pNext: ptr::null_mut(),
             zName: c"livelite-memory".as_ptr(),
             xOpen: Some(open),
@@ -125,20 +132,12 @@ unsafe extern "C" fn open(
 ) -> c_int {
     // SAFETY: SQLite passes our VFS, and `szOsFile` bytes for the handle.
     unsafe {
-        let system = (*vfs.cast::<Vfs>()).system;
         let file = match memory_name(name) {
             Some(key) => FILES.lock().entry(key.to_vec()).or_default().clone(),
             None if name.is_null() && !has_temporary_folder() => Arc::default(),
-            None => {
-                let open = (*system).xOpen;
-                return open.map_or(sys::SQLITE_MISUSE, |f| {
-                    f(system, name, handle, flags, granted)
-                });
-            }
+            None => return pass_on!(vfs.xOpen(name, handle, flags, granted)),
         };
-        handle
-            .cast::<methods::Handle>()
-            .write(methods::Handle::new(file));
+        handle.cast::<Handle>().write(Handle::new(file));
         if !granted.is_null() {
             *granted = flags;
         }
@@ -149,11 +148,8 @@ unsafe extern "C" fn open(
 unsafe extern "C" fn delete(vfs: *mut sys::sqlite3_vfs, name: *const c_char, sync: c_int) -> c_int {
     // SAFETY: SQLite passes our VFS and a name.
     unsafe {
-        let system = (*vfs.cast::<Vfs>()).system;
         let Some(key) = memory_name(name) else {
-            return (*system)
-                .xDelete
-                .map_or(sys::SQLITE_MISUSE, |f| f(system, name, sync));
+            return pass_on!(vfs.xDelete(name, sync));
         };
         FILES.lock().remove(key);
     }
@@ -168,11 +164,8 @@ unsafe extern "C" fn access(
 ) -> c_int {
     // SAFETY: SQLite passes our VFS, a name and a writable output.
     unsafe {
-        let system = (*vfs.cast::<Vfs>()).system;
         let Some(key) = memory_name(name) else {
-            return (*system)
-                .xAccess
-                .map_or(sys::SQLITE_MISUSE, |f| f(system, name, flags, out));
+            return pass_on!(vfs.xAccess(name, flags, out));
         };
         *out = FILES.lock().contains_key(key).into();
     }
@@ -187,15 +180,12 @@ unsafe extern "C" fn full_path(
 ) -> c_int {
     // SAFETY: SQLite passes our VFS, a name and `room` writable bytes.
     unsafe {
-        let system = (*vfs.cast::<Vfs>()).system;
         match memory_name(name) {
             Some(key) if key.len() < room as usize => {
                 ptr::copy_nonoverlapping(name, out, key.len() + 1);
                 sys::SQLITE_OK
             }
-            _ => (*system)
-                .xFullPathname
-                .map_or(sys::SQLITE_MISUSE, |f| f(system, name, room, out)),
+            _ => pass_on!(vfs.xFullPathname(name, room, out)),
         }
     }
 }
