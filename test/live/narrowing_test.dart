@@ -10,6 +10,7 @@ const _schema = '''
   CREATE TABLE person(id INTEGER PRIMARY KEY, team, name);
   CREATE TABLE keyed(v, k TEXT PRIMARY KEY) WITHOUT ROWID;
   CREATE VIEW titles AS SELECT title FROM task;
+  CREATE VIEW owned(who, title) AS SELECT owner, title FROM task;
   INSERT INTO task VALUES (10, 1, 'a', 0), (20, 2, 'b', 0), (30, NULL, 'c', 0);
   INSERT INTO person VALUES (1, 'red', 'p'), (2, 'blue', 'q');
   INSERT INTO keyed VALUES (0, 'a'), (0, 'b')''';
@@ -83,6 +84,19 @@ void main() {
       ('$titles owner = ? ORDER BY title DESC LIMIT ?', [1, 5]),
       ('SELECT count(*), max(title) FROM task WHERE owner = ?', [1]),
       ('SELECT DISTINCT title FROM task WHERE owner = 1 GROUP BY title', []),
+      ('$titles owner = ? OR id = ?', [1, 3]),
+      ('$titles owner < ?', [2]),
+      ('$titles (owner, id) < (?, ?)', [2, 20]),
+      ('SELECT * FROM (SELECT owner, title FROM task) WHERE owner = ?', [1]),
+      ('SELECT title FROM owned WHERE who = ?', [1]),
+      ('WITH t AS ($titles owner = ? LIMIT 9) SELECT * FROM t', [1]),
+      ('$titles owner = ? UNION $titles id = ?', [1, 3]),
+      ('SELECT ($titles owner = p.id) FROM person p WHERE p.id = ?', [1]),
+      ('$titles id IN (SELECT id FROM task WHERE owner = ?) AND id < 20', [1]),
+      (
+        'SELECT b.title FROM task a JOIN task b USING (owner) WHERE owner = ?',
+        [1],
+      ),
       ('SELECT T.title FROM main."TASK" AS t WHERE t.[Owner] = 1', []),
     ]) {
       _testNarrowed(sql, parameters: parameters);
@@ -90,6 +104,16 @@ void main() {
     _testNarrowed(
       '$titles owner IS NULL',
       follows: ['UPDATE task SET owner = NULL WHERE id = 10'],
+    );
+    for (final term in ['owner IS NOT NULL', 'owner', 'owner IS TRUE']) {
+      _testNarrowed(
+        '$titles $term',
+        ignores: ["UPDATE task SET title = 'x' WHERE id = 30"],
+      );
+    }
+    _testNarrowed(
+      '$titles NOT owner',
+      follows: ['UPDATE task SET owner = 0 WHERE id = 10'],
     );
     _testNarrowed(
       '$titles id > 20',
@@ -169,6 +193,38 @@ void main() {
     expect(runs, 2);
   });
 
+  test('a commit of 100,000 rows re-runs only the streams it concerns', () async {
+    final db = await openTemp(schema: _schema);
+    final streams = await Future.wait([
+      for (var owner = 0; owner < 100; owner++)
+        db.follow('SELECT count(*) FROM task WHERE owner = ?', [owner]),
+    ]);
+    final runs = await db.runsCausedBy(() async {
+      await db.execute(
+        'WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n LIMIT 100000) '
+        'INSERT INTO task(owner) SELECT iif(i < 100000, 7, 8) FROM n',
+      );
+      await streams[7].reaches([99999]);
+      await streams[8].reaches([1]);
+    });
+    expect(runs, 2);
+  });
+
+  test('a full-text query ignores content that it does not read', () async {
+    final db = await openTemp(
+      schema:
+          '$_schema; CREATE VIRTUAL TABLE f USING fts5(title, content = task); '
+          "INSERT INTO f(f) VALUES ('rebuild')",
+    );
+    final found = await db.follow("SELECT title FROM f('a')");
+    expect(
+      await db.runsCausedBy(() => db.execute('UPDATE task SET note = 1')),
+      0,
+    );
+    await db.execute("UPDATE task SET title = 'x'");
+    await found.reaches(['x']);
+  });
+
   group('matches as SQLite does', () {
     final values = [
       null, 0, -0.0, 1, 1.0, 1.5, '1', '1.0', ' 1', '1e0', '1.5', //
@@ -202,6 +258,8 @@ void main() {
             'v COLLATE BINARY = ?',
             'rowid = ?',
             'rowid <= ?',
+            'v < ?',
+            'v >= ? COLLATE NOCASE',
           ])
             for (final value in values)
               (

@@ -109,6 +109,19 @@ void main() {
       'SELECT * FROM (SELECT k FROM x LIMIT 1) WHERE k = 2',
       'DELETE FROM x WHERE k = 1',
     ),
+    for (final inner in [
+      'SELECT k, count(*) OVER () FROM x',
+      'SELECT max(k) AS k, count(*) FROM x',
+      'SELECT k, (SELECT min(x.v)) FROM x',
+      "SELECT k, min(v) FROM x GROUP BY v > ''",
+    ])
+      ('SELECT * FROM ($inner) WHERE k = 2', 'DELETE FROM x WHERE k = 1'),
+    (
+      'SELECT (SELECT count(*) FROM x b WHERE b.k = a.k OR b.v = \'b\') '
+          'FROM x a WHERE k = 1',
+      'DELETE FROM x WHERE k = 2',
+    ),
+    ('SELECT v FROM x WHERE (k, v) < (2, \'c\')', 'DELETE FROM x WHERE k = 2'),
     (
       'SELECT count(*) FROM x, of_view WHERE x.k = 2',
       'DELETE FROM x WHERE k = 1',

@@ -11,8 +11,8 @@ pub type Root = (usize, i64);
 #[derive(Default)]
 pub struct Program {
     pub trees: BTreeMap<Root, TreeUse>,
-    /// Addresses, which mean something only on the connection that gave them.
-    pub virtual_tables: BTreeSet<String>,
+    /// By their addresses, which mean something only on the connection that gave them.
+    pub virtual_tables: BTreeMap<String, VirtualUse>,
     pub aggregates: bool,
     /// Calls a function that reads tables by itself.
     pub has_hidden_reads: bool,
@@ -24,6 +24,15 @@ pub struct TreeUse {
     pub fields: BTreeSet<usize>,
     /// False if its entries are only counted.
     pub is_scanned: bool,
+    /// The cursors that are opened on it, other than for one branch of an OR.
+    pub cursors: BTreeSet<i64>,
+}
+
+#[derive(Default)]
+pub struct VirtualUse {
+    pub columns: BTreeSet<usize>,
+    /// The bits of every `idxNum` by which its module is asked to search.
+    pub plan_bits: i64,
 }
 
 #[derive(Default)]
@@ -31,28 +40,42 @@ struct Cursor {
     roots: Vec<Root>,
     fields: BTreeSet<usize>,
     is_counted: bool,
+    addresses: Vec<String>,
+    plan_bits: i64,
 }
 
 impl Program {
     pub fn explain(connection: &Connection, sql: &str) -> Result<Self> {
         let mut program = Self::default();
         let mut cursors = BTreeMap::<i64, Cursor>::new();
+        let mut integers = BTreeMap::new();
         connection.query(&format!("EXPLAIN {sql}"), &[], |row| {
             let [p1, p2, p3] = [2, 3, 4].map(|at| row.get(at).integer().unwrap_or(0));
             let p4 = row.get(5).lossy_text();
             match &*row.get(1).lossy_text() {
-                "OpenRead" | "ReopenIdx" => {
-                    cursors.entry(p1).or_default().roots.push((p3 as usize, p2));
+                opcode @ ("OpenRead" | "ReopenIdx") => {
+                    let root = (p3 as usize, p2);
+                    cursors.entry(p1).or_default().roots.push(root);
+                    let tree = program.trees.entry(root).or_default();
+                    tree.cursors.extend((opcode == "OpenRead").then_some(p1));
                 }
-                "Column" | "Offset" => {
+                "Column" | "Offset" | "VColumn" => {
                     cursors.entry(p1).or_default().fields.insert(p2 as usize);
                 }
                 "IsType" if p1 >= 0 => {
                     cursors.entry(p1).or_default().fields.insert(p3 as usize);
                 }
                 "Count" => cursors.entry(p1).or_default().is_counted = true,
-                "VOpen" => {
-                    program.virtual_tables.insert(p4.into_owned());
+                "VOpen" => cursors
+                    .entry(p1)
+                    .or_default()
+                    .addresses
+                    .push(p4.into_owned()),
+                "Integer" => {
+                    integers.insert(p2, p1);
+                }
+                "VFilter" => {
+                    cursors.entry(p1).or_default().plan_bits |= integers.get(&p3).unwrap_or(&!0);
                 }
                 "AggStep" => program.aggregates = true,
                 "Function" if p4.starts_with("rtreecheck(") => program.has_hidden_reads = true,
@@ -60,6 +83,11 @@ impl Program {
             }
         })?;
         for cursor in cursors.into_values() {
+            for address in cursor.addresses {
+                let table = program.virtual_tables.entry(address).or_default();
+                table.columns.extend(&cursor.fields);
+                table.plan_bits |= cursor.plan_bits;
+            }
             for root in cursor.roots {
                 let tree = program.trees.entry(root).or_default();
                 tree.fields.extend(&cursor.fields);

@@ -3,10 +3,12 @@ use std::sync::Arc;
 use super::columns::Columns;
 use super::interest::{Interest, TableInterest, table_key};
 use super::key::{Probe, ValueHash};
-use super::watch::TableWatch;
+use super::rank::{Rank, Span};
+use super::summary::Summary;
+use super::watch::{TableWatch, Values};
 use crate::sqlite::{Operation, PreUpdate, Value};
 
-/// A table with more row versions than this is tracked by column only.
+/// A table's further row versions are only summed up.
 pub(super) const MAX_ROW_VERSIONS: usize = 4096;
 
 /// What one transaction has changed.
@@ -32,26 +34,26 @@ pub(super) struct TableChanges {
     /// The statements that added to `changed`, each with what it added.
     causes: Vec<(Columns, u64)>,
     pub first_cause: u64,
-    /// Whether `versions` holds every changed row.
+    /// Whether `versions` and `summary` hold every changed row between them.
     pub knows_rows: bool,
     versions: Vec<Version>,
-    /// For each version, one key per probe of `interest`.
+    /// For each version, one per keyed probe of `interest`, and one per ranked probe.
     keys: Vec<ValueHash>,
+    ranks: Vec<Rank>,
+    pub summary: Option<Summary>,
 }
 
 #[derive(Clone, Copy)]
 struct Version {
     changed: Columns,
-    rowid: i64,
     cause: u64,
 }
 
 /// A row as it was before a change, or as it is after.
 pub(super) struct RowVersion<'a> {
     pub changed: Columns,
-    probes: &'a [Probe],
     pub keys: &'a [ValueHash],
-    pub rowid: i64,
+    pub ranks: &'a [Rank],
     pub cause: u64,
 }
 
@@ -89,6 +91,9 @@ impl ChangeSet {
 
     /// Drops the tables first touched after `mark`. Undone changes to other tables still count.
     pub fn forget_tables_since(&mut self, mark: usize) {
+        for table in self.tables[..self.count].iter_mut().skip(mark) {
+            table.summary = None;
+        }
         self.count = self.count.min(mark);
     }
 
@@ -97,7 +102,7 @@ impl ChangeSet {
     }
 
     pub fn clear(&mut self) {
-        self.count = 0;
+        self.forget_tables_since(0);
     }
 
     pub(super) fn tables(&self) -> &[TableChanges] {
@@ -144,12 +149,13 @@ impl TableChanges {
         self.key.clear();
         self.key.extend(table_key(schema, name));
         self.interest = interest.tables.get(&self.key[..]).cloned();
-        self.knows_rows = self.interest.as_ref().is_some_and(|at| at.wants_rows);
+        self.knows_rows = self.interest.as_ref().is_some_and(|at| at.wants_rows());
         self.changed = Columns::NONE;
         self.first_cause = cause;
         self.causes.clear();
         self.versions.clear();
         self.keys.clear();
+        self.ranks.clear();
         if self.interest.is_none() {
             self.widen(Columns::ALL, cause);
         }
@@ -174,46 +180,47 @@ impl TableChanges {
         };
         self.widen(changed, cause);
         if self.knows_rows && changed != Columns::NONE {
-            let version = |rowid| Version {
-                changed,
-                rowid,
-                cause,
-            };
-            let keeps_keys = keeps_rowid && !changed.intersects(self.probed_columns());
+            let version = Version { changed, cause };
+            let probed = |at: &Arc<TableInterest>| changed.intersects(at.probed_columns());
+            let keeps_keys = keeps_rowid && !self.interest.as_ref().is_some_and(probed);
             self.knows_rows = operation != Operation::BlobWrite
                 && (operation == Operation::Insert
-                    || self.capture(version(update.old_rowid), |at| update.old_value(at)))
+                    || self
+                        .capture(version, update.old_rowid, |at| update.old_value(at))
+                        .is_some())
                 && (operation == Operation::Delete
                     || keeps_keys
-                    || self.capture(version(update.new_rowid), |at| update.new_value(at)));
+                    || self
+                        .capture(version, update.new_rowid, |at| update.new_value(at))
+                        .is_some());
         }
     }
 
-    fn probed_columns(&self) -> Columns {
-        let columns = probes(&self.interest)
-            .iter()
-            .filter_map(|probe| match probe {
-                Probe::Column(column, _) => Some(*column),
-                Probe::Rowid => None,
-            });
-        columns.collect()
-    }
-
-    /// False if the version could not be kept.
-    fn capture<'a>(&mut self, version: Version, read: impl Fn(usize) -> Option<Value<'a>>) -> bool {
-        if self.versions.len() == MAX_ROW_VERSIONS {
-            return false;
+    /// `None` if the version could not be read.
+    fn capture<'a>(
+        &mut self,
+        version: Version,
+        rowid: i64,
+        read: impl Fn(usize) -> Option<Value<'a>>,
+    ) -> Option<()> {
+        let interest = self.interest.as_deref()?;
+        let read = |probe: Probe| probe.column().map_or(Some(Value::Integer(rowid)), &read);
+        let (keys, ranks) = (self.keys.len(), self.ranks.len());
+        for &probe in &interest.keyed {
+            self.keys.push(probe.key(read(probe)?));
         }
-        for &probe in probes(&self.interest) {
-            let value = match probe {
-                Probe::Rowid => Some(Value::Integer(version.rowid)),
-                Probe::Column(column, _) => read(column),
-            };
-            let Some(value) = value else { return false };
-            self.keys.push(probe.key(value));
+        for &probe in &interest.ranked {
+            self.ranks.push(Rank::of(probe, read(probe)?));
         }
-        self.versions.push(version);
-        true
+        if self.versions.len() < MAX_ROW_VERSIONS {
+            self.versions.push(version);
+        } else {
+            let summary = self.summary.get_or_insert_with(|| Summary::new(interest));
+            summary.add(version.changed, &self.keys[keys..], &self.ranks[ranks..]);
+            self.keys.truncate(keys);
+            self.ranks.truncate(ranks);
+        }
+        Some(())
     }
 
     /// The first statement that changed one of `columns`.
@@ -223,31 +230,25 @@ impl TableChanges {
     }
 
     pub fn row_versions(&self) -> impl ExactSizeIterator<Item = RowVersion<'_>> {
-        let probes = probes(&self.interest);
+        let interest = self.interest.as_deref();
+        let (keys, ranks) = interest.map_or((0, 0), |at| (at.keyed.len(), at.ranked.len()));
         let versions = self.versions.iter().enumerate();
         versions.map(move |(at, version)| RowVersion {
             changed: version.changed,
-            probes,
-            keys: &self.keys[at * probes.len()..][..probes.len()],
-            rowid: version.rowid,
+            keys: &self.keys[at * keys..][..keys],
+            ranks: &self.ranks[at * ranks..][..ranks],
             cause: version.cause,
         })
     }
 }
 
 impl RowVersion<'_> {
-    pub fn matters_to(&self, watch: &TableWatch) -> bool {
-        self.changed.intersects(watch.columns)
-            && watch.rowids.contains(&self.rowid)
-            && watch.terms.iter().all(|term| {
-                let captured = self.probes.iter().position(|&probe| probe == term.probe);
-                captured.is_none_or(|at| term.keys.binary_search(&self.keys[at]).is_ok())
-            })
+    pub fn matters_to(&self, watch: &TableWatch, interest: &TableInterest) -> bool {
+        watch.matches(self.changed, interest, |values, at| match values {
+            Values::Keys(keys) => keys.binary_search(&self.keys[at]).is_ok(),
+            Values::Spans(_) => values.meets(Span::at(self.ranks[at])),
+        })
     }
-}
-
-fn probes(interest: &Option<Arc<TableInterest>>) -> &[Probe] {
-    interest.as_ref().map_or(&[], |interest| &interest.probes)
 }
 
 /// Those of `columns` that an update changes, in type or in any bit.

@@ -9,9 +9,10 @@ use super::columns::Columns;
 use super::interest::{Interest, TableInterest, TableKey};
 use super::key::{Probe, ValueHash};
 use super::ranges::Ranges;
-use super::watch::{TableWatch, Term, Watch};
+use super::rank::Rank;
+use super::watch::{TableWatch, Term, Values, Watch};
 
-/// A term whose keys already lead to this many queries tells few of them apart.
+/// A term whose values already lead to this many queries tells few of them apart.
 const CROWDED: usize = 32;
 
 /// The watches of all live queries.
@@ -24,26 +25,21 @@ pub struct Index {
     interest: Option<Arc<Interest>>,
 }
 
-/// The watches on one table. Each is filed in one way, and checked in full when found.
+/// The watches on one table. Each clause is filed under one of its terms, and
+/// its watch is checked in full when found.
 #[derive(Default)]
 struct TableIndex {
-    watches: HashMap<u64, (TableWatch, Filing)>,
+    watches: HashMap<u64, TableWatch>,
     by_key: BTreeSet<(ValueHash, u64)>,
-    by_rowid: Ranges,
+    by_rank: BTreeMap<Probe, Ranges>,
     by_columns: HashMap<Columns, HashSet<u64>>,
     /// How many watches read each set of columns, and how many terms use each probe.
     column_uses: BTreeMap<Columns, usize>,
-    probe_uses: BTreeMap<Probe, usize>,
+    keyed_uses: BTreeMap<Probe, usize>,
+    ranked_uses: BTreeMap<Probe, usize>,
+    /// Of the watches that have clauses.
     filtered_count: usize,
-    ranged_count: usize,
     interest: Option<Arc<TableInterest>>,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Filing {
-    Term(usize),
-    Range,
-    Columns,
 }
 
 impl Index {
@@ -107,72 +103,99 @@ impl Index {
 }
 
 impl TableIndex {
-    fn insert(&mut self, id: u64, watch: TableWatch) {
-        let filing = self.choose_filing(&watch);
-        match filing {
-            Filing::Term(at) => {
-                let keys = watch.terms[at].keys.iter();
-                self.by_key.extend(keys.map(|&key| (key, id)));
-            }
-            Filing::Range => self.by_rowid.insert(&watch.rowids, id),
-            Filing::Columns => {
-                self.by_columns.entry(watch.columns).or_default().insert(id);
+    fn insert(&mut self, id: u64, mut watch: TableWatch) {
+        for clause in &mut watch.clauses {
+            clause.terms.swap(0, self.least_crowded(&clause.terms));
+            let Term { probe, values } = &clause.terms[0];
+            match values {
+                Values::Keys(keys) => self.by_key.extend(keys.iter().map(|&key| (key, id))),
+                Values::Spans(spans) => {
+                    let ranges = self.by_rank.entry(*probe).or_default();
+                    spans.iter().for_each(|&span| ranges.insert(span, id));
+                }
             }
         }
-        self.count_uses(&watch, filing, 1);
-        self.watches.insert(id, (watch, filing));
+        if watch.wide_columns != Columns::NONE {
+            self.by_columns
+                .entry(watch.wide_columns)
+                .or_default()
+                .insert(id);
+        }
+        self.count_uses(&watch, 1);
+        self.watches.insert(id, watch);
     }
 
     fn remove(&mut self, id: u64) {
-        let Some((watch, filing)) = self.watches.remove(&id) else {
+        let Some(watch) = self.watches.remove(&id) else {
             return;
         };
-        match filing {
-            Filing::Term(at) => {
-                for &key in &watch.terms[at].keys {
-                    self.by_key.remove(&(key, id));
+        for clause in &watch.clauses {
+            let Term { probe, values } = &clause.terms[0];
+            match values {
+                Values::Keys(keys) => {
+                    for &key in keys {
+                        self.by_key.remove(&(key, id));
+                    }
                 }
-            }
-            Filing::Range => self.by_rowid.remove(&watch.rowids, id),
-            Filing::Columns => {
-                let ids = self.by_columns.entry(watch.columns).or_default();
-                ids.remove(&id);
-                if ids.is_empty() {
-                    self.by_columns.remove(&watch.columns);
+                Values::Spans(spans) => {
+                    let ranges = self.by_rank.entry(*probe).or_default();
+                    spans.iter().for_each(|&span| ranges.remove(span, id));
+                    if ranges.is_empty() {
+                        self.by_rank.remove(probe);
+                    }
                 }
             }
         }
-        self.count_uses(&watch, filing, -1);
+        if let Some(ids) = self.by_columns.get_mut(&watch.wide_columns) {
+            ids.remove(&id);
+            if ids.is_empty() {
+                self.by_columns.remove(&watch.wide_columns);
+            }
+        }
+        self.count_uses(&watch, -1);
     }
 
     /// In `done = 0 AND owner = ?`, it is the owner that keeps a look-up short.
-    fn choose_filing(&self, watch: &TableWatch) -> Filing {
-        let crowd = |term: &Term| {
-            let keys = term.keys.iter().take(CROWDED);
-            keys.flat_map(|&key| self.with_key(key))
-                .take(CROWDED)
-                .count()
-        };
-        match watch.terms.iter().map(crowd).zip(0..).min() {
-            Some((crowd, at)) if crowd < CROWDED || !watch.has_range() => Filing::Term(at),
-            _ if watch.has_range() => Filing::Range,
-            _ => Filing::Columns,
+    fn least_crowded(&self, terms: &[Term]) -> usize {
+        if terms.len() == 1 {
+            return 0;
         }
+        let crowd = |term: &Term| match &term.values {
+            Values::Keys(keys) => {
+                let keys = keys.iter().take(CROWDED);
+                let crowd = keys
+                    .flat_map(|&key| self.with_key(key))
+                    .take(CROWDED)
+                    .count();
+                (crowd == CROWDED, crowd)
+            }
+            // A span may cover far more than its ends show, so it only replaces a crowded key.
+            Values::Spans(spans) => {
+                let ends = spans.iter().flat_map(|span| [span.low, span.high]);
+                let found = ends.flat_map(|end| self.with_rank(term.probe, end));
+                (true, found.take(CROWDED).count())
+            }
+        };
+        terms
+            .iter()
+            .map(crowd)
+            .zip(0..)
+            .min()
+            .map_or(0, |(_, at)| at)
     }
 
     /// Drops the interest if a kind of use has begun or ended.
-    fn count_uses(&mut self, watch: &TableWatch, filing: Filing, step: isize) {
-        let wanted_rows = self.filtered_count > 0;
-        if filing != Filing::Columns {
+    fn count_uses(&mut self, watch: &TableWatch, step: isize) {
+        if !watch.clauses.is_empty() {
             self.filtered_count = self.filtered_count.saturating_add_signed(step);
         }
-        if watch.has_range() {
-            self.ranged_count = self.ranged_count.saturating_add_signed(step);
-        }
-        let mut is_outdated = wanted_rows != (self.filtered_count > 0);
-        is_outdated |= count(&mut self.column_uses, watch.columns, step);
-        for term in &watch.terms {
-            is_outdated |= count(&mut self.probe_uses, term.probe, step);
+        let mut is_outdated = count(&mut self.column_uses, watch.all_columns(), step);
+        for term in watch.terms() {
+            let uses = match term.values {
+                Values::Keys(_) => &mut self.keyed_uses,
+                Values::Spans(_) => &mut self.ranked_uses,
+            };
+            is_outdated |= count(uses, term.probe, step);
         }
         if is_outdated {
             self.interest = None;
@@ -184,11 +207,16 @@ impl TableIndex {
             let sets = self.column_uses.keys();
             Arc::new(TableInterest {
                 columns: sets.fold(Columns::NONE, |all, &columns| all | columns),
-                probes: self.probe_uses.keys().copied().collect(),
-                wants_rows: self.filtered_count > 0,
+                keyed: self.keyed_uses.keys().copied().collect(),
+                ranked: self.ranked_uses.keys().copied().collect(),
             })
         });
         interest.clone()
+    }
+
+    fn with_rank(&self, probe: Probe, rank: Rank) -> impl Iterator<Item = u64> {
+        let ranges = self.by_rank.get(&probe).into_iter();
+        ranges.flat_map(move |ranges| ranges.containing(rank))
     }
 
     fn with_key(&self, key: ValueHash) -> impl Iterator<Item = u64> {
@@ -201,7 +229,7 @@ impl TableIndex {
         if let Some(captured) = &changes.interest
             && self.interest != changes.interest
         {
-            for (&id, (watch, _)) in &self.watches {
+            for (&id, watch) in &self.watches {
                 if !captured.covers(watch) {
                     report(id, changes.first_cause);
                 }
@@ -212,39 +240,45 @@ impl TableIndex {
                 ids.iter().for_each(|&id| report(id, cause));
             }
         }
-        if changes.knows_rows {
-            self.affected_by_rows(changes, report);
-        } else if self.filtered_count > 0 {
-            for (&id, (watch, filing)) in &self.watches {
-                if *filing != Filing::Columns
-                    && let Some(cause) = changes.cause_of(watch.columns)
-                {
-                    report(id, cause);
-                }
+        let captured = changes.interest.as_deref().filter(|_| changes.knows_rows);
+        if let Some(captured) = captured {
+            self.affected_by_rows(changes, captured, report);
+        }
+        let summary = changes.summary.as_ref().zip(captured);
+        if self.filtered_count == 0 || captured.is_some() && summary.is_none() {
+            return;
+        }
+        for (&id, watch) in &self.watches {
+            if let Some(cause) = changes.cause_of(watch.columns)
+                && summary.is_none_or(|(summary, captured)| summary.matters_to(watch, captured))
+            {
+                report(id, cause);
             }
         }
     }
 
-    fn affected_by_rows(&self, changes: &TableChanges, report: &mut dyn FnMut(u64, u64)) {
+    fn affected_by_rows(
+        &self,
+        changes: &TableChanges,
+        captured: &TableInterest,
+        report: &mut dyn FnMut(u64, u64),
+    ) {
         let versions = changes.row_versions();
         // A lone row's few repeats cost less than a set would.
         let skips_repeats = versions.len() > 2;
         let mut reported = HashSet::default();
         let mut seen = HashSet::default();
-        let has_ranges = self.ranged_count > 0;
         for version in versions {
             // Rows that no watch can tell apart are matched once, however many there are.
-            let likeness = (
-                version.changed,
-                version.keys,
-                has_ranges.then_some(version.rowid),
-            );
+            let likeness = (version.changed, version.keys, version.ranks);
             if skips_repeats && !seen.insert(likeness) {
                 continue;
             }
             let by_key = version.keys.iter().flat_map(|&key| self.with_key(key));
-            for id in by_key.chain(self.by_rowid.containing(version.rowid)) {
-                if !reported.contains(&id) && version.matters_to(&self.watches[&id].0) {
+            let ranks = captured.ranked.iter().zip(version.ranks);
+            let by_rank = ranks.flat_map(|(&probe, &rank)| self.with_rank(probe, rank));
+            for id in by_key.chain(by_rank) {
+                if !reported.contains(&id) && version.matters_to(&self.watches[&id], captured) {
                     report(id, version.cause);
                     if skips_repeats {
                         reported.insert(id);

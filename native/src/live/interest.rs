@@ -4,7 +4,7 @@ use foldhash::HashMap;
 
 use super::columns::Columns;
 use super::key::Probe;
-use super::watch::TableWatch;
+use super::watch::{TableWatch, Term, Values};
 
 /// A schema's name and a table's, as [`table_key`] joins them.
 pub(super) type TableKey = Arc<[u8]>;
@@ -25,16 +25,34 @@ pub struct Interest {
 pub(super) struct TableInterest {
     /// Compared on each update.
     pub columns: Columns,
-    /// The keys to take from each row.
-    pub probes: Vec<Probe>,
-    /// Whether any watch tells rows apart.
-    pub wants_rows: bool,
+    /// The keys to take from each row, and the ranks.
+    pub keyed: Vec<Probe>,
+    pub ranked: Vec<Probe>,
 }
 
 impl TableInterest {
+    /// Whether any watch tells rows apart.
+    pub fn wants_rows(&self) -> bool {
+        !self.keyed.is_empty() || !self.ranked.is_empty()
+    }
+
+    pub fn probed_columns(&self) -> Columns {
+        let probes = self.keyed.iter().chain(&self.ranked);
+        probes.filter_map(|probe| probe.column()).collect()
+    }
+
+    /// Which of a row's keys, or of its ranks, a term asks about.
+    pub fn place_of(&self, term: &Term) -> Option<usize> {
+        let probes = match term.values {
+            Values::Keys(_) => &self.keyed,
+            Values::Spans(_) => &self.ranked,
+        };
+        probes.iter().position(|&probe| probe == term.probe)
+    }
+
     /// Whether a capture made with this interest holds all that `watch` asks about.
     pub fn covers(&self, watch: &TableWatch) -> bool {
-        let mut probes = watch.terms.iter().map(|term| &term.probe);
-        self.columns.contains(watch.columns) && probes.all(|probe| self.probes.contains(probe))
+        self.columns.contains(watch.all_columns())
+            && watch.terms().all(|term| self.place_of(term).is_some())
     }
 }

@@ -38,6 +38,13 @@ pub enum Probe {
 }
 
 impl Probe {
+    pub fn column(self) -> Option<usize> {
+        match self {
+            Self::Rowid => None,
+            Self::Column(column, _) => Some(column),
+        }
+    }
+
     /// The key of a value as it is stored.
     pub fn key(self, value: Value<'_>) -> ValueHash {
         let mut hasher = FixedState::default().build_hasher();
@@ -67,47 +74,51 @@ impl Probe {
                     hasher.write_u8(byte.to_ascii_lowercase());
                 }
             }
-            Self::Column(_, Collation::RightTrim) => {
-                let padding = text.iter().rev().take_while(|&&byte| byte == b' ').count();
-                text[..text.len() - padding].hash(hasher);
-            }
+            Self::Column(_, Collation::RightTrim) => trim_right(text).hash(hasher),
             Self::Column(_, Collation::Unknown) => {}
         }
     }
+}
 
-    /// Adds the key of every stored value that can equal `operand`, once the
-    /// column's affinity has converted it. `None` if they cannot be told.
-    pub fn add_keys(
-        self,
-        connection: &Connection,
-        affinity: Affinity,
-        operand: Value<'_>,
-        keys: &mut Vec<ValueHash>,
-    ) -> Option<()> {
-        match (affinity, operand) {
-            (_, Value::Text(text)) if !is_plain_text(text) => return None,
-            (Affinity::Text, Value::Integer(value)) => {
-                keys.push(self.key(itoa::Buffer::new().format(value).into()));
-            }
-            (Affinity::Text, Value::Real(_)) => {
-                let sql = "SELECT CAST(? AS TEXT)";
-                let converted = connection.query(sql, &[operand], |row| self.key(row.get(0)));
-                keys.extend(converted.ok()?);
-            }
-            (Affinity::Numeric | Affinity::Real, Value::Text(text)) => {
-                keys.push(self.key(operand));
-                for number in numbers_spelt_by(connection, text)? {
-                    self.add_keys(connection, affinity, number, keys)?;
-                }
-            }
-            // SQLite may round a wide integer before it compares it with a REAL column.
-            (Affinity::Real, Value::Integer(value)) => {
-                keys.extend([self.key(operand), self.key(Value::Real(value as f64))]);
-            }
-            _ => keys.push(self.key(operand)),
+pub fn trim_right(text: &[u8]) -> &[u8] {
+    let padding = text.iter().rev().take_while(|&&byte| byte == b' ').count();
+    &text[..text.len() - padding]
+}
+
+/// Gives `each` every value that a column's affinity may make of `operand`
+/// before they are compared. `None` if they cannot be told.
+pub fn convert(
+    connection: &Connection,
+    affinity: Affinity,
+    operand: Value<'_>,
+    each: &mut dyn FnMut(Value<'_>),
+) -> Option<()> {
+    match (affinity, operand) {
+        (_, Value::Text(text)) if !is_plain_text(text) => return None,
+        (Affinity::Text, Value::Integer(value)) => each(itoa::Buffer::new().format(value).into()),
+        (Affinity::Text, Value::Real(_)) => {
+            let sql = "SELECT CAST(? AS TEXT)";
+            connection
+                .query(sql, &[operand], |row| each(row.get(0)))
+                .ok()?;
         }
-        Some(())
+        (Affinity::Numeric | Affinity::Real, Value::Text(text)) => {
+            let numbers = numbers_spelt_by(connection, text)?;
+            if numbers.len() != 1 {
+                each(operand);
+            }
+            for number in numbers {
+                convert(connection, affinity, number, each)?;
+            }
+        }
+        // SQLite may round a wide integer before it compares it with a REAL column.
+        (Affinity::Real, Value::Integer(value)) => {
+            each(operand);
+            each(Value::Real(value as f64));
+        }
+        _ => each(operand),
     }
+    Some(())
 }
 
 /// Whether text compares by its bytes in every encoding and collation. NOCASE
@@ -117,6 +128,7 @@ fn is_plain_text(text: &[u8]) -> bool {
 }
 
 /// Numbers that include the one, if any, that numeric affinity makes of `text`.
+/// A lone number is certain.
 fn numbers_spelt_by(connection: &Connection, text: &[u8]) -> Option<Vec<Value<'static>>> {
     if let Some(integer) = str::from_utf8(text).ok().and_then(|text| text.parse().ok()) {
         return Some(vec![Value::Integer(integer)]);

@@ -3,11 +3,18 @@
 //! A [`Plan`] says what a statement reads, and with arguments gives a [`Watch`].
 //! The [`Index`] holds the watches and matches them with each commit's
 //! [`ChangeSet`]. Only what is proven is narrowed: every doubt widens a watch.
+//!
+//! Tables and columns come from the compiled program (`bytecode`, `reads`). Rows come
+//! from the text: `outline` parses it, `resolver` looks up its names, `uses` finds the
+//! `facts` that hold for each use of a table, and `filters` gathers those by table.
 
 mod bytecode;
 mod changes;
 mod columns;
+mod conditions;
+mod contents;
 mod diff;
+mod facts;
 mod filters;
 mod index;
 mod interest;
@@ -16,8 +23,13 @@ mod outline;
 mod plan;
 mod public_names;
 mod ranges;
+mod rank;
 mod reads;
+mod resolver;
+mod scope;
+mod summary;
 mod tokens;
+mod uses;
 mod virtual_tables;
 mod watch;
 
@@ -29,7 +41,7 @@ pub use diff::diff;
 pub use index::Index;
 pub use interest::Interest;
 pub use outline::Outline;
-pub use plan::Plan;
+pub use plan::{Plan, Tracking};
 pub use public_names::PublicNames;
 pub use tokens::Tokens;
 pub use watch::Watch;

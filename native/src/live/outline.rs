@@ -1,106 +1,108 @@
-//! The tables and conditions of a statement's outermost SELECT, from its text alone.
+//! The SELECTs of a statement, with their sources and conditions, from its text alone.
 
 use std::panic::catch_unwind;
 
 use sqlite3_parser::ast::{
-    As, Cmd, Expr, FromClause, JoinConstraint, JoinOperator, JoinType, Literal, OneSelect,
-    Operator, ResultColumn, Select, SelectTable, Stmt, UnaryOperator,
+    As, Cmd, CompoundOperator, Expr, FromClause, JoinConstraint, JoinOperator, JoinType, Literal,
+    OneSelect, QualifiedName, ResultColumn, Select, SelectTable, Stmt,
 };
 use sqlite3_parser::lexer::sql::Parser;
 use sqlite3_parser::{Bump, FallibleIterator};
 
-use super::key::Collation;
+use super::conditions::{ColumnName, Condition, column_name, owned, peel};
+use super::contents::Contents;
 use super::tokens::Tokens;
-use crate::sql::tokens::unquote;
 
 const MAX_TOKENS: usize = 200_000;
-const MAX_NESTING: usize = 100;
+pub(super) const MAX_NESTING: usize = 100;
 
-/// A single SELECT without RIGHT or FULL joins.
+/// A query: one SELECT, or a compound of several.
 #[derive(Debug, Default)]
 pub struct Outline {
-    pub(super) sources: Vec<Source>,
-    pub(super) conditions: Vec<Condition>,
+    pub(super) common_tables: Vec<CommonTable>,
+    pub(super) arms: Vec<Arm>,
+    /// Has UNION, INTERSECT or EXCEPT.
+    pub(super) merges_arms: bool,
+    pub(super) has_limit: bool,
     /// The ORDER BY terms that are plain names.
     pub(super) order: Vec<ColumnName>,
-    pub(super) result_aliases: Vec<String>,
-    pub(super) has_star: bool,
-    /// Has DISTINCT or GROUP BY.
-    pub(super) merges_rows: bool,
+    /// Of the LIMIT, and of a compound's ORDER BY.
+    pub(super) tail: Contents,
+}
+
+#[derive(Debug)]
+pub(super) struct CommonTable {
+    pub name: String,
+    pub columns: Option<Vec<String>>,
+    pub outline: Outline,
+}
+
+/// One SELECT or VALUES clause.
+#[derive(Debug, Default)]
+pub(super) struct Arm {
+    pub sources: Vec<Source>,
+    /// The WHERE clause.
+    pub condition: Option<Condition>,
+    /// Empty for VALUES.
+    pub results: Vec<Selection>,
+    pub is_distinct: bool,
+    /// The GROUP BY terms, of which those that are not plain names are `None`.
+    pub groups: Vec<Option<ColumnName>>,
+    /// Of all clauses but FROM.
+    pub contents: Contents,
+    /// Has a RIGHT or FULL join, or joins in parentheses.
+    pub is_tangled: bool,
     /// Selects nothing but `count(*)`.
-    pub(super) only_counts: bool,
+    pub only_counts: bool,
+}
+
+#[derive(Debug)]
+pub(super) enum Selection {
+    /// `*`, or `table.*`.
+    Star(Option<String>),
+    Value {
+        alias: Option<String>,
+        /// If the value is a name, perhaps with COLLATE.
+        column: Option<ColumnName>,
+        is_collated: bool,
+    },
 }
 
 /// An entry of the FROM clause.
 #[derive(Debug, Default)]
 pub(super) struct Source {
-    pub schema: Option<String>,
-    /// `None` for a subquery or a table-valued function.
-    pub name: Option<String>,
-    pub alias: Option<String>,
+    pub origin: Origin,
+    /// What qualifies its columns.
+    pub label: Option<String>,
     /// On the right of a LEFT JOIN.
     pub is_optional: bool,
     pub is_natural: bool,
     pub using: Vec<String>,
+    pub on: Option<Condition>,
+    /// Of its ON clause and its arguments.
+    pub contents: Contents,
 }
 
-#[derive(Clone, Debug)]
-pub(super) struct ColumnName {
-    pub schema: Option<String>,
-    pub table: Option<String>,
-    pub name: String,
-}
-
-#[derive(Clone, Debug)]
-pub(super) enum Operand {
-    Column(ColumnName),
-    /// Counted from 0.
-    Parameter(usize),
-    /// As SQL.
-    Literal(String),
-    /// TRUE or FALSE, which is a literal unless something has that name.
-    Boolean(String),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Comparison {
-    Equal,
-    Is,
-    Less,
-    LessOrEqual,
-    Greater,
-    GreaterOrEqual,
-}
-
-impl Comparison {
-    fn mirrored(self) -> Self {
-        match self {
-            Self::Less => Self::Greater,
-            Self::LessOrEqual => Self::GreaterOrEqual,
-            Self::Greater => Self::Less,
-            Self::GreaterOrEqual => Self::LessOrEqual,
-            symmetric => symmetric,
-        }
-    }
-}
-
-/// A term under AND: the comparison holds with at least one of the operands.
-#[derive(Debug)]
-pub(super) struct Condition {
-    pub column: ColumnName,
-    pub comparison: Comparison,
-    pub operands: Vec<Operand>,
-    /// From a COLLATE operator.
-    pub collation: Option<Collation>,
-    /// The optional source whose ON clause holds the term.
-    pub optional_source: Option<usize>,
+#[derive(Debug, Default)]
+pub(super) enum Origin {
+    Named {
+        schema: Option<String>,
+        name: String,
+    },
+    Subquery(Box<Outline>),
+    #[default]
+    Function,
 }
 
 impl Outline {
     /// `None` for any other kind of statement, and for one too large or unknown to the parser.
     pub fn new(tokens: &Tokens<'_>) -> Option<Self> {
-        if !tokens.is_query() || tokens.0.len() > MAX_TOKENS || tokens.nesting_depth() > MAX_NESTING
-        {
+        tokens.is_query().then(|| Self::parse(tokens))?
+    }
+
+    /// Also takes the statement that creates a view.
+    pub(super) fn parse(tokens: &Tokens<'_>) -> Option<Self> {
+        if tokens.0.len() > MAX_TOKENS || tokens.nesting_depth() > MAX_NESTING {
             return None;
         }
         let sql = tokens.with_parameters_numbered()?;
@@ -108,66 +110,128 @@ impl Outline {
         catch_unwind(|| {
             let arena = Bump::new();
             match Parser::new(&arena, sql.as_bytes()).next() {
-                Ok(Some(Cmd::Stmt(Stmt::Select(select)))) => Self::of_select(select),
+                Ok(Some(Cmd::Stmt(Stmt::Select(select) | Stmt::CreateView { select, .. }))) => {
+                    Some(Self::of(select))
+                }
                 _ => None,
             }
         })
         .ok()?
     }
 
-    fn of_select(select: &Select<'_>) -> Option<Self> {
-        let OneSelect::Select {
-            distinctness,
-            columns,
-            from: Some(from),
-            where_clause,
-            group_by,
-            having,
-            ..
-        } = &select.body.select
-        else {
-            return None;
-        };
-        if select.body.compounds.is_some() {
-            return None;
+    pub(super) fn of<'a>(select: &'a Select<'a>) -> Self {
+        let mut outline = Self::default();
+        for table in select.with.iter().flat_map(|with| with.ctes) {
+            outline.common_tables.push(CommonTable {
+                name: owned(table.tbl_name.0),
+                columns: (table.columns)
+                    .map(|columns| columns.iter().map(|at| owned(at.col_name.0)).collect()),
+                outline: Self::of(table.select),
+            });
         }
-        let mut outline = Self {
-            merges_rows: distinctness.is_some() || group_by.is_some(),
-            only_counts: having.is_none() && columns.iter().all(is_row_count),
-            ..Self::default()
-        };
-        for column in *columns {
-            match column {
-                ResultColumn::Expr(_, alias) => outline.result_aliases.extend(alias_name(alias)),
-                _ => outline.has_star = true,
-            }
+        outline.arms.push(Arm::of(&select.body.select));
+        for compound in select.body.compounds.iter().flatten() {
+            outline.merges_arms |= compound.operator != CompoundOperator::UnionAll;
+            outline.arms.push(Arm::of(&compound.select));
         }
-        for term in select.order_by.unwrap_or_default() {
-            outline.order.extend(column_name(&term.expr));
+        let order = select
+            .order_by
+            .unwrap_or_default()
+            .iter()
+            .map(|term| &term.expr);
+        outline.order.extend(order.clone().filter_map(column_name));
+        match &mut outline.arms[..] {
+            [only] => only.contents.add(order),
+            _ => outline.tail.add(order),
         }
-        outline.add_sources(from)?;
-        if let Some(condition) = where_clause {
-            outline.add_conditions(condition, None);
+        if let Some(limit) = select.limit {
+            outline.has_limit = true;
+            outline.tail.add(limit.offset.iter().chain([&limit.expr]));
         }
-        Some(outline)
+        outline
     }
 
-    fn add_sources(&mut self, from: &FromClause<'_>) -> Option<()> {
-        self.sources.push(source(from.select?)?);
+    /// The query that `IN table` stands for.
+    pub(super) fn of_table<'a>(
+        name: &QualifiedName<'a>,
+        arguments: Option<&'a [Expr<'a>]>,
+    ) -> Self {
+        let arm = Arm {
+            sources: vec![Source::named(name, arguments)],
+            ..Arm::default()
+        };
+        Self {
+            arms: vec![arm],
+            ..Self::default()
+        }
+    }
+}
+
+impl Arm {
+    fn of<'a>(select: &'a OneSelect<'a>) -> Self {
+        let mut arm = Self::default();
+        match select {
+            OneSelect::Values(rows) => arm.contents.add(rows.iter().flatten()),
+            OneSelect::Select {
+                distinctness,
+                columns,
+                from,
+                where_clause,
+                group_by,
+                having,
+                window_clause,
+            } => {
+                arm.is_distinct = distinctness.is_some();
+                arm.only_counts = having.is_none() && columns.iter().all(is_row_count);
+                arm.condition = where_clause.map(Condition::of);
+                columns.iter().for_each(|column| arm.add_result(column));
+                from.iter().for_each(|from| arm.add_sources(from));
+                let groups = group_by.unwrap_or_default();
+                arm.groups = groups.iter().map(|term| group(term, columns)).collect();
+                arm.contents
+                    .add(groups.iter().chain(*where_clause).chain(*having));
+                for definition in window_clause.unwrap_or_default() {
+                    arm.contents.add_window(&definition.window);
+                }
+            }
+        }
+        arm
+    }
+
+    fn add_result<'a>(&mut self, column: &'a ResultColumn<'a>) {
+        self.results.push(match column {
+            ResultColumn::Star => Selection::Star(None),
+            ResultColumn::TableStar(table) => Selection::Star(Some(owned(table.0))),
+            ResultColumn::Expr(value, alias) => {
+                self.contents.add([value]);
+                let (value, collation) = peel(value);
+                Selection::Value {
+                    alias: alias_name(alias),
+                    column: column_name(value),
+                    is_collated: collation.is_some(),
+                }
+            }
+        });
+    }
+
+    fn add_sources<'a>(&mut self, from: &'a FromClause<'a>) {
+        if let Some(first) = from.select {
+            let first = self.source(first);
+            self.sources.push(first);
+        }
         for join in from.joins.iter().flatten() {
             let kind = match join.operator {
                 JoinOperator::TypedJoin(Some(kind)) => kind,
                 _ => JoinType::INNER,
             };
-            if kind.contains(JoinType::RIGHT) {
-                return None;
-            }
-            let mut source = source(&join.table)?;
+            self.is_tangled |= kind.contains(JoinType::RIGHT);
+            let mut source = self.source(&join.table);
             source.is_optional = kind.intersects(JoinType::LEFT | JoinType::OUTER);
             source.is_natural = kind.contains(JoinType::NATURAL);
             match &join.constraint {
                 Some(JoinConstraint::On(condition)) => {
-                    self.add_conditions(condition, source.is_optional.then_some(self.sources.len()))
+                    source.on = Some(Condition::of(condition));
+                    source.contents.add([condition]);
                 }
                 Some(JoinConstraint::Using(names)) => {
                     source.using = names.iter().map(|name| owned(name.0)).collect();
@@ -176,67 +240,57 @@ impl Outline {
             }
             self.sources.push(source);
         }
-        Some(())
     }
 
-    fn add_conditions(&mut self, clause: &Expr<'_>, optional_source: Option<usize>) {
-        let mut add = |column, comparison, operands: Option<Vec<Operand>>, collation| {
-            if let (Some(column), Some(operands)) = (column_name(column), operands) {
-                self.conditions.push(Condition {
-                    column,
-                    comparison,
-                    operands,
-                    collation,
-                    optional_source,
-                });
+    /// Joins in parentheses add their own sources, and leave one of which nothing is known.
+    fn source<'a>(&mut self, table: &'a SelectTable<'a>) -> Source {
+        let (mut source, alias) = match table {
+            SelectTable::Table(name, alias, _) => (Source::named(name, None), alias),
+            SelectTable::TableCall(name, arguments, alias) => {
+                (Source::named(name, *arguments), alias)
+            }
+            SelectTable::Select(select, alias) => {
+                let source = Source {
+                    origin: Origin::Subquery(Box::new(Outline::of(select))),
+                    ..Source::default()
+                };
+                (source, alias)
+            }
+            SelectTable::Sub(from, alias) => {
+                self.is_tangled = true;
+                self.add_sources(from);
+                (Source::default(), alias)
             }
         };
-        let single = |expression| operand(expression).map(|operand| vec![operand]);
-        let mut pending = vec![clause];
-        while let Some(term) = pending.pop() {
-            match peel(term).0 {
-                Expr::Binary(left, Operator::And, right) => pending.extend([*right, *left]),
-                Expr::Binary(left, operator, right) => {
-                    let Some(comparison) = comparison(*operator) else {
-                        continue;
-                    };
-                    let ((left, on_left), (right, on_right)) = (peel(left), peel(right));
-                    let collation = on_left.or(on_right);
-                    add(left, comparison, single(right), collation);
-                    add(right, comparison.mirrored(), single(left), collation);
-                }
-                Expr::IsNull(column) => {
-                    let null = vec![Operand::Literal("NULL".into())];
-                    add(peel(column).0, Comparison::Is, Some(null), None);
-                }
-                Expr::InList {
-                    lhs,
-                    not: false,
-                    rhs,
-                } => {
-                    let (column, collation) = peel(lhs);
-                    let members = rhs.unwrap_or_default().iter().map(|member| {
-                        operand(member).filter(|member| !matches!(member, Operand::Column(_)))
-                    });
-                    add(column, Comparison::Equal, members.collect(), collation);
-                }
-                Expr::Between {
-                    lhs,
-                    not: false,
-                    start,
-                    end,
-                } => {
-                    add(peel(lhs).0, Comparison::GreaterOrEqual, single(start), None);
-                    add(peel(lhs).0, Comparison::LessOrEqual, single(end), None);
-                }
-                _ => {}
-            }
-        }
+        source.label = alias_name(alias).or(source.label);
+        source
+    }
+
+    pub fn has_alias(&self, name: &str) -> bool {
+        self.results.iter().any(|result| {
+            matches!(result, Selection::Value { alias: Some(alias), .. }
+                if alias.eq_ignore_ascii_case(name))
+        })
     }
 }
 
-fn owned(name: &str) -> String {
-    unquote(name).into_owned()
+impl Source {
+    fn named<'a>(name: &QualifiedName<'a>, arguments: Option<&'a [Expr<'a>]>) -> Self {
+        let mut source = Self {
+            label: Some(owned(name.name.0)),
+            ..Self::default()
+        };
+        match arguments {
+            Some(arguments) => source.contents.add(arguments),
+            None => {
+                source.origin = Origin::Named {
+                    schema: name.db_name.as_ref().map(|schema| owned(schema.0)),
+                    name: owned(name.name.0),
+                };
+            }
+        }
+        source
+    }
 }
 
 fn alias_name(alias: &Option<As<'_>>) -> Option<String> {
@@ -250,74 +304,17 @@ fn is_row_count(column: &ResultColumn<'_>) -> bool {
         if name.0.eq_ignore_ascii_case("count"))
 }
 
-fn source(table: &SelectTable<'_>) -> Option<Source> {
-    let (name, alias) = match table {
-        SelectTable::Table(name, alias, _) => (Some(name), alias),
-        SelectTable::TableCall(_, _, alias) | SelectTable::Select(_, alias) => (None, alias),
-        SelectTable::Sub(..) => return None,
+/// The column that a GROUP BY term names, itself or by its number among the results.
+fn group(term: &Expr<'_>, results: &[ResultColumn<'_>]) -> Option<ColumnName> {
+    let Expr::Literal(Literal::Numeric(number)) = term else {
+        return column_name(term);
     };
-    Some(Source {
-        schema: name.and_then(|name| name.db_name.as_ref().map(|schema| owned(schema.0))),
-        name: name.map(|name| owned(name.name.0)),
-        alias: alias_name(alias),
-        ..Source::default()
-    })
-}
-
-fn comparison(operator: Operator) -> Option<Comparison> {
-    Some(match operator {
-        Operator::Equals => Comparison::Equal,
-        Operator::Is => Comparison::Is,
-        Operator::Less => Comparison::Less,
-        Operator::LessEquals => Comparison::LessOrEqual,
-        Operator::Greater => Comparison::Greater,
-        Operator::GreaterEquals => Comparison::GreaterOrEqual,
-        _ => return None,
-    })
-}
-
-/// Removes parentheses and COLLATE operators, of which the outermost counts.
-fn peel<'a>(mut expression: &'a Expr<'a>) -> (&'a Expr<'a>, Option<Collation>) {
-    let mut collation = None;
-    loop {
-        expression = match expression {
-            Expr::Parenthesized(inner) if inner.len() == 1 => &inner[0],
-            Expr::Collate(inner, name) => {
-                collation = collation.or(Some(Collation::named(&unquote(name))));
-                inner
-            }
-            _ => return (expression, collation),
-        };
-    }
-}
-
-fn column_name(expression: &Expr<'_>) -> Option<ColumnName> {
-    let (schema, table, name) = match expression {
-        Expr::Id(name) => (None, None, name.0),
-        Expr::Qualified(table, name) => (None, Some(table.0), name.0),
-        Expr::DoublyQualified(schema, table, name) => (Some(schema.0), Some(table.0), name.0),
-        _ => return None,
-    };
-    Some(ColumnName {
-        schema: schema.map(owned),
-        table: table.map(owned),
-        name: owned(name),
-    })
-}
-
-fn operand(expression: &Expr<'_>) -> Option<Operand> {
-    let is_boolean = |name: &str| ["true", "false"].contains(&&*name.to_ascii_lowercase());
-    Some(match expression {
-        Expr::Variable(number) => Operand::Parameter(number.parse::<usize>().ok()?.checked_sub(1)?),
-        Expr::Literal(Literal::Numeric(sql) | Literal::String(sql)) => {
-            Operand::Literal((*sql).into())
-        }
-        Expr::Literal(Literal::Blob(digits)) => Operand::Literal(format!("x'{digits}'")),
-        Expr::Literal(Literal::Null) => Operand::Literal("NULL".into()),
-        Expr::Unary(UnaryOperator::Negative, Expr::Literal(Literal::Numeric(sql))) => {
-            Operand::Literal(format!("-{sql}"))
-        }
-        Expr::Id(name) if is_boolean(name.0) => Operand::Boolean(name.0.into()),
-        _ => Operand::Column(column_name(expression)?),
-    })
+    let leading = results
+        .get(..number.parse().ok()?)?
+        .iter()
+        .map(|result| match result {
+            ResultColumn::Expr(value, _) => Some(value),
+            _ => None,
+        });
+    column_name(leading.collect::<Option<Vec<_>>>()?.last()?)
 }

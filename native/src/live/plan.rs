@@ -1,16 +1,22 @@
+use std::collections::BTreeMap;
+
 use sqlite3_parser::lexer::sql::TokenType::{TK_OVER, TK_VARIABLE};
 
 use super::bytecode::Program;
 use super::columns::Columns;
-use super::filters::{Filter, Sources};
+use super::filters::{Filter, alternatives};
 use super::interest::{TableKey, table_key};
 use super::key::Probe;
-use super::outline::Outline;
-use super::reads::{TableRead, direct_reads, with_sources};
+use super::outline::{Outline, Selection};
+use super::public_names::public_name;
+use super::reads::{direct_reads, with_sources};
+use super::resolver::resolve;
 use super::tokens::Tokens;
+use super::uses::{Query, Rows};
 use super::virtual_tables::indirect_reads;
 use super::watch::{TableWatch, Watch};
-use crate::sqlite::{Connection, Result, catalog};
+use crate::sqlite::catalog::{self, Table};
+use crate::sqlite::{Connection, Result};
 use crate::wire::parameters::Argument;
 
 /// What a statement reads, whatever its arguments, until the schema changes.
@@ -23,8 +29,24 @@ pub struct Plan {
 #[derive(Debug)]
 struct TablePlan {
     table: TableKey,
+    public_name: Option<String>,
+    /// A watch on all of these tells no changes apart.
+    whole: Columns,
+    /// These matter in any row.
+    wide_columns: Columns,
+    /// These matter in a row that meets all filters of an alternative.
     columns: Columns,
-    filters: Vec<Filter>,
+    alternatives: Vec<Vec<Filter>>,
+}
+
+/// Which changes to a table re-run a query, from the fewest to the most.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Tracking {
+    /// Those to certain rows.
+    Rows,
+    /// Those to certain columns of any row, and every insert and delete.
+    Columns,
+    Table,
 }
 
 impl Plan {
@@ -49,14 +71,34 @@ impl Plan {
     /// Narrows the plan to the rows that matter with these arguments.
     pub fn watch(&self, connection: &Connection, arguments: &[Argument<'_>]) -> Watch {
         let watch = |plan: &TablePlan| {
-            let mut watch = TableWatch::new(plan.columns);
-            for filter in &plan.filters {
-                watch.restrict(connection, filter, arguments);
-            }
+            let watch = plan.watch(connection, arguments);
             (!watch.is_empty()).then(|| (plan.table.clone(), watch))
         };
         let tables = self.tables.as_ref();
         Watch(tables.map(|tables| tables.iter().filter_map(watch).collect()))
+    }
+
+    /// How [`Self::watch`] tracks each table, under the name that `changes` gives it.
+    /// `None` if the query runs on every commit.
+    pub fn tracking(
+        &self,
+        connection: &Connection,
+        arguments: &[Argument<'_>],
+    ) -> Option<BTreeMap<String, Tracking>> {
+        let mut tables = BTreeMap::new();
+        for plan in self.tables.as_ref()? {
+            let tracking = match plan.watch(connection, arguments).wide_columns {
+                Columns::NONE => Tracking::Rows,
+                wide if wide.contains(plan.whole) => Tracking::Table,
+                _ => Tracking::Columns,
+            };
+            // Several tables may share a name, and then the widest counts.
+            if let Some(name) = &plan.public_name {
+                let known = tables.entry(name.clone()).or_insert(tracking);
+                *known = tracking.max(*known);
+            }
+        }
+        Some(tables)
     }
 }
 
@@ -70,15 +112,13 @@ fn plan_tables(
         return None;
     }
     let outline = Outline::new(tokens);
-    let scope = match &outline {
-        Some(outline) => Some(Sources::new(connection, tokens, outline).ok()?),
-        None => None,
-    };
-    let filters = scope
+    let query = outline
         .as_ref()
-        .map_or_else(Vec::new, |scope| scope.filters(connection));
-    let ignores_indexes = (outline.as_ref().zip(scope.as_ref()))
-        .is_some_and(|(outline, scope)| ignores_scan_order(tokens, outline, scope, program));
+        .and_then(|outline| resolve(connection, outline));
+    let uses = query.as_ref().map_or_else(Vec::new, Query::uses);
+    let ignores_indexes = (outline.as_ref().zip(query.as_ref()))
+        .is_some_and(|(outline, query)| ignores_scan_order(tokens, outline, query, program));
+    let is_utf8 = connection.query_texts("PRAGMA encoding").ok()? == ["UTF-8"];
 
     let mut plans = Vec::new();
     for mut read in direct_reads(connection, program)? {
@@ -88,17 +128,22 @@ fn plan_tables(
         } else if tokens.has(TK_VARIABLE) {
             read.add_rival_indexes(connection)?;
         }
-        let own = filters.iter().find(|(of, _)| **of == read.table.relation);
-        let own = own.map_or_else(Vec::new, |(_, filters)| filters.clone());
-        plans.push(TablePlan::new(&read, own));
+        let mut plan = TablePlan::new(&read.table);
+        match alternatives(&read, &uses, is_utf8) {
+            Some(alternatives) => {
+                let probes = alternatives.iter().flatten().map(|filter| filter.probe);
+                plan.columns = read.columns | probes.filter_map(Probe::column).collect();
+                plan.alternatives = alternatives;
+            }
+            None => plan.wide_columns = read.columns,
+        }
+        plans.push(plan);
     }
     for read in indirect_reads(connection, program)? {
-        let plan = TablePlan::new(&read, Vec::new());
+        let mut plan = TablePlan::new(&read.table);
+        plan.wide_columns = read.columns;
         match plans.iter_mut().find(|known| known.table == plan.table) {
-            Some(known) => {
-                known.columns |= plan.columns;
-                known.filters.clear();
-            }
+            Some(known) => known.wide_columns |= read.columns,
             None => plans.push(plan),
         }
     }
@@ -109,32 +154,40 @@ fn plan_tables(
 fn ignores_scan_order(
     tokens: &Tokens<'_>,
     outline: &Outline,
-    scope: &Sources<'_>,
+    query: &Query,
     program: &Program,
 ) -> bool {
-    let is_sorted = !program.aggregates && !tokens.has(TK_OVER) && scope.is_sorted_by_rowid();
-    scope.is_one_table()
+    let ([arm], [block]) = (&outline.arms[..], &query.blocks[..]) else {
+        return false;
+    };
+    let is_sorted = !program.aggregates && !tokens.has(TK_OVER) && block.is_sorted_by_rowid;
+    matches!(&block.inputs[..], [only] if matches!(only.rows, Rows::Table(_)))
         && !tokens.has_subquery()
-        && !outline.has_star
-        && !outline.merges_rows
-        && (outline.only_counts || is_sorted)
+        && !arm
+            .results
+            .iter()
+            .any(|at| matches!(at, Selection::Star(_)))
+        && !block.merges_rows
+        && (arm.only_counts || is_sorted)
 }
 
 impl TablePlan {
-    fn new(read: &TableRead, mut filters: Vec<Filter>) -> Self {
-        let relation = &read.table.relation;
-        let mut columns = read.columns;
-        for filter in &filters {
-            if let Probe::Column(column, _) = filter.probe {
-                columns |= Columns::of(column);
-            }
-        }
-        // Parameters tell the streams of one statement apart, so the index tries them first.
-        filters.sort_by_key(|filter| filter.parameters.is_empty());
+    /// One that reads nothing yet.
+    fn new(table: &Table) -> Self {
+        let relation = &table.relation;
+        let stored = table.record.iter().copied();
         Self {
             table: table_key(relation.schema.as_bytes(), relation.name.as_bytes()).collect(),
-            columns,
-            filters,
+            public_name: public_name(relation),
+            whole: stored.filter(|&at| Some(at) != table.rowid_alias).collect(),
+            wide_columns: Columns::NONE,
+            columns: Columns::NONE,
+            alternatives: Vec::new(),
         }
+    }
+
+    fn watch(&self, connection: &Connection, arguments: &[Argument<'_>]) -> TableWatch {
+        let wide = TableWatch::wide(self.wide_columns);
+        wide.with_rows(connection, self.columns, &self.alternatives, arguments)
     }
 }

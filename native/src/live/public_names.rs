@@ -3,7 +3,8 @@
 use foldhash::HashMap;
 
 use super::changes::{ChangeSet, TableChanges};
-use crate::sqlite::{Connection, catalog};
+use crate::sqlite::Connection;
+use crate::sqlite::catalog::{self, Relation};
 
 /// Remembers them, since SQLite looks at the whole schema to find one table.
 #[derive(Default)]
@@ -30,17 +31,24 @@ impl PublicNames {
 
 /// `None` for one of SQLite's own.
 fn look_up(table: &TableChanges, connection: &Connection) -> Option<String> {
-    let mut schema = String::from_utf8_lossy(&table.schema).into_owned();
-    let mut name = String::from_utf8_lossy(&table.name).into_owned();
-    // A dropped table is not found, and keeps the name that it was touched by.
-    if let Ok(Some(relation)) = catalog::find(connection, Some(&schema), &name) {
-        name = relation.owner().unwrap_or(&relation.name).to_owned();
-        schema = relation.schema;
+    let schema = String::from_utf8_lossy(&table.schema);
+    let name = String::from_utf8_lossy(&table.name);
+    match catalog::find(connection, Some(&schema), &name) {
+        Ok(Some(relation)) => public_name(&relation),
+        // A dropped table is not found, and keeps the name that it was touched by.
+        _ => qualified(&schema, &name),
     }
+}
+
+pub(super) fn public_name(table: &Relation) -> Option<String> {
+    qualified(&table.schema, table.owner().unwrap_or(&table.name))
+}
+
+fn qualified(schema: &str, name: &str) -> Option<String> {
     if name.to_ascii_lowercase().starts_with("sqlite_") {
         None
     } else if schema.eq_ignore_ascii_case("main") || schema.eq_ignore_ascii_case("temp") {
-        Some(name)
+        Some(name.into())
     } else {
         Some(format!("{schema}.{name}"))
     }

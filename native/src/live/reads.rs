@@ -13,6 +13,9 @@ use crate::sqlite::catalog::{self, Table, TableIndex};
 pub struct TableRead {
     pub table: Table,
     pub columns: Columns,
+    /// How many cursors are opened on the table, and on its indexes.
+    table_cursors: usize,
+    index_cursors: usize,
 }
 
 /// The ordinary tables that `program` opens by itself.
@@ -39,7 +42,12 @@ pub fn direct_reads(connection: &Connection, program: &Program) -> Option<Vec<Ta
             let relation = catalog::find(connection, Some(schema), &tree.table).ok()??;
             reads.push(TableRead::new(Table::describe(connection, relation).ok()?));
         }
-        let TableRead { table, columns } = &mut reads[at];
+        let read = &mut reads[at];
+        match tree.index {
+            Some(_) => read.index_cursors += used.cursors.len(),
+            None => read.table_cursors += used.cursors.len(),
+        }
+        let TableRead { table, columns, .. } = read;
         match tree.index {
             // An index decides the order of the rows, even by columns that are never fetched.
             Some(name) if used.is_scanned => {
@@ -63,7 +71,17 @@ impl TableRead {
         let key = (0..table.columns.len())
             .filter(|&at| table.columns[at].is_primary_key && !table.relation.has_rowid);
         let columns = Columns::PRESENCE | key.collect();
-        Self { table, columns }
+        Self {
+            table,
+            columns,
+            table_cursors: 0,
+            index_cursors: 0,
+        }
+    }
+
+    /// One use of a table opens it, an index of it, or both.
+    pub fn least_uses(&self) -> usize {
+        self.table_cursors.max(self.index_cursors).max(1)
     }
 
     /// Adds the indexes that SQLite may prefer once it sees the bound values.

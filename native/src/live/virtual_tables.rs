@@ -2,9 +2,11 @@
 //!
 //! Here `None` means that a virtual table cannot be seen through.
 
-use sqlite3_parser::lexer::sql::TokenType::{TK_COMMA, TK_EQ, TK_RP, TK_USING};
+use std::collections::BTreeMap;
 
-use super::bytecode::Program;
+use sqlite3_parser::lexer::sql::TokenType::{TK_COMMA, TK_EQ, TK_LP, TK_RP, TK_USING};
+
+use super::bytecode::{Program, VirtualUse};
 use super::reads::{TableRead, direct_reads};
 use super::tokens::Tokens;
 use crate::sqlite::Connection;
@@ -25,6 +27,9 @@ const SHADOWED_MODULES: [&str; 6] = ["fts3", "fts4", "fts5", "rtree", "rtree_i32
 /// External content can be a virtual table in turn, and can form a cycle.
 const MAX_DEPTH: usize = 4;
 
+/// FTS5's `idxNum` has this bit if it sorts by a function, which may read any column.
+const FTS5_SORTS_BY_RANK: i64 = 0x20;
+
 /// What the virtual tables of `program` read. A table may be listed twice.
 pub fn indirect_reads(connection: &Connection, program: &Program) -> Option<Vec<TableRead>> {
     reads_within(connection, program, MAX_DEPTH)
@@ -42,26 +47,28 @@ fn reads_within(
     let depth = depth.checked_sub(1)?;
     let relations = catalog::relations(connection).ok()?;
     // The bytecode names a virtual table only by its address, so ask each for its own.
-    let mut unknown = program.virtual_tables.clone();
-    let mut is_opened = |name: &str| {
-        !unknown.is_empty()
-            && Program::explain(connection, &format!("SELECT 1 FROM {name}")).is_ok_and(|probe| {
-                let address = probe.virtual_tables.first();
-                address.is_some_and(|address| unknown.remove(address))
-            })
+    let mut unknown: BTreeMap<_, _> = program.virtual_tables.iter().collect();
+    let mut use_of = |name: &str| {
+        if unknown.is_empty() {
+            return None;
+        }
+        let probe = Program::explain(connection, &format!("SELECT 1 FROM {name}")).ok()?;
+        unknown.remove(probe.virtual_tables.keys().next()?)
     };
     for function in PURE_FUNCTIONS {
         let hides = |relation: &Relation| relation.name.eq_ignore_ascii_case(function);
         if !relations.iter().any(hides) {
-            is_opened(function);
+            use_of(function);
         }
     }
-    for table in &relations {
-        if table.kind != RelationKind::Virtual || !is_opened(&table.quoted()) {
+    for table in relations
+        .iter()
+        .filter(|at| at.kind == RelationKind::Virtual)
+    {
+        let Some(used) = use_of(&table.quoted()) else {
             continue;
-        }
-        for source in sources(connection, table, &relations)? {
-            let program = Program::explain(connection, &format!("SELECT * FROM {source}")).ok()?;
+        };
+        for program in sources(connection, table, used, &relations)? {
             reads.extend(direct_reads(connection, &program)?);
             reads.extend(reads_within(connection, &program, depth)?);
         }
@@ -69,37 +76,94 @@ fn reads_within(
     unknown.is_empty().then_some(reads)
 }
 
-/// The quoted names of a virtual table's shadow tables and external content.
-fn sources(connection: &Connection, table: &Relation, all: &[Relation]) -> Option<Vec<String>> {
+/// Programs that read as much as a virtual table does of its shadow tables and external content.
+fn sources(
+    connection: &Connection,
+    table: &Relation,
+    used: &VirtualUse,
+    all: &[Relation],
+) -> Option<Vec<Program>> {
+    let read_all = |name: &str| Program::explain(connection, &format!("SELECT * FROM {name}")).ok();
     let sql = catalog::definition(connection, &table.schema, &table.name).ok()?;
     let tokens = Tokens::new(&sql)?;
     let module_at = tokens.0.iter().position(|token| token.kind == TK_USING)? + 1;
     let module = tokens.0.get(module_at)?.name().to_ascii_lowercase();
-    let mut sources: Vec<String> = all
+    let mut sources: Vec<Program> = all
         .iter()
         .filter(|shadow| {
             let is_owned = |owner: &str| owner.eq_ignore_ascii_case(&table.name);
             shadow.schema == table.schema && shadow.owner().is_some_and(is_owned)
         })
-        .map(Relation::quoted)
-        .collect();
+        .map(|shadow| read_all(&shadow.quoted()))
+        .collect::<Option<_>>()?;
     if sources.is_empty() || !SHADOWED_MODULES.contains(&module.as_str()) {
         return None;
     }
-    for (at, option) in tokens.0.iter().enumerate().skip(module_at + 1) {
-        // FTS5 accepts any abbreviation of an option's name.
-        if tokens.kind(at + 1) != TK_EQ || !"content".starts_with(&option.text.to_ascii_lowercase())
-        {
+    // FTS5 accepts any abbreviation of an option's name.
+    for content in options(&tokens, |name| "content".starts_with(name))? {
+        if content.is_empty() {
             continue;
         }
-        if !matches!(tokens.kind(at + 3), TK_COMMA | TK_RP) {
-            return None;
-        }
-        let content = tokens.0[at + 2].name();
-        if !content.is_empty() {
-            let schema = catalog::quote(&table.schema);
-            sources.push(format!("{schema}.{}", catalog::quote(&content)));
-        }
+        let content = format!(
+            "{}.{}",
+            catalog::quote(&table.schema),
+            catalog::quote(&content)
+        );
+        let look_up = content_look_up(connection, table, &tokens, used, &content);
+        let program = look_up.and_then(|sql| Program::explain(connection, &sql).ok());
+        sources.push(program.or_else(|| read_all(&content))?);
     }
     Some(sources)
+}
+
+/// The values of a definition's options that have certain names, in lower case.
+fn options(tokens: &Tokens<'_>, is_wanted: impl Fn(&str) -> bool) -> Option<Vec<String>> {
+    let is_option = |&at: &usize| {
+        tokens.kind(at + 1) == TK_EQ && is_wanted(&tokens.0[at].text.to_ascii_lowercase())
+    };
+    let value = |at: usize| {
+        let is_single = matches!(tokens.kind(at + 3), TK_COMMA | TK_RP);
+        is_single.then(|| tokens.0[at + 2].name().into_owned())
+    };
+    (0..tokens.0.len()).filter(is_option).map(value).collect()
+}
+
+/// A query for what a full-text table can search or return of a row of its content.
+fn content_look_up(
+    connection: &Connection,
+    table: &Relation,
+    definition: &Tokens<'_>,
+    used: &VirtualUse,
+    content: &str,
+) -> Option<String> {
+    let is_key = |name: &str| name.starts_with("content_") && "content_rowid".starts_with(name);
+    let key = options(definition, is_key)?.pop().unwrap_or("rowid".into());
+    let declared = catalog::column_names(connection, table).ok()?;
+    // The hidden columns come last, and stand for functions such as `snippet` and `rank`.
+    let calls_function = used.plan_bits & FTS5_SORTS_BY_RANK != 0
+        || used
+            .columns
+            .last()
+            .is_some_and(|&last| last >= declared.len());
+    let is_fts5 = definition
+        .0
+        .windows(2)
+        .any(|pair| pair[0].kind == TK_USING && pair[1].name().eq_ignore_ascii_case("fts5"));
+    let is_unindexed = |name: &str| {
+        definition.0.windows(3).any(|words| {
+            matches!(words[0].kind, TK_LP | TK_COMMA)
+                && words[1].name() == name
+                && words[2].text.eq_ignore_ascii_case("unindexed")
+        })
+    };
+    let mut columns = options(definition, |name| name == "languageid")?;
+    for (at, name) in declared.into_iter().enumerate() {
+        if calls_function || used.columns.contains(&at) || !(is_fts5 && is_unindexed(&name)) {
+            columns.push(name);
+        }
+    }
+    let qualified = |name: &String| format!("c.{}", catalog::quote(name));
+    let columns: Vec<_> = columns.iter().chain([&key]).map(qualified).collect();
+    let (columns, key) = (columns.join(", "), qualified(&key));
+    Some(format!("SELECT {columns} FROM {content} c WHERE {key} = ?"))
 }

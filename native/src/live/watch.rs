@@ -1,14 +1,11 @@
-use std::ops::RangeInclusive;
-
 use super::columns::Columns;
+use super::conditions::Comparison;
 use super::filters::Filter;
-use super::interest::TableKey;
-use super::key::{Probe, ValueHash};
-use super::outline::Comparison;
+use super::interest::{TableInterest, TableKey};
+use super::key::{Probe, ValueHash, convert};
+use super::rank::{Rank, Span};
 use crate::sqlite::{Connection, Value};
 use crate::wire::parameters::{Argument, List};
-
-const ALL_ROWIDS: RangeInclusive<i64> = i64::MIN..=i64::MAX;
 
 /// The changes that can matter to one statement with one set of arguments.
 #[derive(Debug)]
@@ -21,94 +18,200 @@ impl Watch {
     }
 }
 
-/// A row matters if it is in the range and meets every term, before or after its change.
 #[derive(Debug)]
 pub(super) struct TableWatch {
+    /// These matter in any row.
+    pub wide_columns: Columns,
+    /// These matter in a row that meets a clause, before or after its change.
     pub columns: Columns,
-    pub rowids: RangeInclusive<i64>,
-    pub terms: Vec<Term>,
+    pub clauses: Box<[Clause]>,
+}
+
+/// A row meets it by meeting every term. There is at least one.
+#[derive(Debug)]
+pub(super) struct Clause {
+    /// The index files it under the first.
+    pub terms: Box<[Term]>,
 }
 
 #[derive(Debug)]
 pub(super) struct Term {
     pub probe: Probe,
+    pub values: Values,
+}
+
+#[derive(Debug)]
+pub(super) enum Values {
     /// Sorted, without repeats.
-    pub keys: Box<[ValueHash]>,
+    Keys(Box<[ValueHash]>),
+    Spans(Box<[Span]>),
 }
 
 impl TableWatch {
-    pub fn new(columns: Columns) -> Self {
+    pub fn wide(wide_columns: Columns) -> Self {
         Self {
-            columns,
-            rowids: ALL_ROWIDS,
-            terms: Vec::new(),
+            wide_columns,
+            columns: Columns::NONE,
+            clauses: Box::default(),
         }
     }
 
-    /// Whether no row can matter.
-    pub fn is_empty(&self) -> bool {
-        self.rowids.is_empty() || self.terms.iter().any(|term| term.keys.is_empty())
-    }
-
-    pub fn has_range(&self) -> bool {
-        self.rowids != ALL_ROWIDS
-    }
-
-    /// Applies a filter, unless its values leave a doubt.
-    pub fn restrict(&mut self, connection: &Connection, filter: &Filter, given: &[Argument<'_>]) {
-        let mut operands: Vec<Value<'_>> = List(&filter.literals).members().collect();
-        for &parameter in &filter.parameters {
-            match given.get(parameter) {
-                Some(Argument::Value(value)) => operands.push(*value),
-                Some(Argument::List(list)) => operands.extend(list.members()),
-                None => return,
+    /// Also watches `columns` in the rows that meet one of the alternatives.
+    pub fn with_rows(
+        self,
+        connection: &Connection,
+        columns: Columns,
+        alternatives: &[Vec<Filter>],
+        arguments: &[Argument<'_>],
+    ) -> Self {
+        let mut clauses = Vec::with_capacity(alternatives.len());
+        for filters in alternatives {
+            let terms = terms(connection, filters, arguments);
+            if terms.is_empty() {
+                return Self::wide(self.wide_columns | columns);
+            }
+            if !terms.iter().any(|term| term.values.is_empty()) {
+                clauses.push(Clause { terms });
             }
         }
-        if filter.comparison == Comparison::Equal {
-            self.add_term(connection, filter, &operands);
-        } else if let [operand] = operands[..] {
-            self.add_bound(filter.comparison, operand);
+        if clauses.is_empty() {
+            return self;
+        }
+        Self {
+            columns,
+            clauses: clauses.into(),
+            ..self
         }
     }
 
-    fn add_term(&mut self, connection: &Connection, filter: &Filter, operands: &[Value<'_>]) {
-        let probe = filter.probe;
-        let mut keys = Vec::with_capacity(operands.len());
-        let mut add_keys =
-            |&operand| probe.add_keys(connection, filter.affinity, operand, &mut keys);
-        if operands.iter().all(|operand| add_keys(operand).is_some()) {
-            keys.sort_unstable();
-            keys.dedup();
-            let keys = keys.into();
-            self.terms.reserve_exact(1);
-            self.terms.push(Term { probe, keys });
-        }
+    /// Whether no change can matter.
+    pub fn is_empty(&self) -> bool {
+        self.all_columns() == Columns::NONE
     }
 
-    fn add_bound(&mut self, comparison: Comparison, operand: Value<'_>) {
-        let Some((floor, ceiling)) = neighbouring_integers(operand) else {
-            return;
+    pub fn all_columns(&self) -> Columns {
+        self.wide_columns | self.columns
+    }
+
+    pub fn terms(&self) -> impl Iterator<Item = &Term> {
+        self.clauses.iter().flat_map(|clause| &clause.terms)
+    }
+
+    /// Whether a change meets a clause. `has` gets a term's values, and the
+    /// place of its probe in `captured`. What was not captured may be anything.
+    pub fn matches(
+        &self,
+        changed: Columns,
+        captured: &TableInterest,
+        has: impl Fn(&Values, usize) -> bool,
+    ) -> bool {
+        let meets = |term: &Term| {
+            captured
+                .place_of(term)
+                .is_none_or(|at| has(&term.values, at))
         };
-        let (low, high) = match comparison {
-            Comparison::Greater => (floor.saturating_add(1), i64::MAX),
-            Comparison::GreaterOrEqual => (ceiling, i64::MAX),
-            Comparison::Less => (i64::MIN, ceiling.saturating_sub(1)),
-            Comparison::LessOrEqual => (i64::MIN, floor),
-            Comparison::Equal | Comparison::Is => (ceiling, floor),
-        };
-        self.rowids = low.max(*self.rowids.start())..=high.min(*self.rowids.end());
+        changed.intersects(self.columns)
+            && self
+                .clauses
+                .iter()
+                .any(|clause| clause.terms.iter().all(meets))
     }
 }
 
-/// The floor and the ceiling of an operand that is surely compared as a number.
-fn neighbouring_integers(operand: Value<'_>) -> Option<(i64, i64)> {
-    let integer = match operand {
-        Value::Integer(value) => value,
-        Value::Text(text) => str::from_utf8(text).ok()?.parse().ok()?,
-        Value::Real(value) if value.abs() < 1e15 => {
-            return Some((value.floor() as i64, value.ceil() as i64));
+impl Values {
+    fn is_empty(&self) -> bool {
+        match self {
+            Self::Keys(keys) => keys.is_empty(),
+            Self::Spans(spans) => spans.is_empty(),
         }
-        _ => return None,
+    }
+
+    /// Whether one of its spans overlaps `other`.
+    pub fn meets(&self, other: Span) -> bool {
+        matches!(self, Self::Spans(spans) if spans.iter().any(|span| span.overlap(other).is_some()))
+    }
+}
+
+/// Leaves out the filters whose values leave a doubt.
+fn terms(connection: &Connection, filters: &[Filter], given: &[Argument<'_>]) -> Box<[Term]> {
+    let mut terms = Vec::<Term>::with_capacity(filters.len());
+    for filter in filters {
+        let Some(values) = values(connection, filter, given) else {
+            continue;
+        };
+        let is_ordered = |term: &&mut Term| matches!(term.values, Values::Spans(_));
+        let earlier = terms
+            .iter_mut()
+            .filter(is_ordered)
+            .find(|term| term.probe == filter.probe);
+        match (earlier.map(|term| &mut term.values), values) {
+            // Two bounds make one short span, which the index can find.
+            (Some(Values::Spans(known)), Values::Spans(spans)) => {
+                let within = |&one: &Span| spans.iter().filter_map(move |span| span.overlap(one));
+                *known = known.iter().flat_map(within).collect();
+            }
+            (_, values) => terms.push(Term {
+                probe: filter.probe,
+                values,
+            }),
+        }
+    }
+    terms.into()
+}
+
+fn values(connection: &Connection, filter: &Filter, given: &[Argument<'_>]) -> Option<Values> {
+    let mut operands: Vec<Value<'_>> = List(&filter.test.literals).members().collect();
+    for &parameter in &filter.test.parameters {
+        match given.get(parameter)? {
+            Argument::Value(value) => operands.push(*value),
+            Argument::List(list) => operands.extend(list.members()),
+        }
+    }
+    if filter.is_ordered() {
+        return spans(connection, filter, &operands).map(|spans| Values::Spans(spans.into()));
+    }
+    let mut keys = Vec::with_capacity(operands.len());
+    for operand in operands {
+        convert(connection, filter.affinity, operand, &mut |value| {
+            keys.push(filter.probe.key(value));
+        })?;
+    }
+    keys.sort_unstable();
+    keys.dedup();
+    Some(Values::Keys(keys.into()))
+}
+
+fn spans(connection: &Connection, filter: &Filter, operands: &[Value<'_>]) -> Option<Vec<Span>> {
+    let from = |low| Span::new(low, Rank::LAST);
+    let up_to = |high| Span::new(Rank::FIRST_NUMBER, high);
+    let bound = || {
+        let [operand] = *operands else { return None };
+        let mut bound = None::<Span>;
+        convert(connection, filter.affinity, operand, &mut |value| {
+            let point = Span::at(Rank::of(filter.probe, value));
+            bound = Some(bound.map_or(point, |bound| bound.hull(point)));
+        })?;
+        bound
     };
-    Some((integer, integer))
+    Some(match filter.test.comparison {
+        Comparison::NotNull => vec![from(Rank::FIRST_NUMBER)],
+        Comparison::Truth { value, or_null } => {
+            let zero = Rank::of(filter.probe, Value::Integer(0));
+            // A text or a blob may spell any number.
+            let mut spans = match value {
+                true => vec![up_to(zero.below()), from(zero.above())],
+                false => vec![Span::at(zero), from(Rank::FIRST_TEXT)],
+            };
+            spans.extend(or_null.then_some(Span::at(Rank::NULL)));
+            spans
+        }
+        order => match (order, bound()?) {
+            (_, bound) if bound.high == Rank::NULL => Vec::new(),
+            (Comparison::Less, bound) => vec![up_to(bound.high.below())],
+            (Comparison::LessOrEqual, bound) => vec![up_to(bound.high)],
+            (Comparison::Greater, bound) => vec![from(bound.low.above())],
+            (Comparison::GreaterOrEqual, bound) => vec![from(bound.low)],
+            _ => return None,
+        },
+    })
 }

@@ -6,25 +6,41 @@ const SCHEMA: &str = "CREATE TABLE t(owner, a, b); CREATE TABLE Other(v);
     INSERT INTO t VALUES (1, 0, 0), (2, 0, 0)";
 
 #[test]
-fn a_huge_commit_drops_to_columns() {
+fn a_huge_commit_keeps_its_distinct_keys() {
     let mut fixture = Fixture::new(SCHEMA);
     fixture.watch(1, "SELECT a FROM t WHERE owner = 1", &[]);
     fixture.watch(2, "SELECT b FROM t WHERE owner = 1", &[]);
+    fixture.watch(3, "SELECT a FROM t WHERE owner = 2", &[]);
+    fixture.watch(4, "SELECT a FROM t WHERE rowid = 1", &[]);
+    fixture.watch(5, "SELECT a FROM t WHERE rowid < 2 OR b > 5", &[]);
     let insert = |count: usize| {
         format!(
             "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < {count})
              INSERT INTO t SELECT 2, 0, 0 FROM n"
         )
     };
-    assert_eq!(fixture.affected_by(&insert(MAX_ROW_VERSIONS)), []);
-    assert_eq!(fixture.affected_by(&insert(MAX_ROW_VERSIONS + 1)), [1, 2]);
+    for count in [MAX_ROW_VERSIONS - 1, MAX_ROW_VERSIONS, 100_000] {
+        let then = |last: &str| format!("{}; {last}", insert(count));
+        assert_eq!(
+            fixture.affected_by(&then("INSERT INTO t VALUES (3, 0, 0)")),
+            [3]
+        );
+        assert_eq!(
+            fixture.affected_by(&then("INSERT INTO t VALUES (1, 0, 6)")),
+            [1, 2, 3, 5]
+        );
+    }
     let update = "UPDATE t SET a = a + 1 WHERE owner = 2";
-    assert_eq!(fixture.affected_by(update), [1]);
-    let then_b = format!("{update}; UPDATE t SET b = 1 WHERE owner = 1");
-    assert_eq!(fixture.affected_by(&then_b), [1, 2]);
+    assert_eq!(fixture.affected_by(update), [3]);
+    let changes = fixture.changes.borrow();
+    assert_eq!(changes.tables()[0].row_versions().len(), MAX_ROW_VERSIONS);
+    drop(changes);
+    assert_eq!(fixture.affected_by("UPDATE t SET a = a + 1"), [1, 3, 4, 5]);
+    let moved = format!("{update}; UPDATE t SET owner = 7 WHERE rowid = 1");
+    assert_eq!(fixture.affected_by(&moved), [1, 2, 3, 4, 5]);
     assert_eq!(
-        fixture.affected_by("UPDATE t SET a = 5 WHERE rowid = 2"),
-        []
+        fixture.affected_by("UPDATE t SET a = 0 WHERE rowid = 2"),
+        [3]
     );
 }
 
@@ -35,10 +51,11 @@ fn a_watch_newer_than_the_transaction_is_affected() {
         "SELECT b FROM t",
         "SELECT a FROM t WHERE a = 1",
         "SELECT a FROM t WHERE rowid < 2",
+        "SELECT a FROM t WHERE b > 0",
         "SELECT * FROM other",
     ];
     for earlier in queries {
-        for later in &queries[1..4] {
+        for later in &queries[1..5] {
             let mut fixture = Fixture::new(SCHEMA);
             fixture.watch(1, earlier, &[]);
             let write = "UPDATE t SET a = 1, b = 1 WHERE owner = 1";

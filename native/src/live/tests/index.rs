@@ -3,7 +3,9 @@ use std::sync::Arc;
 use proptest::prelude::*;
 
 use super::{Fixture, seeded};
+use crate::live::key::{Collation, Probe};
 use crate::live::ranges::Ranges;
+use crate::live::rank::{Rank, Span};
 use crate::live::{Plan, Watch};
 use crate::sqlite::Value::Integer;
 use crate::wire::parameters::Argument;
@@ -13,6 +15,8 @@ fn finds_one_of_ten_thousand_watches() {
     for condition in [
         "done = 0 AND owner = ?1",
         "rowid BETWEEN ?1 AND ?1 AND done = 0",
+        "NOT done AND owner >= ?1 AND owner <= ?1",
+        "owner = ?1 OR rowid = ?1",
     ] {
         let mut fixture = Fixture::new("CREATE TABLE t(owner, done)");
         let sql = format!("SELECT * FROM t WHERE {condition}");
@@ -52,12 +56,42 @@ fn keeps_its_interest_until_a_watch_needs_more() {
     assert!(!Arc::ptr_eq(&interest, &fixture.index.interest()));
 }
 
+fn rank(rowid: i64) -> Rank {
+    Rank::of(Probe::Rowid, Integer(rowid))
+}
+
 fn rowid() -> impl Strategy<Value = i64> {
     prop_oneof![-20..20i64, any::<i64>(), Just(i64::MIN), Just(i64::MAX)]
 }
 
+/// As SQL. Many are alike up to where a rank ends.
+fn stored() -> impl Strategy<Value = String> {
+    prop_oneof![
+        "-?(0|1|900719925474099[1-5]|922337203685477580[6-7])(\\.0|\\.5|e999)?",
+        "'(x{28})?[aA_ é]{0,4}'",
+        "x'((61){28})?(00|61|ff){0,4}'",
+    ]
+}
+
 proptest! {
     #![proptest_config(seeded(500))]
+
+    #[test]
+    fn ranks_sort_as_sqlite_does(first in stored(), second in stored(), collation in 0..3usize) {
+        let name = ["BINARY", "NOCASE", "RTRIM"][collation];
+        let probe = Probe::Column(0, Collation::named(name));
+        let sql = format!("SELECT a, b, a < b COLLATE {name}, a = b COLLATE {name} \
+                           FROM (SELECT {first} a, {second} b)");
+        let checks = Fixture::new("").connection.query(&sql, &[], |row| {
+            let [a, b] = [0, 1].map(|at| Rank::of(probe, row.get(at)));
+            match [2, 3].map(|at| row.get(at) == Integer(1)) {
+                [true, _] => a.above() <= b && a <= b.below(),
+                [_, true] => a == b,
+                _ => b.above() <= a && b <= a.below(),
+            }
+        });
+        prop_assert_eq!(checks.unwrap(), [true]);
+    }
 
     #[test]
     fn ranges_agree_with_a_scan(ends in prop::collection::vec((rowid(), rowid()), 0..30), at in rowid()) {
@@ -65,14 +99,15 @@ proptest! {
         let mut expected = Vec::new();
         for (id, (a, b)) in (0..).zip(ends) {
             let range = a.min(b)..=a.max(b);
-            ranges.insert(&range, id);
+            let span = Span::new(rank(a.min(b)), rank(a.max(b)));
+            ranges.insert(span, id);
             if id % 4 == 3 {
-                ranges.remove(&range, id);
+                ranges.remove(span, id);
             } else if range.contains(&at) {
                 expected.push(id);
             }
         }
-        let mut found: Vec<_> = ranges.containing(at).collect();
+        let mut found: Vec<_> = ranges.containing(rank(at)).collect();
         found.sort_unstable();
         prop_assert_eq!(found, expected);
     }

@@ -5,6 +5,7 @@ mod index;
 mod narrowing;
 mod oracle;
 mod staleness;
+mod uses;
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;

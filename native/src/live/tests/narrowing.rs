@@ -83,6 +83,181 @@ fn narrows_by_rowid_range() {
 }
 
 #[test]
+fn narrows_by_order_and_truth() {
+    // A column, a condition, values that meet it and values that do not.
+    let cases: [(&str, &str, &[&str], &[&str]); 19] = [
+        (
+            "",
+            "v > 1",
+            &["1.5", "''", "x''"],
+            &["1", "1.0", "-7", "NULL"],
+        ),
+        (
+            "",
+            "v < 'b'",
+            &["9e99", "'a'", "'B'"],
+            &["'b'", "x'00'", "NULL"],
+        ),
+        ("INT", "v <= '10'", &["10", "'9'"], &["11", "'a'"]),
+        (
+            "INT",
+            "v > 9007199254740992.0",
+            &["9007199254740993"],
+            &["9007199254740992"],
+        ),
+        (
+            "REAL",
+            "v BETWEEN -1 AND ' 2.5'",
+            &["-1", "-0.0", "2.5"],
+            &["-1.1", "3"],
+        ),
+        ("TEXT", "v < 10", &["'1'", "0"], &["9", "10"]),
+        (
+            "DATETIME",
+            "v > '2026-01-01 10:00:00'",
+            &["'2026-01-01 10:00:01'"],
+            &["'2026-01-01 10:00:00'", "2027"],
+        ),
+        (
+            "COLLATE NOCASE",
+            "v >= 'B'",
+            &["'b'", "'C'"],
+            &["'a'", "'_'"],
+        ),
+        ("COLLATE RTRIM", "v <= 'a'", &["'a  '"], &["'a!'"]),
+        (
+            "",
+            "v COLLATE NOCASE BETWEEN 'a' AND 'b'",
+            &["'B'"],
+            &["'C'"],
+        ),
+        ("", "v IS NOT NULL", &["0", "''"], &["NULL"]),
+        ("", "v NOTNULL", &["x''"], &["NULL"]),
+        (
+            "",
+            "v",
+            &["2", "-0.5", "'1x'", "x'31'"],
+            &["0", "-0.0", "NULL"],
+        ),
+        ("", "NOT v", &["0", "0.0", "'a'"], &["1", "NULL"]),
+        ("", "v IS TRUE", &["2"], &["0", "NULL"]),
+        ("", "v IS FALSE", &["0", "''"], &["2", "NULL"]),
+        ("", "v IS NOT TRUE", &["0", "NULL"], &["2"]),
+        ("", "v IS NOT FALSE", &["2", "NULL"], &["0"]),
+        (
+            "",
+            "v < 0 OR v > 5 OR v > NULL",
+            &["-1", "6"],
+            &["0", "5", "NULL"],
+        ),
+    ];
+    for (column, condition, meet, fail) in cases {
+        check_values(
+            &format!("CREATE TABLE t(v {column})"),
+            condition,
+            meet,
+            fail,
+        );
+    }
+    let long = "a".repeat(40);
+    let (condition, meets) = (format!("v > '{long}1'"), format!("'{long}2'"));
+    check_values("CREATE TABLE t(v)", &condition, &[&meets], &["'a'"]);
+    let utf16 = "PRAGMA encoding = 'UTF-16le'; CREATE TABLE t(v)";
+    check_values(utf16, "v < 'b'", &["'Ā'"], &["x''"]);
+}
+
+#[test]
+fn narrows_by_row_values() {
+    let cases: [(&str, &[&str], &[&str]); 6] = [
+        ("(v, w) = (1, 2)", &["1, 2"], &["1, 1", "2, 2"]),
+        (
+            "(v, w) < (5, 5)",
+            &["4, 9", "4, NULL", "5, 4"],
+            &["5, 5", "6, 0"],
+        ),
+        ("(5, 5) <= (v, w)", &["5, 5", "6, 0"], &["5, 4", "4, 9"]),
+        ("(v, v, v, w) > (5, 5, 5, 5)", &["5, 6", "6, 0"], &["4, 9"]),
+        (
+            "(v, w) BETWEEN (1, 5) AND (2, 5)",
+            &["1, 9", "2, 0"],
+            &["1, 4", "2, 6"],
+        ),
+        (
+            "(v, w) IN (VALUES (1, 2), (3, 4))",
+            &["1, 2", "3, 4"],
+            &["2, 1"],
+        ),
+    ];
+    for (condition, meet, fail) in cases {
+        check_values("CREATE TABLE t(v, w)", condition, meet, fail);
+    }
+}
+
+#[track_caller]
+fn check_values(schema: &str, condition: &str, meet: &[&str], fail: &[&str]) {
+    let query = format!("SELECT * FROM t WHERE {condition}");
+    let insert = |values: &&str| format!("INSERT INTO t VALUES ({values})");
+    for write in meet.iter().map(insert) {
+        check(schema, &query, &[], &[&write], &[]);
+    }
+    for write in fail.iter().map(insert) {
+        check(schema, &query, &[], &[], &[&write]);
+    }
+}
+
+#[test]
+fn ignores_content_that_a_full_text_query_does_not_read() {
+    let schema = |module: &str| {
+        format!(
+            "CREATE TABLE docs(id INTEGER PRIMARY KEY, body, tag, seen, key);
+             INSERT INTO docs VALUES (1, 'kiwi', 'a', 0, 1), (2, 'kiwi', 'b', 0, 2);
+             CREATE VIRTUAL TABLE f USING {module}; INSERT INTO f(f) VALUES ('rebuild')"
+        )
+    };
+    let writes = ["body = 'fig'", "tag = 'z'", "seen = 1", "key = 3 - key"];
+    let writes = writes.map(|change| format!("UPDATE docs SET {change}"));
+    let [body, tag, seen, key] = writes.each_ref().map(String::as_str);
+    let search = |result| format!("SELECT {result} FROM f WHERE f MATCH 'kiwi'");
+    let fts4 = schema("fts4(body, content=docs)");
+    check(
+        &fts4,
+        &search("snippet(f)"),
+        &[],
+        &[body],
+        &[tag, seen, key],
+    );
+    let fts5 = schema("fts5(body, tag UNINDEXED, content=docs, content_rowid=key)");
+    check(&fts5, &search("body"), &[], &[body], &[tag, seen]);
+    check(&fts5, &search("tag"), &[], &[tag, key], &[seen]);
+    check(
+        &fts5,
+        &search("highlight(f, 1, '', '')"),
+        &[],
+        &[tag],
+        &[seen],
+    );
+    let ranked = format!(
+        "{} AND rank MATCH 'highlight(1, 0, 0)' ORDER BY rank",
+        search("rowid")
+    );
+    check(
+        &fts5,
+        &ranked,
+        &[],
+        &["UPDATE docs SET tag = 'z' WHERE id = 1"],
+        &[seen],
+    );
+    let joined = "SELECT seen FROM f('kiwi') JOIN docs d ON d.id = f.rowid WHERE d.id = 1";
+    check(
+        &fts5,
+        joined,
+        &[],
+        &[seen],
+        &["UPDATE docs SET seen = 1 WHERE id = 2"],
+    );
+}
+
+#[test]
 fn narrows_each_table_of_a_join() {
     let seen = [RENAME[0], "UPDATE users SET name = 'new' WHERE id = 1"];
     let ignored = [RENAME[1], "UPDATE users SET name = 'new' WHERE id = 2"];
