@@ -20,6 +20,8 @@ mod files;
 
 mod subscriptions;
 
+mod patch;
+
 mod exec;
 
 mod client;

@@ -84,6 +84,40 @@ pub const CHECKPOINT_PATIENCE: Duration = Duration::from_millis(50);
 /// After a large transaction, the WAL is cut back to this when it is next reused.
 pub const WAL_SIZE_LIMIT: u64 = 8 << 20;
 
+// Patching. A step is one instruction of SQLite's, and takes about 25 ns.
+
+/// A live query that takes fewer steps keeps no parts: running it again is as quick.
+pub const COSTLY_STEPS: u64 = 4000;
+/// Unless it takes this long,
+pub const COSTLY_RUN: Duration = Duration::from_micros(200);
+/// so many times in a row that the machine is not to blame.
+pub const SLOW_RUNS: u8 = 3;
+/// A first run starts over at this, to read its parts. The steps so far are wasted.
+pub const FIRST_RUN_STEPS: u64 = 8000;
+/// A patch may take half the steps of a full run, or this many.
+pub const MIN_PATCH_STEPS: u64 = 8000;
+/// About the least that a changed row costs a patch, in steps and in time.
+pub const STEPS_PER_PATCHED_ROW: u64 = 40;
+pub const PATCH_TIME_PER_ROW: Duration = Duration::from_micros(2);
+/// The runs that a query rests after a wasted attempt double so many times.
+pub const MAX_REST_DOUBLINGS: u8 = 6;
+/// How long, and how often, a patch waits for a commit that it sees to be published.
+pub const PUBLICATION_NAP: Duration = Duration::from_micros(30);
+pub const PUBLICATION_NAPS: u32 = 20;
+/// A commit that changes more rows of one table is not worth patching, or slowing down.
+pub const MAX_LOGGED_ROWS: usize = 4096;
+/// A query that falls further behind runs in full.
+pub const MAX_JOURNAL_LOGS: usize = 1024;
+pub const MAX_JOURNAL_BYTES: usize = 256 << 10;
+/// An edit copies one block, and each emission lists all of them.
+pub const BLOCK_ROWS: usize = 256;
+/// A larger row counts as several.
+pub const ROW_WEIGHT_BYTES: usize = 128;
+/// Rows that are kept beyond a LIMIT.
+pub const MAX_SPARE_ROWS: usize = 32;
+/// A change to a total adds up so many rows again.
+pub const RANGE_ROWS: usize = 256;
+
 // Memory
 
 /// SQLite's deepest allowed SQL needs a few megabytes. Untouched pages cost nothing.

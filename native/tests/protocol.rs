@@ -78,6 +78,8 @@ fn core_values() -> Table {
         "ReplyKind.diff" => ReplyKind::Diff,
         "ReplyKind.changes" => ReplyKind::Changes,
         "ReplyKind.trace" => ReplyKind::Trace,
+        "ReplyKind.segment" => ReplyKind::Segment,
+        "ReplyKind.splice" => ReplyKind::Splice,
 
         "FailureKind.sql" => ErrorKind::Sql,
         "FailureKind.argument" => ErrorKind::Argument,

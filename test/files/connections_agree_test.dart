@@ -269,8 +269,9 @@ void main() {
           final isNamed = throwsSaying<SqlException>(
             '$path was deleted, moved or replaced',
           );
-          if (isInSetup)
+          if (isInSetup) {
             await expectLater(db.select('SELECT * FROM t'), isNamed);
+          }
           await db.transaction(
             (tx) => tx.execute('INSERT INTO own VALUES (1)'),
           );

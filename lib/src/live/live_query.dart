@@ -47,7 +47,10 @@ final class _Listener<T extends Object> implements Receiver, Pausable {
   /// The changes that belong to the rows that come next.
   Uint8List? _changes;
 
-  /// The rows of the last diff that was delivered.
+  /// The new segments of the rows that come next.
+  List<BufferRows>? _segments;
+
+  /// The last rows that were delivered, if the next event may refer to them.
   ResultSet? _previous;
 
   /// Whether the last event was delivered; null once the core has been told.
@@ -78,22 +81,34 @@ final class _Listener<T extends Object> implements Receiver, Pausable {
       _changes = reply.takeBytes();
       return;
     }
-    final changes = _changes;
-    _changes = null;
+    if (reply.kind == ReplyKind.segment) {
+      return (_segments ??= <BufferRows>[]).add(reply.takeRows(_slot));
+    }
+    final (changes, segments) = (_changes, _segments);
+    _changes = _segments = null;
     _wasDelivered = !_controller.isPaused;
     if (_controller.isPaused) return;
     if (reply.kind == ReplyKind.failed) {
       _controller.addErrorSync(reply.takeFailure().error, _callerTrace);
     } else {
-      _controller.addSync(_event(reply.takeRows(_slot), changes) as T);
+      _controller.addSync(_event(_rows(reply, segments), changes) as T);
     }
     if (!_controller.isPaused) _acknowledge();
   }
 
+  ResultSet _rows(Reply reply, List<BufferRows>? fresh) {
+    if (reply.kind != ReplyKind.splice) return reply.takeRows(_slot);
+    final previous = switch (_previous) {
+      SegmentedRows(:final segments) => segments,
+      _ => const <BufferRows>[],
+    };
+    return SegmentedRows(reply.takeBytes(), previous, fresh ?? const []);
+  }
+
   Object _event(ResultSet rows, Uint8List? changes) {
-    if (changes == null) return rows;
     final previous = _previous ?? BufferRows.empty;
-    _previous = rows;
+    _previous = changes != null || rows is SegmentedRows ? rows : null;
+    if (changes == null) return rows;
     return ResultDiff(rows: rows, changes: ChangeList(changes, previous, rows));
   }
 

@@ -9,6 +9,7 @@ final class Diagnostics {
     required this.liveQueryRuns,
     required this.walBytes,
     required this.memoryBytes,
+    this.liveQueryPatches = 0,
   });
 
   /// The version of the SQLite that is compiled in.
@@ -24,6 +25,9 @@ final class Diagnostics {
   /// How often the SQL of a live query has run. A watch's run counts once.
   final int liveQueryRuns;
 
+  /// How many of [liveQueryRuns] were patches, which read only the rows that changed.
+  final int liveQueryPatches;
+
   /// The size of the `-wal` file; 0 for an in-memory database.
   final int walBytes;
 
@@ -34,5 +38,6 @@ final class Diagnostics {
   String toString() =>
       'Diagnostics(sqliteVersion: $sqliteVersion, commits: $commits, '
       'liveQueries: $liveQueries, liveQueryRuns: $liveQueryRuns, '
+      'liveQueryPatches: $liveQueryPatches, '
       'walBytes: $walBytes, memoryBytes: $memoryBytes)';
 }

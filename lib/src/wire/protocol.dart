@@ -60,7 +60,7 @@ abstract final class ReplyFlag {
 }
 
 /// What a reply is.
-enum ReplyKind { done, failed, progress, diff, changes, trace }
+enum ReplyKind { done, failed, progress, diff, changes, trace, segment, splice }
 
 /// What kind of error a reply reports.
 enum FailureKind { sql, argument, state, closed, cancelled, newerFile }

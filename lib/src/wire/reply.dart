@@ -100,6 +100,7 @@ final class Reply {
       liveQueryRuns: fields.i64(),
       walBytes: fields.i64(),
       memoryBytes: fields.i64(),
+      liveQueryPatches: fields.i64(),
     );
   }
 

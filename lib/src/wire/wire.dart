@@ -12,3 +12,4 @@ export 'parameters.dart';
 export 'protocol.dart';
 export 'reply.dart';
 export 'requests.dart';
+export 'segmented_rows.dart';

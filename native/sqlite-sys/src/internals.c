@@ -65,6 +65,11 @@ void llsql_versions(sqlite3 *db, sqlite3_uint64 *schema, sqlite3_uint64 *foreign
   }
 }
 
+sqlite3_int64 llsql_commit_number(sqlite3 *db) {
+  Wal *wal = sqlite3BtreePager(db->aDb[0].pBt)->pWal;
+  return wal ? (sqlite3_int64)wal->hdr.iChange : -1;
+}
+
 int llsql_has_changed_pages(sqlite3 *db, int schema) {
   Btree *file = db->aDb[schema].pBt;
   return file && sqlite3BtreePager(file)->eState >= PAGER_WRITER_CACHEMOD;

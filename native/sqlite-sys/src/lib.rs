@@ -56,6 +56,8 @@ unsafe extern "C" {
     /// Two numbers that move when the connection notices a new schema, and a
     /// commit by another connection. Reads no file.
     pub fn llsql_versions(db: *mut sqlite3, schema: *mut u64, foreign: *mut u64);
+    /// The main WAL's count of commits, as the connection last saw it; -1 without a WAL.
+    pub fn llsql_commit_number(db: *mut sqlite3) -> i64;
     /// Whether the open transaction has changed the file of this schema, which must exist.
     pub fn llsql_has_changed_pages(db: *mut sqlite3, schema: c_int) -> c_int;
     /// Lets the open transaction's statement journals go to disk, whatever `temp_store` says.

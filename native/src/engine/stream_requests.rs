@@ -77,6 +77,7 @@ impl Engine {
             commits: live.commits,
             live_queries: live.queries,
             live_query_runs: live.runs,
+            live_query_patches: live.patches,
             wal_bytes: self.context.current_settings().location.wal_bytes(),
             memory_bytes: live.result_bytes + page_caches as u64,
         })

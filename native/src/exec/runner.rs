@@ -7,13 +7,15 @@ use super::{Output, Statements};
 use crate::sql::kind::Kind;
 use crate::sql::redact::redact;
 use crate::sql::{Sql, full_text};
-use crate::sqlite::{Connection, Error, Limits, Result, SpillFolder, Watchdog};
+use crate::sqlite::{Connection, Error, Limits, Result, SpillFolder, Statement, Watchdog};
 use crate::wire::parameters::{self, Argument, Arguments, Signature};
 use crate::wire::request::Format;
 
 pub struct Runner {
     pub statements: Statements,
     pub output: Output,
+    /// Holds the snapshot of a patch.
+    pub anchor: Option<Statement>,
     pub watchdog: Watchdog,
     /// From `PRAGMA wal_autocheckpoint`.
     pub checkpoint_frames: Cell<Option<u32>>,
@@ -31,6 +33,7 @@ impl Runner {
         Ok(Self {
             statements: Statements::new(),
             output: Output::default(),
+            anchor: None,
             watchdog,
             checkpoint_frames: Cell::new(None),
             spill_folder: None,

@@ -1,45 +1,149 @@
 //! The edits that turn one result into the next.
 
+use std::hash::BuildHasher;
+use std::sync::Arc;
+
+use foldhash::fast::FixedState;
 use foldhash::{HashMap, HashMapExt};
 
+use super::Bloom;
+use super::items::{Item, items};
 use crate::sqlite::{Error, Result};
 use crate::wire::reply::Change;
 use crate::wire::rows::{Cell, Rows};
+use crate::wire::segments::{Segments, Shared};
+
+/// The keys of each segment of a result, so that a new key is known to be
+/// unique without reading them all. A lone segment has none.
+#[derive(Clone, Default)]
+pub struct KeyFilters(Option<Arc<[Arc<Bloom>]>>);
 
 /// Matches rows by the column `key`, and gives removals, then inserts and the
-/// fewest moves, then updates.
-pub fn diff(previous: Option<&Rows>, current: &Rows, key: &str) -> Result<Vec<Change>> {
-    let rows_by_key = index_by_key(current, key)?;
-    // For each current row, the previous row that it was.
-    let mut origins = vec![None; current.row_count()];
-    let mut is_kept = Vec::new();
-    if let Some(previous) = previous {
-        let column = key_column(previous, key)?;
-        for previous_row in 0..previous.row_count() {
-            let row = rows_by_key.get(&previous.cell(previous_row, column));
-            let row = row.filter(|&&row| origins[row].is_none());
-            is_kept.push(row.is_some());
-            if let Some(&row) = row {
-                origins[row] = Some(previous_row);
+/// fewest moves, then updates. It looks into no segment that is `shared`, if it can help it.
+pub fn diff(
+    previous: Option<(&Segments, &KeyFilters)>,
+    current: &Segments,
+    shared: &[Shared],
+    key: &str,
+) -> Result<(Vec<Change>, KeyFilters)> {
+    let column = key_column(&current.0[0], key)?;
+    let known = previous.and_then(|it| it.1.0.as_deref());
+    let shared = if known.is_some() { shared } else { &[] };
+    let filters = KeyFilters::of(current, column, known.unwrap_or_default(), shared);
+    let new = items(current, shared.iter().map(|it| &it.current))?;
+    let items_by_key = index_by_key(&new, column, key)?;
+    // For each current item, the previous item that it was.
+    let (mut old, mut origins, mut is_kept) = (Vec::new(), vec![None; new.len()], Vec::new());
+    if let Some((previous, _)) = previous {
+        let column = key_column(&previous.0[0], key)?;
+        old = items(previous, shared.iter().map(|it| &it.previous))?;
+        let mut runs = (0..new.len()).filter(|&at| new[at].is_run());
+        for (origin, item) in old.iter().enumerate() {
+            let at = item
+                .cell(column)
+                .map_or_else(|| runs.next(), |it| items_by_key.get(&it).copied());
+            let at = at.filter(|&at| origins[at].is_none());
+            is_kept.push(at.is_some());
+            if let Some(at) = at {
+                origins[at] = Some(origin);
             }
         }
     }
-    let removed = (0..is_kept.len() as u32).rev();
-    let mut changes: Vec<Change> = removed
-        .filter(|&row| !is_kept[row as usize])
-        .map(|index| Change::Removed {
-            index,
-            previous_row: index,
+    // A row that passes a run moves, so that the run need not.
+    let passes = |at: usize| origins[at].is_some_and(|it| old[it].gap != new[at].gap);
+    if let Some(shortest) = new
+        .iter()
+        .filter(|it| it.is_run())
+        .map(|it| it.length)
+        .min()
+    {
+        let mut added = (0..new.len())
+            .filter(|&at| origins[at].is_none())
+            .filter_map(|at| new[at].cell(column));
+        if (0..new.len()).filter(|&at| passes(at)).count() > shortest as usize
+            || added.any(|cell| filters.has_shared(current, shared, column, cell))
+        {
+            return diff(previous, current, &[], key);
+        }
+    }
+    let removed = old.iter().zip(&is_kept).rev().filter(|it| !it.1);
+    let mut changes: Vec<_> = removed
+        .map(|(it, _)| Change::Removed {
+            index: it.row,
+            previous_row: it.row,
         })
         .collect();
-    add_inserts_and_moves(&origins, &is_kept, &mut changes);
-    if let Some(previous) = previous {
-        add_updates(previous, current, &origins, &mut changes);
+    let staying: Vec<_> = (0..new.len())
+        .map(|at| origins[at].filter(|_| !passes(at)))
+        .collect();
+    let lengths = old
+        .iter()
+        .zip(&is_kept)
+        .map(|(it, &is_kept)| it.length * u32::from(is_kept));
+    add_inserts_and_moves(
+        &new,
+        &origins,
+        &longest_increasing_run(&staying),
+        lengths,
+        &mut changes,
+    );
+    let is_reshaped = previous.is_some_and(|it| it.0.0[0].names() != current.0[0].names());
+    for (item, origin) in new.iter().zip(origins) {
+        if origin.is_some_and(|it| is_reshaped || !old[it].cells().eq(item.cells())) {
+            changes.push(Change::Updated {
+                index: item.row,
+                row: item.row,
+            });
+        }
     }
-    Ok(changes)
+    Ok((changes, filters))
 }
 
-/// Of columns that share a name, the first counts.
+impl KeyFilters {
+    fn of(current: &Segments, column: usize, known: &[Arc<Bloom>], shared: &[Shared]) -> Self {
+        if current.0.len() == 1 {
+            return Self(None);
+        }
+        let filter = |rows: &Rows| {
+            let keys = (0..rows.row_count()).map(|row| hash(rows.cell(row, column)));
+            Arc::new(Bloom::of(&keys.collect::<Vec<_>>()))
+        };
+        let mut filters = Vec::with_capacity(current.0.len());
+        for run in shared {
+            filters.extend(
+                current.0[filters.len()..run.current.start]
+                    .iter()
+                    .map(filter),
+            );
+            filters.extend_from_slice(&known[run.previous.clone()]);
+        }
+        filters.extend(current.0[filters.len()..].iter().map(filter));
+        Self(Some(filters.into()))
+    }
+
+    fn has_shared(
+        &self,
+        current: &Segments,
+        shared: &[Shared],
+        column: usize,
+        key: Cell<'_>,
+    ) -> bool {
+        let (hash, mut segments) = (hash(key), shared.iter().flat_map(|it| it.current.clone()));
+        segments.any(|at| {
+            let rows = &current.0[at];
+            self.0
+                .as_ref()
+                .is_none_or(|filters| filters[at].may_have(hash))
+                && (0..rows.row_count()).any(|row| rows.cell(row, column) == key)
+        })
+    }
+}
+
+fn hash(key: Cell<'_>) -> u64 {
+    FixedState::default().hash_one(key)
+}
+
+/// Of columns that share a name, the last counts.
 fn key_column(rows: &Rows, key: &str) -> Result<usize> {
     let columns = rows.columns();
     columns
@@ -53,18 +157,23 @@ fn key_column(rows: &Rows, key: &str) -> Result<usize> {
         })
 }
 
-fn index_by_key<'a>(rows: &'a Rows, key: &str) -> Result<HashMap<Cell<'a>, usize>> {
-    let column = key_column(rows, key)?;
+fn index_by_key<'a>(
+    items: &[Item<'a>],
+    column: usize,
+    key: &str,
+) -> Result<HashMap<Cell<'a>, usize>> {
     let mut index = HashMap::new();
-    index.try_reserve(rows.row_count())?;
-    for row in 0..rows.row_count() {
-        let cell = rows.cell(row, column);
+    index.try_reserve(items.len())?;
+    for (at, item) in items.iter().enumerate() {
+        let (Some(cell), row) = (item.cell(column), item.row) else {
+            continue;
+        };
         if cell == Cell::Null {
             return Err(Error::argument(format!(
                 "The key column \"{key}\" is null in row {row}. Every row needs a key."
             )));
         }
-        if let Some(first) = index.insert(cell, row) {
+        if let Some(first) = index.insert(cell, at).map(|at| items[at].row) {
             return Err(Error::argument(format!(
                 "The key column \"{key}\" has a repeated value, in rows {first} and {row}. \
                  Keys must be unique."
@@ -75,16 +184,22 @@ fn index_by_key<'a>(rows: &'a Rows, key: &str) -> Result<HashMap<Cell<'a>, usize
 }
 
 /// Puts each row that cannot stay where it is right after its predecessor.
-fn add_inserts_and_moves(origins: &[Option<usize>], is_kept: &[bool], changes: &mut Vec<Change>) {
-    let stays = longest_increasing_run(origins);
-    // Slot 0 is the list's front. Slot `n + 1` is previous row `n` and the rows put after it.
-    let mut slots = PrefixSums::new(is_kept.len() + 1);
-    for (previous_row, &is_kept) in is_kept.iter().enumerate() {
-        slots.add(previous_row + 1, is_kept.into());
+/// `lengths` are those of the previous items, without what has been removed.
+fn add_inserts_and_moves(
+    items: &[Item<'_>],
+    origins: &[Option<usize>],
+    stays: &[bool],
+    lengths: impl ExactSizeIterator<Item = u32>,
+    changes: &mut Vec<Change>,
+) {
+    // Slot 0 is the list's front. Slot `n + 1` is previous item `n` and the rows put after it.
+    let mut slots = PrefixSums::new(lengths.len() + 1);
+    for (origin, length) in lengths.enumerate() {
+        slots.add(origin + 1, length as i32);
     }
     let mut anchor = 0;
-    for (row, &origin) in origins.iter().enumerate() {
-        if let Some(origin) = origin.filter(|_| stays[row]) {
+    for (at, &origin) in origins.iter().enumerate() {
+        if let Some(origin) = origin.filter(|_| stays[at]) {
             anchor = origin + 1;
             continue;
         }
@@ -92,25 +207,12 @@ fn add_inserts_and_moves(origins: &[Option<usize>], is_kept: &[bool], changes: &
             slots.add(origin + 1, -1);
             slots.sum_through(origin)
         });
-        let (to, row) = (slots.sum_through(anchor), row as u32);
+        let (to, row) = (slots.sum_through(anchor), items[at].row);
         slots.add(anchor, 1);
         changes.push(match from {
             Some(from) => Change::Moved { from, to, row },
             None => Change::Inserted { index: to, row },
         });
-    }
-}
-
-fn add_updates(old: &Rows, new: &Rows, origins: &[Option<usize>], changes: &mut Vec<Change>) {
-    let is_reshaped = old.columns() != new.columns();
-    let columns = 0..new.column_count();
-    for (row, origin) in origins.iter().enumerate() {
-        let Some(origin) = *origin else { continue };
-        let differs = |column| old.cell(origin, column) != new.cell(row, column);
-        if is_reshaped || columns.clone().any(differs) {
-            let row = row as u32;
-            changes.push(Change::Updated { index: row, row });
-        }
     }
 }
 

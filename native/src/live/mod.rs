@@ -8,6 +8,7 @@
 //! from the text: `outline` parses it, `resolver` looks up its names, `uses` finds the
 //! `facts` that hold for each use of a table, and `filters` gathers those by table.
 
+mod bloom;
 mod bytecode;
 mod changes;
 mod columns;
@@ -18,6 +19,7 @@ mod facts;
 mod filters;
 mod index;
 mod interest;
+mod items;
 mod key;
 mod outline;
 mod plan;
@@ -36,8 +38,9 @@ mod watch;
 #[cfg(test)]
 mod tests;
 
+pub use bloom::Bloom;
 pub use changes::ChangeSet;
-pub use diff::diff;
+pub use diff::{KeyFilters, diff};
 pub use index::Index;
 pub use interest::Interest;
 pub use outline::Outline;

@@ -3,6 +3,7 @@
 //! A reader is idle in the pool, or serves one read. A snapshot or a cursor *pins* it:
 //! it then keeps its transaction between jobs, and serves only that session's.
 
+mod evaluation;
 mod lone_read;
 mod rerun;
 mod watched;

@@ -4,6 +4,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::evaluation::{Evaluation, arguments};
 use super::{LoneRead, Unfinished};
 use crate::client::{Trace, internal_error, next_trace_id};
 use crate::context::Context;
@@ -13,11 +14,8 @@ use crate::platform::clock;
 use crate::sql::Sql;
 use crate::sqlite::{Error, Limits, Result, Stop};
 use crate::subscriptions::{Rerun, Start};
-use crate::wire::bytes::Decoder;
-use crate::wire::parameters::{self, Arguments};
 use crate::wire::reply::TraceFields;
-use crate::wire::request::Format;
-use crate::wire::rows::Rows;
+use crate::wire::segments::Segments;
 
 /// Runs a query and tells its listeners. `prepare` readies the connection, and
 /// says whether it can run this SQL. Returns the rerun if not, or if it passed
@@ -43,12 +41,12 @@ pub fn run(
         false => Ok(None),
     };
     let outcome = catch_unwind(AssertUnwindSafe(attempt)).unwrap_or_else(|panic| {
-        finish(context, &rerun, &start, Err(internal_error()));
+        finish(context, &rerun, &mut start, Err(internal_error()));
         resume_unwind(panic)
     });
     let is_late = outcome.is_err() && runner.watchdog.stopped() == Some(Stop::Deadline);
     let Some(outcome) = outcome.transpose().filter(|_| !is_late) else {
-        context.subscriptions.postpone(&rerun, &start);
+        context.subscriptions.postpone(&rerun, &mut start);
         if !is_late {
             return Some(Unfinished::NeedsWriter(LoneRead::Rerun(rerun)));
         }
@@ -58,15 +56,15 @@ pub fn run(
             ..rerun
         })));
     };
-    finish(context, &rerun, &start, outcome);
+    finish(context, &rerun, &mut start, outcome);
     runner.output.clear();
     None
 }
 
 /// Ends a run that could not get a connection.
 pub fn fail(context: &Context, rerun: &Rerun, error: Error) {
-    if let Some(start) = context.subscriptions.start(rerun) {
-        finish(context, rerun, &start, Err(error));
+    if let Some(mut start) = context.subscriptions.start(rerun) {
+        finish(context, rerun, &mut start, Err(error));
     }
 }
 
@@ -75,18 +73,20 @@ fn execute(
     runner: &mut Runner,
     rerun: &Rerun,
     start: &mut Start,
-) -> Result<Rows> {
-    let sql = &rerun.definition.sql;
+) -> Result<Segments> {
     if start.needs_plan {
+        start.upkeep.reset(&rerun.definition.sql);
         let watch = plan(context, runner, rerun, start)?;
         context.subscriptions.watch(rerun.id, Some(watch));
         start.planning = clock::since(start.at);
     }
-    runner.run(sql, &rerun.definition.parameters, Format::Rows)?;
-    match start.previous_rows() {
-        Some(previous) if *previous.0 == *runner.output.bytes() => Ok(previous.clone()),
-        _ => runner.output.keep().map(Rows),
+    Evaluation {
+        context,
+        runner,
+        rerun,
+        start,
     }
+    .result()
 }
 
 fn plan(context: &Context, runner: &mut Runner, rerun: &Rerun, start: &Start) -> Result<Watch> {
@@ -95,10 +95,7 @@ fn plan(context: &Context, runner: &mut Runner, rerun: &Rerun, start: &Start) ->
     if start.cached_plan.is_none() {
         runner.look_at_files()?;
     }
-    let (mut arguments, mut values) =
-        (Arguments::new(), Decoder::new(&rerun.definition.parameters));
-    let prepared = runner.statements.get(&runner.connection, sql)?;
-    parameters::read(&mut values, &prepared.parameter_names, &mut arguments)?;
+    let arguments = arguments(runner, rerun)?;
     let plan = match &start.cached_plan {
         Some(plan) => plan.clone(),
         None => {
@@ -110,11 +107,12 @@ fn plan(context: &Context, runner: &mut Runner, rerun: &Rerun, start: &Start) ->
     Ok(plan.watch(&runner.connection, &arguments))
 }
 
-fn finish(context: &Context, rerun: &Rerun, start: &Start, outcome: Result<Rows>) {
-    let rows = outcome.as_ref().map_or(0, |rows| rows.row_count() as u64);
+fn finish(context: &Context, rerun: &Rerun, start: &mut Start, outcome: Result<Segments>) {
+    let result = outcome.as_ref().ok().cloned();
     // What mends an error need not be a write to the rows that the query watches.
     let error = outcome.as_ref().err().cloned();
     if error.is_some() {
+        start.upkeep.kept = None;
         context.subscriptions.watch(rerun.id, None);
     }
     let Some(ending) = context.subscriptions.finish(rerun.id, start, outcome) else {
@@ -132,7 +130,7 @@ fn finish(context: &Context, rerun: &Rerun, start: &Start, outcome: Result<Rows>
             cause: start.cause,
             queued: start.at - rerun.queued_at,
             running: clock::since(start.at),
-            rows,
+            rows: result.map_or(0, |it| it.row_count() as u64),
             sql: rerun.definition.sql.text(),
             error: error.as_ref(),
         };

@@ -41,6 +41,16 @@ pub struct Versions {
     pub foreign: u64,
 }
 
+/// The WAL's count of commits, by any process. It wraps around.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct CommitNumber(u32);
+
+impl CommitNumber {
+    pub fn is_after(self, other: Self) -> bool {
+        self.0.wrapping_sub(other.0) as i32 > 0
+    }
+}
+
 impl Connection {
     /// Opens a path or a `file:` URI with `SQLITE_OPEN_*` flags. Reads nothing yet.
     pub fn open(name: &str, flags: c_int, vfs: Option<&CStr>) -> Result<Self> {
@@ -234,6 +244,13 @@ impl Connection {
         // SAFETY: the connection is open, and both outputs are writable.
         unsafe { sys::llsql_versions(self.raw(), &mut versions.schema, &mut versions.foreign) };
         versions
+    }
+
+    /// The last commit to the main file that the connection has seen, unless that has no WAL.
+    pub fn commit_number(&self) -> Option<CommitNumber> {
+        // SAFETY: the connection is open.
+        let number = unsafe { sys::llsql_commit_number(self.raw()) };
+        number.try_into().ok().map(CommitNumber)
     }
 
     /// Whether a commit would now fail on a deferred foreign key.

@@ -16,7 +16,7 @@ mod value;
 mod watchdog;
 
 pub use cipher::{Cipher, Key, WipeFreedMemory, file_uri};
-pub use connection::{Connection, Counters, Versions};
+pub use connection::{CommitNumber, Connection, Counters, Versions};
 pub use error::{Error, ErrorKind, Result};
 pub use hooks::{Author, Hooks, Observer};
 pub use livelite_sqlite_sys as sys;

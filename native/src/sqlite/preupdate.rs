@@ -72,6 +72,12 @@ impl<'a> PreUpdate<'a> {
         }
     }
 
+    /// Whether an update changes this column, or may.
+    pub fn changes(&self, column: usize) -> bool {
+        let values = self.old_value(column).zip(self.new_value(column));
+        values.is_none_or(|(old, new)| !old.is_identical(new))
+    }
+
     /// The value before an update or a delete; `None` if SQLite cannot give it.
     pub fn old_value(&self, column: usize) -> Option<Value<'_>> {
         let mut value = ptr::null_mut();

@@ -18,6 +18,14 @@ impl<'a> Value<'a> {
         }
     }
 
+    /// In type and in every bit, unlike 0.0 and -0.0.
+    pub fn is_identical(self, other: Self) -> bool {
+        match (self, other) {
+            (Self::Real(own), Self::Real(other)) => own.to_bits() == other.to_bits(),
+            _ => self == other,
+        }
+    }
+
     /// The text, with invalid UTF-8 replaced; empty for other types.
     pub fn lossy_text(self) -> std::borrow::Cow<'a, str> {
         match self {

@@ -56,6 +56,7 @@ pub struct Limits {
 pub enum Stop {
     Signal,
     Deadline,
+    Steps,
 }
 
 #[derive(Default)]
@@ -66,6 +67,10 @@ struct State {
     busy_since: Cell<Option<Instant>>,
     /// From `PRAGMA busy_timeout`, which outranks the handles' own.
     chosen_timeout: Cell<Option<Duration>>,
+    /// SQLite's instructions between two calls of `on_progress`, and so far.
+    interval: Cell<c_int>,
+    steps: Cell<u64>,
+    last_step: Cell<Option<u64>>,
 }
 
 impl State {
@@ -81,6 +86,8 @@ impl State {
             .is_some_and(|deadline| clock::now() >= deadline)
         {
             self.stopped.set(Some(Stop::Deadline));
+        } else if self.last_step.get().is_some_and(|it| self.steps.get() > it) {
+            self.stopped.set(Some(Stop::Steps));
         }
         self.stopped.get().is_some()
     }
@@ -144,6 +151,7 @@ impl Watchdog {
         } else {
             CHECK_INTERVAL
         };
+        self.state.interval.set(interval);
         let data = ptr::from_ref(&*self.state).cast_mut().cast();
         // SAFETY: the connection is open, `data` is the state that
         // the callbacks expect, and `drop` unregisters them before it is freed.
@@ -160,7 +168,21 @@ impl Watchdog {
             self.register();
         }
         self.state.stopped.set(None);
+        self.state.last_step.set(None);
         self.state.shield.0.store(false, Ordering::Relaxed);
+    }
+
+    /// About how many instructions the connection has run: a cost that no other load affects.
+    pub fn steps(&self) -> u64 {
+        self.state.steps.get()
+    }
+
+    /// Allows only so many more, and forgets that the last such limit was passed.
+    pub fn limit_steps(&self, limit: Option<u64>) {
+        self.state.last_step.set(limit.map(|it| self.steps() + it));
+        self.state
+            .stopped
+            .update(|it| it.filter(|&it| it != Stop::Steps));
     }
 
     pub fn shield(&self) -> &Shield {
@@ -191,7 +213,9 @@ impl Drop for Watchdog {
 
 unsafe extern "C" fn on_progress(data: *mut c_void) -> c_int {
     // SAFETY: SQLite passes the registered pointer.
-    unsafe { &*data.cast::<State>() }.should_stop().into()
+    let state = unsafe { &*data.cast::<State>() };
+    state.steps.update(|it| it + state.interval.get() as u64);
+    state.should_stop().into()
 }
 
 unsafe extern "C" fn on_busy(data: *mut c_void, attempts: c_int) -> c_int {

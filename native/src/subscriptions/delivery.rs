@@ -8,10 +8,10 @@ use std::sync::Arc;
 use super::Subscriptions;
 use super::{Query, State};
 use crate::client::{Client, SessionId, internal_error};
-use crate::live::diff;
+use crate::live::{KeyFilters, diff};
 use crate::sqlite::{Error, Result};
-use crate::wire::reply::{Data, Reply};
-use crate::wire::rows::Rows;
+use crate::wire::reply::Reply;
+use crate::wire::segments::{Segments, Shared};
 
 pub struct Listener {
     pub client: Arc<Client>,
@@ -32,7 +32,8 @@ pub struct Listener {
 struct Seen {
     /// `Latest::since_run` of the outcome that it knows, or 0.
     run: u64,
-    rows: Option<Rows>,
+    rows: Option<Segments>,
+    key_filters: KeyFilters,
     /// Set if its last event was this error.
     error: Option<Error>,
 }
@@ -43,7 +44,7 @@ pub struct Delivery {
     diff_key: Option<Arc<str>>,
     seen: Seen,
     run: u64,
-    outcome: Result<Rows>,
+    outcome: Result<Segments>,
 }
 
 impl Listener {
@@ -81,7 +82,7 @@ impl Listener {
         known.map_or(self.seen.run, |latest| latest.until_run) >= run
     }
 
-    fn deliver(&mut self, key: SessionId, run: u64, outcome: Result<Rows>) -> Option<Delivery> {
+    fn deliver(&mut self, key: SessionId, run: u64, outcome: Result<Segments>) -> Option<Delivery> {
         (!std::mem::replace(&mut self.is_busy, true)).then(|| Delivery {
             key,
             client: self.client.clone(),
@@ -104,28 +105,26 @@ impl Delivery {
 
     /// If there was nothing to send, returns what has come up meanwhile.
     fn send(self, subscriptions: &Subscriptions) -> Option<Self> {
-        let event = self
-            .outcome
-            .clone()
-            .and_then(|rows| Ok((self.changes_to(&rows)?, rows)));
-        let (is_repeat, seen) = match &event {
-            Ok((_, rows)) => (
-                self.seen.error.is_none() && self.seen.rows.as_ref() == Some(rows),
-                Seen {
-                    run: self.run,
-                    rows: Some(rows.clone()),
-                    error: None,
-                },
-            ),
-            Err(error) => (
-                matches!(&self.seen.error, Some(seen) if says_the_same(seen, error)),
-                Seen {
-                    run: self.run,
-                    rows: self.seen.rows.clone(),
-                    error: Some(error.clone()),
-                },
-            ),
+        let (mut seen, mut shared) = (self.seen.clone(), Vec::new());
+        let event = self.outcome.clone().and_then(|rows| {
+            if let Some(previous) = &self.seen.rows {
+                shared = rows.shared_with(previous);
+            }
+            let changes = self.changes_to(&rows, &shared, &mut seen.key_filters)?;
+            Ok((changes, rows))
+        });
+        let is_repeat = match (&event, &self.seen.error) {
+            (Ok((_, rows)), None) => self.seen.rows.as_ref() == Some(rows),
+            (Err(error), Some(seen)) => says_the_same(seen, error),
+            _ => false,
         };
+        match &event {
+            // It keeps the segments that it has, which later splices refer to.
+            Ok(_) if is_repeat => seen.key_filters = self.seen.key_filters.clone(),
+            Ok((_, rows)) => (seen.rows, seen.error) = (Some(rows.clone()), None),
+            Err(error) => seen.error = Some(error.clone()),
+        }
+        seen.run = self.run;
         let mut state = subscriptions.state.lock();
         state.listeners.get_mut(&self.key)?.offered = Some(seen);
         if is_repeat {
@@ -135,9 +134,7 @@ impl Delivery {
         let (mailbox, id) = (&self.client.mailbox, self.key.1);
         match event {
             Ok((changes, rows)) => {
-                let replies = changes
-                    .into_iter()
-                    .chain([Reply::rows(Data::of(&rows.0), false)]);
+                let replies = changes.into_iter().chain(rows.replies(&shared));
                 mailbox.send_all(replies.map(|reply| (id, reply)));
             }
             Err(error) => mailbox.send(id, Reply::failed(&error)),
@@ -145,14 +142,23 @@ impl Delivery {
         None
     }
 
-    fn changes_to(&self, rows: &Rows) -> Result<Option<Reply<'static>>> {
+    fn changes_to(
+        &self,
+        rows: &Segments,
+        shared: &[Shared],
+        filters: &mut KeyFilters,
+    ) -> Result<Option<Reply<'static>>> {
         let Some(key) = &self.diff_key else {
             return Ok(None);
         };
-        let changes = catch_unwind(AssertUnwindSafe(|| {
-            diff(self.seen.rows.as_ref(), rows, key)
-        }));
-        let changes = changes.unwrap_or_else(|_| Err(internal_error()))?;
+        let previous = self
+            .seen
+            .rows
+            .as_ref()
+            .map(|it| (it, &self.seen.key_filters));
+        let outcome = catch_unwind(AssertUnwindSafe(|| diff(previous, rows, shared, key)));
+        let changes;
+        (changes, *filters) = outcome.unwrap_or_else(|_| Err(internal_error()))?;
         Reply::diff(&changes).map(Some)
     }
 }

@@ -9,6 +9,7 @@
 //! is published after it is visible. So a run sees each commit, or is marked dirty by it.
 
 mod delivery;
+mod journals;
 mod requests;
 mod runs;
 mod settling;
@@ -24,20 +25,23 @@ use hashlink::LruCache;
 
 pub use self::delivery::Delivery;
 use self::delivery::Listener;
+pub use self::journals::Backlog;
+use self::journals::{Demand, Journal};
 pub use self::requests::{Listen, StreamRequest};
-pub use self::runs::Start;
+pub use self::runs::{Start, Way};
 use self::settling::Settling;
 pub use self::watchers::Health;
 use self::watchers::Watchers;
 use crate::client::{Client, SessionId};
 use crate::live::{ChangeSet, Index, Interest, Plan};
+use crate::patch::{Log, Needs, Shape, Upkeep};
 use crate::platform::clock;
 use crate::platform::clock::Instant;
 use crate::platform::sync::Mutex;
 use crate::sql::Sql;
-use crate::sqlite::{Result, StopSignal};
+use crate::sqlite::{CommitNumber, Result, StopSignal};
 use crate::tuning::{CACHED_PLANS, QUICK_READ, SLOW_READ};
-use crate::wire::rows::Rows;
+use crate::wire::segments::Segments;
 
 #[derive(Default)]
 pub struct Subscriptions {
@@ -54,6 +58,11 @@ struct State {
     listeners: HashMap<SessionId, Listener>,
     index: Index,
     plans: LruCache<Arc<Sql>, Arc<Plan>>,
+    /// An error says why that SQL is not patched.
+    shapes: LruCache<Arc<Sql>, Result<Arc<Shape>>>,
+    demand: Demand,
+    /// The last commit that the journals have heard of.
+    published: Option<CommitNumber>,
     /// The queries whose latest run met a fault that may pass without a commit.
     failing: HashSet<u64>,
     /// How often those have been retried since there were none.
@@ -81,14 +90,17 @@ struct Query {
     /// Raised when the last listener leaves.
     stop: StopSignal,
     runs_started: u64,
-    /// How long its latest run took.
+    /// How long its latest full run took.
     cost: Option<Duration>,
+    /// Its run has it meanwhile.
+    upkeep: Upkeep,
+    journal: Option<Box<Journal>>,
     latest: Option<Latest>,
 }
 
 #[derive(Clone)]
 struct Latest {
-    outcome: Result<Rows>,
+    outcome: Result<Segments>,
     /// The run that first gave this outcome.
     since_run: u64,
     /// The run that last gave it.
@@ -129,6 +141,8 @@ impl Rerun {
 pub struct Statistics {
     pub commits: u64,
     pub runs: u64,
+    /// Those of the runs that were patches.
+    pub patches: u64,
     pub queries: u64,
     pub result_bytes: u64,
 }
@@ -137,6 +151,8 @@ pub struct Statistics {
 pub struct News<'a> {
     /// What it committed, or may have.
     pub changes: Option<&'a ChangeSet>,
+    /// `None` without a WAL.
+    pub log: Option<&'a Log>,
     pub is_commit: bool,
     /// Something else may have changed too, such as by another process.
     pub is_incomplete: bool,
@@ -160,6 +176,9 @@ impl Default for State {
             listeners: HashMap::default(),
             index: Index::default(),
             plans: LruCache::new(CACHED_PLANS),
+            shapes: LruCache::new(CACHED_PLANS),
+            demand: Demand::default(),
+            published: None,
             failing: HashSet::default(),
             retries: 0,
             statistics: Statistics::default(),
@@ -185,13 +204,15 @@ impl Query {
     }
 
     fn rerun(&self, id: u64) -> Rerun {
+        let patch = self.upkeep.kept.as_ref().zip(self.journal.as_ref());
+        let patch_cost = patch.and_then(|(kept, journal)| Some(kept.cost.max(journal.cost()?)));
         Rerun {
             id,
             definition: self.definition.clone(),
             is_planned: self.is_planned,
             busy_timeout: self.busy_timeout,
             queued_at: clock::now(),
-            cost: self.cost,
+            cost: patch_cost.or(self.cost),
         }
     }
 }
@@ -218,7 +239,8 @@ impl State {
         if !listeners.is_empty() {
             return None;
         }
-        let query = entry.remove();
+        let mut query = entry.remove();
+        self.demand.close(query.journal.take());
         query.stop.raise();
         self.ids.remove(&query.definition);
         self.index.remove(id);
@@ -234,13 +256,19 @@ impl Subscriptions {
 
     pub fn statistics(&self) -> Statistics {
         let state = self.state.lock();
-        let results = state
-            .queries
-            .values()
-            .filter_map(|query| query.latest.as_ref()?.outcome.as_ref().ok());
+        let bytes = |query: &Query| match (&query.upkeep.kept, &query.latest) {
+            (Some(kept), _) => kept.parts.bytes(),
+            (
+                _,
+                Some(Latest {
+                    outcome: Ok(rows), ..
+                }),
+            ) => rows.bytes(),
+            _ => 0,
+        };
         Statistics {
             queries: (state.queries.len() + state.watchers.count()) as u64,
-            result_bytes: results.map(|rows| rows.0.len() as u64).sum(),
+            result_bytes: state.queries.values().map(bytes).sum::<usize>() as u64,
             ..state.statistics
         }
     }
@@ -270,6 +298,8 @@ impl Subscriptions {
             stop: StopSignal::default(),
             runs_started: 0,
             cost: None,
+            upkeep: Upkeep::default(),
+            journal: None,
             latest: None,
         });
         let listener = Listener::new(client.clone(), query_id, query, diff_key);
@@ -327,34 +357,45 @@ impl Subscriptions {
     }
 
     /// What the writer should record of the changes it is about to make.
-    pub fn interest(&self) -> Arc<Interest> {
-        self.state.lock().index.interest()
+    pub fn interest(&self) -> (Arc<Interest>, Option<Arc<Needs>>) {
+        let mut state = self.state.lock();
+        (state.index.interest(), state.demand.needs())
     }
 
     pub fn publish(&self, news: &News<'_>) -> Reaction {
         let state = &mut *self.state.lock();
         state.statistics.commits += u64::from(news.is_commit);
         state.watchers.hear(news);
-        let mut reruns = Vec::new();
+        state.published = news.log.map(|log| log.commits.1);
+        let (mut reruns, mut log) = (Vec::new(), None);
         if news.has_new_schema {
             self.schema_epoch.fetch_add(1, Ordering::Relaxed);
             state.plans.clear();
+            state.shapes.clear();
         }
         if news.has_new_schema || news.is_incomplete {
             for (&id, query) in &mut state.queries {
                 query.is_planned &= !news.has_new_schema;
+                if news.has_new_schema || news.log.is_none() {
+                    state.demand.close(query.journal.take());
+                }
+                query
+                    .journal
+                    .iter_mut()
+                    .for_each(|it| it.hear(news, &mut log));
                 reruns.extend(query.invalidate(id, news.cause));
             }
         } else if let Some(changes) = news.changes {
             state.index.affected(changes, |id, cause| {
                 let cause = if cause == 0 { news.cause } else { cause };
                 state.watchers.hit(id, cause);
-                reruns.extend(
-                    state
-                        .queries
-                        .get_mut(&id)
-                        .and_then(|query| query.invalidate(id, cause)),
-                );
+                if let Some(query) = state.queries.get_mut(&id) {
+                    query
+                        .journal
+                        .iter_mut()
+                        .for_each(|it| it.hear(news, &mut log));
+                    reruns.extend(query.invalidate(id, cause));
+                }
             });
         }
         Reaction {

@@ -7,12 +7,13 @@ use super::{Delivery, Rerun, Subscriptions};
 use super::{Latest, Stage};
 use crate::client::Client;
 use crate::live::{Plan, Watch};
+use crate::patch::{Shape, Upkeep, is_lasting_refusal};
 use crate::platform::clock;
 use crate::platform::clock::Instant;
 use crate::sql::Sql;
 use crate::sqlite::{Error, Result, StopSignal};
 use crate::tuning::{FIRST_RETRY, MAX_RETRY_DOUBLINGS};
-use crate::wire::rows::Rows;
+use crate::wire::segments::Segments;
 
 /// What a run needs to know, taken under the lock when it starts.
 pub struct Start {
@@ -26,10 +27,21 @@ pub struct Start {
     pub at: Instant,
     /// The part of its time that the next run will not need.
     pub planning: Duration,
+    pub upkeep: Upkeep,
+    pub way: Way,
+}
+
+/// How a run came by its result.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Way {
+    Full,
+    Patch,
+    /// It found that no changed row is its own. That counts as no run, and leaves no trace.
+    Dismissal,
 }
 
 impl Start {
-    pub fn previous_rows(&self) -> Option<&Rows> {
+    pub fn previous_rows(&self) -> Option<&Segments> {
         self.previous.as_ref()?.outcome.as_ref().ok()
     }
 }
@@ -64,6 +76,8 @@ impl Subscriptions {
             previous: query.latest.clone(),
             at: clock::now(),
             planning: Duration::ZERO,
+            upkeep: std::mem::take(&mut query.upkeep),
+            way: Way::Full,
         })
     }
 
@@ -71,6 +85,17 @@ impl Subscriptions {
         let mut state = self.state.lock();
         if epoch == self.schema_epoch() {
             state.plans.insert(sql.clone(), plan.clone());
+        }
+    }
+
+    pub fn cached_shape(&self, sql: &Arc<Sql>) -> Option<Result<Arc<Shape>>> {
+        self.state.lock().shapes.get(sql).cloned()
+    }
+
+    pub fn cache_shape(&self, sql: &Arc<Sql>, shape: &Result<Arc<Shape>>, epoch: u64) {
+        let mut state = self.state.lock();
+        if epoch == self.schema_epoch() && shape.as_ref().err().is_none_or(is_lasting_refusal) {
+            state.shapes.insert(sql.clone(), shape.clone());
         }
     }
 
@@ -86,9 +111,10 @@ impl Subscriptions {
     }
 
     /// Undoes `start`, for a run that goes back into a queue.
-    pub fn postpone(&self, rerun: &Rerun, start: &Start) {
+    pub fn postpone(&self, rerun: &Rerun, start: &mut Start) {
         if let Some(query) = self.state.lock().queries.get_mut(&rerun.id) {
             query.stage = Stage::Queued;
+            query.upkeep = std::mem::take(&mut start.upkeep);
             query.is_planned &= !start.needs_plan;
             query.cause = if start.cause == 0 {
                 query.cause
@@ -98,9 +124,9 @@ impl Subscriptions {
         }
     }
 
-    pub fn finish(&self, id: u64, start: &Start, outcome: Result<Rows>) -> Option<Ending> {
+    pub fn finish(&self, id: u64, start: &mut Start, outcome: Result<Segments>) -> Option<Ending> {
         let is_same = |latest: &&Latest| match (&latest.outcome, &outcome) {
-            (Ok(previous), Ok(rows)) => previous.0.is_same(&rows.0),
+            (Ok(previous), Ok(rows)) => previous.is_same(rows),
             (previous, outcome) => previous.as_ref().err() == outcome.as_ref().err(),
         };
         let since_run = start
@@ -110,7 +136,8 @@ impl Subscriptions {
             .map_or(start.number, |l| l.since_run);
         let (now, mut ending) = (clock::now(), Ending::default());
         let state = &mut *self.state.lock();
-        state.statistics.runs += 1;
+        state.statistics.runs += u64::from(start.way != Way::Dismissal);
+        state.statistics.patches += u64::from(start.way == Way::Patch);
         state.queries.get(&id)?;
         if outcome.as_ref().is_err_and(Error::may_pass) {
             state.failing.insert(id);
@@ -119,7 +146,16 @@ impl Subscriptions {
             state.note_recovery(id);
         }
         let query = state.queries.get_mut(&id)?;
-        query.cost = Some((now - start.at).saturating_sub(start.planning));
+        query.upkeep = std::mem::take(&mut start.upkeep);
+        let cost = (now - start.at).saturating_sub(start.planning);
+        match &mut query.upkeep.kept {
+            Some(kept) if start.way != Way::Full => kept.cost = cost,
+            _ => query.cost = Some(cost),
+        }
+        match (&query.upkeep.kept, &mut query.journal) {
+            (Some(kept), Some(journal)) => journal.trim(kept.commit),
+            (_, journal) => state.demand.close(journal.take()),
+        }
         query.latest = Some(Latest {
             outcome,
             since_run,
@@ -134,6 +170,7 @@ impl Subscriptions {
             };
             let client = &listener.client;
             if client.wants_traces()
+                && start.way != Way::Dismissal
                 && !ending
                     .tracers
                     .iter()

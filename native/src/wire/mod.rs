@@ -7,6 +7,7 @@ pub mod parameters;
 pub mod reply;
 pub mod request;
 pub mod rows;
+pub mod segments;
 mod words;
 
 pub const INBOX_BYTES: usize = 64 << 10;

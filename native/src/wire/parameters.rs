@@ -23,6 +23,15 @@ pub enum Argument<'a> {
     List(List<'a>),
 }
 
+impl Argument<'_> {
+    pub fn integer(self) -> Option<i64> {
+        match self {
+            Self::Value(value) => value.integer(),
+            Self::List(_) => None,
+        }
+    }
+}
+
 /// A statement's arguments, in SQLite's parameter order.
 pub type Arguments<'a> = SmallVec<[Argument<'a>; 8]>;
 

@@ -15,6 +15,8 @@ use std::time::Duration;
 
 use super::buffer::Buffer;
 use super::bytes::{Decoder, Encode};
+use super::rows::Rows;
+use super::segments::Shared;
 use crate::sqlite::{Error, Result};
 use crate::tuning::MAX_INLINE_BYTES;
 
@@ -37,6 +39,8 @@ pub enum ReplyKind {
     Diff,
     Changes,
     Trace,
+    Segment,
+    Splice,
 }
 
 pub enum Data<'a> {
@@ -99,6 +103,7 @@ pub struct Diagnostics {
     pub live_query_runs: u64,
     pub wal_bytes: u64,
     pub memory_bytes: u64,
+    pub live_query_patches: u64,
 }
 
 /// One edit of a list. Its indexes refer to the list as the edits before it have left it;
@@ -213,6 +218,22 @@ impl<'a> Reply<'a> {
         Self::new(ReplyKind::Done, data.into())
     }
 
+    /// Rows of the result that the next [`Self::splice`] makes.
+    pub fn segment(rows: &Rows) -> Self {
+        Self::new(ReplyKind::Segment, Data::Shared(rows.0.clone()))
+    }
+
+    /// A listener's rows. For each run of segments that its last rows had too: u32 start there,
+    /// start here and count. The segments before this frame fill the rest.
+    pub fn splice(shared: &[Shared]) -> Self {
+        let mut data = Vec::new();
+        for run in shared {
+            let fields = [run.previous.start, run.current.start, run.current.len()];
+            fields.into_iter().for_each(|it| data.put_u32(it as u32));
+        }
+        Self::new(ReplyKind::Splice, data.into())
+    }
+
     /// A list of texts.
     pub fn changes(tables: &[String]) -> Self {
         let mut data = Vec::new();
@@ -251,6 +272,7 @@ impl<'a> Reply<'a> {
             of.live_query_runs,
             of.wal_bytes,
             of.memory_bytes,
+            of.live_query_patches,
         ] {
             data.put_u64(number);
         }

@@ -11,6 +11,8 @@
 //! other value has a 30-bit offset and then a 30-bit length. Text is valid
 //! Latin-1, UTF-16 or UTF-8. Equal results have equal bytes.
 
+use std::ops::Range;
+
 use super::buffer::Buffer;
 use super::bytes::{Decoder, Encode};
 use super::words::{HIGH_BITS, append_scanning};
@@ -89,10 +91,41 @@ impl RowsEncoder {
 
     #[inline]
     pub fn push(&mut self, out: &mut Vec<u8>, row: &Row<'_>) -> Result<()> {
-        self.cells.try_reserve(row.column_count())?;
-        for value in row.values() {
+        self.push_values(out, row.values())
+    }
+
+    #[inline]
+    pub fn push_values<'a>(
+        &mut self,
+        out: &mut Vec<u8>,
+        values: impl Iterator<Item = Value<'a>>,
+    ) -> Result<()> {
+        self.cells.try_reserve(values.size_hint().0)?;
+        for value in values {
             self.cells.push(encode_cell(out, value)?.to_le_bytes());
         }
+        self.end_row(out)
+    }
+
+    /// Adds a row of another result, with the bytes that encoding it anew would give.
+    pub fn copy(&mut self, out: &mut Vec<u8>, rows: &Rows, row: usize) -> Result<()> {
+        for cell in rows.words(row) {
+            let cell = match cell & 7 {
+                NULL | NARROW_INTEGER => cell,
+                kind => {
+                    if kind == UTF16 && out.len() % 2 == 1 {
+                        out.push(0);
+                    }
+                    append(out, kind, rows.heap(cell))?
+                }
+            };
+            self.cells.push(cell.to_le_bytes());
+        }
+        self.end_row(out)
+    }
+
+    #[inline]
+    fn end_row(&mut self, out: &mut Vec<u8>) -> Result<()> {
         self.rows += 1;
         // Now, so that nothing can fail after the last step, which may commit.
         reserve(out, self.cells.len() * 8 + 8)
@@ -234,14 +267,34 @@ impl Rows {
         Ok(Self(out.into()))
     }
 
-    fn header(&self, field: usize) -> usize {
-        Decoder::new(&self.0[field * 4..])
-            .u32()
-            .expect("a whole header") as usize
+    /// A copy of some of its rows.
+    pub fn slice(&self, mut rows: Range<usize>) -> Result<Self> {
+        let (mut encoder, mut out) = (RowsEncoder::default(), Vec::new());
+        encoder.begin(&mut out, &self.0[..self.header(2)])?;
+        rows.try_for_each(|row| encoder.copy(&mut out, self, row))?;
+        encoder.finish(&mut out);
+        out.shrink_to_fit();
+        Ok(Self(out.into()))
     }
 
-    fn word(&self, at: usize) -> u64 {
-        Decoder::new(&self.0[at..]).u64().expect("a whole word")
+    #[inline]
+    fn header(&self, field: usize) -> usize {
+        u32::from_le_bytes(self.0.as_chunks().0[field]) as usize
+    }
+
+    #[inline]
+    fn words(&self, row: usize) -> impl Iterator<Item = u64> {
+        let (width, cells) = (self.column_count(), self.0[self.header(3)..].as_chunks().0);
+        cells[row * width..][..width]
+            .iter()
+            .copied()
+            .map(u64::from_le_bytes)
+    }
+
+    /// What a cell that is neither NULL nor a narrow integer points to.
+    #[inline]
+    fn heap(&self, cell: u64) -> &[u8] {
+        &self.0[(cell >> 3) as usize & (MAX_RESULT_BYTES - 1)..][..(cell >> 33) as usize]
     }
 
     pub fn row_count(&self) -> usize {
@@ -259,18 +312,41 @@ impl Rows {
             .collect()
     }
 
+    /// The names of its columns, encoded.
+    pub fn names(&self) -> &[u8] {
+        &self.0[HEADER_BYTES..self.header(2)]
+    }
+
+    pub fn row_bytes(&self, row: usize) -> usize {
+        let heap = |cell: u64| {
+            if cell & 7 > NARROW_INTEGER {
+                cell >> 33
+            } else {
+                0
+            }
+        };
+        self.words(row).map(|cell| 8 + heap(cell) as usize).sum()
+    }
+
+    pub fn row(&self, row: usize) -> impl Iterator<Item = Cell<'_>> {
+        self.words(row).map(|cell| self.decode(cell))
+    }
+
     pub fn cell(&self, row: usize, column: usize) -> Cell<'_> {
-        let cell = self.word(self.header(3) + (row * self.column_count() + column) * 8);
-        let start = (cell >> 3) as usize & (MAX_RESULT_BYTES - 1);
-        let bytes = || &self.0[start..][..(cell >> 33) as usize];
+        self.decode(self.words(row).nth(column).expect("a column of its own"))
+    }
+
+    #[inline]
+    fn decode(&self, cell: u64) -> Cell<'_> {
+        let word = || u64::from_le_bytes(self.heap(cell).as_chunks().0[0]);
         match cell & 7 {
             NARROW_INTEGER => Cell::Integer(cell as i64 >> 3),
-            WIDE_INTEGER => Cell::Integer(self.word(start) as i64),
-            REAL => Cell::Real(self.word(start)),
-            LATIN1 => Cell::Latin1(bytes()),
-            UTF16 => Cell::Utf16(bytes()),
-            UTF8 => Cell::Utf8(bytes()),
-            BLOB => Cell::Blob(bytes()),
+            WIDE_INTEGER => Cell::Integer(word() as i64),
+            REAL => Cell::Real(word()),
+            LATIN1 => Cell::Latin1(self.heap(cell)),
+            UTF16 => Cell::Utf16(self.heap(cell)),
+            UTF8 => Cell::Utf8(self.heap(cell)),
+            BLOB => Cell::Blob(self.heap(cell)),
             _ => Cell::Null,
         }
     }

@@ -71,7 +71,7 @@ impl Writer {
             transaction: None,
             cursors: Cursors::default(),
             controls: Controls::new(connection)?,
-            hooks: Hooks::install(connection, Recorder::new(runner.watchdog.shield().clone())),
+            hooks: Hooks::install(connection, Recorder::new(&runner)),
             checkpoints: Checkpoints::new(&runner)?,
             versions: connection.versions(),
             shared_names,

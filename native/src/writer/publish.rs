@@ -5,14 +5,16 @@ use std::sync::Arc;
 use super::Writer;
 use crate::client::Client;
 use crate::context::Context;
-use crate::exec::Names;
+use crate::exec::{Names, Runner};
 use crate::live::ChangeSet;
+use crate::patch::Log;
 use crate::sqlite::{Author, Connection, Limits, Observer, PreUpdate, Shield};
 use crate::subscriptions::News;
 use crate::wire::reply::{FEED_ID, Reply};
 
 pub struct Recorder {
     pub changes: ChangeSet,
+    log: Log,
     /// What the latest statement has done by itself.
     pub own_work: OwnWork,
     /// Collects the rowids that statements insert, while it is set.
@@ -43,16 +45,17 @@ struct Ending {
 }
 
 impl Recorder {
-    pub fn new(shield: Shield) -> Self {
+    pub fn new(runner: &Runner) -> Self {
         Self {
             changes: ChangeSet::default(),
+            log: Log::after(runner.connection.commit_number().unwrap_or_default()),
             own_work: OwnWork::default(),
             new_rowids: None,
             own_rows: 0,
             cause: 0,
             ending: Ending::default(),
             wal_frames: (None, None),
-            shield,
+            shield: runner.watchdog.shield().clone(),
         }
     }
 
@@ -77,6 +80,7 @@ impl Observer for Recorder {
             Author::Other => own.has_had_help = true,
         }
         self.changes.record(change);
+        self.log.record(change);
     }
 
     fn lost_track(&mut self) {
@@ -106,9 +110,9 @@ impl Writer {
     pub(super) fn prepare_to_record(&mut self, context: &Context) {
         if !self.runner.connection.in_transaction() {
             let mut recorder = self.hooks.observer();
-            recorder
-                .changes
-                .set_interest(context.subscriptions.interest());
+            let (interest, needs) = context.subscriptions.interest();
+            recorder.changes.set_interest(interest);
+            recorder.log.set_needs(needs);
             recorder.set_cause(0);
         }
     }
@@ -125,7 +129,10 @@ impl Writer {
         let mut recorder = self.hooks.observer();
         let (ending, cause) = (std::mem::take(&mut recorder.ending), recorder.cause);
         // Out of the recorder, which the hooks need while SQL runs below.
-        let mut changes = std::mem::take(&mut recorder.changes);
+        let (mut changes, mut log) = (
+            std::mem::take(&mut recorder.changes),
+            std::mem::take(&mut recorder.log),
+        );
         self.checkpoints
             .note_commit(std::mem::take(&mut recorder.wal_frames));
         drop(recorder);
@@ -147,7 +154,10 @@ impl Writer {
         }
         let before = std::mem::replace(&mut self.versions, connection.versions());
         let has_foreign_commit = before.foreign != self.versions.foreign;
+        let commit = connection.commit_number();
+        log.commits = (log.commits.1, commit.unwrap_or_default());
         let news = News {
+            log: commit.map(|_| &log),
             // A commit that failed may still have reached one of several files.
             changes: (ending.did_try_commit || has_new_setting).then_some(&changes),
             is_commit: ending.did_try_commit && !ending.did_roll_back,
@@ -159,7 +169,9 @@ impl Writer {
             self.has_queued_reruns |= self.publish(context, &news);
         }
         changes.clear();
-        self.hooks.observer().changes = changes;
+        log.clear();
+        let mut recorder = self.hooks.observer();
+        (recorder.changes, recorder.log) = (changes, log);
     }
 
     /// True if it queued re-runs.

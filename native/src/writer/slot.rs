@@ -209,6 +209,7 @@ fn announce_new_writer(context: &Context) {
     context.writer_only.set(Names::default());
     let news = News {
         changes: None,
+        log: None,
         is_commit: false,
         is_incomplete: true,
         has_new_schema: true,

@@ -61,7 +61,10 @@ final class _NativeTransport implements Transport, Finalizable {
   @override
   Uint8List takeBytes(Reply reply) {
     final length = reply.dataBytes;
-    if (length > tuning.maxCopiedBytes) return RetainedBytes(reply).open();
+    // A large result comes as many segments, which the core keeps too.
+    if (length > tuning.maxCopiedBytes || reply.kind == ReplyKind.segment) {
+      return RetainedBytes(reply).open();
+    }
     final shared = Pointer<Uint8>.fromAddress(reply.sharedAddress);
     return Uint8List.fromList(shared.asTypedList(length));
   }

@@ -1,10 +1,16 @@
 use proptest::prelude::*;
 
 use super::seeded;
-use crate::live::diff;
-use crate::sqlite::{Connection, ErrorKind};
+use crate::live::KeyFilters;
+use crate::sqlite::{Connection, ErrorKind, Result};
 use crate::wire::reply::Change;
 use crate::wire::rows::Rows;
+
+fn diff(previous: Option<&Rows>, current: &Rows, key: &str) -> Result<Vec<Change>> {
+    let (previous, filters) = (previous.cloned().map(Into::into), KeyFilters::default());
+    let previous = previous.as_ref().map(|rows| (rows, &filters));
+    Ok(crate::live::diff(previous, &current.clone().into(), &[], key)?.0)
+}
 
 fn select(sql: &str) -> Rows {
     let connection = Connection::open_scratch().unwrap();

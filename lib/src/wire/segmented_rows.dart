@@ -1,0 +1,77 @@
+import 'dart:collection';
+import 'dart:typed_data';
+
+import '../results/results.dart';
+import 'buffer_rows.dart';
+
+/// A live result in several buffers, most of which it shares with the one before.
+final class SegmentedRows extends ListBase<ResultRow> implements ResultSet {
+  /// Fills the gaps between the runs that [splice] takes from [previous] with
+  /// [fresh], as `Reply::splice` in `native/src/wire/reply.rs` describes.
+  factory SegmentedRows(
+    Uint8List splice,
+    List<BufferRows> previous,
+    List<BufferRows> fresh,
+  ) {
+    final (fields, segments) = (ByteData.sublistView(splice), <BufferRows>[]);
+    var used = 0;
+    for (var at = 0; at < splice.length; at += 12) {
+      int field(int number) => fields.getUint32(at + number * 4, Endian.little);
+      final (from, to, count) = (field(0), field(1), field(2));
+      while (segments.length < to) {
+        segments.add(fresh[used++]);
+      }
+      for (var index = from; index < from + count; index++) {
+        segments.add(previous[index]);
+      }
+    }
+    segments.addAll(fresh.skip(used));
+    final starts = Uint32List(segments.length + 1);
+    for (var index = 0; index < segments.length; index++) {
+      starts[index + 1] = starts[index] + segments[index].length;
+    }
+    return SegmentedRows._(segments, starts);
+  }
+
+  SegmentedRows._(this.segments, this.starts) : length = starts.last;
+
+  /// None is empty.
+  final List<BufferRows> segments;
+
+  /// The index of each segment's first row, and then [length].
+  final Uint32List starts;
+
+  /// Where the last row was found, since the next is usually beside it.
+  int _latest = 0;
+
+  @override
+  final int length;
+
+  @override
+  List<String> get columns => segments.first.columns;
+
+  /// The segment that has the row at [index].
+  int segmentOf(int index) {
+    if (index >= starts[_latest] && index < starts[_latest + 1]) return _latest;
+    IndexError.check(index, length, indexable: this, name: 'index');
+    var (low, high) = (0, segments.length);
+    while (high - low > 1) {
+      final middle = (low + high) >> 1;
+      starts[middle] <= index ? low = middle : high = middle;
+    }
+    return _latest = low;
+  }
+
+  @override
+  ResultRow operator [](int index) {
+    final segment = segmentOf(index);
+    return segments[segment][index - starts[segment]];
+  }
+
+  @override
+  set length(int value) => segments.first.length = value;
+
+  @override
+  void operator []=(int index, ResultRow value) =>
+      segments.first[index] = value;
+}

@@ -1,0 +1,130 @@
+//! Values as bytes that compare as SQLite compares the values. No encoding starts another.
+
+use super::refuse;
+use crate::sqlite::{Result, Value};
+
+const LOW_NULL: u8 = 1;
+const FAR_NEGATIVE: u8 = 2;
+/// Plus or minus the length of the integer that follows.
+const NUMBER: u8 = 12;
+const FAR_POSITIVE: u8 = 22;
+const TEXT: u8 = 23;
+const BLOB: u8 = 24;
+const HIGH_NULL: u8 = 25;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Collation {
+    Binary,
+    NoCase,
+    RightTrim,
+}
+
+/// How one column of a row counts in its label.
+#[derive(Clone, Copy, Debug)]
+pub struct Term {
+    pub at: usize,
+    pub collation: Collation,
+    pub is_descending: bool,
+    /// Whether NULL is greater than every value, before any descent.
+    pub has_high_nulls: bool,
+}
+
+impl Collation {
+    pub fn named(name: &str) -> Result<Self> {
+        match &*name.to_ascii_uppercase() {
+            "BINARY" => Ok(Self::Binary),
+            "NOCASE" => Ok(Self::NoCase),
+            "RTRIM" => Ok(Self::RightTrim),
+            _ => refuse(format!("It depends on the collation {name}.")),
+        }
+    }
+}
+
+impl Term {
+    pub fn ascending(at: usize, collation: Collation) -> Self {
+        Self {
+            at,
+            collation,
+            is_descending: false,
+            has_high_nulls: false,
+        }
+    }
+
+    #[inline]
+    pub fn append(&self, value: Value<'_>, out: &mut Vec<u8>) -> Result<()> {
+        let start = out.len();
+        match value {
+            Value::Null => out.push(if self.has_high_nulls {
+                HIGH_NULL
+            } else {
+                LOW_NULL
+            }),
+            Value::Integer(value) => append_whole(value, false, out),
+            Value::Real(value) => append_real(value, out),
+            Value::Blob(bytes) => append_bytes(BLOB, bytes, out),
+            Value::Text(mut text) => {
+                while let (Collation::RightTrim, [rest @ .., b' ']) = (self.collation, text) {
+                    text = rest;
+                }
+                append_bytes(TEXT, text, out);
+                if self.collation == Collation::NoCase {
+                    // NOCASE stops at one, and then compares lengths.
+                    if text.contains(&0) {
+                        return refuse("A text that it sorts by holds U+0000.");
+                    }
+                    out[start..].make_ascii_lowercase();
+                }
+            }
+        }
+        if self.is_descending {
+            out[start..].iter_mut().for_each(|byte| *byte = !*byte);
+        }
+        Ok(())
+    }
+}
+
+#[inline]
+fn append_whole(value: i64, has_fraction: bool, out: &mut Vec<u8>) {
+    let length = 8 - (value ^ value >> 63).leading_zeros() as u8 / 8;
+    out.push(if value < 0 {
+        NUMBER - 1 - length
+    } else {
+        NUMBER + length
+    });
+    // All 8 and then fewer is quicker than a copy of varying length.
+    let end = out.len() + usize::from(length);
+    out.extend_from_slice(&value.wrapping_shl(64 - 8 * u32::from(length)).to_be_bytes());
+    out.truncate(end);
+    out.push(has_fraction.into());
+}
+
+fn append_real(value: f64, out: &mut Vec<u8>) {
+    const BOUND: f64 = -(i64::MIN as f64);
+    if (-BOUND..BOUND).contains(&value) {
+        append_whole(value.floor() as i64, value.fract() != 0.0, out);
+        if value.fract() == 0.0 {
+            return;
+        }
+    } else {
+        out.push(if value < 0.0 {
+            FAR_NEGATIVE
+        } else {
+            FAR_POSITIVE
+        });
+    }
+    let bits = if value < 0.0 {
+        !value.to_bits()
+    } else {
+        value.to_bits()
+    };
+    out.extend_from_slice(&bits.to_be_bytes());
+}
+
+fn append_bytes(kind: u8, bytes: &[u8], out: &mut Vec<u8>) {
+    out.push(kind);
+    for run in bytes.split(|&byte| byte == 0) {
+        out.extend_from_slice(run);
+        out.extend_from_slice(&[0, 1]);
+    }
+    *out.last_mut().expect("there is one run at least") = 0;
+}

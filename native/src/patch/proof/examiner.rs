@@ -1,0 +1,201 @@
+//! Asks SQLite how it would run a statement.
+
+use std::cell::Cell;
+use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
+
+use crate::exec::Prepared;
+use crate::sql::Sql;
+use crate::sqlite::{Connection, Result, Row, Value};
+use crate::wire::parameters::{self, Argument};
+
+pub struct Examiner<'a> {
+    pub connection: &'a Connection,
+    pub arguments: &'a [Argument<'a>],
+    /// Whether SQLite has looked at an argument to choose a plan.
+    pub has_peeked: Cell<bool>,
+}
+
+/// A query plan, as far as the order of rows depends on it.
+pub struct Scan {
+    /// From the outermost in.
+    pub loops: Vec<Loop>,
+    /// The steps of subqueries whose value may depend on an order.
+    pub nested: HashSet<String>,
+    pub sorts_groups: bool,
+    /// Every line of the plan.
+    pub text: String,
+}
+
+pub struct Loop {
+    /// The name of a use, and then ` USING INDEX name` unless it is read in its own order.
+    pub path: String,
+    /// Whether it reads only some rows, by an index that is there already.
+    pub is_search: bool,
+    pub seeks_rowid: bool,
+}
+
+/// In which directions a program walks its b-trees.
+pub struct Walks {
+    /// Root pages; `None` is a temporary tree, such as the list of an IN.
+    forward: HashSet<Option<i64>>,
+    pub backward: HashSet<Option<i64>>,
+}
+
+impl Examiner<'_> {
+    /// SQL for one of our own parameters, which follow the app's. The `+` keeps
+    /// SQLite from planning anew for each value.
+    pub fn parameter(&self, index: usize) -> String {
+        format!("+?{}", self.arguments.len() + index + 1)
+    }
+
+    fn rows<T>(&self, sql: &str, mut map: impl FnMut(&Row<'_>) -> T) -> Result<Vec<T>> {
+        let mut prepared = Prepared::new(self.connection, sql)?;
+        let count = prepared.parameter_names.names.len();
+        let arguments = &self.arguments[..count.min(self.arguments.len())];
+        let prepared = prepared.taking(self.connection, sql, arguments)?;
+        let (mut run, mut rows) = (prepared.statement.run(), Vec::new());
+        run.bind(0, parameters::values(arguments))?;
+        while let Some(row) = run.next_row()? {
+            rows.push(map(&row));
+        }
+        self.has_peeked
+            .update(|it| it || run.statement().generation() > 0);
+        Ok(rows)
+    }
+
+    pub fn scan(&self, sql: &str) -> Result<Scan> {
+        let lines = self.rows(&format!("EXPLAIN QUERY PLAN {sql}"), |row| {
+            (
+                row.get(0).integer(),
+                row.get(1).integer(),
+                row.get(3).lossy_text().into_owned(),
+            )
+        })?;
+        let (mut loops, mut nested, mut text) = (Vec::new(), HashSet::default(), String::new());
+        let (mut ordered, mut subqueries, mut sorts_groups) = (Vec::new(), Vec::new(), false);
+        for (id, parent, line) in &lines {
+            text.extend([line, "\n"]);
+            let subquery = line
+                .strip_prefix("CO-ROUTINE ")
+                .or(line.strip_prefix("MATERIALIZE "));
+            subqueries.extend(subquery);
+            let is_nested = ordered.contains(parent);
+            if is_nested || subquery.is_some() || line.contains("SCALAR SUBQUERY ") {
+                ordered.push(*id);
+            }
+            match Loop::of(line) {
+                // SQLite may turn an EXISTS into a loop of one row.
+                Some(step) if is_nested || line.contains(" EXISTS") => _ = nested.insert(step.path),
+                Some(mut step) if *parent == Some(0) => {
+                    if subqueries.contains(&&*step.path) {
+                        step.path.insert(0, '(');
+                    }
+                    loops.push(step);
+                }
+                _ => sorts_groups |= *parent == Some(0) && line.ends_with("B-TREE FOR GROUP BY"),
+            }
+        }
+        Ok(Scan {
+            loops,
+            nested,
+            sorts_groups,
+            text,
+        })
+    }
+
+    /// The plan of a statement of ours, and that statement.
+    pub fn statement(&self, sql: impl ToString) -> Result<(Arc<Sql>, Scan)> {
+        let sql = sql.to_string();
+        Ok((Arc::new(Sql::new(&sql)), self.scan(&sql)?))
+    }
+
+    pub fn walks(&self, sql: &str) -> Result<Walks> {
+        let (mut roots, mut forward, mut backward) = (HashMap::default(), Vec::new(), Vec::new());
+        self.rows(&format!("EXPLAIN {sql}"), |row| {
+            let (cursor, root) = (row.get(2).integer(), row.get(3).integer());
+            match &*row.get(1).lossy_text() {
+                "OpenRead" | "ReopenIdx" => _ = roots.insert(cursor, root),
+                "Next" => forward.push(cursor),
+                "Prev" => backward.push(cursor),
+                _ => {}
+            }
+        })?;
+        let root = |cursor| roots.get(&cursor).copied().flatten();
+        Ok(Walks {
+            forward: forward.into_iter().map(root).collect(),
+            backward: backward.into_iter().map(root).collect(),
+        })
+    }
+
+    /// The collation by which SQLite sorts one output of `select`, which has no LIMIT.
+    pub fn collation(&self, select: &str, outputs: usize, at: usize) -> Result<String> {
+        let names: Vec<_> = (0..outputs).map(|at| format!("c{at}")).collect();
+        // The OFFSET keeps the two queries apart, so that the last sorter is the outer one's.
+        let sql = format!(
+            "EXPLAIN WITH \"livelite\"({}) AS ({select} LIMIT -1 OFFSET 0) \
+             SELECT 1 FROM \"livelite\" ORDER BY +c{at}",
+            names.join(",")
+        );
+        let keys = self.rows(&sql, |row| {
+            (row.get(1) == "SorterOpen".into()).then(|| row.get(5).lossy_text().into_owned())
+        })?;
+        let key = keys.into_iter().flatten().next_back().unwrap_or_default();
+        Ok(match key.trim_start_matches("k(1,").trim_end_matches(')') {
+            "B" => "BINARY".to_owned(),
+            name => name.to_owned(),
+        })
+    }
+}
+
+impl Loop {
+    fn of(line: &str) -> Option<Self> {
+        let (verb, rest) = line.split_once(' ')?;
+        let path = rest.trim_end_matches(" LEFT-JOIN").replace(" EXISTS", "");
+        let path = path
+            .trim_start_matches("main.")
+            .replace(" USING COVERING ", " USING ");
+        let path = path.split(" (").next()?;
+        let path = path.trim_end_matches(" USING INTEGER PRIMARY KEY");
+        ["SCAN", "SEARCH", "MULTI-INDEX"]
+            .contains(&verb)
+            .then(|| Self {
+                path: match verb {
+                    "MULTI-INDEX" => line.to_owned(),
+                    _ => path.trim_end_matches(" USING PRIMARY KEY").to_owned(),
+                },
+                is_search: verb != "SCAN"
+                    && !line.contains(" AUTOMATIC ")
+                    && !line.contains("ANY("),
+                seeks_rowid: line.contains("PRIMARY KEY (rowid=?)"),
+            })
+    }
+
+    /// If it reads the use `name`: through which index, if any.
+    pub fn index_for(&self, name: &str) -> Option<Option<&str>> {
+        match self.path.strip_prefix(name)? {
+            "" => Some(None),
+            rest => rest.strip_prefix(" USING INDEX ").map(Some),
+        }
+    }
+}
+
+impl Walks {
+    /// Whether the table or index `name` is read from its end, if that is certain.
+    pub fn is_backward(&self, connection: &Connection, name: &str) -> Result<Option<bool>> {
+        if self.backward.is_empty() {
+            return Ok(Some(false));
+        }
+        let sql = "SELECT rootpage FROM main.sqlite_schema WHERE name = ? AND rootpage";
+        let roots = connection.query(sql, &[Value::from(name)], |row| row.get(0).integer())?;
+        let root = roots.first().copied().flatten();
+        Ok(
+            match (self.forward.contains(&root), self.backward.contains(&root)) {
+                (false, true) => Some(true),
+                (_, false) if !self.backward.contains(&None) => Some(false),
+                _ => None,
+            },
+        )
+    }
+}

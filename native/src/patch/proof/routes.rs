@@ -1,0 +1,144 @@
+//! For each use of a table, the look-up that leads from its changed rows towards the driver.
+
+use std::sync::Arc;
+
+use super::examiner::Examiner;
+use super::links::{Link, Links};
+use crate::patch::log::{ANY_COLUMN, column_bit};
+use crate::patch::route::{Route, Way};
+use crate::patch::syntax::{Column, Query, Use};
+use crate::sql::Sql;
+use crate::sql::tokens::tokens;
+use crate::sqlite::Result;
+use crate::sqlite::catalog::{Affinity, quote};
+
+/// The driver's route, and then each after its parent's. `sql` is the query as it is
+/// run, and `plan` its plan.
+pub fn routes(
+    examiner: &Examiner<'_>,
+    query: &Query,
+    links: &Links<'_>,
+    key: &[Column],
+    (sql, plan): (&str, &str),
+) -> Result<Vec<Route>> {
+    let route = |of: usize, columns: Vec<Option<usize>>, way| Route {
+        table: query.uses[of].table.relation.name.clone(),
+        relevant: relevant_columns(&query.uses[of], sql, plan),
+        columns,
+        way,
+    };
+    let mut routes = vec![route(
+        key[0].of,
+        key.iter().map(|it| it.at).collect(),
+        Way::Driver,
+    )];
+    let (mut order, mut reasons) = (vec![key[0].of], vec![None; query.uses.len()]);
+    let mut parent = 0;
+    while let Some(&parent_use) = order.get(parent) {
+        for (child, reason) in reasons.iter_mut().enumerate() {
+            let is_theirs = |it: &&Link| it.child.of == child && it.parent.of == parent_use;
+            let pairs: Vec<_> = links.equalities.iter().filter(is_theirs).collect();
+            let (columns, way) = if order.contains(&child) {
+                continue;
+            } else if links.picks.contains(&(child, parent_use)) {
+                (routes[parent].columns.clone(), routes[parent].way.clone())
+            } else if pairs.is_empty() {
+                continue;
+            } else if let Some(sql) = look_up(examiner, query, &pairs, &routes[parent].columns)? {
+                (
+                    pairs.iter().map(|it| it.child.at).collect(),
+                    Way::Through { sql, parent },
+                )
+            } else {
+                let table = &query.uses[parent_use].table;
+                let column = pairs[0].parent.name_in(table)?.replace('"', "");
+                let name = &table.relation.name;
+                *reason = Some(format!("no index on {name}({column}) can find its rows"));
+                continue;
+            };
+            order.push(child);
+            routes.push(route(child, columns, way));
+        }
+        parent += 1;
+    }
+    for (of, reason) in reasons
+        .into_iter()
+        .enumerate()
+        .filter(|it| !order.contains(&it.0))
+    {
+        let reason = reason.unwrap_or("no equality of columns ties it to the rest".to_owned());
+        routes.push(route(of, Vec::new(), Way::Missing(reason)));
+    }
+    Ok(routes)
+}
+
+/// Gives `wanted` of each parent row that may equal a child row. `None` if that takes a scan.
+fn look_up(
+    examiner: &Examiner<'_>,
+    query: &Query,
+    pairs: &[&Link],
+    wanted: &[Option<usize>],
+) -> Result<Option<Arc<Sql>>> {
+    let of = pairs[0].parent.of;
+    let table = &query.uses[of].table;
+    let declared = |it: Column| it.at.map(|at| &query.uses[it.of].table.columns[at]);
+    let affinity = |it| declared(it).map_or(Affinity::Numeric, |it| it.affinity);
+    let (mut terms, mut alternatives) = (Vec::new(), Vec::new());
+    for (index, link) in pairs.iter().enumerate() {
+        let (name, value) = (link.parent.name_in(table)?, examiner.parameter(index));
+        let collation = declared(link.left).or(declared(link.parent));
+        let collation = quote(collation.map_or("BINARY", |it| &it.collation));
+        // Beside a numeric column, any text may spell the number.
+        match (affinity(link.parent), affinity(link.child)) {
+            (Affinity::Text, Affinity::Numeric | Affinity::Real) => continue,
+            (Affinity::None, Affinity::Numeric | Affinity::Real) => {
+                alternatives.push(format!("{name} >= '' AND {name} < x''"));
+            }
+            _ => {}
+        }
+        terms.push(format!("{name} = {value} COLLATE {collation}"));
+    }
+    if terms.is_empty() {
+        return Ok(None);
+    }
+    let names = wanted.iter().map(|&at| Column { of, at }.name_in(table));
+    let names = names.collect::<Result<Vec<_>>>()?.join(", ");
+    let mut selects = Vec::new();
+    for condition in alternatives.into_iter().chain([terms.join(" AND ")]) {
+        let select = format!(
+            "SELECT {names} FROM {} WHERE {condition}",
+            table.relation.quoted()
+        );
+        if !examiner.scan(&select)?.loops.iter().all(|it| it.is_search) {
+            return Ok(None);
+        }
+        selects.push(select);
+    }
+    Ok(Some(Arc::new(Sql::new(&selects.join(" UNION ALL ")))))
+}
+
+/// The columns that the query may name, and those of the indexes that set its order.
+fn relevant_columns(Use { table, name }: &Use, sql: &str, plan: &str) -> u64 {
+    let all: Vec<_> = tokens(sql).collect();
+    let named = all.iter().enumerate().filter_map(|(at, token)| {
+        let is_anothers = at >= 2 && all[at - 1].is(".") && !all[at - 2].names_any(&[name]);
+        table
+            .column_named(&token.name())
+            .filter(|_| !is_anothers)
+            .map(Some)
+    });
+    let is_used = |index: &str| plan.contains(&format!("INDEX {index}"));
+    let indexes = table.indexes.iter().filter(|it| is_used(&it.name));
+    let indexed = indexes.flat_map(|it| it.columns.iter().copied());
+    let keys = (0..table.columns.len()).filter(|&at| table.columns[at].is_primary_key);
+    // An automatic index holds only columns that are named.
+    let bit = |at: Option<usize>| match at {
+        Some(at) if Some(at) == table.rowid_alias => 0,
+        Some(at) if !table.columns[at].is_virtual => column_bit(at),
+        _ => ANY_COLUMN,
+    };
+    named
+        .chain(indexed)
+        .chain(keys.map(Some))
+        .fold(0, |bits, at| bits | bit(at))
+}

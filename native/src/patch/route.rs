@@ -1,0 +1,59 @@
+//! From changed rows to the keys of the parts that they may have changed.
+//!
+//! The look-ups see only the newest state. That is enough: where a chain of rows from a
+//! change to a part has been broken since, the row that broke it is itself a change.
+
+use std::sync::Arc;
+
+use foldhash::HashSet;
+
+use super::log::Log;
+use super::reading::Reading;
+use crate::sql::Sql;
+use crate::sqlite::Result;
+use crate::wire::parameters::{List, write_value};
+
+/// What to do when a row changes under one use of a table.
+pub struct Route {
+    pub table: String,
+    /// The bits of the columns that it reads.
+    pub relevant: u64,
+    /// The values to take from the row; `None` is the rowid.
+    pub columns: Vec<Option<usize>>,
+    pub way: Way,
+}
+
+#[derive(Clone)]
+pub enum Way {
+    /// They are the key of a part.
+    Driver,
+    /// `sql` turns them into values for the route at `parent`.
+    Through { sql: Arc<Sql>, parent: usize },
+    /// There is no way, for this reason.
+    Missing(String),
+}
+
+/// Each key as an encoded list. `None` if a change has no way to them.
+pub fn keys(
+    reading: &mut Reading<'_>,
+    routes: &[Route],
+    logs: &[Arc<Log>],
+) -> Result<Option<HashSet<Vec<u8>>>> {
+    let changed = |route| logs.iter().flat_map(|log| log.values(route)).collect();
+    let mut sets: Vec<HashSet<Vec<u8>>> = routes.iter().map(changed).collect();
+    for route in routes[1..].iter().rev() {
+        for values in sets.pop().unwrap_or_default() {
+            let Way::Through { sql, parent } = &route.way else {
+                return Ok(None);
+            };
+            reading.each_row(sql, List(&values).members(), |row| {
+                let mut found = Vec::new();
+                row.values()
+                    .for_each(|value| write_value(&mut found, value));
+                sets[*parent].insert(found);
+                Ok(())
+            })?;
+        }
+    }
+    Ok(sets.pop())
+}

@@ -1,0 +1,282 @@
+//! Counts, integer sums and extremes, kept for each range of a table's rowids.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use foldhash::HashSet;
+
+use super::label::Term;
+use super::reading::Reading;
+use super::{Effect, refuse};
+use crate::sql::Sql;
+use crate::sqlite::{Result, Row, Value};
+use crate::tuning::RANGE_ROWS;
+use crate::wire::parameters::{List, write_value};
+use crate::wire::rows::{Rows, RowsEncoder};
+use crate::wire::segments::Segments;
+
+pub struct TotalsShape {
+    /// Each row that counts: its rowid, and the arguments of the aggregates.
+    pub whole: Arc<Sql>,
+    /// The same between two rowids.
+    pub range: Arc<Sql>,
+    /// The rowid at which a range between two others should be split, if any.
+    pub stride: Arc<Sql>,
+    /// The app's columns, with a parameter for each aggregate.
+    pub result: Arc<Sql>,
+    pub aggregates: Vec<(Aggregate, Term)>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Aggregate {
+    Count,
+    Sum,
+    /// The value that its term sorts first.
+    Extreme,
+}
+
+pub struct Totals(Vec<Range>);
+
+struct Range {
+    /// It ends where the next starts.
+    start: i64,
+    /// How many of its rows have changed since it was last measured.
+    changes: usize,
+    subtotals: Box<[Subtotal]>,
+}
+
+/// Of the values that are not NULL.
+#[derive(Clone, Default)]
+struct Subtotal {
+    count: i64,
+    sum: i64,
+    /// While this fits, no order of adding overflows.
+    magnitude: i64,
+    extreme: Option<Box<Extreme>>,
+}
+
+#[derive(Clone)]
+struct Extreme {
+    order: Vec<u8>,
+    /// Encoded.
+    value: Vec<u8>,
+    /// Whether an equal value is spelt otherwise, as 1.0 is beside 1.
+    has_rival: bool,
+}
+
+impl Aggregate {
+    pub fn named(name: &str) -> Result<Self> {
+        match name {
+            "count" => Ok(Self::Count),
+            "sum" => Ok(Self::Sum),
+            "min" | "max" => Ok(Self::Extreme),
+            _ => refuse(format!(
+                "{name}() over a whole table depends on the order of its rows."
+            )),
+        }
+    }
+}
+
+impl Subtotal {
+    #[inline]
+    fn add_value(
+        &mut self,
+        (aggregate, term): &(Aggregate, Term),
+        value: Value<'_>,
+        order: &mut Vec<u8>,
+    ) -> Result<()> {
+        match (aggregate, value) {
+            (_, Value::Null) => return Ok(()),
+            (Aggregate::Count, _) => {}
+            (Aggregate::Sum, Value::Integer(value)) => self.add_sum(value, value.checked_abs())?,
+            (Aggregate::Sum, _) => {
+                return refuse("A sum of reals depends on the order of its rows.");
+            }
+            (Aggregate::Extreme, _) => {
+                order.clear();
+                term.append(value, order)?;
+                self.add_extreme(order, value, false);
+            }
+        }
+        self.count += 1;
+        Ok(())
+    }
+
+    fn add(&mut self, other: &Self) -> Result<()> {
+        self.count += other.count;
+        if let Some(it) = &other.extreme {
+            self.add_extreme(&it.order, it.value(), it.has_rival);
+        }
+        self.add_sum(other.sum, Some(other.magnitude))
+    }
+
+    fn add_sum(&mut self, sum: i64, magnitude: Option<i64>) -> Result<()> {
+        match magnitude.and_then(|it| self.magnitude.checked_add(it)) {
+            Some(magnitude) => (self.sum, self.magnitude) = (self.sum + sum, magnitude),
+            None => return refuse("A sum in it may overflow."),
+        }
+        Ok(())
+    }
+
+    fn add_extreme(&mut self, order: &[u8], value: Value<'_>, has_rival: bool) {
+        match &mut self.extreme {
+            Some(known) if *known.order < *order => {}
+            Some(known) if known.order == order => {
+                known.has_rival |= has_rival || !known.value().is_identical(value)
+            }
+            slot => {
+                let known = slot.get_or_insert_with(|| {
+                    Box::new(Extreme {
+                        order: Vec::new(),
+                        value: Vec::new(),
+                        has_rival,
+                    })
+                });
+                order.clone_into(&mut known.order);
+                known.value.clear();
+                write_value(&mut known.value, value);
+                known.has_rival = has_rival;
+            }
+        }
+    }
+}
+
+impl Extreme {
+    fn value(&self) -> Value<'_> {
+        List(&self.value).members().next().unwrap_or(Value::Null)
+    }
+}
+
+impl Totals {
+    pub fn read(reading: &mut Reading<'_>, shape: &TotalsShape) -> Result<Self> {
+        let mut ranges = ranges(reading, shape, i64::MIN, i64::MAX)?;
+        add_rows(reading, shape, &shape.whole, [], &mut ranges)?;
+        Ok(Self(ranges))
+    }
+
+    /// Adds up the ranges of these rowids again. One that an error interrupts stays as it was.
+    pub fn patch(
+        &mut self,
+        reading: &mut Reading<'_>,
+        shape: &TotalsShape,
+        keys: &HashSet<Vec<u8>>,
+    ) -> Result<Effect> {
+        let mut stale = BTreeSet::new();
+        for rowid in keys
+            .iter()
+            .filter_map(|it| List(it).members().next()?.integer())
+        {
+            let at = place(&self.0, rowid);
+            self.0[at].changes += 1;
+            stale.insert(at);
+        }
+        for &at in stale.iter().rev() {
+            let Range { start, changes, .. } = self.0[at];
+            let last = self.0.get(at + 1).map_or(i64::MAX, |next| next.start - 1);
+            let mut fresh = match changes < RANGE_ROWS / 2 {
+                true => vec![Range::new(start, changes, shape)],
+                false => ranges(reading, shape, start, last)?,
+            };
+            add_rows(
+                reading,
+                shape,
+                &shape.range,
+                [start, last].map(Value::Integer),
+                &mut fresh,
+            )?;
+            self.0.splice(at..=at, fresh);
+        }
+        Ok(if stale.is_empty() {
+            Effect::Unconcerned
+        } else {
+            Effect::Patched
+        })
+    }
+
+    pub fn result(
+        &self,
+        reading: &mut Reading<'_>,
+        shape: &TotalsShape,
+        header: &[u8],
+    ) -> Result<Segments> {
+        let mut totals = vec![Subtotal::default(); shape.aggregates.len()];
+        for range in &self.0 {
+            totals
+                .iter_mut()
+                .zip(&range.subtotals)
+                .try_for_each(|(total, it)| total.add(it))?;
+        }
+        let values = totals
+            .iter()
+            .zip(&shape.aggregates)
+            .map(
+                |(total, (aggregate, _))| match (aggregate, &total.extreme) {
+                    (Aggregate::Count, _) => Ok(Value::Integer(total.count)),
+                    (Aggregate::Sum, _) if total.count > 0 => Ok(Value::Integer(total.sum)),
+                    (_, Some(it)) if it.has_rival => {
+                        refuse("Its least or greatest value is spelt in two ways.")
+                    }
+                    (_, extreme) => Ok(extreme.as_ref().map_or(Value::Null, |it| it.value())),
+                },
+            );
+        let (mut encoder, mut bytes) = (RowsEncoder::default(), Vec::new());
+        encoder.begin(&mut bytes, header)?;
+        reading.each_row(&shape.result, values.collect::<Result<Vec<_>>>()?, |row| {
+            encoder.push(&mut bytes, row)
+        })?;
+        encoder.finish(&mut bytes);
+        Ok(Rows(bytes.into()).into())
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.0.len() * (size_of::<Range>() + size_of_val(&*self.0[0].subtotals))
+    }
+}
+
+impl Range {
+    fn new(start: i64, changes: usize, shape: &TotalsShape) -> Self {
+        let subtotals = vec![Subtotal::default(); shape.aggregates.len()].into();
+        Self {
+            start,
+            changes,
+            subtotals,
+        }
+    }
+}
+
+fn place(ranges: &[Range], rowid: i64) -> usize {
+    ranges.partition_point(|it| it.start <= rowid) - 1
+}
+
+/// Empty ranges that cover the rowids from `start` to `last`.
+fn ranges(
+    reading: &mut Reading<'_>,
+    shape: &TotalsShape,
+    start: i64,
+    last: i64,
+) -> Result<Vec<Range>> {
+    let (mut ranges, mut next) = (Vec::new(), Some(start));
+    while let Some(start) = next.take() {
+        ranges.push(Range::new(start, 0, shape));
+        reading.each_row(&shape.stride, [start, last].map(Value::Integer), |row| {
+            next = row.get(0).integer();
+            Ok(())
+        })?;
+    }
+    Ok(ranges)
+}
+
+fn add_rows<const N: usize>(
+    reading: &mut Reading<'_>,
+    shape: &TotalsShape,
+    sql: &Arc<Sql>,
+    bounds: [Value<'static>; N],
+    ranges: &mut [Range],
+) -> Result<()> {
+    let mut order = Vec::new();
+    reading.each_row(sql, bounds, |row: &Row<'_>| {
+        let range = &mut ranges[place(ranges, row.get(0).integer().unwrap_or(i64::MAX))];
+        let mut pairs = range.subtotals.iter_mut().zip(&shape.aggregates);
+        pairs.try_for_each(|(subtotal, it)| subtotal.add_value(it, row.get(it.1.at), &mut order))
+    })
+}

@@ -1,0 +1,195 @@
+//! A live query's current result, by the cheapest way that is certain: a patch, or a full run.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::context::Context;
+use crate::exec::Runner;
+use crate::patch::{Effect, Kept, Parts, Reading, Shape, in_snapshot, is_refusal};
+use crate::platform::{clock, threads};
+use crate::sqlite::{CommitNumber, Result, Stop};
+use crate::subscriptions::{Backlog, Rerun, Start, Way};
+use crate::tuning::{
+    FIRST_RUN_STEPS, MIN_PATCH_STEPS, PUBLICATION_NAP, PUBLICATION_NAPS, STEPS_PER_PATCHED_ROW,
+};
+use crate::wire::parameters::{Argument, Arguments};
+use crate::wire::request::Format;
+use crate::wire::rows::Rows;
+use crate::wire::segments::Segments;
+
+pub struct Evaluation<'a> {
+    pub context: &'a Context,
+    pub runner: &'a mut Runner,
+    pub rerun: &'a Rerun,
+    pub start: &'a mut Start,
+}
+
+impl Evaluation<'_> {
+    /// An equal result comes back as the very same.
+    pub fn result(&mut self) -> Result<Segments> {
+        let rows = self.evaluate()?;
+        let previous = self.start.previous_rows();
+        Ok(previous
+            .filter(|it| it.is_same(&rows) || **it == rows)
+            .cloned()
+            .unwrap_or(rows))
+    }
+
+    fn evaluate(&mut self) -> Result<Segments> {
+        let upkeep = &self.start.upkeep;
+        if !upkeep.is_costly {
+            // A first run that turns out costly starts over, so that the first write is patched too.
+            let limit = self
+                .start
+                .previous_rows()
+                .is_none()
+                .then_some(FIRST_RUN_STEPS);
+            self.runner.watchdog.limit_steps(limit);
+            let outcome = self.run_plain();
+            let is_costly = outcome.is_err() && self.runner.watchdog.stopped() == Some(Stop::Steps);
+            self.runner.watchdog.limit_steps(None);
+            if !is_costly {
+                return outcome;
+            }
+            self.start.upkeep.is_costly = true;
+        }
+        if self.start.upkeep.kept.is_some() || self.start.upkeep.wants_parts() {
+            let arguments = arguments(self.runner, self.rerun)?;
+            for attempt in [Self::patch, Self::read_parts] {
+                let outcome = attempt(self, &arguments);
+                self.runner.watchdog.limit_steps(None);
+                match outcome {
+                    Ok(Some(rows)) => return Ok(rows),
+                    Err(error) if self.runner.watchdog.stopped().is_some() => return Err(error),
+                    // Only the app's own statement may fail the stream.
+                    Err(_) => self.start.upkeep.note_failure(),
+                    Ok(None) => {}
+                }
+                self.start.upkeep.kept = None;
+            }
+        }
+        self.run_plain()
+    }
+
+    fn run_plain(&mut self) -> Result<Segments> {
+        let (runner, definition) = (&mut *self.runner, &self.rerun.definition);
+        let (started, steps) = (clock::now(), runner.watchdog.steps());
+        runner.run(&definition.sql, &definition.parameters, Format::Rows)?;
+        self.start
+            .upkeep
+            .note_plain_run(runner.watchdog.steps() - steps, clock::since(started));
+        match self.start.previous_rows() {
+            Some(previous) if matches!(&*previous.0, [only] if *only.0 == *runner.output.bytes()) => {
+                Ok(previous.clone())
+            }
+            _ => Ok(Rows(runner.output.keep()?).into()),
+        }
+    }
+
+    fn patch(&mut self, arguments: &[Argument<'_>]) -> Result<Option<Segments>> {
+        let previous = self.start.previous_rows().cloned();
+        let (Some(kept), Some(previous)) = (&mut self.start.upkeep.kept, previous) else {
+            return Ok(None);
+        };
+        let (context, id) = (self.context, self.rerun.id);
+        let patched = in_snapshot(self.runner, arguments, |reading| {
+            let Some(commit) = reading.commit else {
+                return Ok(None);
+            };
+            let logs = match await_backlog(context, id, kept.commit, commit) {
+                Backlog::Logs(logs, rows) if rows as u64 * STEPS_PER_PATCHED_ROW < kept.budget => {
+                    logs
+                }
+                _ => return Ok(None),
+            };
+            reading.runner.watchdog.limit_steps(Some(kept.budget));
+            let patched = match kept.parts.patch(reading, &logs)? {
+                Effect::Outdated => return Ok(None),
+                // With no commit to blame, someone has asked for a run.
+                Effect::Unconcerned if logs.is_empty() => (previous, Way::Patch),
+                Effect::Unconcerned => (previous, Way::Dismissal),
+                Effect::Patched => (kept.parts.result(reading)?, Way::Patch),
+            };
+            kept.commit = commit;
+            Ok(Some(patched))
+        })?;
+        Ok(patched.map(|(rows, way)| {
+            self.start.way = way;
+            self.start.upkeep.note_patch();
+            rows
+        }))
+    }
+
+    fn read_parts(&mut self, arguments: &[Argument<'_>]) -> Result<Option<Segments>> {
+        if self.start.upkeep.shape.is_none() {
+            self.start.upkeep.shape = Some(self.shape(arguments)?);
+        }
+        let upkeep = &self.start.upkeep;
+        let Some(Ok(shape)) = upkeep.shape.as_ref().filter(|_| upkeep.wants_parts()) else {
+            return Ok(None);
+        };
+        self.context
+            .subscriptions
+            .open_journal(self.rerun.id, &shape.needs);
+        let (kept, rows) = in_snapshot(self.runner, arguments, |reading| {
+            let steps = reading.runner.watchdog.steps();
+            let parts = Parts::read(reading, shape)?;
+            let budget = MIN_PATCH_STEPS.max((reading.runner.watchdog.steps() - steps) / 2);
+            let rows = parts.result(reading)?;
+            let keep = |commit| {
+                Box::new(Kept {
+                    parts,
+                    commit,
+                    budget,
+                    cost: Duration::ZERO,
+                })
+            };
+            Ok((reading.commit.map(keep), rows))
+        })?;
+        self.start.upkeep.kept = kept;
+        Ok(Some(rows))
+    }
+
+    /// The inner error is a refusal.
+    fn shape(&mut self, arguments: &[Argument<'_>]) -> Result<Result<Arc<Shape>>> {
+        let (subscriptions, sql) = (&self.context.subscriptions, &self.rerun.definition.sql);
+        let suits =
+            |known: &Result<Arc<Shape>>| known.as_ref().map_or(true, |it| it.suits(arguments));
+        if let Some(known) = subscriptions.cached_shape(sql).filter(suits) {
+            return Ok(known);
+        }
+        let started = clock::now();
+        let shape = in_snapshot(self.runner, arguments, |reading: &mut Reading<'_>| {
+            reading.shape(sql)
+        });
+        self.start.planning += clock::since(started);
+        match shape.map(Arc::new) {
+            Err(error) if !is_refusal(&error) => Err(error),
+            shape => {
+                subscriptions.cache_shape(sql, &shape, self.start.epoch);
+                Ok(shape)
+            }
+        }
+    }
+}
+
+/// In the order of the statement's parameters.
+pub fn arguments<'a>(runner: &mut Runner, rerun: &'a Rerun) -> Result<Arguments<'a>> {
+    let (definition, mut arguments) = (&rerun.definition, Arguments::new());
+    let prepared = runner.statements.get(&runner.connection, &definition.sql)?;
+    prepared
+        .parameter_names
+        .read(&definition.parameters, &mut arguments)?;
+    Ok(arguments)
+}
+
+/// The writer publishes a commit microseconds after it shows. Another process never does.
+fn await_backlog(context: &Context, id: u64, from: CommitNumber, to: CommitNumber) -> Backlog {
+    for _ in 0..PUBLICATION_NAPS {
+        match context.subscriptions.backlog(id, from, to) {
+            Backlog::Unpublished => threads::sleep(PUBLICATION_NAP),
+            backlog => return backlog,
+        }
+    }
+    Backlog::Lost
+}

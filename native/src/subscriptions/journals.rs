@@ -1,0 +1,150 @@
+//! For each patched query, the logs of the commits that it has yet to catch up with.
+//!
+//! A commit is visible before it is published, and another process's is visible before anyone
+//! here knows of it. So commits have the WAL's numbers, and a patch starts only once every
+//! commit that its snapshot shows has been published.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use foldhash::HashMap;
+
+use super::{News, State, Subscriptions};
+use crate::patch::{Log, Needs};
+use crate::sqlite::CommitNumber;
+use crate::tuning::{MAX_JOURNAL_BYTES, MAX_JOURNAL_LOGS, PATCH_TIME_PER_ROW};
+
+pub(super) struct Journal {
+    needs: Arc<Needs>,
+    logs: Vec<Arc<Log>>,
+    rows: usize,
+    bytes: usize,
+    /// The latest commit that `logs` should have had, and lack.
+    gap: Option<CommitNumber>,
+}
+
+/// What all journals together ask of the writer.
+#[derive(Default)]
+pub(super) struct Demand {
+    counts: HashMap<Arc<Needs>, usize>,
+    union: Option<Arc<Needs>>,
+}
+
+pub enum Backlog {
+    /// With how many rows they hold.
+    Logs(Vec<Arc<Log>>, usize),
+    /// The snapshot's commit has not been published yet.
+    Unpublished,
+    Lost,
+}
+
+impl Journal {
+    /// `shared` is this news's log, once any journal has taken it.
+    pub fn hear(&mut self, news: &News<'_>, shared: &mut Option<Arc<Log>>) {
+        let log = news.log.filter(|_| !news.is_incomplete);
+        let has_room = self.logs.len() < MAX_JOURNAL_LOGS && self.bytes < MAX_JOURNAL_BYTES;
+        match log
+            .filter(|_| has_room)
+            .and_then(|log| Some((log, log.weight(&self.needs)?)))
+        {
+            Some((log, rows)) => {
+                let log = shared.get_or_insert_with(|| Arc::new(log.clone()));
+                // The index may report a query once for each of its tables.
+                if !self.logs.last().is_some_and(|last| Arc::ptr_eq(last, log)) {
+                    (self.rows, self.bytes) = (self.rows + rows, self.bytes + log.bytes());
+                    self.logs.push(log.clone());
+                }
+            }
+            None => {
+                self.gap = news.log.map(|log| log.commits.1);
+                (self.logs, self.rows, self.bytes) = (Vec::new(), 0, 0);
+            }
+        }
+    }
+
+    /// Drops what a result that shows `commit` has no more use for.
+    pub fn trim(&mut self, commit: CommitNumber) {
+        self.logs.retain(|log| log.commits.1.is_after(commit));
+        self.gap = self.gap.filter(|gap| gap.is_after(commit));
+        self.rows = self
+            .logs
+            .iter()
+            .filter_map(|log| log.weight(&self.needs))
+            .sum();
+        self.bytes = self.logs.iter().map(|log| log.bytes()).sum();
+    }
+
+    /// The least that a patch will take. `None` if there will be a full run instead.
+    pub fn cost(&self) -> Option<Duration> {
+        self.gap
+            .is_none()
+            .then(|| PATCH_TIME_PER_ROW * self.rows as u32)
+    }
+}
+
+impl Demand {
+    pub fn needs(&mut self) -> Option<Arc<Needs>> {
+        if self.union.is_none() && !self.counts.is_empty() {
+            self.union = Some(Arc::new(Needs::union(self.counts.keys().map(|it| &**it))));
+        }
+        self.union.clone()
+    }
+
+    /// Ends a journal, if there is one.
+    pub fn close(&mut self, journal: Option<Box<Journal>>) {
+        if let Some(journal) = journal
+            && let Some(count) = self.counts.get_mut(&journal.needs)
+        {
+            *count -= 1;
+            if *count == 0 {
+                self.counts.remove(&journal.needs);
+                self.union = None;
+            }
+        }
+    }
+
+    fn open(&mut self, needs: &Arc<Needs>) -> Box<Journal> {
+        let count = self.counts.entry(needs.clone()).or_default();
+        *count += 1;
+        self.union = self.union.take().filter(|_| *count > 1);
+        Box::new(Journal {
+            needs: needs.clone(),
+            logs: Vec::new(),
+            rows: 0,
+            bytes: 0,
+            gap: None,
+        })
+    }
+}
+
+impl Subscriptions {
+    /// Call before the snapshot of a run that later ones are to patch.
+    pub fn open_journal(&self, id: u64, needs: &Arc<Needs>) {
+        let State {
+            queries, demand, ..
+        } = &mut *self.state.lock();
+        if let Some(query) = queries.get_mut(&id) {
+            let previous = query.journal.replace(demand.open(needs));
+            demand.close(previous);
+        }
+    }
+
+    /// What leads from a result that shows the commit `from` to one that shows `to`.
+    pub fn backlog(&self, id: u64, from: CommitNumber, to: CommitNumber) -> Backlog {
+        let state = self.state.lock();
+        let Some(journal) = state.queries.get(&id).and_then(|it| it.journal.as_ref()) else {
+            return Backlog::Lost;
+        };
+        if from.is_after(to) || journal.gap.is_some_and(|gap| gap.is_after(from)) {
+            return Backlog::Lost;
+        }
+        if from != to && state.published.is_none_or(|it| to.is_after(it)) {
+            return Backlog::Unpublished;
+        }
+        let is_due = |log: &&Arc<Log>| to.is_after(log.commits.0) && log.commits.1.is_after(from);
+        Backlog::Logs(
+            journal.logs.iter().filter(is_due).cloned().collect(),
+            journal.rows,
+        )
+    }
+}

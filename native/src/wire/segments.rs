@@ -1,0 +1,119 @@
+//! A live result: runs of rows that never change, so that one result can share them with the next.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use super::reply::{Data, Reply};
+use super::rows::Rows;
+
+/// There is one at least, and all have the same columns. Only a lone one can be empty.
+#[derive(Clone, Debug)]
+pub struct Segments(pub Arc<[Rows]>);
+
+/// Segments that follow each other in two results.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Shared {
+    pub previous: Range<usize>,
+    pub current: Range<usize>,
+}
+
+impl From<Rows> for Segments {
+    fn from(rows: Rows) -> Self {
+        Self(Arc::new([rows]))
+    }
+}
+
+impl Segments {
+    pub fn row_count(&self) -> usize {
+        self.0.iter().map(Rows::row_count).sum()
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.0.iter().map(|rows| rows.0.len()).sum()
+    }
+
+    pub fn is_same(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+
+    /// What it shares with `previous`, in the order of both. A listener keeps no lone segment.
+    pub fn shared_with(&self, previous: &Self) -> Vec<Shared> {
+        let (old, new) = (&*previous.0, &*self.0);
+        if old.len() == 1 || new.len() == 1 {
+            return Vec::new();
+        }
+        let (head, tail) = common_ends(old, new);
+        let places: HashMap<_, _> = (head..old.len() - tail)
+            .map(|at| (old[at].0.as_ptr(), at))
+            .collect();
+        let middle = (head..new.len() - tail)
+            .filter_map(|at| Some((*places.get(&new[at].0.as_ptr())?, at, 1)));
+        let mut runs = Vec::<Shared>::new();
+        let all = [(0, 0, head)].into_iter().chain(middle).chain([(
+            old.len() - tail,
+            new.len() - tail,
+            tail,
+        )]);
+        for (from, to, count) in all.filter(|it| it.2 > 0) {
+            match runs.last_mut() {
+                Some(run) if (run.previous.end, run.current.end) == (from, to) => {
+                    (run.previous.end, run.current.end) = (from + count, to + count);
+                }
+                Some(run) if run.previous.end > from => {}
+                _ => runs.push(Shared {
+                    previous: from..from + count,
+                    current: to..to + count,
+                }),
+            }
+        }
+        runs
+    }
+
+    /// The frames that give it to a listener who has the `shared` segments already.
+    pub fn replies(&self, shared: &[Shared]) -> impl Iterator<Item = Reply<'_>> {
+        let (mut fresh, mut next) = (Vec::new(), 0);
+        let last = match &*self.0 {
+            [only] => Reply::rows(Data::of(&only.0), false),
+            all => {
+                for run in shared {
+                    fresh.extend(&all[next..run.current.start]);
+                    next = run.current.end;
+                }
+                fresh.extend(&all[next..]);
+                Reply::splice(shared)
+            }
+        };
+        fresh.into_iter().map(Reply::segment).chain([last])
+    }
+}
+
+/// How many segments two results share at their start, and how many of the rest at their end.
+fn common_ends(old: &[Rows], new: &[Rows]) -> (usize, usize) {
+    let is_same = |(old, new): &(&Rows, &Rows)| old.0.is_same(&new.0);
+    let head = old.iter().zip(new).take_while(is_same).count();
+    let pairs = old[head..].iter().rev().zip(new[head..].iter().rev());
+    (head, pairs.take_while(is_same).count())
+}
+
+/// Cell for cell, however the rows are cut.
+impl PartialEq for Segments {
+    fn eq(&self, other: &Self) -> bool {
+        if let ([own], [other]) = (&*self.0, &*other.0) {
+            return own.0.is_same(&other.0) || own == other;
+        }
+        let (head, tail) = common_ends(&self.0, &other.0);
+        let [own, others] = [self, other].map(|it| &it.0[head..it.0.len() - tail]);
+        let count = |all: &[Rows]| all.iter().map(Rows::row_count).sum::<usize>();
+        fn rows(all: &[Rows]) -> impl Iterator<Item = (&Rows, usize)> {
+            all.iter()
+                .flat_map(|rows| (0..rows.row_count()).map(move |at| (rows, at)))
+        }
+        count(own) == count(others)
+            && self.0[0].names() == other.0[0].names()
+            && rows(own)
+                .zip(rows(others))
+                .all(|(a, b)| a.0.row(a.1).eq(b.0.row(b.1)))
+    }
+}
