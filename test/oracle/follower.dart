@@ -2,35 +2,27 @@ import 'dart:async';
 
 import 'package:livelite/livelite.dart';
 
-import 'dice.dart';
-import 'queries.dart';
+import 'outcome.dart';
+import 'scene.dart';
 
-/// What [query] gives now, as text that tells any two outcomes apart.
-Future<String> stateOf(Database db, Query query) =>
-    db.select(query.sql, query.parameters).then(_ofRows, onError: _ofError);
-
-String _ofRows(ResultSet rows) {
-  final text = StringBuffer(rows.columns);
-  for (final row in rows) {
-    for (var column = 0; column < rows.columns.length; column++) {
-      text.write('${column == 0 ? ' | ' : ', '}${literal(row.at(column))}');
-    }
-  }
-  return '$text';
-}
-
-String _ofError(Object error) =>
-    'error: ${error is SqlException ? error.message : error}';
+/// What [query] gives now.
+Future<Outcome> stateOf(Database db, Followed query) => db
+    .select(query.sql, query.parameters)
+    .then(Outcome.of, onError: Outcome.ofError);
 
 /// One listener, and the committed states that it may still emit.
 final class Follower {
   /// [current] is the state of [query] now. [_onEvent] is called after each
   /// event, with what was wrong with it, if anything.
-  Follower(this.query, String current, this._onEvent, {required this.usesDiffs})
-    : _states = [current];
+  Follower(
+    this.query,
+    Outcome current,
+    this._onEvent, {
+    required this.usesDiffs,
+  }) : _states = [current];
 
   /// What it listens to.
-  final Query query;
+  final Followed query;
 
   /// Whether it builds its rows from `streamDiffs`.
   final bool usesDiffs;
@@ -38,33 +30,36 @@ final class Follower {
   final void Function(String? fault) _onEvent;
 
   /// From the one emitted last, to the latest.
-  final List<String> _states;
-  final List<String> _diffedRows = [];
+  final List<Outcome> _states;
+  final List<ResultRow> _diffedRows = [];
   StreamSubscription<Object>? _subscription;
 
   /// The state that it emitted last.
-  String? shown;
+  Outcome? shown;
 
   /// Whether it is paused.
   bool get isPaused => _subscription?.isPaused ?? false;
 
   /// Whether it shows the latest state.
-  bool get isCurrent => shown == _states.last;
+  bool get isCurrent => _states.last.matches(shown);
 
   /// Notes the state after a commit that is about to be made.
-  void allow(String state) {
-    if (state != _states.last) _states.add(state);
+  void allow(Outcome state) {
+    if (!state.matches(_states.last)) _states.add(state);
   }
 
   /// Starts listening, unless it has.
   void listenTo(Database db) {
-    final Query(:sql, :parameters) = query;
+    final Followed(:sql, :parameters) = query;
     _subscription ??=
         (usesDiffs
                 ? db.streamDiffs(sql, parameters, key: 'id').map(_apply)
                 : db.stream(sql, parameters))
-            .map(_ofRows)
-            .listen(_check, onError: (Object error) => _check(_ofError(error)));
+            .map(Outcome.of)
+            .listen(
+              _check,
+              onError: (Object error) => _check(Outcome.ofError(error)),
+            );
   }
 
   /// Pauses it, or resumes it.
@@ -77,23 +72,27 @@ final class Follower {
   @override
   String toString() =>
       '${usesDiffs ? 'streamDiffs' : 'stream'} $query\n'
-      '  shows     $shown\n  committed ${_states.join('\n  then      ')}';
+      '  shows     ${shown?.beside(_states.last)}\n'
+      '  committed ${_states.map((one) => one.beside(shown)).join('\n  then      ')}';
 
-  void _check(String state) {
-    final position = _states.indexOf(state);
-    if (state == shown) return _onEvent('It repeated a result: $this');
+  void _check(Outcome state) {
+    final position = _states.indexWhere(state.matches);
+    if (state.matches(shown)) return _onEvent('It repeated a result: $this');
     if (position < 0) {
-      return _onEvent('Not committed, or out of order: $state\nfrom $this');
+      return _onEvent(
+        'Not committed, or out of order: ${state.beside(_states.last)}\n'
+        'not ${_states.last.beside(state)}\nfrom $this',
+      );
     }
     _states.removeRange(0, position);
-    shown = state;
+    shown = _states.first;
     _onEvent(null);
   }
 
   /// A wrong diff throws, and so comes out as a state that was never committed.
   ResultSet _apply(ResultDiff diff) {
     for (final change in diff.changes) {
-      final row = _ofKeyedRow(change.row);
+      final row = change.row;
       switch (change) {
         case RowInserted(:final index):
           _diffedRows.insert(index, row);
@@ -105,12 +104,14 @@ final class Follower {
           _diffedRows.removeAt(index);
       }
     }
-    if (_diffedRows.join() != diff.rows.map(_ofKeyedRow).join()) {
-      throw StateError('The changes give $_diffedRows, not ${diff.rows}.');
+    if (firstDifference(_diffedRows, diff.rows) case final index?) {
+      final given = _diffedRows.skip(index).take(3).map(showRow);
+      throw StateError('From row $index, the changes wrongly give $given.');
+    }
+    if (_diffedRows.isNotEmpty &&
+        '${_diffedRows.last.keys}' != '${diff.rows.last.keys}') {
+      throw StateError('The changes leave rows with the old columns.');
     }
     return diff.rows;
   }
 }
-
-String _ofKeyedRow(ResultRow row) =>
-    '${row.map((name, value) => MapEntry(name, literal(value)))}';

@@ -1,4 +1,7 @@
+import 'dart:io';
+
 import '../support/support.dart';
+import 'patching/scene.dart';
 import 'world.dart';
 
 void main() {
@@ -26,6 +29,21 @@ void main() {
       }
       expect(tally.largeCommits, greaterThan(tally.steps ~/ 10));
       expect(tally.emissions, greaterThan(tally.steps ~/ 4));
+    },
+  );
+
+  test(
+    'so they do when their results are patched',
+    timeout: const Duration(minutes: 3),
+    () async {
+      final tally = Tally();
+      for (var seed = 0; seed < 16; seed++) {
+        await runWorld(seed, tally, PatchingScene.new);
+      }
+      stdout.writeln('     $tally');
+      expect(tally.writes, greaterThan(tally.failedWrites * 2));
+      expect(tally.emissions, greaterThan(tally.steps ~/ 2));
+      expect(tally.patches, greaterThan(tally.runs ~/ 3));
     },
   );
 }

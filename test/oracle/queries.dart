@@ -4,9 +4,10 @@ library;
 import 'package:livelite/livelite.dart';
 
 import 'dice.dart';
+import 'scene.dart';
 
 /// A query, with the parameters for its `?`s.
-final class Query {
+final class Query implements Followed {
   /// Makes one up.
   Query(Dice dice) : _dice = dice {
     hasKey = dice.below(5) < 2;
@@ -16,13 +17,13 @@ final class Query {
   final Dice _dice;
   final List<String> _lists = [];
 
-  /// Its text.
+  @override
   late final String sql;
 
-  /// Whether its `id` column can be the key of a diff.
+  @override
   late final bool hasKey;
 
-  /// By position.
+  @override
   final List<Object?> parameters = [];
 
   @override

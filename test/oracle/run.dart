@@ -1,29 +1,40 @@
-/// A long run of the oracle: `dart run test/oracle/run.dart STEPS [SEED]`.
+/// A long run of the oracle: `dart run test/oracle/run.dart [patching] STEPS [SEED]`.
 ///
 /// Worlds take the seeds from SEED up. To repeat one that failed, pass 1 and its
-/// seed. Those of the seeds 19, 39, 59 and so on have large tables.
+/// seed. Those of the seeds 19, 39, 59 and so on have large tables. With
+/// `patching`, all have tables and queries that are fit to be patched.
 library;
 
 import 'dart:io';
 
 import '../support/expect.dart';
+import 'patching/scene.dart';
+import 'scene.dart';
 import 'world.dart';
 
 Future<void> main(List<String> arguments) async {
-  final (steps, firstSeed) = switch (arguments.map(int.tryParse).toList()) {
+  final isPatching = arguments.firstOrNull == 'patching';
+  final numbers = arguments.skip(isPatching ? 1 : 0);
+  final (steps, firstSeed) = switch (numbers.map(int.tryParse).toList()) {
     [final steps?] => (steps, 0),
     [final steps?, final seed?] => (steps, seed),
     _ => (0, 0),
   };
   if (steps <= 0) {
-    stderr.writeln('Usage: dart run test/oracle/run.dart STEPS [SEED]');
+    stderr.writeln(
+      'Usage: dart run test/oracle/run.dart [patching] STEPS [SEED]',
+    );
     exit(2);
   }
   final tally = Tally();
   try {
     for (var seed = firstSeed; tally.steps < steps; seed++) {
-      await runWorld(seed, tally);
-      if ((seed - firstSeed) % 200 == 199) stderr.writeln(tally);
+      await runWorld(
+        seed,
+        tally,
+        isPatching ? PatchingScene.new : NarrowingScene.new,
+      );
+      if ((seed - firstSeed) % 20 == 19) stderr.writeln(tally);
     }
     stdout.writeln('Passed $tally');
   } on TestFailure catch (failure) {

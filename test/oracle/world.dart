@@ -9,19 +9,12 @@ import 'dart:io';
 
 import 'package:livelite/livelite.dart';
 
-import '../support/databases.dart';
 import '../support/expect.dart';
 import 'dice.dart';
 import 'follower.dart';
-import 'queries.dart';
-import 'schemas.dart';
+import 'scene.dart';
 import 'writes.dart';
 
-/// A world lasts this long, so that a failure is quick to repeat.
-const int stepsPerWorld = 250;
-
-const int _stepsPerLargeWorld = 50;
-const int _mostFollowers = 10;
 const Duration _patience = Duration(seconds: 15);
 
 /// How much a run did.
@@ -38,14 +31,22 @@ final class Tally {
   /// Listeners that joined, and the events that they checked.
   int listeners = 0, emissions = 0;
 
+  /// Runs of live queries, and those of them that were patches.
+  int runs = 0, patches = 0;
+
   @override
   String toString() =>
       '$steps steps: $writes writes, $failedWrites that failed or rolled back, '
-      '$largeCommits large commits, $listeners listeners, $emissions emissions';
+      '$largeCommits large commits, $listeners listeners, $emissions emissions, '
+      '$patches patches in $runs runs';
 }
 
 /// Runs the world that [seed] makes. Throws a [TestFailure] at the first fault.
-Future<void> runWorld(int seed, Tally tally) async {
+Future<void> runWorld(
+  int seed,
+  Tally tally, [
+  SceneMaker scene = NarrowingScene.new,
+]) async {
   final dice = Dice(seed);
   final folder = Directory.systemTemp.createTempSync('livelite_oracle_');
   final path = dice.oneIn(3) ? ':memory:' : '${folder.path}/a.db';
@@ -56,7 +57,14 @@ Future<void> runWorld(int seed, Tally tally) async {
   );
   final watched = path == ':memory:' ? db : await Database.open(path);
   final twin = await Database.open(':memory:', readers: 1);
-  final world = _World(dice, tally, db, watched, twin);
+  final world = _World(
+    dice,
+    tally,
+    db,
+    watched,
+    twin,
+    (hook) => scene(dice, path, hook),
+  );
   try {
     await world.run();
   } on TestFailure catch (failure) {
@@ -68,14 +76,22 @@ Future<void> runWorld(int seed, Tally tally) async {
 }
 
 final class _World {
-  _World(this._dice, this._tally, this._db, this._otherHandle, this._twin);
+  _World(
+    this._dice,
+    this._tally,
+    this._db,
+    this._otherHandle,
+    this._twin,
+    this._makeScene,
+  );
 
   final Dice _dice;
   final Tally _tally;
   final Database _db, _otherHandle, _twin;
   final List<Follower> _followers = [];
   final List<String> log = [];
-  late final Writes _writes = Writes(_dice, _beforeCommit);
+  final Scene Function(BeforeCommit hook) _makeScene;
+  late final Scene _scene = _makeScene(_beforeCommit);
 
   /// Starts a listener that is to join in the middle of a write.
   void Function()? _joinLate;
@@ -83,44 +99,54 @@ final class _World {
   String? _fault;
 
   Future<void> run() async {
-    for (final sql in schema(_dice)) {
-      Future<Object?> send(WriteContext context) => context.execute(sql);
-      await _write([
-        (text: sql, send: send, parts: [send]),
-      ]);
+    for (final burst in _scene.setUp()) {
+      await _write(burst);
     }
-    await _write(tables.map(_writes.batch).toList());
-    if (_dice.isLarge) await _write(tables.map(_writes.ballast).toList());
-    while (_followers.length < _mostFollowers ~/ 2) {
+    while (_followers.length < _scene.mostFollowers ~/ 2) {
       (await _admit())();
     }
-    final steps = _dice.isLarge ? _stepsPerLargeWorld : stepsPerWorld;
-    for (var step = 0; step < steps; step++, _tally.steps++) {
+    for (var step = 0; step < _scene.steps; step++, _tally.steps++) {
       await _step();
       // Otherwise the next step races with this one's re-runs.
       if (!_dice.oneIn(3)) await _catchUp();
+      if (step % 10 == 9) await _expectSettles();
     }
     for (final follower in _followers.where((one) => one.isPaused)) {
       follower.togglePause();
     }
     await _catchUp();
-    await _db.settle();
-    await _catchUp();
+    await _expectSettles();
     for (final follower in _followers) {
       final fresh = await stateOf(_db, follower.query);
-      expect(follower.shown, fresh, reason: 'At the end of $follower');
+      if (!fresh.matches(follower.shown)) {
+        fail('It ends on $fresh, not: $follower');
+      }
     }
+    final Diagnostics(:liveQueryRuns, :liveQueryPatches) = await _db
+        .diagnostics();
+    _tally
+      ..runs += liveQueryRuns
+      ..patches += liveQueryPatches;
   }
 
+  Future<void> _expectSettles() async {
+    await Future.wait([_db.settled(), _otherHandle.settled()]);
+    if (_fault case final fault?) fail(fault);
+    if (_behind.firstOrNull case final one?) fail('Settled, but stale: $one');
+  }
+
+  Iterable<Follower> get _behind =>
+      _followers.where((one) => !one.isPaused && !one.isCurrent);
+
   Future<void> _step() async {
-    final hasRoom = _followers.length < _mostFollowers;
+    final hasRoom = _followers.length < _scene.mostFollowers;
     switch (_dice.below(40)) {
       case < 2 when hasRoom:
         (await _admit())();
       case < 4 when hasRoom:
         _joinLate = await _admit();
-        await _write(_dice.several(1, 3, _writes.any));
-      case < 7 when _followers.length > _mostFollowers ~/ 2:
+        await _write(_scene.burst(1, 3));
+      case < 7 when _followers.length > _scene.mostFollowers ~/ 2:
         final follower = _followers.removeAt(_dice.below(_followers.length));
         log.add('leave ${follower.query}');
         await follower.leave();
@@ -130,16 +156,16 @@ final class _World {
           ..togglePause();
         log.add('${paused == null ? 'pause' : 'resume'} ${follower.query}');
       case 9 || 10 || 11:
-        await _write(_dice.several(2, 6, _writes.any));
+        await _write(_scene.burst(2, 6));
       default:
-        await _write([_writes.any()]);
+        await _write(_scene.burst(1, 1));
     }
   }
 
   /// Adds a follower, and gives the function that makes it listen.
   Future<void Function()> _admit() async {
     final isShared = _followers.isNotEmpty && _dice.oneIn(5);
-    final query = isShared ? _dice.pick(_followers).query : Query(_dice);
+    final query = isShared ? _dice.pick(_followers).query : _scene.query();
     final follower = Follower(
       query,
       await stateOf(_twin, query),
@@ -200,11 +226,10 @@ final class _World {
   Future<void> _catchUp() async {
     while (true) {
       if (_fault case final fault?) fail(fault);
-      final behind = _followers.where((one) => !one.isPaused && !one.isCurrent);
-      if (behind.isEmpty) return;
+      if (_behind.isEmpty) return;
       await (_event = Completer()).future.timeout(
         _patience,
-        onTimeout: () => fail('Stale: ${behind.first}'),
+        onTimeout: () => fail('Stale: ${_behind.first}'),
       );
     }
   }

@@ -13,6 +13,13 @@ typedef Send = Future<Object?> Function(WriteContext context);
 /// first that fails.
 typedef Write = ({String text, Send send, List<Send> parts});
 
+/// Is called before the end of each transaction's body.
+typedef BeforeCommit = Future<void> Function(WriteContext outer);
+
+/// A call that commits at most once.
+Write singleWrite(String text, Send send) =>
+    (text: text, send: send, parts: [send]);
+
 /// A transaction body's way to roll back.
 final class RollBack implements Exception {}
 
@@ -27,21 +34,21 @@ Future<String> outcomeOf(Future<Object?> call) => call.then(
 );
 
 /// Makes up writes.
-final class Writes {
-  /// [_inTransaction] is called before the end of each transaction's body.
+base class Writes {
+  /// For the tables of `schemas.dart`, unless [any] and [statement] are overridden.
   Writes(this._dice, this._inTransaction);
 
   final Dice _dice;
-  final Future<void> Function(WriteContext outer) _inTransaction;
+  final BeforeCommit _inTransaction;
 
   /// A write of any kind.
   Write any([int depth = 0]) => switch (_dice.below(40)) {
     >= 28 when _dice.isLarge => _bulk(),
     < 4 => batch(_table),
-    < 7 => _script(_dice.several(1, 4, _scriptPart)),
-    < 13 when depth < 3 => _transaction(depth),
-    13 => _script(schemaChange(_dice)),
-    _ => _lone(),
+    < 7 => script(_dice.several(1, 4, scriptPart)),
+    < 13 when depth < 3 => transaction(depth),
+    13 => script(schemaChange(_dice)),
+    _ => lone(),
   };
 
   /// A batch of rows for [table].
@@ -50,7 +57,7 @@ final class Writes {
     // Now and then, more rows than are tracked one by one.
     final most = _dice.oneIn(300) ? 6000 : 10;
     final rows = _dice.several(most ~/ 2, most, _row);
-    return _single(
+    return singleWrite(
       'batch $sql ${rows.take(10).map((row) => row.map(literal)).join(' ')}',
       (context) => context.executeBatch(sql, rows),
     );
@@ -66,7 +73,7 @@ final class Writes {
       for (var n = count; n > 0; n--) [-n, 100 + n, 10000 + n, 20000 + n],
       ...ordinary,
     ];
-    return _single(
+    return singleWrite(
       'batch $sql $count of ballast, then '
       '${ordinary.map((row) => row.map(literal)).join(' ')}',
       (context) => context.executeBatch(sql, rows),
@@ -87,7 +94,7 @@ final class Writes {
               'iif(id < 0, ${_dice.below(99999)} - id * 100000, ${literal(_dice.value())}) $where';
     return _dice.oneIn(3)
         ? ballast(table)
-        : _single(sql, (context) => context.execute(sql));
+        : singleWrite(sql, (context) => context.execute(sql));
   }
 
   String get _table => _dice.pick(tables);
@@ -99,42 +106,43 @@ final class Writes {
 
   List<Object?> _row() => [_dice.id(), for (final _ in columns) _dice.value()];
 
-  Write _single(String text, Send send) =>
-      (text: text, send: send, parts: [send]);
-
-  Write _lone() {
+  /// One statement, with parameters.
+  Write lone() {
     final parameters = <Object?>[];
-    final sql = _statement(parameters);
-    return _single(
+    final sql = statement(parameters);
+    return singleWrite(
       '$sql with [${parameters.map(literal).join(', ')}]',
       (context) => context.execute(sql, parameters),
     );
   }
 
-  Write _script(List<String> parts) {
+  /// A script whose [parts] commit one by one.
+  Write script(List<String> parts) {
     Send run(String script) =>
         (context) => context.executeScript(script);
-    final script = parts.join('; ');
+    final whole = parts.join('; ');
     return (
-      text: 'script $script',
-      send: run(script),
+      text: 'script $whole',
+      send: run(whole),
       parts: parts.map(run).toList(),
     );
   }
 
-  String _scriptPart() {
-    String some() => _dice.several(1, 2, () => _statement(null)).join('; ');
+  /// A statement, a transaction or a savepoint.
+  String scriptPart() {
+    String some() => _dice.several(1, 2, () => statement(null)).join('; ');
     return switch (_dice.below(6)) {
       0 => 'BEGIN; ${some()}; ${_dice.pick(['COMMIT', 'ROLLBACK'])}',
       1 => 'SAVEPOINT s; ${some()}; ROLLBACK TO s; ${some()}; RELEASE s',
-      _ => _statement(null),
+      _ => statement(null),
     };
   }
 
-  Write _transaction(int depth) {
+  /// A transaction inside [depth] others.
+  Write transaction(int depth) {
     final writes = _dice.several(1, 4, () => any(depth + 1));
     final rollsBack = _dice.oneIn(4);
-    return _single(
+    return singleWrite(
       'transaction { ${writes.map((write) => write.text).join(' | ')} }'
       '${rollsBack ? ' rolled back' : ''}',
       (context) => context.transaction((tx) async {
@@ -147,7 +155,8 @@ final class Writes {
     );
   }
 
-  String _statement(List<Object?>? parameters) {
+  /// A statement that adds its values to [parameters], or has only literals.
+  String statement(List<Object?>? parameters) {
     String operand(Object? value) => _dice.operand(value, parameters);
     String value() => operand(_dice.value());
     String row() => '(${_row().map(operand).join(', ')})';

@@ -1,0 +1,68 @@
+import 'dart:typed_data';
+
+import 'package:livelite/livelite.dart';
+
+import 'dice.dart';
+
+/// What a query gave: rows or an error.
+final class Outcome {
+  /// A result.
+  Outcome.of(ResultSet this._rows) : _error = null;
+
+  /// A failure.
+  Outcome.ofError(Object error)
+    : _rows = null,
+      _error = 'error: ${error is SqlException ? error.message : error}';
+
+  final ResultSet? _rows;
+  final String? _error;
+
+  /// Whether [other] is the same, cell for cell and in order.
+  bool matches(Outcome? other) {
+    if (identical(this, other)) return true;
+    if ((_rows, other?._rows) case (final a?, final b?)) {
+      return '${a.columns}' == '${b.columns}' && firstDifference(a, b) == null;
+    }
+    return _error != null && _error == other?._error;
+  }
+
+  /// Its rows from where they part from those of [other].
+  String beside(Outcome? other) => switch ((_rows, other?._rows)) {
+    (final a?, final b?) => _from(firstDifference(a, b) ?? 0),
+    _ => '$this',
+  };
+
+  @override
+  String toString() => _from(0);
+
+  String _from(int start) {
+    if (_rows == null) return _error!;
+    final shown = _rows.skip(start).take(12).map(showRow).join(' | ');
+    return '${_rows.length} of ${_rows.columns}, from $start: $shown';
+  }
+}
+
+/// The cells of [row], as literals.
+String showRow(ResultRow row) => row.values.map(literal).join(', ');
+
+/// The index of the first row that differs, or that only one list has.
+int? firstDifference(List<ResultRow> a, List<ResultRow> b) {
+  final width = a.firstOrNull?.length ?? 0;
+  if (width != (b.firstOrNull?.length ?? 0)) return 0;
+  for (var index = 0; index < a.length; index++) {
+    if (index == b.length) return index;
+    final (one, other) = (a[index], b[index]);
+    for (var column = 0; column < width; column++) {
+      if (!_isSame(one.at(column), other.at(column))) return index;
+    }
+  }
+  return a.length == b.length ? null : a.length;
+}
+
+bool _isSame(Object? a, Object? b) => switch (a) {
+  int() => b is int && a == b,
+  // Unlike ==, this tells 0.0 from -0.0.
+  double() => b is double && a.compareTo(b) == 0,
+  Uint8List() => literal(a) == literal(b),
+  _ => a == b,
+};
