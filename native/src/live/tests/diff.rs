@@ -5,6 +5,7 @@ use crate::live::KeyFilters;
 use crate::sqlite::{Connection, ErrorKind, Result};
 use crate::wire::reply::Change;
 use crate::wire::rows::Rows;
+use crate::wire::segments::Segments;
 
 fn diff(previous: Option<&Rows>, current: &Rows, key: &str) -> Result<Vec<Change>> {
     let (previous, filters) = (previous.cloned().map(Into::into), KeyFilters::default());
@@ -80,30 +81,85 @@ fn list() -> impl Strategy<Value = Vec<(u32, u32)>> {
         .prop_shuffle()
 }
 
+fn expect_to_lead(changes: &[Change], before: &[(u32, u32)], after: &[(u32, u32)]) {
+    let mut list = before.to_vec();
+    for &change in changes {
+        match change {
+            Change::Removed {
+                index,
+                previous_row,
+            } => {
+                assert_eq!(list.remove(index as usize), before[previous_row as usize]);
+            }
+            Change::Inserted { index, row } => list.insert(index as usize, after[row as usize]),
+            Change::Updated { index, row } => {
+                let (old, new) = (&mut list[index as usize], after[row as usize]);
+                assert!(old.0 == new.0 && old.1 != new.1);
+                *old = new;
+            }
+            Change::Moved { from, to, row } => {
+                let moved = list.remove(from as usize);
+                assert!(from != to && moved.0 == after[row as usize].0);
+                list.insert(to as usize, moved);
+            }
+        }
+    }
+    assert_eq!(list, after);
+}
+
+/// `own` in three parts, around two segments that every such result shares.
+fn around(
+    own: &[(u32, u32)],
+    cuts: [usize; 2],
+    shared: &[(Vec<(u32, u32)>, Rows); 2],
+) -> (Vec<(u32, u32)>, Segments) {
+    let (first, rest) = own.split_at(cuts[0].min(own.len()));
+    let (second, third) = rest.split_at(cuts[1].min(rest.len()));
+    let fresh = |part: &[_]| (part.to_vec(), rows(part));
+    let parts = [
+        fresh(first),
+        shared[0].clone(),
+        fresh(second),
+        shared[1].clone(),
+        fresh(third),
+    ];
+    let (lists, segments): (Vec<_>, Vec<_>) =
+        parts.into_iter().filter(|it| !it.0.is_empty()).unzip();
+    (lists.concat(), Segments(segments.into()))
+}
+
 proptest! {
     #![proptest_config(seeded(500))]
 
     #[test]
     fn applying_the_changes_gives_the_new_rows(before in list(), after in list()) {
-        let mut list = before.clone();
-        for change in diff(Some(&rows(&before)), &rows(&after), "id").unwrap() {
-            match change {
-                Change::Removed { index, previous_row } => {
-                    prop_assert_eq!(list.remove(index as usize), before[previous_row as usize]);
-                }
-                Change::Inserted { index, row } => list.insert(index as usize, after[row as usize]),
-                Change::Updated { index, row } => {
-                    let (old, new) = (&mut list[index as usize], after[row as usize]);
-                    prop_assert!(old.0 == new.0 && old.1 != new.1);
-                    *old = new;
-                }
-                Change::Moved { from, to, row } => {
-                    let moved = list.remove(from as usize);
-                    prop_assert!(from != to && moved.0 == after[row as usize].0);
-                    list.insert(to as usize, moved);
-                }
+        expect_to_lead(&diff(Some(&rows(&before)), &rows(&after), "id").unwrap(), &before, &after);
+    }
+
+    #[test]
+    fn shared_segments_change_neither_the_outcome_nor_its_length(
+        before in list(),
+        after in list(),
+        cuts in [[0..6usize, 0..6], [0..6, 0..6]],
+        first_shared in 15..20u32,
+    ) {
+        // The key 15 may be in `after` too.
+        let part = |ids: std::ops::Range<u32>| Vec::from_iter(ids.map(|id| (id, 0)));
+        let shared = [part(first_shared..21), part(30..34)].map(|it| (it.clone(), rows(&it)));
+        let (before, old) = around(&before, cuts[0], &shared);
+        let (after, new) = around(&after, cuts[1], &shared);
+        prop_assert_eq!(old == new, before == after);
+        let Ok((_, filters)) = crate::live::diff(None, &old, &[], "id") else {
+            return Ok(());
+        };
+        let outcome = crate::live::diff(Some((&old, &filters)), &new, &new.shared_with(&old), "id");
+        match diff(Some(&rows(&before)), &rows(&after), "id") {
+            Ok(whole) => {
+                let changes = outcome.unwrap().0;
+                expect_to_lead(&changes, &before, &after);
+                prop_assert_eq!(changes.len(), whole.len());
             }
+            Err(error) => prop_assert_eq!(outcome.err(), Some(error)),
         }
-        prop_assert_eq!(list, after);
     }
 }
