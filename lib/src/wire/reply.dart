@@ -98,9 +98,9 @@ final class Reply {
       commits: fields.i64(),
       liveQueries: fields.i64(),
       liveQueryRuns: fields.i64(),
+      liveQueryPatches: fields.i64(),
       walBytes: fields.i64(),
       memoryBytes: fields.i64(),
-      liveQueryPatches: fields.i64(),
     );
   }
 

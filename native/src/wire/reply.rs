@@ -101,9 +101,9 @@ pub struct Diagnostics {
     pub commits: u64,
     pub live_queries: u64,
     pub live_query_runs: u64,
+    pub live_query_patches: u64,
     pub wal_bytes: u64,
     pub memory_bytes: u64,
-    pub live_query_patches: u64,
 }
 
 /// One edit of a list. Its indexes refer to the list as the edits before it have left it;
@@ -270,9 +270,9 @@ impl<'a> Reply<'a> {
             of.commits,
             of.live_queries,
             of.live_query_runs,
+            of.live_query_patches,
             of.wal_bytes,
             of.memory_bytes,
-            of.live_query_patches,
         ] {
             data.put_u64(number);
         }
