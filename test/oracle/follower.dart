@@ -105,7 +105,7 @@ final class Follower {
       }
     }
     if (firstDifference(_diffedRows, diff.rows) case final index?) {
-      final given = _diffedRows.skip(index).take(3).map(showRow);
+      final given = _diffedRows.skip(index).take(3);
       throw StateError('From row $index, the changes wrongly give $given.');
     }
     if (_diffedRows.isNotEmpty &&

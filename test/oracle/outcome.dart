@@ -28,7 +28,9 @@ final class Outcome {
 
   /// Its rows from where they part from those of [other].
   String beside(Outcome? other) => switch ((_rows, other?._rows)) {
-    (final a?, final b?) => _from(firstDifference(a, b) ?? 0),
+    (final a?, final b?) when a.columns.length == b.columns.length => _from(
+      firstDifference(a, b) ?? 0,
+    ),
     _ => '$this',
   };
 
@@ -37,18 +39,22 @@ final class Outcome {
 
   String _from(int start) {
     if (_rows == null) return _error!;
-    final shown = _rows.skip(start).take(12).map(showRow).join(' | ');
+    final shown = _rows
+        .skip(start)
+        .take(12)
+        .map((row) => showRow(row, _rows.columns.length))
+        .join(' | ');
     return '${_rows.length} of ${_rows.columns}, from $start: $shown';
   }
 }
 
-/// The cells of [row], as literals.
-String showRow(ResultRow row) => row.values.map(literal).join(', ');
+/// The cells of [row], as literals. Its `length` would count a repeated name once.
+String showRow(ResultRow row, int width) =>
+    Iterable.generate(width, row.at).map(literal).join(', ');
 
 /// The index of the first row that differs, or that only one list has.
-int? firstDifference(List<ResultRow> a, List<ResultRow> b) {
-  final width = a.firstOrNull?.length ?? 0;
-  if (width != (b.firstOrNull?.length ?? 0)) return 0;
+int? firstDifference(List<ResultRow> a, ResultSet b) {
+  final width = b.columns.length;
   for (var index = 0; index < a.length; index++) {
     if (index == b.length) return index;
     final (one, other) = (a[index], b[index]);
