@@ -93,7 +93,14 @@ final class Target {
 
 /// A lane that is ready to run. Any step throws on a wrong result.
 final class Workload {
-  const Workload(this.run, {this.before, this.after, this.finish, this.figure});
+  const Workload(
+    this.run, {
+    this.before,
+    this.after,
+    this.finish,
+    this.figure,
+    this.figures = const {},
+  });
 
   /// One sample: the only step that is timed.
   final Future<void> Function() run;
@@ -105,6 +112,9 @@ final class Workload {
 
   /// What the lane has measured by itself, if that is no time.
   final double Function()? figure;
+
+  /// Where a lane that measures many things by itself puts them, by name.
+  final Map<String, double> figures;
 }
 
 /// A lane's work for bare SQLite; `native/floor` describes the fields.

@@ -14,7 +14,10 @@ Future<Measurement> measure(Lane lane, Stage stage, Duration budget) async {
     Schedule.watched => passes.watched(),
   };
   await workload.finish?.call();
-  return measurement.adding(figure: workload.figure?.call());
+  return measurement.adding(
+    figure: workload.figure?.call(),
+    figures: workload.figures,
+  );
 }
 
 final class _Passes {

@@ -10,6 +10,7 @@ final class Measurement {
     this.callerCpu,
     this.longestGap,
     this.figure,
+    this.figures = const {},
   });
 
   /// From the wall time of each sample, and the CPU time of them all.
@@ -45,6 +46,7 @@ final class Measurement {
       callerCpu: time('callerCpu'),
       longestGap: time('longestGap'),
       figure: time('figure'),
+      figures: {...?(json['figures'] as Map<String, Object?>?)?.cast()},
     );
   }
 
@@ -64,6 +66,7 @@ final class Measurement {
 
   /// The workload's own.
   final double? figure;
+  final Map<String, double> figures;
 
   /// Resident memory, counted from the end of the lane's set-up.
   final int peakBytes;
@@ -76,6 +79,7 @@ final class Measurement {
     double? longestGap,
     int? grownBytes,
     double? figure,
+    Map<String, double> figures = const {},
   }) => Measurement(
     samples: samples,
     median: median,
@@ -86,6 +90,7 @@ final class Measurement {
     callerCpu: callerCpu ?? this.callerCpu,
     longestGap: longestGap ?? this.longestGap,
     figure: figure,
+    figures: figures,
   );
 
   Map<String, Object?> toJson() => {
@@ -96,6 +101,7 @@ final class Measurement {
     'callerCpu': ?callerCpu,
     'longestGap': ?longestGap,
     'figure': ?figure,
+    if (figures.isNotEmpty) 'figures': figures,
     'peakBytes': peakBytes,
     'grownBytes': grownBytes,
   };

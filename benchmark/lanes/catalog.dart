@@ -6,6 +6,7 @@ import 'dart:typed_data';
 import '../harness/lane.dart';
 import 'chat.dart';
 import 'reads.dart';
+import 'sorted_list.dart';
 import 'streams.dart';
 import 'tables.dart';
 import 'writes.dart';
@@ -13,6 +14,7 @@ import 'writes.dart';
 final List<Lane> sharedLanes = [
   ...headlineLanes,
   ...parityLanes,
+  ...sortedListLanes,
   ...oneCoreLanes,
   ...busyLanes,
   idleLane,
@@ -84,6 +86,16 @@ final List<Lane> parityLanes = [
     key: encryptionKey,
   ),
   const Lane('open', 'Open, and read a row', opening, maxSamples: 100),
+];
+
+final List<Lane> sortedListLanes = [
+  for (final count in const [100, 100000])
+    Lane(
+      'patch-edit-$count',
+      'One edit in a sorted live list of ${grouped(count)}',
+      (stage) => editSortedList(stage, count),
+      schedule: Schedule.timed,
+    ),
 ];
 
 final List<Lane> oneCoreLanes = [

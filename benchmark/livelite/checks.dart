@@ -9,6 +9,7 @@ import '../lanes/catalog.dart';
 import '../lanes/reads.dart';
 import '../lanes/tables.dart';
 import '../lanes/writes.dart';
+import 'patch_checks.dart';
 import 'real_size.dart';
 import 'stress.dart';
 
@@ -32,12 +33,14 @@ final class Check {
 
   /// Gets one measurement for each of [lanes].
   final double Function(List<Measurement> of) figure;
-  final double limit;
+
+  /// Null for a figure that is only shown.
+  final double? limit;
   final Unit unit;
   final bool limitIsMinimum;
 
   bool isKeptBy(double figure) =>
-      limitIsMinimum ? figure >= limit : figure < limit;
+      limitIsMinimum ? figure >= limit! : figure < limit!;
 }
 
 const double gapLimitMicroseconds = 8000;
@@ -171,6 +174,7 @@ final List<Check> checks = [
     _flat,
     Unit.times,
   ),
+  ...patchChecks,
 ];
 
 List<Check> _syncChecks(bool hasFolder) {

@@ -14,6 +14,7 @@ final class Report {
       '${_results.conditions}.\n',
       _comparison('Headline lanes', headlineLanes),
       _comparison('Other lanes', parityLanes),
+      _comparison('Sorted live lists', sortedListLanes),
       _comparison('On one core', oneCoreLanes),
       _comparison('Beside a busy thread', busyLanes),
       _floor(),
@@ -188,8 +189,10 @@ final class Report {
     return [
       check.title,
       check.unit == Unit.times ? asRatio(figure) : show(figure.highest),
-      '${check.limitIsMinimum ? 'at least' : 'under'} ${show(check.limit)}',
-      _verdict(check.name, figure, check.isKeptBy),
+      if (check.limit case final limit?) ...[
+        '${check.limitIsMinimum ? 'at least' : 'under'} ${show(limit)}',
+        _verdict(check.name, figure, check.isKeptBy),
+      ],
     ];
   }
 

@@ -10,6 +10,7 @@ import '../livelite/probes.dart';
 final Map<String, List<Lane>> _comparedGroups = {
   'headline': headlineLanes,
   'parity': parityLanes,
+  'sorted-list': sortedListLanes,
   'one-core': oneCoreLanes,
   'busy': busyLanes,
   'idle': const [idleLane],
