@@ -63,6 +63,7 @@ import 'lifetime/states_test.dart' as states;
 import 'lifetime/wal_test.dart' as wal;
 import 'live/changes_test.dart' as changes;
 import 'live/chinook_test.dart' as chinook;
+import 'live/explain_stream_test.dart' as explain_stream;
 import 'live/external_changes_test.dart' as external_changes;
 import 'live/narrowing_test.dart' as narrowing;
 import 'live/query_shapes_test.dart' as query_shapes;
@@ -125,6 +126,7 @@ const Map<String, void Function()> _suites = {
   'size/wal_growth': wal_growth.main,
   'live/changes': changes.main,
   'live/chinook': chinook.main,
+  'live/explain_stream': explain_stream.main,
   'live/external_changes': external_changes.main,
   'live/narrowing': narrowing.main,
   'live/query_shapes': query_shapes.main,

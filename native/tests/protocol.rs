@@ -56,6 +56,7 @@ fn core_values() -> Table {
         "Operation.endWatchRun" => operation::END_WATCH_RUN,
         "Operation.retryWatch" => operation::RETRY_WATCH,
         "Operation.settle" => operation::SETTLE,
+        "Operation.explain" => operation::EXPLAIN,
 
         "RequestFlag.cancellable" => request::CANCELLABLE,
         "RequestFlag.onReader" => request::ON_READER,

@@ -480,5 +480,6 @@ void main() {
     final refuses = throwsSaying<UnsupportedError>(':memory:');
     expect(() => _Fake().watch(_stored), refuses);
     expect(() => _Fake().settled(), refuses);
+    expect(() => _Fake().explainStream(_all), refuses);
   });
 }

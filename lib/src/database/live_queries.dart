@@ -1,3 +1,4 @@
+import '../results/results.dart';
 import 'channel_database.dart';
 import 'contexts.dart';
 import 'database.dart';
@@ -24,6 +25,16 @@ extension LiveQueries on Database {
   /// Await a write first, or it may commit later. This includes a [refresh].
   /// It is a [StateError] in the function of a [watch], which it would wait for.
   Future<void> settled() => _engine('settled').settleListeners();
+
+  /// How [stream] would keep this query live: whether writes are patched in, and
+  /// which writes wake it.
+  ///
+  /// The answer goes by the query's shape and the indexes, whatever the size of
+  /// the tables. This runs the query once, like [select], and starts no stream.
+  Future<StreamPlan> explainStream(
+    String sql, [
+    Object parameters = const <Object?>[],
+  ]) => _engine('explainStream').readStreamPlan(sql, parameters);
 
   ChannelDatabase _engine(String method) => switch (this) {
     final ChannelDatabase database => database,

@@ -88,6 +88,10 @@ abstract base class ReadMethods implements ReadContext {
     });
   }
 
+  /// Does the work of `explainStream`.
+  Future<StreamPlan> readStreamPlan(String sql, Object parameters) =>
+      _run<StreamPlan>(Operation.explain, _streamPlan, sql, parameters);
+
   /// Runs one statement.
   @pragma('vm:prefer-inline')
   Future<T> _run<T>(
@@ -226,6 +230,8 @@ ResultRow? _firstRow(Reply reply, SqlSlot? slot) =>
     _rows(reply, slot).firstOrNull;
 
 Uint8List _bytes(Reply reply, SqlSlot? _) => reply.takeBytes();
+
+StreamPlan _streamPlan(Reply reply, SqlSlot? _) => reply.takeStreamPlan();
 
 WriteResult _writeResult(Reply reply, SqlSlot? slot) =>
     reply.takeWriteResult(slot);

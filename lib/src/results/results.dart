@@ -2,4 +2,5 @@ export 'diagnostics.dart';
 export 'query_trace.dart';
 export 'result_diff.dart';
 export 'result_set.dart';
+export 'stream_plan.dart';
 export 'write_result.dart';

@@ -42,6 +42,7 @@ enum Operation {
   endWatchRun,
   retryWatch,
   settle,
+  explain,
 }
 
 abstract final class RequestFlag {

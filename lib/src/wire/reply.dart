@@ -104,6 +104,19 @@ final class Reply {
     );
   }
 
+  /// The answer to [Operation.explain], from `native/src/reader/explanation.rs`.
+  StreamPlan takeStreamPlan() {
+    final fields = _Decoder(takeBytes());
+    return StreamPlan(
+      whyNotPatched: fields.flag() ? fields.text() : null,
+      caveats: [for (var left = fields.u32(); left > 0; left--) fields.text()],
+      tables: {
+        for (var left = fields.u32(); left > 0; left--)
+          fields.text(): Tracking.values[fields.u32()],
+      },
+    );
+  }
+
   /// The tables of a [ReplyKind.changes] frame.
   Set<String> takeTables() {
     final fields = _Decoder(takeBytes());

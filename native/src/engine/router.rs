@@ -144,6 +144,7 @@ impl Router {
         };
         let work = match request {
             Request::Select(select, format) => Work::Read(Read::Select(call(select)?, format)),
+            Request::Explain(query) => Work::Read(Read::Explain(call(query)?)),
             Request::OpenCursor {
                 call: select,
                 rows_per_chunk,

@@ -17,6 +17,15 @@ pub struct Served {
     pub(super) has_more: bool,
 }
 
+impl Served {
+    pub fn after(running: Duration) -> Self {
+        Self {
+            running,
+            has_more: false,
+        }
+    }
+}
+
 /// Runs a select, or a step of a cursor.
 pub fn serve(
     runner: &mut Runner,
@@ -47,6 +56,7 @@ pub fn serve(
             cursors.close(*cursor);
             Ok(Served::default())
         }
+        Read::Explain(_) => unreachable!("reader::serve takes it"),
         Read::BeginSnapshot
         | Read::EndSnapshot
         | Read::BeginWatchRun { .. }
@@ -77,10 +87,7 @@ pub fn select(
     if let Some(trace) = trace.filter(|_| runner.watchdog.stopped() != Some(Stop::Deadline)) {
         trace.send();
     }
-    outcome.map(|_| Served {
-        running,
-        has_more: false,
-    })
+    outcome.map(|_| Served::after(running))
 }
 
 #[inline]

@@ -9,6 +9,7 @@ use crate::wire::request::{Control, Format};
 
 pub enum Read {
     Select(Call, Format),
+    Explain(Call),
     OpenCursor {
         call: Call,
         rows_per_chunk: u32,

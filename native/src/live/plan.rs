@@ -39,7 +39,7 @@ struct TablePlan {
     alternatives: Vec<Vec<Filter>>,
 }
 
-/// Which changes to a table re-run a query, from the fewest to the most.
+/// Which changes to a table re-run a query, from the fewest to the most, as in Dart's enum.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Tracking {
     /// Those to certain rows.

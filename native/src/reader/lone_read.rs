@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use super::rerun;
+use super::{rerun, serve};
 use crate::client::{Job, Responder};
 use crate::context::Context;
-use crate::exec::{Cursors, Read, Runner, answer, select, serve};
+use crate::exec::{Cursors, Read, Runner, answer, select};
 use crate::platform::clock;
 use crate::sqlite::{Error, Limits, Stop};
 use crate::subscriptions::Rerun;

@@ -4,17 +4,19 @@
 //! it then keeps its transaction between jobs, and serves only that session's.
 
 mod evaluation;
+mod explanation;
 mod lone_read;
 mod rerun;
 mod watched;
 
 use std::time::Duration;
 
+pub use self::explanation::serve;
 pub use self::lone_read::{LoneRead, Unfinished, on_writer};
 use self::watched::WatchedRun;
 use crate::client::Responder;
 use crate::context::Context;
-use crate::exec::{Cursors, Read, Runner, Served, answer, serve};
+use crate::exec::{Cursors, Read, Runner, Served, answer};
 use crate::sql::Sql;
 use crate::sqlite::{Error, Limits, Result, sys};
 use crate::subscriptions::Rerun;
@@ -195,7 +197,7 @@ impl Reader {
 
 /// Whether no reader can do `work`, which belongs to no session.
 pub fn needs_writer(context: &Context, work: &Read) -> bool {
-    matches!(work, Read::Select(call, _) | Read::OpenCursor { call, .. } if context.writer_only.needs_writer(&call.sql))
+    matches!(work, Read::Select(call, _) | Read::Explain(call) | Read::OpenCursor { call, .. } if context.writer_only.needs_writer(&call.sql))
 }
 
 /// SQLite notices most schema changes by itself, but neither new statistics nor

@@ -62,6 +62,7 @@ pub mod operation {
     pub const END_WATCH_RUN: u8 = 34;
     pub const RETRY_WATCH: u8 = 35;
     pub const SETTLE: u8 = 36;
+    pub const EXPLAIN: u8 = 37;
 }
 
 pub struct Frame<'a> {
@@ -104,6 +105,8 @@ pub enum Request<'a> {
         sql: &'a str,
     },
     Select(EncodedCall<'a>, Format),
+    /// Asks how a query would be kept live.
+    Explain(EncodedCall<'a>),
     Execute(EncodedCall<'a>),
     /// A whole batch is all-or-nothing; a slice relies on its session for that.
     Batch {
@@ -211,6 +214,7 @@ pub fn decode<'a>(frames: &mut Decoder<'a>) -> Result<Frame<'a>> {
         SELECT => Request::Select(call(body)?, Format::Rows),
         SELECT_FIRST => Request::Select(call(body)?, Format::FirstRow),
         SELECT_JSON => Request::Select(call(body)?, Format::Json),
+        EXPLAIN => Request::Explain(call(body)?),
         EXECUTE => Request::Execute(call(body)?),
         BATCH | BATCH_SLICE => Request::Batch {
             call: call(body)?,

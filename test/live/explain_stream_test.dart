@@ -1,0 +1,109 @@
+import 'package:livelite/livelite.dart';
+
+import '../support/support.dart';
+
+const _schema = '''
+  CREATE TABLE person(id INTEGER PRIMARY KEY, name TEXT);
+  CREATE TABLE message(id INTEGER PRIMARY KEY, chat INT, sender INT, body TEXT);
+  INSERT INTO person VALUES (1, 'a');
+  INSERT INTO message VALUES (1, 1, 1, 'hello');
+''';
+const _chat = 'SELECT id, body FROM message WHERE chat = ? ORDER BY id';
+const _distinct = 'SELECT DISTINCT body FROM message WHERE chat = ?';
+
+void main() {
+  test('tells how each table is tracked', () async {
+    final db = await openTemp(schema: _schema);
+    for (final (sql, tables) in <(String, Map<String, Tracking>)>[
+      ('SELECT * FROM message WHERE chat = 1', {'message': .rows}),
+      ('SELECT body FROM message', {'message': .columns}),
+      ('SELECT * FROM message', {'message': .table}),
+      ('SELECT name FROM sqlite_schema', {'*': .everyCommit}),
+      ('PRAGMA user_version', {'*': .everyCommit}),
+      ('SELECT 1', {}),
+    ]) {
+      expect((await db.explainStream(sql)).tables, tables, reason: sql);
+    }
+  });
+
+  test('says whether and why not, and is no run of a live query', () async {
+    final db = await openTemp(schema: _schema);
+    final patched = await db.explainStream(_chat, [1]);
+    expect((patched.isPatched, patched.whyNotPatched), (true, null));
+    expect('$patched', 'Patched.\nWoken by writes to certain rows of message.');
+    final plain = await db.explainStream(_distinct, [1]);
+    expect(plain.isPatched, isFalse);
+    expect(plain.whyNotPatched, contains('DISTINCT'));
+    expect('$plain', contains(plain.whyNotPatched));
+    final after = await db.diagnostics();
+    expect((after.liveQueries, after.liveQueryRuns), (0, 0));
+  });
+
+  test('agrees with what a stream does on a large table', () async {
+    final db = await openTemp(schema: _schema);
+    await db.execute(
+      'INSERT INTO message SELECT NULL, rowid % 10, 1, rowid FROM '
+      '(SELECT row_number() OVER () AS rowid FROM (${countTo(200000)}))',
+    );
+    for (final (sql, isPatched) in [(_distinct, false), (_chat, true)]) {
+      expect((await db.explainStream(sql, [1])).isPatched, isPatched);
+      final values = await db.follow(sql, [1]);
+      await db.execute("INSERT INTO message VALUES (NULL, 1, 1, 'new')");
+      await values.next();
+      await values.subscription.cancel();
+      expect((await db.diagnostics()).liveQueryPatches, isPatched ? 1 : 0);
+    }
+  });
+
+  test('a caveat names the table, until an index mends it', () async {
+    final db = await openTemp(schema: _schema);
+    const sql =
+        'SELECT m.id, p.name FROM message m '
+        'LEFT JOIN person p ON p.id = m.sender ORDER BY m.id';
+    final plan = await db.explainStream(sql);
+    expect(plan.isPatched, isTrue);
+    expect(plan.caveats, [contains('A write to person runs it in full')]);
+    expect('$plan', contains(plan.caveats.single));
+    await db.execute('CREATE INDEX by_sender ON message(sender)');
+    expect((await db.explainStream(sql)).caveats, isEmpty);
+  });
+
+  test('fails as a stream does', () async {
+    final db = await openTemp(schema: _schema);
+    for (final (sql, parameters) in <(String, Object)>[
+      ('SELEC 1', []),
+      ('', []),
+      ('SELECT * FROM missing', []),
+      ('SELECT 1; SELECT 2', []),
+      ('DELETE FROM message', []),
+      ('PRAGMA user_version = 3', []),
+      (_chat, []),
+      (_chat, {'chat': 1}),
+      (_chat, [Object()]),
+      (
+        _chat,
+        [
+          InList([1]),
+        ],
+      ),
+      ('SELECT json_extract(body, ?) FROM message ORDER BY id', ['secret']),
+    ]) {
+      final expected = await errorOf(db.stream(sql, parameters).first);
+      final error = await errorOf(db.explainStream(sql, parameters));
+      expect('$error', '$expected');
+    }
+    expect(await db.scalar('SELECT count(*) FROM message'), 1);
+    expect(await db.scalar('PRAGMA user_version'), 0);
+  });
+
+  test("sees TEMP tables, and a transaction's own", () async {
+    final db = await openTemp(schema: 'CREATE TEMP TABLE draft(v)');
+    final plan = await db.explainStream('SELECT * FROM draft WHERE v = 1');
+    expect(plan.tables, {'draft': Tracking.rows});
+    await db.transaction((tx) async {
+      await tx.executeScript(_schema);
+      expect((await db.explainStream(_chat, [1])).isPatched, isTrue);
+    });
+    expect(await db.scalar('SELECT count(*) FROM message'), 1);
+  });
+}
