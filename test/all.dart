@@ -70,6 +70,7 @@ import 'live/query_shapes_test.dart' as query_shapes;
 import 'live/schema_changes_test.dart' as schema_changes;
 import 'live/settled_test.dart' as settled;
 import 'live/stream_diffs_test.dart' as stream_diffs;
+import 'live/stream_mapped_test.dart' as stream_mapped;
 import 'live/stream_test.dart' as stream;
 import 'live/watch_test.dart' as watch;
 import 'live/write_kinds_test.dart' as write_kinds;
@@ -134,6 +135,7 @@ const Map<String, void Function()> _suites = {
   'live/settled': settled.main,
   'live/stream': stream.main,
   'live/stream_diffs': stream_diffs.main,
+  'live/stream_mapped': stream_mapped.main,
   'live/watch': watch.main,
   'live/write_kinds': write_kinds.main,
   'lifetime/close': close.main,

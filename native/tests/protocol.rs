@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use livelite::sqlite::{ErrorKind, sys};
 use livelite::wire::reply::{self, Change, Reply, ReplyKind};
-use livelite::wire::request::{self, operation};
+use livelite::wire::request::{self, listener_kind, operation};
 use livelite::wire::{self, parameters, rows};
 
 type Table = BTreeMap<String, i64>;
@@ -62,6 +62,10 @@ fn core_values() -> Table {
         "RequestFlag.onReader" => request::ON_READER,
         "RequestFlag.besideTransaction" => request::BESIDE_TRANSACTION,
 
+        "ListenerKind.rows" => listener_kind::ROWS,
+        "ListenerKind.diffs" => listener_kind::DIFFS,
+        "ListenerKind.mapped" => listener_kind::MAPPED,
+
         "ParameterType.none" => parameters::NULL,
         "ParameterType.integer" => parameters::INTEGER,
         "ParameterType.real" => parameters::REAL,
@@ -81,6 +85,7 @@ fn core_values() -> Table {
         "ReplyKind.trace" => ReplyKind::Trace,
         "ReplyKind.segment" => ReplyKind::Segment,
         "ReplyKind.splice" => ReplyKind::Splice,
+        "ReplyKind.origins" => ReplyKind::Origins,
 
         "FailureKind.sql" => ErrorKind::Sql,
         "FailureKind.argument" => ErrorKind::Argument,

@@ -66,6 +66,7 @@ final _methods = <String, _Method<Database>>{
     (db) => db.streamDiffs(_query, [], key: 'v').first,
     isA<ResultDiff>(),
   ),
+  'streamMapped': ((db) => db.streamMapped(_query, [], firstCell).first, [1]),
   'explainStream': ((db) => db.explainStream(_query), isA<StreamPlan>()),
   'changes': _returnsNothing((db) => _listenBriefly(db.changes)),
   'traces': _returnsNothing((db) => _listenBriefly(db.traces)),

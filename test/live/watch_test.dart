@@ -480,6 +480,7 @@ void main() {
     final refuses = throwsSaying<UnsupportedError>(':memory:');
     expect(() => _Fake().watch(_stored), refuses);
     expect(() => _Fake().settled(), refuses);
+    expect(() => _Fake().streamMapped(_all, [], firstCell), refuses);
     expect(() => _Fake().explainStream(_all), refuses);
   });
 }

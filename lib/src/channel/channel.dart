@@ -98,11 +98,10 @@ final class Channel {
     Receiver receiver,
     String sql,
     Captured parameters,
-    String? key,
+    Fields fields,
     int flags,
   ) {
     final (id, slot) = (_freeId(), _outbox.slotFor(sql));
-    final fields = listenFields(key);
     _outbox.frame(Operation.listen, id, fields, 0, flags, slot, parameters);
     expectFrames(id, receiver);
     _waitPolicy.expectEvents();

@@ -87,6 +87,20 @@ final class ChannelDatabase extends WriteMethods implements Database {
     required String key,
   }) => liveQuery(_listeners, sql, parameters, key, _listenFlags);
 
+  /// Does the work of `streamMapped`.
+  Stream<List<T>> startMapped<T>(
+    String sql,
+    Object parameters,
+    T Function(ResultRow row) map,
+  ) => liveQuery(
+    _listeners,
+    sql,
+    parameters,
+    null,
+    _listenFlags,
+    mapped: MappedRows<T>.empty(map),
+  );
+
   /// Does the work of `watch`.
   Stream<T> startWatch<T>(Future<T> Function(ReadContext snapshot) read) =>
       watchStream(_handle, _listeners, read);

@@ -19,6 +19,18 @@ extension LiveQueries on Database {
   Stream<T> watch<T>(Future<T> Function(ReadContext snapshot) read) =>
       _engine('watch').startWatch(read);
 
+  /// As [stream], with each result as a read-only list of objects.
+  ///
+  /// [map] is any closure. It runs on the caller, once for a row, when its element
+  /// is first read. What it throws reaches that reader, and the next read tries
+  /// again. A row whose values are unchanged keeps its object from one emission
+  /// to the next, wherever it moves.
+  Stream<List<T>> streamMapped<T>(
+    String sql,
+    Object parameters,
+    T Function(ResultRow row) map,
+  ) => _engine('streamMapped').startMapped(sql, parameters, map);
+
   /// Completes once every listener of this handle that is not paused has been
   /// given all commits that were made before the call.
   ///

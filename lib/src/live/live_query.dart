@@ -12,7 +12,8 @@ import '../results/results.dart';
 import '../wire/wire.dart';
 import 'listeners.dart';
 
-/// A live query as a stream of [ResultSet]s, or of [ResultDiff]s if it has a [key].
+/// A live query as a stream of [ResultSet]s, or of [ResultDiff]s if it has a [key],
+/// or of the lists that follow [mapped].
 ///
 /// [requestFlags] is asked when a listener starts, in that listener's zone.
 Stream<T> liveQuery<T extends Object>(
@@ -20,12 +21,18 @@ Stream<T> liveQuery<T extends Object>(
   String sql,
   Object parameters,
   String? key,
-  int Function() requestFlags,
-) {
+  int Function() requestFlags, {
+  MappedRows<Object?>? mapped,
+}) {
   final callerTrace = StackTrace.current;
   final captured = attempt(() => Captured.of(parameters));
   return listeners.stream<T>(wantsPolling: true, (controller) {
-    final listener = _Listener<T>(listeners.channel, controller, callerTrace);
+    final listener = _Listener<T>(
+      listeners.channel,
+      controller,
+      callerTrace,
+      mapped,
+    );
     try {
       listener.start(sql, unwrap<Captured>(captured), key, requestFlags());
     } on Object catch (error) {
@@ -36,7 +43,7 @@ Stream<T> liveQuery<T extends Object>(
 }
 
 final class _Listener<T extends Object> implements Receiver, Pausable {
-  _Listener(this._channel, this._controller, this._callerTrace);
+  _Listener(this._channel, this._controller, this._callerTrace, this._mapped);
 
   final Channel _channel;
   final MultiStreamController<T> _controller;
@@ -44,7 +51,7 @@ final class _Listener<T extends Object> implements Receiver, Pausable {
   int? _id;
   SqlSlot? _slot;
 
-  /// The changes that belong to the rows that come next.
+  /// The changes or origins that belong to the rows that come next.
   Uint8List? _changes;
 
   /// The new segments of the rows that come next.
@@ -53,6 +60,9 @@ final class _Listener<T extends Object> implements Receiver, Pausable {
   /// The last rows that were delivered, if the next event may refer to them.
   ResultSet? _previous;
 
+  /// The last list that was delivered, if the listener is a mapped one.
+  MappedRows<Object?>? _mapped;
+
   /// Whether the last event was delivered; null once the core has been told.
   bool? _wasDelivered;
 
@@ -60,7 +70,8 @@ final class _Listener<T extends Object> implements Receiver, Pausable {
   bool get isPaused => _controller.isPaused;
 
   void start(String sql, Captured parameters, String? key, int flags) {
-    final (id, slot) = _channel.listen(this, sql, parameters, key, flags);
+    final fields = listenFields(key, isMapped: _mapped != null);
+    final (id, slot) = _channel.listen(this, sql, parameters, fields, flags);
     _id = id;
     _slot = slot;
     _controller.onResume = _acknowledge;
@@ -77,7 +88,7 @@ final class _Listener<T extends Object> implements Receiver, Pausable {
 
   @override
   void receive(Reply reply) {
-    if (reply.kind == ReplyKind.diff) {
+    if (reply.kind case ReplyKind.diff || ReplyKind.origins) {
       _changes = reply.takeBytes();
       return;
     }
@@ -91,7 +102,8 @@ final class _Listener<T extends Object> implements Receiver, Pausable {
     if (reply.kind == ReplyKind.failed) {
       _controller.addErrorSync(reply.takeFailure().error, _callerTrace);
     } else {
-      _controller.addSync(_event(_rows(reply, segments), changes) as T);
+      final rows = _rows(reply, segments);
+      _controller.addSync(_event(rows, segments, changes) as T);
     }
     if (!_controller.isPaused) _acknowledge();
   }
@@ -105,9 +117,12 @@ final class _Listener<T extends Object> implements Receiver, Pausable {
     return SegmentedRows(reply.takeBytes(), previous, fresh ?? const []);
   }
 
-  Object _event(ResultSet rows, Uint8List? changes) {
+  Object _event(ResultSet rows, List<BufferRows>? fresh, Uint8List? changes) {
     final previous = _previous ?? BufferRows.empty;
     _previous = changes != null || rows is SegmentedRows ? rows : null;
+    if (_mapped case final mapped?) {
+      return _mapped = mapped.next(rows, fresh ?? const [], changes);
+    }
     if (changes == null) return rows;
     return ResultDiff(rows: rows, changes: ChangeList(changes, previous, rows));
   }

@@ -51,6 +51,9 @@ abstract final class RequestFlag {
   static const int besideTransaction = 4;
 }
 
+/// What a listener gets before its rows.
+enum ListenerKind { rows, diffs, mapped }
+
 /// What precedes a bound value.
 enum ParameterType { none, integer, real, text, blob, list }
 
@@ -61,7 +64,17 @@ abstract final class ReplyFlag {
 }
 
 /// What a reply is.
-enum ReplyKind { done, failed, progress, diff, changes, trace, segment, splice }
+enum ReplyKind {
+  done,
+  failed,
+  progress,
+  diff,
+  changes,
+  trace,
+  segment,
+  splice,
+  origins,
+}
 
 /// What kind of error a reply reports.
 enum FailureKind { sql, argument, state, closed, cancelled, newerFile }

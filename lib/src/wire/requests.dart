@@ -1,6 +1,7 @@
 import 'dart:math';
 
 import 'encoder.dart';
+import 'protocol.dart';
 
 /// Writes what a request has between its header and its SQL, if any.
 typedef Fields = void Function(Encoder encoder);
@@ -23,9 +24,16 @@ Fields openCursorFields(int rowsPerChunk) =>
 Fields cursorFields(int id) =>
     (encoder) => encoder.u32(id);
 
-/// Starts a listener, which gets diffs if it has a [key].
-Fields listenFields(String? key) =>
-    (encoder) => encoder.optionalText(key);
+/// Starts a listener, which gets diffs if it has a [key], or origins if it [isMapped].
+Fields listenFields(String? key, {required bool isMapped}) => (encoder) {
+  if (key == null) {
+    encoder.u8((isMapped ? ListenerKind.mapped : ListenerKind.rows).index);
+  } else {
+    encoder
+      ..u8(ListenerKind.diffs.index)
+      ..text(key);
+  }
+};
 
 /// Asks for a listener's next event.
 Fields acknowledgeFields({required bool wasDelivered}) =>

@@ -6,6 +6,7 @@ export 'change_list.dart';
 export 'digest.dart';
 export 'encoder.dart';
 export 'failure.dart';
+export 'mapped_rows.dart';
 export 'options.dart';
 export 'outbox.dart';
 export 'parameters.dart';

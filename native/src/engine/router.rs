@@ -229,7 +229,7 @@ impl Router {
                 self.queue_routed();
                 self.leave(Some(responder));
             }
-            (Request::Listen { call, key }, Some(_)) => {
+            (Request::Listen { call, kind }, Some(_)) => {
                 let listen = Listen {
                     client: client.clone(),
                     id,
@@ -237,7 +237,7 @@ impl Router {
                         sql: self.statement(call.slot)?,
                         parameters: try_copy(call.parameters)?,
                     },
-                    diff_key: key.map(Arc::from),
+                    kind,
                     is_beside_transaction: flags & BESIDE_TRANSACTION != 0,
                 };
                 self.routed

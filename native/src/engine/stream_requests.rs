@@ -44,12 +44,7 @@ impl Engine {
                 .context
                 .writer_only
                 .needs_writer(&listen.definition.sql);
-        let rerun = subscriptions.listen(
-            &listen.client,
-            listen.id,
-            listen.definition,
-            listen.diff_key,
-        );
+        let rerun = subscriptions.listen(&listen.client, listen.id, listen.definition, listen.kind);
         if is_blocked {
             let warning = Error::state(
                 "This stream reads TEMP or attached tables, which only the writer sees, so its first \

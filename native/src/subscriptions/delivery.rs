@@ -8,9 +8,10 @@ use std::sync::Arc;
 use super::Subscriptions;
 use super::{Query, State};
 use crate::client::{Client, SessionId, internal_error};
-use crate::live::{KeyFilters, diff};
+use crate::live::{KeyFilters, diff, origins};
 use crate::sqlite::{Error, Result};
 use crate::wire::reply::Reply;
+use crate::wire::request::ListenerKind;
 use crate::wire::segments::{Segments, Shared};
 
 pub struct Listener {
@@ -18,7 +19,7 @@ pub struct Listener {
     pub query: u64,
     /// Its position among the query's listeners.
     pub place: usize,
-    diff_key: Option<Arc<str>>,
+    kind: ListenerKind,
     /// Results of earlier runs are not current enough for it.
     first_run: u64,
     seen: Seen,
@@ -41,7 +42,7 @@ struct Seen {
 pub struct Delivery {
     key: SessionId,
     client: Arc<Client>,
-    diff_key: Option<Arc<str>>,
+    kind: ListenerKind,
     seen: Seen,
     run: u64,
     outcome: Result<Segments>,
@@ -49,17 +50,12 @@ pub struct Delivery {
 
 impl Listener {
     /// The next listener of `query`, whose id is `id`.
-    pub(super) fn new(
-        client: Arc<Client>,
-        id: u64,
-        query: &Query,
-        diff_key: Option<Arc<str>>,
-    ) -> Self {
+    pub(super) fn new(client: Arc<Client>, id: u64, query: &Query, kind: ListenerKind) -> Self {
         Self {
             client,
             query: id,
             place: query.listeners.len(),
-            diff_key,
+            kind,
             first_run: query.runs_started + 1,
             seen: Seen::default(),
             is_busy: false,
@@ -86,7 +82,7 @@ impl Listener {
         (!std::mem::replace(&mut self.is_busy, true)).then(|| Delivery {
             key,
             client: self.client.clone(),
-            diff_key: self.diff_key.clone(),
+            kind: self.kind.clone(),
             seen: self.seen.clone(),
             run,
             outcome,
@@ -148,18 +144,20 @@ impl Delivery {
         shared: &[Shared],
         filters: &mut KeyFilters,
     ) -> Result<Option<Reply<'static>>> {
-        let Some(key) = &self.diff_key else {
-            return Ok(None);
+        let previous = self.seen.rows.as_ref();
+        let compare = || match (&self.kind, previous) {
+            (ListenerKind::Diffs(key), _) => {
+                let previous = previous.map(|it| (it, &self.seen.key_filters));
+                let changes;
+                (changes, *filters) = diff(previous, rows, shared, key)?;
+                Reply::diff(&changes).map(Some)
+            }
+            (ListenerKind::Mapped, Some(previous)) => {
+                Reply::origins(&origins(previous, rows, shared)?).map(Some)
+            }
+            _ => Ok(None),
         };
-        let previous = self
-            .seen
-            .rows
-            .as_ref()
-            .map(|it| (it, &self.seen.key_filters));
-        let outcome = catch_unwind(AssertUnwindSafe(|| diff(previous, rows, shared, key)));
-        let changes;
-        (changes, *filters) = outcome.unwrap_or_else(|_| Err(internal_error()))?;
-        Reply::diff(&changes).map(Some)
+        catch_unwind(AssertUnwindSafe(compare)).unwrap_or_else(|_| Err(internal_error()))
     }
 }
 

@@ -41,6 +41,7 @@ use crate::platform::sync::Mutex;
 use crate::sql::Sql;
 use crate::sqlite::{CommitNumber, Result, StopSignal};
 use crate::tuning::{CACHED_PLANS, QUICK_READ, SLOW_READ};
+use crate::wire::request::ListenerKind;
 use crate::wire::segments::Segments;
 
 #[derive(Default)]
@@ -280,7 +281,7 @@ impl Subscriptions {
         client: &Arc<Client>,
         id: u32,
         definition: Definition,
-        diff_key: Option<Arc<str>>,
+        kind: ListenerKind,
     ) -> Option<Rerun> {
         let state = &mut *self.state.lock();
         let definition = Arc::new(definition);
@@ -302,7 +303,7 @@ impl Subscriptions {
             journal: None,
             latest: None,
         });
-        let listener = Listener::new(client.clone(), query_id, query, diff_key);
+        let listener = Listener::new(client.clone(), query_id, query, kind);
         query.listeners.push((client.id(), id));
         state.listeners.insert((client.id(), id), listener);
         query.invalidate(query_id, 0)

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::Definition;
 use crate::client::{Client, Responder, SessionId};
+use crate::wire::request::ListenerKind;
 
 pub enum StreamRequest {
     Listen(Box<Listen>),
@@ -32,6 +33,6 @@ pub struct Listen {
     pub client: Arc<Client>,
     pub id: u32,
     pub definition: Definition,
-    pub diff_key: Option<Arc<str>>,
+    pub kind: ListenerKind,
     pub is_beside_transaction: bool,
 }

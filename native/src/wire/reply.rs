@@ -41,6 +41,7 @@ pub enum ReplyKind {
     Trace,
     Segment,
     Splice,
+    Origins,
 }
 
 pub enum Data<'a> {
@@ -130,6 +131,14 @@ pub enum Change {
     },
 }
 
+/// Consecutive rows that the previous result had too.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Origin {
+    pub row: u32,
+    pub previous_row: u32,
+    pub count: u32,
+}
+
 impl<'a> Reply<'a> {
     fn new(kind: ReplyKind, data: Data<'a>) -> Self {
         Self {
@@ -210,6 +219,17 @@ impl<'a> Reply<'a> {
             fields.into_iter().for_each(|field| data.put_u32(field));
         }
         Ok(Self::new(ReplyKind::Diff, data.into()))
+    }
+
+    /// Precedes a mapped listener's rows: u32 row, previous row and count, for each run.
+    pub fn origins(runs: &[Origin]) -> Result<Self> {
+        let mut data = Vec::new();
+        data.try_reserve_exact(runs.len() * 12)?;
+        let fields = runs
+            .iter()
+            .flat_map(|it| [it.row, it.previous_row, it.count]);
+        fields.for_each(|field| data.put_u32(field));
+        Ok(Self::new(ReplyKind::Origins, data.into()))
     }
 
     /// The u32 id of each.

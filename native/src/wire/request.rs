@@ -8,6 +8,7 @@
 //! The reply carries `id`. `session` is the id of the request that began a
 //! transaction, snapshot or cursor, or 0. [`decode`] gives each body.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::bytes::{Decoder, malformed};
@@ -63,6 +64,24 @@ pub mod operation {
     pub const RETRY_WATCH: u8 = 35;
     pub const SETTLE: u8 = 36;
     pub const EXPLAIN: u8 = 37;
+}
+
+/// The first byte of a listen request's body.
+pub mod listener_kind {
+    pub const ROWS: u8 = 0;
+    pub const DIFFS: u8 = 1;
+    pub const MAPPED: u8 = 2;
+}
+
+/// What a listener gets before its rows.
+#[derive(Clone)]
+pub enum ListenerKind {
+    /// Nothing.
+    Rows,
+    /// The changes, by this key.
+    Diffs(Arc<str>),
+    /// Where its last rows are now.
+    Mapped,
 }
 
 pub struct Frame<'a> {
@@ -127,10 +146,10 @@ pub enum Request<'a> {
     CloseCursor {
         cursor: u32,
     },
-    /// Starts a listener named `id`, which gets diffs if it has a key.
+    /// Starts a listener named `id`.
     Listen {
         call: EncodedCall<'a>,
-        key: Option<&'a str>,
+        kind: ListenerKind,
     },
     /// Listener `id` wants its next event, and either took the last or dropped it.
     Acknowledge {
@@ -241,7 +260,12 @@ pub fn decode<'a>(frames: &mut Decoder<'a>) -> Result<Frame<'a>> {
             cursor: body.u32()?,
         },
         LISTEN => Request::Listen {
-            key: optional_text(body)?,
+            kind: match body.u8()? {
+                listener_kind::ROWS => ListenerKind::Rows,
+                listener_kind::DIFFS => ListenerKind::Diffs(body.text()?.into()),
+                listener_kind::MAPPED => ListenerKind::Mapped,
+                _ => return Err(malformed()),
+            },
             call: call(body)?,
         },
         ACKNOWLEDGE => Request::Acknowledge {
