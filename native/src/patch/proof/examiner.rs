@@ -82,7 +82,9 @@ impl Examiner<'_> {
                 .or(line.strip_prefix("MATERIALIZE "));
             subqueries.extend(subquery);
             let is_nested = ordered.contains(parent);
-            if is_nested || subquery.is_some() || line.contains("SCALAR SUBQUERY ") {
+            let is_expression =
+                line.contains("SCALAR SUBQUERY ") || line.contains("LIST SUBQUERY ");
+            if is_nested || subquery.is_some() || is_expression {
                 ordered.push(*id);
             }
             match Loop::of(line) {
@@ -146,6 +148,21 @@ impl Examiner<'_> {
             "B" => "BINARY".to_owned(),
             name => name.to_owned(),
         })
+    }
+}
+
+impl Scan {
+    /// Whether one loop has this name. A flattened subquery may bring another.
+    pub fn reads_once(&self, name: &str) -> bool {
+        let loops = self.loops.iter();
+        loops.filter(|it| it.index_for(name).is_some()).count() == 1
+    }
+
+    /// Whether its subqueries visit their rows as those of `original` do.
+    pub fn nests_like(&self, original: &Self) -> bool {
+        // Two subqueries may share a step, so a lost automatic index need not show as a new one.
+        let mut lost = original.nested.difference(&self.nested);
+        self.nested.is_subset(&original.nested) && !lost.any(|it| it.contains(" AUTOMATIC "))
     }
 }
 

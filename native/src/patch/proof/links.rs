@@ -67,6 +67,12 @@ impl<'a> Links<'a> {
             .is_none_or(|at| is_alone && columns[at].is_primary_key)
     }
 
+    /// A key may be declared under a stricter collation than its column's.
+    fn is_surely_unique(&self, column: Column) -> bool {
+        let is_binary = |at: usize| self.table(column).columns[at].collation == "BINARY";
+        self.is_key(column) && column.at.is_none_or(is_binary)
+    }
+
     fn visit(&mut self, select: &'a Select, outer: &[&'a Select]) -> Result<()> {
         let scopes = [outer, &[select]].concat();
         let own = select.uses();
@@ -183,7 +189,7 @@ impl<'a> Links<'a> {
         if let Some(picked) = picked
             && picked.at == key.at
             && self.table(picked).relation == self.table(key).relation
-            && self.is_key(key)
+            && self.is_surely_unique(key)
             && bound.iter().any(|it| it.0 == key.of)
         {
             self.picks.push((key.of, picked.of));
@@ -199,9 +205,9 @@ fn require_own_aggregate(parts: &[&[Node]], scopes: &[&Select]) -> Result<()> {
         rewrite(part, &mut |piece| {
             match piece {
                 Piece::Name(qualifier, name) => {
-                    let has_it = |it: &&Select| it.meaning(qualifier.as_deref(), &name).is_some();
-                    is_own |= has_it(own);
-                    is_outer |= outer.iter().any(has_it);
+                    let meaning = |it: &Select| it.meaning(qualifier.as_deref(), &name);
+                    is_own |= matches!(meaning(own), Some(Meaning::Column(_) | Meaning::Unknown));
+                    is_outer |= outer.iter().any(|it| meaning(it).is_some());
                 }
                 _ => is_outer = true,
             }

@@ -54,7 +54,7 @@ pub fn list(
     let (mut part_sql, mut part_scan) = examiner.statement(&plain)?;
     let (driver, mut guard_at) = (&query.uses[columns[0].of].name, None);
     // A part of one row of the driver comes in one order, however that row is found.
-    let skipped = (columns[0].at.is_none()).then_some(&**driver);
+    let skipped = (columns[0].at.is_none() && scan.reads_once(driver)).then_some(&**driver);
     let visits_alike = |part: &Sql, part_scan: &Scan| -> Result<bool> {
         Ok(paths(scan, skipped) == paths(part_scan, skipped)
             && examiner.walks(sql)?.backward == examiner.walks(part.text())?.backward)
@@ -69,6 +69,10 @@ pub fn list(
             (Some(guard), _) => {
                 guard_at = Some(select.output(&format!("({guard})"))?);
                 pinned = part(examiner, &select, &columns)?;
+                // A group that fails the guard has to show, whatever its HAVING makes of it.
+                if !pinned.having.is_empty() {
+                    pinned.having = nest(&format!("({}) OR NOT ({guard})", text(&pinned.having)))?;
+                }
             }
             (None, Some(index)) => {
                 pinned.set_hint(columns[0].of, &format!("INDEXED BY {}", quote(index)))
@@ -103,11 +107,7 @@ pub fn list(
             "Its groups depend on the order of their rows, which one group alone is not read in.",
         );
     }
-    if !part_scan
-        .nested
-        .union(&whole_scan.nested)
-        .all(|it| scan.nested.contains(it))
-    {
+    if !(part_scan.nests_like(scan) && whole_scan.nests_like(scan)) {
         return refuse("SQLite runs a subquery in another way for one row than for all.");
     }
     if !is_alike {

@@ -69,10 +69,12 @@ impl Sorting<'_> {
     }
 
     fn term(&mut self, whole: &[Node], prefers_alias: bool) -> Result<Term> {
-        let (nodes, collation) = match bare(whole) {
-            [nodes @ .., keyword, name] if keyword.is("COLLATE") => (bare(nodes), name.name()),
-            nodes => (nodes, None),
-        };
+        let (mut nodes, mut collation) = (bare(whole), None);
+        while let [rest @ .., keyword, name] = nodes
+            && keyword.is("COLLATE")
+        {
+            (nodes, collation) = (bare(rest), collation.or(name.name()));
+        }
         let select = &self.query.select;
         let alias = nodes[0]
             .name()
@@ -81,7 +83,8 @@ impl Sorting<'_> {
         let position = text(nodes)
             .parse::<usize>()
             .ok()
-            .and_then(|it| it.checked_sub(1));
+            .and_then(|it| it.checked_sub(1))
+            .filter(|&at| at < select.outputs.len());
         let at = match (
             position.or(alias.and_then(|it| select.output_named(&it))),
             meaning(&[select], nodes),
@@ -166,6 +169,9 @@ impl Sorting<'_> {
             let (Some((of, index)), None) = (uses.next(), uses.next()) else {
                 return Ok(());
             };
+            if !scan.reads_once(&query.uses[of].name) {
+                return Ok(());
+            }
             if terms
                 .iter()
                 .any(|it| self.column_of(it) == Some(Column { of, at: None }))
@@ -178,7 +184,9 @@ impl Sorting<'_> {
                 Some(walks) => walks,
                 None => walks.insert(self.examiner.walks(sql)?),
             };
-            let Some(is_backward) = walks.is_backward(connection, tree)? else {
+            // Seeking by rowid walks no table, so that walk is another use's.
+            let is_backward = walks.is_backward(connection, tree)?;
+            let Some(is_backward) = is_backward.filter(|&it| !(it && step.seeks_rowid)) else {
                 return Ok(());
             };
             let mut fields = connection.query(

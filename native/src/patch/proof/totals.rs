@@ -93,10 +93,7 @@ pub fn totals(
     rows.restrict(&format!("{name} BETWEEN {first} AND {last}"))?;
     rows.set_hint(of, "NOT INDEXED");
     let (range, scan) = examiner.statement(&rows)?;
-    if !scan
-        .nested
-        .is_subset(&examiner.scan(&select.to_string())?.nested)
-    {
+    if !scan.nests_like(&examiner.scan(&select.to_string())?) {
         return refuse("SQLite runs a subquery in another way for some rows than for all.");
     }
     let table = &query.uses[of].table;

@@ -91,6 +91,11 @@ impl Node {
     }
 }
 
+/// Whether these are the two tokens of `x'00'`.
+pub fn is_blob(x: &Node, digits: &Node) -> bool {
+    x.is("x") && digits.is_string() && digits.token().is_some_and(|it| !it.is_spaced)
+}
+
 /// What an expression is made of, as far as patching cares.
 pub enum Piece<'a> {
     /// A column, or a keyword.
@@ -128,6 +133,7 @@ pub fn piece(nodes: &[Node]) -> Option<(Piece<'_>, usize)> {
         [table, dot, column, ..] if dot.is(".") => {
             Some((Piece::Name(Some(table.name()?), column.name()?), 3))
         }
+        [x, digits, ..] if is_blob(x, digits) => None,
         [only, ..] if !only.is_string() && !only.is("NULL") => {
             Some((Piece::Name(None, only.name()?), 1))
         }

@@ -4,9 +4,9 @@ use std::rc::Rc;
 
 use foldhash::{HashMap, HashSet};
 
-use super::expression::{MAX_DEPTH, nest};
+use super::expression::{MAX_DEPTH, is_blob, nest};
 use super::functions::{Function, functions, names_the_present};
-use super::{Body, Expression, Node, Select, Source, split, text};
+use super::{Body, Expression, Node, Select, Source, bare, split, text};
 use crate::patch::{UNKNOWN_FORM, refuse};
 use crate::sql::tokens::Class;
 use crate::sqlite::catalog::{self, RelationKind, Table, quote};
@@ -86,6 +86,12 @@ fn is_select(nodes: &[Node]) -> bool {
         .is_some_and(|it| it.is_any(&["SELECT", "WITH"]))
 }
 
+fn ends_in_row_value(nodes: &[Node]) -> bool {
+    let (before, last) = nodes.split_at(nodes.len() - 1);
+    let is_function = |it: &Node| it.name().is_some() && !it.is_any(&OPERATORS);
+    !before.last().is_some_and(is_function) && bare(last).iter().any(|it| it.is(","))
+}
+
 impl Parser<'_> {
     fn select(&mut self, mut nodes: &[Node], ctes: &[Cte], depth: usize) -> Result<Select> {
         self.selects += 1;
@@ -123,7 +129,8 @@ impl Parser<'_> {
             // `IS DISTINCT FROM` is an operator.
             let starts = |&at: &usize| nodes[at].is(keyword) && !nodes[at - 1].is("DISTINCT");
             if let Some(at) = (1..nodes.len()).find(starts) {
-                *clause = &nodes[at + 1 + usize::from(nodes[at + 1].is("BY"))..];
+                let has_by = matches!(keyword, "GROUP" | "ORDER");
+                *clause = &nodes[at + 1 + usize::from(has_by)..];
                 nodes = &nodes[..at];
             }
         }
@@ -157,6 +164,10 @@ impl Parser<'_> {
         for (at, node) in nodes.iter().enumerate() {
             let next = nodes.get(at + 1);
             parsed.push(match node {
+                // SQLite visits them in their own order, whatever the index's is.
+                _ if next.is_some_and(|it| it.is("IN")) && ends_in_row_value(&nodes[..=at]) => {
+                    return refuse("It has an IN of row values.");
+                }
                 Node::List(inner) if is_select(inner) => {
                     Node::Select(Box::new(self.select(inner, ctes, depth + 1)?))
                 }
@@ -343,7 +354,6 @@ fn take_alias(output: &[Node]) -> (&[Node], Option<String>) {
     let ends_an_operand = |node: &Node| {
         node.token().is_none_or(|it| it.class != Class::Symbol) && !node.is_any(&OPERATORS)
     };
-    let is_blob = |x: &Node, text: &Node| x.is("x") && text.token().is_some_and(|it| !it.is_spaced);
     match output {
         [expression @ .., keyword, alias] if keyword.is("AS") => (expression, alias.name()),
         [.., before, last]

@@ -10,6 +10,10 @@ use crate::sqlite::Result;
 use crate::sqlite::catalog::{Table, quote};
 
 const ROWID_NAMES: [&str; 3] = ["rowid", "_rowid_", "oid"];
+/// Those of `json_each` and `json_tree`.
+const JSON_COLUMNS: [&str; 10] = [
+    "key", "value", "type", "atom", "id", "parent", "fullkey", "path", "json", "root",
+];
 
 /// Its views and CTEs have become subqueries, and its stars columns.
 #[derive(Clone, Debug, Default)]
@@ -98,7 +102,6 @@ impl Select {
             return Some(meaning);
         }
         let is_rowid = ROWID_NAMES.iter().any(|it| it.eq_ignore_ascii_case(name));
-        let has_unlisted = |it: &&Source| is_rowid || matches!(it.body, Body::Function(_));
         match sources[..] {
             [
                 Source {
@@ -108,7 +111,7 @@ impl Select {
             ] if is_rowid && table.relation.has_rowid => {
                 Some(Meaning::Column(Column { of: *of, at: None }))
             }
-            _ if sources.iter().any(has_unlisted) => Some(Meaning::Unknown),
+            [_, ..] if is_rowid => Some(Meaning::Unknown),
             _ if qualifier.is_some() => None,
             _ => self.output_named(name).map(Meaning::Output),
         }
@@ -200,7 +203,10 @@ impl Source {
                 let column = column.filter(|_| inner.is_plain());
                 Some(column.map_or(Meaning::Unknown, Meaning::Column))
             }
-            Body::Function(_) => None,
+            Body::Function(_) => {
+                let is_listed = JSON_COLUMNS.iter().any(|it| it.eq_ignore_ascii_case(name));
+                is_listed.then_some(Meaning::Unknown)
+            }
         }
     }
 }

@@ -1,5 +1,6 @@
 mod labels;
 mod shapes;
+mod traps;
 
 use std::sync::Arc;
 
