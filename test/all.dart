@@ -66,6 +66,8 @@ import 'live/chinook_test.dart' as chinook;
 import 'live/explain_stream_test.dart' as explain_stream;
 import 'live/external_changes_test.dart' as external_changes;
 import 'live/narrowing_test.dart' as narrowing;
+import 'live/patched_results_test.dart' as patched_results;
+import 'live/patching_test.dart' as patching;
 import 'live/query_shapes_test.dart' as query_shapes;
 import 'live/schema_changes_test.dart' as schema_changes;
 import 'live/settled_test.dart' as settled;
@@ -130,6 +132,8 @@ const Map<String, void Function()> _suites = {
   'live/explain_stream': explain_stream.main,
   'live/external_changes': external_changes.main,
   'live/narrowing': narrowing.main,
+  'live/patched_results': patched_results.main,
+  'live/patching': patching.main,
   'live/query_shapes': query_shapes.main,
   'live/schema_changes': schema_changes.main,
   'live/settled': settled.main,

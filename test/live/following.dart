@@ -44,3 +44,14 @@ void testFollows(String name, String schema, String sql, List<String> writes) {
     }
   });
 }
+
+/// What [change] does, and to the row with which `v`.
+String showChange(RowChange change) {
+  final what = switch (change) {
+    RowInserted(:final index) => 'insert $index',
+    RowRemoved(:final index) => 'remove $index',
+    RowUpdated(:final index) => 'update $index',
+    RowMoved(:final from, :final to) => 'move $from to $to',
+  };
+  return '$what: ${change.row['v']}';
+}

@@ -3,6 +3,7 @@ import 'dart:math';
 import 'package:livelite/livelite.dart';
 
 import '../support/support.dart';
+import 'following.dart';
 
 const _schema = '''
   CREATE TABLE t(id, place, v);
@@ -11,16 +12,6 @@ const _schema = '''
 Recorder<ResultDiff> _diffs(Database db) => Recorder(
   db.streamDiffs('SELECT id, v FROM t ORDER BY place, id', [], key: 'id'),
 );
-
-String _show(RowChange change) {
-  final what = switch (change) {
-    RowInserted(:final index) => 'insert $index',
-    RowRemoved(:final index) => 'remove $index',
-    RowUpdated(:final index) => 'update $index',
-    RowMoved(:final from, :final to) => 'move $from to $to',
-  };
-  return '$what: ${change.row['v']}';
-}
 
 /// Checks that each diff turns the rows before it into its own.
 void _expectReplays(List<ResultDiff> diffs) {
@@ -48,7 +39,7 @@ void main() {
   test('the first diff inserts every row, for each listener', () async {
     final db = await openTemp(schema: _schema);
     for (var listener = 0; listener < 2; listener++) {
-      expect((await _diffs(db).next()).changes.map(_show), [
+      expect((await _diffs(db).next()).changes.map(showChange), [
         'insert 0: a',
         'insert 1: b',
         'insert 2: c',
@@ -75,7 +66,7 @@ void main() {
       final diffs = _diffs(db);
       await diffs.next();
       await db.execute(write);
-      expect((await diffs.next()).changes.map(_show), [change]);
+      expect((await diffs.next()).changes.map(showChange), [change]);
     });
   }
 
@@ -87,7 +78,7 @@ void main() {
     final diffs = _diffs(db);
     await diffs.next();
     await db.execute("UPDATE t SET v = 'longer, with 数' WHERE id = 5000");
-    expect((await diffs.next()).changes.map(_show), [
+    expect((await diffs.next()).changes.map(showChange), [
       'update 4999: longer, with 数',
     ]);
   });

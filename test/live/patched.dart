@@ -1,0 +1,84 @@
+/// A large table, and a way to tell how its streams were kept current.
+library;
+
+import 'package:livelite/livelite.dart';
+
+import '../oracle/outcome.dart';
+import '../support/support.dart';
+
+/// A list of the whole table, which no index sorts.
+const sortedItems = 'SELECT id, place, v FROM item ORDER BY place, id';
+
+/// A database with [count] items in 10 chats. `place` is ten times `id`.
+Future<Database> openItems(int count, {String? path}) => openTemp(
+  path: path,
+  schema: '''
+    CREATE TABLE item(id INTEGER PRIMARY KEY, chat INTEGER, place INTEGER, v);
+    CREATE INDEX by_chat ON item(chat);
+    INSERT INTO item SELECT n, n % 10, n * 10, n FROM (${countTo(count)})''',
+);
+
+/// How many runs of live queries were patches, and how many were full.
+typedef Runs = ({int patches, int full});
+
+/// One run, which was a patch.
+const Runs onePatch = (patches: 1, full: 0);
+
+/// One run, which was not.
+const Runs oneFullRun = (patches: 0, full: 1);
+
+/// Counts runs.
+extension RunCounts on Database {
+  /// The runs that [action] causes.
+  Future<Runs> runsOf(Future<void> Function() action) async {
+    await settled();
+    final before = await diagnostics();
+    await action();
+    await settled();
+    final after = await diagnostics();
+    final patches = after.liveQueryPatches - before.liveQueryPatches;
+    return (
+      patches: patches,
+      full: after.liveQueryRuns - before.liveQueryRuns - patches,
+    );
+  }
+}
+
+/// A stream that is compared with a fresh select after each write.
+final class Checked {
+  Checked._(this._db, this._sql) : results = Recorder(_db.stream(_sql));
+
+  /// Listens to [sql], and waits for its first result.
+  static Future<Checked> start(Database db, String sql) async {
+    final checked = Checked._(db, sql);
+    await checked.results.next();
+    return checked;
+  }
+
+  final Database _db;
+  final String _sql;
+
+  /// All that it has emitted.
+  final Recorder<ResultSet> results;
+
+  /// Runs [script], checks the stream, and tells how it caught up.
+  Future<Runs> after(String script) async {
+    final runs = await _db.runsOf(() => _db.executeScript(script));
+    final fresh = Outcome.of(await _db.select(_sql));
+    final shown = Outcome.of(results.values.last);
+    if (!shown.matches(fresh)) {
+      fail(
+        'After $script\nit shows ${shown.beside(fresh)}\nand not ${fresh.beside(shown)}',
+      );
+    }
+    return runs;
+  }
+
+  /// Repeats [script], which must concern the stream, until it is patched.
+  Future<void> patchedWithin(int writes, String script) async {
+    for (var write = 0; write < writes; write++) {
+      if (await after(script) == onePatch) return;
+    }
+    fail('Not patched in $writes times: $script');
+  }
+}
