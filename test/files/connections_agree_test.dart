@@ -171,6 +171,29 @@ void main() {
     });
   }
 
+  for (final ending in ['ROLLBACK', 'ROLLBACK TO s; COMMIT']) {
+    test('statistics are forgotten after $ending', () async {
+      final db = await openTemp(
+        schema:
+            '''
+        CREATE TABLE t(a, b, v);
+        CREATE INDEX falling ON t(a, v DESC);
+        CREATE INDEX rising ON t(b, v);
+        INSERT INTO t SELECT 1, max(n - 1, 1), n FROM (${countTo(500)});
+        ANALYZE''',
+      );
+      await db.executeScript(
+        'BEGIN; SAVEPOINT s; UPDATE t SET a = b, b = a; ANALYZE; $ending',
+      );
+      const sql = 'SELECT v FROM t WHERE a = 1 AND b = 1';
+      expect(await db.readTransaction((snapshot) => snapshot.column(sql)), [
+        1,
+        2,
+      ]);
+      expect(await db.transaction((tx) => tx.column(sql)), [1, 2]);
+    });
+  }
+
   test('a TEMP table that a parameter names is found at once', () async {
     final db = await openTemp(schema: 'CREATE TEMP TABLE x(a UNIQUE)');
     for (final function in ['pragma_table_info', '"pragma_index_list"']) {

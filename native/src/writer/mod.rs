@@ -52,6 +52,8 @@ pub struct Writer {
     /// The schema and path of each moved file whose WAL has been emptied.
     emptied_files: Vec<(CString, String)>,
     needs_replanning: bool,
+    /// SQLite keeps those that ANALYZE has loaded, even if it is rolled back.
+    has_new_statistics: bool,
     /// Streams that read settings have to hear of it.
     has_new_setting: bool,
     /// Re-runs were queued since the last reply, and nobody was woken for them.
@@ -81,6 +83,7 @@ impl Writer {
             group_traces: None,
             emptied_files: Vec::new(),
             needs_replanning: false,
+            has_new_statistics: false,
             has_new_setting: false,
             has_queued_reruns: false,
             had_foreign_keys: connection.has_foreign_keys(),

@@ -125,6 +125,12 @@ impl Writer {
             return;
         }
         self.note_foreign_keys(context);
+        let has_new_statistics = std::mem::take(&mut self.has_new_statistics);
+        if has_new_statistics {
+            self.runner.watchdog.shield().raise();
+            // If this fails, only the order of rows that tie can differ from a reader's.
+            let _ = self.runner.forget_schema();
+        }
         let connection = &self.runner.connection;
         let mut recorder = self.hooks.observer();
         let (ending, cause) = (std::mem::take(&mut recorder.ending), recorder.cause);
@@ -138,7 +144,7 @@ impl Writer {
         drop(recorder);
 
         let has_new_setting = std::mem::take(&mut self.has_new_setting);
-        let was_replanned = std::mem::take(&mut self.needs_replanning);
+        let was_replanned = std::mem::take(&mut self.needs_replanning) || has_new_statistics;
         let has_new_schema = was_replanned || connection.versions().schema != self.versions.schema;
         if has_new_schema {
             self.runner.statements.clear();

@@ -115,7 +115,7 @@ impl Writer {
             }
         }
         match kind {
-            Kind::Analysis => self.needs_replanning |= outcome.is_ok(),
+            Kind::Analysis => self.has_new_statistics |= outcome.is_ok(),
             Kind::Attachment if outcome.is_ok() => {
                 self.needs_replanning = true;
                 // The file's own count comes or goes with it, and stands for no commit.
@@ -123,7 +123,7 @@ impl Writer {
                 self.versions.foreign = self.versions.foreign.wrapping_add(shift);
                 self.note_attachments(context)?;
             }
-            Kind::Pragma(Pragma::WritesFile) => self.needs_replanning |= mentions(&["optimize"]),
+            Kind::Pragma(Pragma::WritesFile) => self.has_new_statistics |= mentions(&["optimize"]),
             Kind::Pragma(Pragma::ChangesSetting) => {
                 self.note_setting(context, sql, outcome.is_ok())?
             }
