@@ -94,7 +94,7 @@ Future<void> _inTemporaryFile(Future<void> Function(String path) body) async {
   }
 }
 
-String _summary(Map<String, List<ResultRow>> screens) => [
+String _summary(Map<String, Screen> screens) => [
   for (final MapEntry(key: name, value: rows) in screens.entries) ...[
     '\n$name (${rows.length} rows): ${rows.first.keys.join(' | ')}',
     for (final row in rows.take(4)) '  ${row.values.map(_cell).join(' | ')}',

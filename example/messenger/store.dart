@@ -31,6 +31,14 @@ const String pageSql = '''
   WHERE message.chat_id = :chat AND message.id < :before
   ORDER BY message.id DESC LIMIT 50''';
 
+/// The name of `:chat`.
+const String titleSql = 'SELECT title, read_up_to FROM chat WHERE id = :chat';
+
+/// How many messages `:chat` has, and how many of them follow `:read`.
+const String countsSql = '''
+  SELECT count(*) AS messages, count(*) FILTER (WHERE id > :read) AS new
+  FROM message WHERE chat_id = :chat''';
+
 /// The latest 30 messages that match `:query`, with the matches marked.
 const String searchSql = '''
   SELECT message.id, chat.title, snippet(search, 0, '[', ']', '…', 10) AS excerpt
@@ -43,6 +51,29 @@ const String searchSql = '''
 /// Greater than any message's id.
 const int _end = 1 << 31;
 
+/// One line of the inbox. It stays the same object until its chat changes, so a
+/// screen can skip it.
+final class Conversation {
+  /// From a row of [inboxSql].
+  Conversation(ResultRow row)
+    : title = row['title']! as String,
+      unread = row['unread']! as int,
+      last = (
+        id: row['id']! as int,
+        sender: row['sender']! as String,
+        body: row['body']! as String,
+      );
+
+  /// The chat's name.
+  final String title;
+
+  /// How many messages of others the user has not seen.
+  final int unread;
+
+  /// The latest message.
+  final ({int id, String sender, String body}) last;
+}
+
 /// The calls that the screens make.
 final class Store {
   /// A store in a database of the latest version.
@@ -51,7 +82,15 @@ final class Store {
   final Database _db;
 
   /// The inbox, live.
-  Stream<ResultSet> inbox() => _db.stream(inboxSql);
+  Stream<List<Conversation>> inbox() =>
+      _db.streamMapped(inboxSql, const <Object?>[], Conversation.new);
+
+  /// The heading of [chat], live. Its two queries always show the same commit.
+  Stream<Map<String, Object?>> heading(int chat) => _db.watch((snapshot) async {
+    final title = await snapshot.selectFirst(titleSql, {'chat': chat});
+    final parameters = {'chat': chat, 'read': title?['read_up_to']};
+    return {...?title, ...?await snapshot.selectFirst(countsSql, parameters)};
+  });
 
   /// The latest page of [chat], live.
   Stream<ResultSet> latestPage(int chat) =>

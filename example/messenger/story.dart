@@ -2,6 +2,7 @@
 library;
 
 import 'dart:async';
+import 'dart:collection';
 
 import 'package:livelite/livelite.dart';
 
@@ -26,8 +27,11 @@ const String readingSql =
 /// Is told the step that is running and, for a sync, how far it has come.
 typedef Progress = void Function(String step, [({int done, int total})? count]);
 
+/// The rows that a screen shows.
+typedef Screen = List<Map<String, Object?>>;
+
 /// Runs the story on a new database at [path]. Gives each screen's last rows.
-Future<Map<String, List<ResultRow>>> runStory(
+Future<Map<String, Screen>> runStory(
   String path,
   Encryption? encryption,
   Progress progress,
@@ -63,37 +67,44 @@ Future<Map<String, List<ResultRow>>> runStory(
 
     db = await open();
     final store = Store(db);
-    final older = <ResultRow>[];
+    final screens = <String, Screen>{};
+    final failure = Completer<void>();
+    void show(String name, Stream<Screen> screen) => screen.listen(
+      (rows) => screens[name] = rows,
+      onError: (Object error) {
+        if (!failure.isCompleted) failure.completeError(error);
+      },
+    );
 
     Future<void> use() async {
-      await sync('Sync the news under three live queries', news, newsLength);
+      await sync('Sync the news under four live screens', news, newsLength);
       progress('Scroll back, reply, react and delete');
+      final older = screens['Older messages'] = [];
       var page = await store.latestPage(openChat).first;
       for (var count = 0; count < olderPages; count++) {
         page = await store.olderPage(openChat, before: page.last['id']! as int);
         older.addAll(page);
       }
       await chatAway(store);
+      await db.settled();
     }
 
-    // The last write puts one message at the top of all three screens.
-    Future<ResultSet> follow(Stream<ResultSet> screen) =>
-        screen.firstWhere((rows) => rows.firstOrNull?['id'] == lastSent);
-
-    final inbox = follow(store.inbox());
-    final chat = follow(store.latestPage(openChat));
-    final search = follow(store.search('cafe e-mail tomo'));
-    await Future.wait(eagerError: true, [inbox, chat, search, use()]);
-    return {
-      'Inbox': await inbox,
-      'Chat': await chat,
-      'Older messages': older,
-      'Search': await search,
-    };
+    show('Inbox', store.inbox().map((chats) => [...chats.map(_tile)]));
+    show('Heading', store.heading(openChat).map((row) => [row]));
+    show('Chat', store.latestPage(openChat));
+    show('Search', store.search('cafe e-mail tomo'));
+    await Future.any([use(), failure.future]);
+    return SplayTreeMap.of(screens);
   } finally {
     await db.close();
   }
 }
+
+Map<String, Object?> _tile(Conversation chat) => {
+  'title': chat.title,
+  'unread': chat.unread,
+  ...{'id': chat.last.id, 'sender': chat.last.sender, 'body': chat.last.body},
+};
 
 /// What the user writes after the sync.
 Future<void> chatAway(Store store) async {

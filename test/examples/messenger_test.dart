@@ -91,14 +91,20 @@ Future<_Results> _runInShell() async {
   for (var count = 0; count < olderPages; count++) {
     older.addAll(rows = await page((rows.last! as Map)['id'] as int));
   }
+  final title = (await select(titleSql, {'chat': openChat})).single! as Map;
+  final read = title['read_up_to'] as int;
+  final counts = await select(countsSql, {'chat': openChat, 'read': read});
   return (
     tables: {
       for (final MapEntry(key: name, value: sql) in _tables.entries)
         name: const LineSplitter().convert(await shell('$_vocabulary; $sql;')),
     },
     screens: {
-      'Inbox': await select(inboxSql, {}),
       'Chat': await page(lastSent + 1),
+      'Heading': [
+        {...title, ...counts.single! as Map},
+      ],
+      'Inbox': await select(inboxSql, {}),
       'Older messages': older,
       'Search': await select(searchSql, {'query': 'cafe* e + mail* tomo*'}),
     },
@@ -111,6 +117,32 @@ void _expectSameRows(String name, List<Object?> actual, List<Object?> stock) {
   for (var index = 0; index < stock.length; index++) {
     expect(actual[index], stock[index], reason: 'Row $index of $name');
   }
+}
+
+/// The user writes in one chat, while another and the inbox are open.
+Future<void> _expectOnlyPatches(Database db) async {
+  const id = lastSent + 1, otherChat = openChat + 1;
+  final store = Store(db);
+  Recorder(store.inbox());
+  Recorder(store.heading(otherChat));
+  Recorder(store.latestPage(otherChat));
+  await db.settled();
+  final (traces, before) = (Recorder(db.traces), await db.diagnostics());
+  for (final write in [
+    () =>
+        store.send('Hi', id: id, chat: openChat, sentAt: 0, replyTo: lastSent),
+    () => store.react(id, '👍'),
+    () => store.delete(id),
+    () => store.markRead(openChat),
+  ]) {
+    await write();
+    await db.settled();
+  }
+  final after = await db.diagnostics();
+  final runs = traces.values.where((trace) => trace.causedBy != null);
+  expect(runs.map((trace) => trace.sql), [inboxSql, inboxSql, inboxSql]);
+  expect(after.liveQueryRuns - before.liveQueryRuns, 3);
+  expect(after.liveQueryPatches - before.liveQueryPatches, 3);
 }
 
 /// Starts the messenger with [temporary] as its temporary folder.
@@ -150,6 +182,7 @@ void main() {
           _expectSameRows(name, await db.column(sql), stock.tables[name]!);
         }
         expect(await db.column('PRAGMA integrity_check'), ['ok']);
+        await _expectOnlyPatches(db);
       },
     );
   }
