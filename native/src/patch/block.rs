@@ -15,6 +15,9 @@ pub struct Block {
     /// For each row: its order and its key, each after its length.
     labels: Box<[u8]>,
     keys: Bloom,
+    /// Those of `rows`, here so that a walk over all blocks misses no cache.
+    count: u32,
+    size: u32,
 }
 
 #[derive(Clone, Copy)]
@@ -45,7 +48,11 @@ pub fn weight(rows: usize, bytes: usize) -> usize {
 
 impl Block {
     pub fn len(&self) -> usize {
-        self.rows.row_count()
+        self.count as usize
+    }
+
+    pub fn row_bytes(&self) -> usize {
+        self.size as usize
     }
 
     pub fn bytes(&self) -> usize {
@@ -136,6 +143,8 @@ impl<'a> Builder<'a> {
             rows: Rows(try_copy(&self.bytes)?.into()),
             labels: try_copy(&self.labels)?.into(),
             keys: Bloom::of(&self.hashes),
+            count: self.hashes.len() as u32,
+            size: self.bytes.len() as u32,
         };
         self.labels.clear();
         self.hashes.clear();

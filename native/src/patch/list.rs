@@ -128,7 +128,7 @@ impl List {
             std::mem::swap(&mut label, &mut previous);
             if builder.is_full() {
                 let block = builder.cut()?;
-                bytes += block.rows.0.len();
+                bytes += block.row_bytes();
                 list.blocks.push(block);
             }
             require_room(bytes)
@@ -199,7 +199,7 @@ impl List {
         for (at, gained) in edits.into_iter().rev() {
             self.rebuild(at, gained, &is_stale, &mut builder)?;
         }
-        require_room(self.blocks.iter().map(|it| it.rows.0.len()).sum())?;
+        require_room(self.blocks.iter().map(Block::row_bytes).sum())?;
         self.fit(shape.window, &mut builder)
     }
 
@@ -225,7 +225,7 @@ impl List {
         bytes += self
             .blocks
             .get(at)
-            .map_or(0, |it| it.rows.0.len() * kept / it.len());
+            .map_or(0, |it| it.row_bytes() * kept / it.len());
         entries.extend(gained);
         if entries.len() > kept {
             entries.sort_by_key(|it| it.order);
@@ -243,7 +243,7 @@ impl List {
             .filter(|_| !entries.is_empty() && weight(entries.len(), bytes) < BLOCK_ROWS / 4)
         {
             entries.extend(next.entries());
-            (end, bytes) = (end + 1, bytes + next.rows.0.len());
+            (end, bytes) = (end + 1, bytes + next.row_bytes());
         }
         let count = ((weight(entries.len(), bytes) + BLOCK_ROWS / 2) / BLOCK_ROWS).max(1);
         let chunks = entries.chunks(entries.len().div_ceil(count).max(1));

@@ -35,7 +35,11 @@ pub enum Aggregate {
     Extreme,
 }
 
-pub struct Totals(Vec<Range>);
+pub struct Totals {
+    ranges: Vec<Range>,
+    /// Of all ranges, for each aggregate.
+    totals: Vec<Subtotal>,
+}
 
 struct Range {
     /// It ends where the next starts.
@@ -110,6 +114,25 @@ impl Subtotal {
         self.add_sum(other.sum, Some(other.magnitude))
     }
 
+    /// Takes `old` out and puts `new` in. False if the extreme may have left with `old`.
+    fn replace(&mut self, old: &Self, new: &Self) -> Result<bool> {
+        (self.count, self.sum, self.magnitude) = (
+            self.count - old.count,
+            self.sum - old.sum,
+            self.magnitude - old.magnitude,
+        );
+        self.add(new)?;
+        let (Some(best), Some(lost)) = (&self.extreme, &old.extreme) else {
+            return Ok(true);
+        };
+        let is_back = new
+            .extreme
+            .as_ref()
+            .is_some_and(|it| it.order == best.order)
+            && !best.has_rival;
+        Ok(lost.order != best.order || is_back)
+    }
+
     fn add_sum(&mut self, sum: i64, magnitude: Option<i64>) -> Result<()> {
         match magnitude.and_then(|it| self.magnitude.checked_add(it)) {
             Some(magnitude) => (self.sum, self.magnitude) = (self.sum + sum, magnitude),
@@ -151,7 +174,11 @@ impl Totals {
     pub fn read(reading: &mut Reading<'_>, shape: &TotalsShape) -> Result<Self> {
         let mut ranges = ranges(reading, shape, i64::MIN, i64::MAX)?;
         add_rows(reading, shape, &shape.whole, [], &mut ranges)?;
-        Ok(Self(ranges))
+        let totals = (0..shape.aggregates.len()).map(|at| total(&ranges, at));
+        Ok(Self {
+            totals: totals.collect::<Result<_>>()?,
+            ranges,
+        })
     }
 
     /// Adds up the ranges of these rowids again. One that an error interrupts stays as it was.
@@ -166,13 +193,16 @@ impl Totals {
             .iter()
             .filter_map(|it| List(it).members().next()?.integer())
         {
-            let at = place(&self.0, rowid);
-            self.0[at].changes += 1;
+            let at = place(&self.ranges, rowid);
+            self.ranges[at].changes += 1;
             stale.insert(at);
         }
         for &at in stale.iter().rev() {
-            let Range { start, changes, .. } = self.0[at];
-            let last = self.0.get(at + 1).map_or(i64::MAX, |next| next.start - 1);
+            let Range { start, changes, .. } = self.ranges[at];
+            let last = self
+                .ranges
+                .get(at + 1)
+                .map_or(i64::MAX, |next| next.start - 1);
             let mut fresh = match changes < RANGE_ROWS / 2 {
                 true => vec![Range::new(start, changes, shape)],
                 false => ranges(reading, shape, start, last)?,
@@ -184,7 +214,17 @@ impl Totals {
                 [start, last].map(Value::Integer),
                 &mut fresh,
             )?;
-            self.0.splice(at..=at, fresh);
+            let count = fresh.len();
+            let old = self
+                .ranges
+                .splice(at..=at, fresh)
+                .last()
+                .expect("one was replaced");
+            for (index, (known, old)) in self.totals.iter_mut().zip(&old.subtotals).enumerate() {
+                if !known.replace(old, &total(&self.ranges[at..at + count], index)?)? {
+                    *known = total(&self.ranges, index)?;
+                }
+            }
         }
         Ok(if stale.is_empty() {
             Effect::Unconcerned
@@ -199,26 +239,20 @@ impl Totals {
         shape: &TotalsShape,
         header: &[u8],
     ) -> Result<Segments> {
-        let mut totals = vec![Subtotal::default(); shape.aggregates.len()];
-        for range in &self.0 {
-            totals
-                .iter_mut()
-                .zip(&range.subtotals)
-                .try_for_each(|(total, it)| total.add(it))?;
-        }
-        let values = totals
-            .iter()
-            .zip(&shape.aggregates)
-            .map(
-                |(total, (aggregate, _))| match (aggregate, &total.extreme) {
-                    (Aggregate::Count, _) => Ok(Value::Integer(total.count)),
-                    (Aggregate::Sum, _) if total.count > 0 => Ok(Value::Integer(total.sum)),
-                    (_, Some(it)) if it.has_rival => {
-                        refuse("Its least or greatest value is spelt in two ways.")
-                    }
-                    (_, extreme) => Ok(extreme.as_ref().map_or(Value::Null, |it| it.value())),
-                },
-            );
+        let values =
+            self.totals
+                .iter()
+                .zip(&shape.aggregates)
+                .map(
+                    |(total, (aggregate, _))| match (aggregate, &total.extreme) {
+                        (Aggregate::Count, _) => Ok(Value::Integer(total.count)),
+                        (Aggregate::Sum, _) if total.count > 0 => Ok(Value::Integer(total.sum)),
+                        (_, Some(it)) if it.has_rival => {
+                            refuse("Its least or greatest value is spelt in two ways.")
+                        }
+                        (_, extreme) => Ok(extreme.as_ref().map_or(Value::Null, |it| it.value())),
+                    },
+                );
         let (mut encoder, mut bytes) = (RowsEncoder::default(), Vec::new());
         encoder.begin(&mut bytes, header)?;
         reading.each_row(&shape.result, values.collect::<Result<Vec<_>>>()?, |row| {
@@ -229,7 +263,7 @@ impl Totals {
     }
 
     pub fn bytes(&self) -> usize {
-        self.0.len() * (size_of::<Range>() + size_of_val(&*self.0[0].subtotals))
+        self.ranges.len() * (size_of::<Range>() + size_of_val(&*self.ranges[0].subtotals))
     }
 }
 
@@ -242,6 +276,14 @@ impl Range {
             subtotals,
         }
     }
+}
+
+fn total(ranges: &[Range], aggregate: usize) -> Result<Subtotal> {
+    let mut total = Subtotal::default();
+    ranges
+        .iter()
+        .try_for_each(|it| total.add(&it.subtotals[aggregate]))?;
+    Ok(total)
 }
 
 fn place(ranges: &[Range], rowid: i64) -> usize {
