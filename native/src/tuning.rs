@@ -50,6 +50,14 @@ pub const MAX_CHORES: usize = 2;
 pub const MAX_BACKUPS: usize = 2;
 /// Requests or re-runs moved under one hold of the scheduler's lock, for which a caller may wait.
 pub const ITEMS_PER_LOCK: usize = 256;
+/// A commit of so many rows may be one of many.
+pub const BULK_ROWS: u64 = 256;
+/// After it, costly re-runs wait until the writer has been idle for this long,
+pub const BULK_PAUSE: Duration = Duration::from_millis(2);
+/// or for so many times their own cost,
+pub const PACED_SHARE: u32 = 10;
+/// but no longer than this.
+pub const LONGEST_BULK_WAIT: Duration = Duration::from_secs(1);
 /// The wait before a live query that met a passing fault runs again.
 pub const FIRST_RETRY: Duration = Duration::from_millis(50);
 /// That wait doubles so many times, so that a lasting fault costs little.

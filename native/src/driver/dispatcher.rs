@@ -18,7 +18,6 @@ use crate::context::Scheduling;
 use crate::exec::Work;
 use crate::platform::clock::{self, Instant};
 use crate::platform::sync::{Condvar, Mutex, MutexGuard};
-use crate::reader::LoneRead;
 use crate::scheduler::{Finished, Scheduler, Task};
 use crate::subscriptions::Rerun;
 use crate::tuning::{ITEMS_PER_LOCK, LINGER_GAP};
@@ -195,10 +194,10 @@ impl Dispatcher {
 
 impl Scheduling for Dispatcher {
     fn queue_reruns(&self, reruns: Vec<Rerun>) {
-        let mut reads = reruns.into_iter().map(LoneRead::Rerun);
+        let mut reads = reruns.into_iter();
         while reads.len() > 0 {
             let some = reads.by_ref().take(ITEMS_PER_LOCK);
-            self.with(|scheduler| some.for_each(|read| scheduler.readers.push(read)));
+            self.with(|scheduler| some.for_each(|read| scheduler.push_rerun(read)));
         }
     }
 

@@ -8,6 +8,7 @@
 //! runs. It then gives out the task that closes the files, and has *ended*.
 
 mod held;
+mod paced;
 mod readers;
 mod reruns;
 #[cfg(test)]
@@ -17,13 +18,14 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
+use self::paced::Paced;
 use self::readers::Readers;
 pub use self::readers::{Lease, ReaderTask};
 use crate::client::{Client, Job, Responder, SessionId, shrink_if_drained};
 use crate::exec::{Work, Write};
 use crate::platform::clock::{Clock, Instant};
 use crate::reader::{LoneRead, Reader, Unfinished};
-use crate::subscriptions::{Delivery, StreamRequest};
+use crate::subscriptions::{Delivery, Rerun, StreamRequest};
 use crate::tuning::{ITEMS_PER_LOCK, MAX_BACKUPS, MAX_CHORES, MAX_GROUP};
 use crate::writer::{WriterSlot, WriterTask};
 
@@ -38,6 +40,7 @@ pub struct Scheduler {
     writer_only: VecDeque<LoneRead>,
     is_writer_only_turn: bool,
     pub readers: Readers,
+    paced: Paced,
     chores: VecDeque<Chore>,
     /// In call order, and so for one worker at a time.
     stream_requests: VecDeque<StreamRequest>,
@@ -128,6 +131,7 @@ impl Scheduler {
             writer_only: VecDeque::new(),
             is_writer_only_turn: false,
             readers: Readers::new(readers, clock),
+            paced: Paced::default(),
             chores: VecDeque::new(),
             stream_requests: VecDeque::new(),
             is_serving_streams: false,
@@ -147,6 +151,14 @@ impl Scheduler {
             self.urgent.push_back(job);
         } else {
             self.writes.push_back(job);
+        }
+    }
+
+    pub fn push_rerun(&mut self, rerun: Rerun) {
+        if rerun.follows_bulk && !rerun.is_quick() {
+            self.paced.push(rerun, (self.clock)());
+        } else {
+            self.readers.push(LoneRead::Rerun(rerun));
         }
     }
 
@@ -175,12 +187,16 @@ impl Scheduler {
     /// When [`Self::wake`] has to be called, whatever else goes on.
     pub fn alarm(&self) -> Option<Instant> {
         let alarms = self.retry_at.into_iter().chain(self.readers.held.alarm());
-        alarms.min()
+        alarms.chain(self.paced.alarm()).min()
     }
 
     pub fn wake(&mut self) {
         let now = (self.clock)();
         self.readers.release_held(now);
+        let is_held = self.writer.as_ref().is_some_and(|it| it.holder().is_some());
+        for rerun in self.paced.release(now, self.writer.is_none(), is_held) {
+            self.readers.push(LoneRead::Rerun(rerun));
+        }
         if self.retry_at.take_if(|at| *at <= now).is_some() {
             self.push_stream_request(StreamRequest::Retry);
         }
@@ -315,6 +331,7 @@ impl Scheduler {
                 return Some(Task::Chore(Chore::ShutDown(responder, Box::new(left))));
             }
         };
+        self.paced.has_written |= matches!(task, WriterTask::Jobs);
         Some(Task::Writer(self.writer.take()?, task))
     }
 

@@ -515,3 +515,42 @@ fn closing_waits_for_running_tasks_and_starts_only_stream_requests() {
     rig.scheduler.finish(Finished::Chore);
     assert!(!rig.scheduler.has_work_ahead());
 }
+
+// Bulk writes
+
+#[test]
+fn costly_reruns_wait_for_a_bulk_write_to_pause() {
+    let mut rig = Rig::new(2);
+    rig.push_rerun(1, SLOW, true);
+    rig.push_rerun(2, QUICK, true);
+    rig.perform("borrowing rerun 2");
+    rig.execute([3]);
+    let write = rig.take("write 3");
+    let look = |rig: &mut Rig| {
+        rig.assert_no_task();
+        assert_eq!(rig.scheduler.alarm(), Some(now() + BULK_PAUSE));
+        advance(BULK_PAUSE);
+        rig.scheduler.wake();
+    };
+    (0..3).for_each(|_| look(&mut rig));
+    rig.finish(write);
+    (0..2).for_each(|_| look(&mut rig));
+    assert_eq!(rig.drain(), ["rerun 1"]);
+    assert_eq!(rig.scheduler.alarm(), None);
+}
+
+#[test]
+fn a_bulk_write_that_never_pauses_starves_no_rerun() {
+    for (cost, wait) in [(millis(2), millis(20)), (millis(500), LONGEST_BULK_WAIT)] {
+        let mut rig = Rig::new(2);
+        rig.push_rerun(1, Some(cost), true);
+        rig.execute([2]);
+        let _write = rig.take("write 2");
+        for time in [wait - BULK_PAUSE, BULK_PAUSE] {
+            rig.assert_no_task();
+            advance(time);
+            rig.scheduler.wake();
+        }
+        rig.take("rerun 1");
+    }
+}

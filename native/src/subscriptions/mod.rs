@@ -85,6 +85,7 @@ struct Query {
     listeners: Vec<SessionId>,
     stage: Stage,
     is_planned: bool,
+    follows_bulk: bool,
     /// The trace id of the write that it has yet to catch up with, or 0.
     cause: u64,
     busy_timeout: Duration,
@@ -126,6 +127,8 @@ pub struct Rerun {
     pub queued_at: Instant,
     /// How long it is expected to take.
     pub cost: Option<Duration>,
+    /// Whether a commit that it has to catch up with changed many rows.
+    pub follows_bulk: bool,
 }
 
 impl Rerun {
@@ -155,6 +158,7 @@ pub struct News<'a> {
     /// `None` without a WAL.
     pub log: Option<&'a Log>,
     pub is_commit: bool,
+    pub is_bulk: bool,
     /// Something else may have changed too, such as by another process.
     pub is_incomplete: bool,
     pub has_new_schema: bool,
@@ -213,7 +217,9 @@ impl Query {
             is_planned: self.is_planned,
             busy_timeout: self.busy_timeout,
             queued_at: clock::now(),
-            cost: patch_cost.or(self.cost),
+            // More rows may well follow, and then it runs in full.
+            cost: patch_cost.filter(|_| !self.follows_bulk).or(self.cost),
+            follows_bulk: self.follows_bulk,
         }
     }
 }
@@ -294,6 +300,7 @@ impl Subscriptions {
             listeners: Vec::with_capacity(1),
             stage: Stage::Idle,
             is_planned: false,
+            follows_bulk: false,
             cause: 0,
             busy_timeout: client.options().busy_timeout,
             stop: StopSignal::default(),
@@ -391,6 +398,7 @@ impl Subscriptions {
                 let cause = if cause == 0 { news.cause } else { cause };
                 state.watchers.hit(id, cause);
                 if let Some(query) = state.queries.get_mut(&id) {
+                    query.follows_bulk |= news.is_bulk;
                     query
                         .journal
                         .iter_mut()

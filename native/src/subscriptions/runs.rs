@@ -62,7 +62,7 @@ impl Subscriptions {
         let state = &mut *self.state.lock();
         let query = state.queries.get_mut(&rerun.id)?;
         let needs_plan = !std::mem::replace(&mut query.is_planned, true);
-        query.stage = Stage::Running;
+        (query.stage, query.follows_bulk) = (Stage::Running, false);
         query.runs_started += 1;
         Some(Start {
             number: query.runs_started,

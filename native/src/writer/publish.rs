@@ -10,6 +10,7 @@ use crate::live::ChangeSet;
 use crate::patch::Log;
 use crate::sqlite::{Author, Connection, Limits, Observer, PreUpdate, Shield};
 use crate::subscriptions::News;
+use crate::tuning::BULK_ROWS;
 use crate::wire::reply::{FEED_ID, Reply};
 
 pub struct Recorder {
@@ -42,6 +43,7 @@ struct Ending {
     did_try_commit: bool,
     did_roll_back: bool,
     has_lost_track: bool,
+    rows: u64,
 }
 
 impl Recorder {
@@ -81,6 +83,7 @@ impl Observer for Recorder {
         }
         self.changes.record(change);
         self.log.record(change);
+        self.ending.rows += 1;
     }
 
     fn lost_track(&mut self) {
@@ -167,6 +170,7 @@ impl Writer {
             // A commit that failed may still have reached one of several files.
             changes: (ending.did_try_commit || has_new_setting).then_some(&changes),
             is_commit: ending.did_try_commit && !ending.did_roll_back,
+            is_bulk: ending.rows >= BULK_ROWS,
             is_incomplete: ending.has_lost_track || has_foreign_commit,
             has_new_schema,
             cause,

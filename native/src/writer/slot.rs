@@ -211,6 +211,7 @@ fn announce_new_writer(context: &Context) {
         changes: None,
         log: None,
         is_commit: false,
+        is_bulk: false,
         is_incomplete: true,
         has_new_schema: true,
         cause: 0,

@@ -88,7 +88,11 @@ impl Rig {
     }
 
     pub fn rerun(&mut self, id: u64, cost: Option<Duration>) {
-        self.scheduler.readers.push(LoneRead::Rerun(Rerun {
+        self.push_rerun(id, cost, false);
+    }
+
+    pub fn push_rerun(&mut self, id: u64, cost: Option<Duration>, follows_bulk: bool) {
+        self.scheduler.push_rerun(Rerun {
             id,
             definition: Arc::new(Definition {
                 sql: call("SELECT 1").sql,
@@ -98,7 +102,8 @@ impl Rig {
             busy_timeout: Duration::ZERO,
             queued_at: now(),
             cost,
-        }));
+            follows_bulk,
+        });
     }
 
     /// False if the session has ended.

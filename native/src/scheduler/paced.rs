@@ -1,0 +1,48 @@
+//! Costly re-runs that wait for a bulk write to pause, so that they do not race it for the cores.
+//!
+//! They wait together, until the writer has had nothing to do for a moment. If it never
+//! has, they run after so long that they take only a small share of its time.
+
+use std::time::Duration;
+
+use crate::platform::clock::Instant;
+use crate::subscriptions::Rerun;
+use crate::tuning::{BULK_PAUSE, LONGEST_BULK_WAIT, PACED_SHARE};
+
+#[derive(Default)]
+pub struct Paced {
+    reruns: Vec<Rerun>,
+    cost: Duration,
+    /// When the first of them came, and when to look at the writer next.
+    times: Option<(Instant, Instant)>,
+    /// Whether the writer has had a job since the last look.
+    pub has_written: bool,
+}
+
+impl Paced {
+    pub fn push(&mut self, rerun: Rerun, now: Instant) {
+        if self.times.is_none() {
+            (self.times, self.has_written) = (Some((now, now + BULK_PAUSE)), false);
+        }
+        self.cost += rerun.cost.unwrap_or_default();
+        self.reruns.push(rerun);
+    }
+
+    pub fn alarm(&self) -> Option<Instant> {
+        self.times.map(|(_, look)| look)
+    }
+
+    /// Those whose wait is over. `is_lent` says whether a task has the writer, and `is_held` whether a transaction does.
+    pub fn release(&mut self, now: Instant, is_lent: bool, is_held: bool) -> Vec<Rerun> {
+        let Some((since, _)) = self.times.filter(|&(_, look)| look <= now) else {
+            return Vec::new();
+        };
+        let is_overdue = now - since >= LONGEST_BULK_WAIT.min(self.cost * PACED_SHARE);
+        if is_overdue || !self.has_written && !is_held {
+            return std::mem::take(self).reruns;
+        }
+        self.times = Some((since, now + BULK_PAUSE));
+        self.has_written &= is_lent;
+        Vec::new()
+    }
+}
