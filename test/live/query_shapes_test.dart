@@ -1,3 +1,4 @@
+import '../support/support.dart';
 import 'following.dart';
 
 const _tables = '''
@@ -17,6 +18,23 @@ const _pairings = [
 ];
 
 void main() {
+  test('the order of a skip-scan that only the bound values allow', () async {
+    final db = await openTemp(
+      schema:
+          '''
+      CREATE TABLE t(id INTEGER PRIMARY KEY, kind, body TEXT COLLATE NOCASE, v);
+      CREATE INDEX by_kind ON t(kind, body);
+      INSERT INTO t SELECT n, n % 2, iif(n < 3, 'a', 'b' || n), n FROM (${countTo(300)});
+      ANALYZE''',
+    );
+    await expectFollows(
+      db,
+      'SELECT v FROM t WHERE body LIKE ?',
+      ['UPDATE t SET kind = 2 WHERE id = 2'],
+      parameters: ['a%'],
+    );
+  });
+
   // A filter on one side of a join says nothing exact about the other side.
   for (final (left, right, key, partner) in [
     ('TEXT COLLATE NOCASE', 'TEXT', "'a'", "'A'"),

@@ -89,11 +89,8 @@ impl TableRead {
         let read = self.columns;
         for index in &self.table.indexes {
             let columns = index_columns(connection, &self.table, index)?;
-            let deciding = match index.columns.first() {
-                Some(&Some(first)) if !index.is_partial => Columns::of(first),
-                _ => columns,
-            };
-            if read.intersects(deciding) {
+            // Not only by its first column: a skip-scan passes over that.
+            if read.intersects(columns) {
                 self.columns |= columns;
             }
         }
