@@ -43,6 +43,12 @@ final class _Fake implements Database {
 }
 
 void main() {
+  test('a snapshot that outlives its function refuses calls', () async {
+    final db = await openTemp();
+    final snapshot = await db.watch((snapshot) async => snapshot).first;
+    await expectLater(snapshot.select('SELECT 1'), throwsA(isA<StateError>()));
+  });
+
   test('a dashboard never disagrees under a writing isolate', () async {
     final path = tempPath();
     final db = await openTemp(

@@ -168,7 +168,12 @@ final class _Watcher<T> implements Receiver, Rerunner {
     try {
       value = await untilCancelled(
         _token,
-        () => runInScope(scope, () async => await _read(_Snapshot(scope))),
+        () => runInScope(scope, () async {
+          final snapshot = _Snapshot(scope);
+          final value = await _read(snapshot);
+          snapshot.isDone = true;
+          return value;
+        }),
       );
     } on Object catch (error, trace) {
       failure = AsyncError(error, trace);
@@ -221,7 +226,10 @@ String? _gist(Object? error) =>
 final class _Snapshot extends SnapshotMethods {
   _Snapshot(super.scope);
 
-  bool get _isAbandoned => scope.token!.reason != null;
+  /// Whether the function has returned. A call that comes later is a mistake.
+  bool isDone = false;
+
+  bool get _isAbandoned => !isDone && scope.token!.reason != null;
 
   Future<T> _quiet<T>(Future<T> call) => call.catchError(
     (Object _) => Completer<T>().future,

@@ -14,7 +14,7 @@ final class StreamPlan {
   /// Why each run is a full one, in words for people. Null if it [isPatched].
   final String? whyNotPatched;
 
-  /// For a query that [isPatched]: each table whose writes still run it in full,
+  /// For a query that [isPatched]: each table that still costs it a full run or a scan,
   /// and what would mend that, in words for people.
   final List<String> caveats;
 

@@ -21,6 +21,8 @@ pub struct Route {
     /// The values to take from the row; `None` is the rowid.
     pub columns: Vec<Option<usize>>,
     pub way: Way,
+    /// A column by which each patch looks for its rows, though no index starts with that.
+    pub unindexed: Option<String>,
 }
 
 #[derive(Clone)]

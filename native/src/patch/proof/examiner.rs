@@ -169,6 +169,14 @@ impl Scan {
 impl Loop {
     fn of(line: &str) -> Option<Self> {
         let (verb, rest) = line.split_once(' ')?;
+        // SQLite numbers a subquery that has no name in one way, and we in another.
+        let number = rest
+            .strip_prefix("(subquery-")
+            .or(rest.strip_prefix("livelite "));
+        let rest = number.map_or(rest.to_owned(), |it| {
+            "(subquery)".to_owned()
+                + it.trim_start_matches(|it: char| it.is_ascii_digit() || it == ')')
+        });
         let path = rest.trim_end_matches(" LEFT-JOIN").replace(" EXISTS", "");
         let path = path
             .trim_start_matches("main.")

@@ -144,7 +144,9 @@ fn grouped_columns(sorting: &mut Sorting<'_>, groups: &[Term]) -> Result<Vec<Col
         }
     }
     if columns.is_empty() && !groups.is_empty() {
-        return refuse("It is grouped by no plain column of a table that every row has.");
+        return refuse(
+            "Its GROUP BY has no plain column, other than from the right of a LEFT JOIN.",
+        );
     }
     Ok(columns)
 }
@@ -156,7 +158,7 @@ fn key_columns(query: &Query, links: &Links<'_>, grouped: &[Column]) -> Result<V
     let candidates = uses.filter(|&(of, is_optional)| !is_optional && is_grouped_by(of));
     let Some(of) = links.best_driver(candidates.map(|it| it.0)) else {
         return refuse(
-            "It reads no table, or only through a subquery that groups, sorts or limits.",
+            "Its FROM has no table, other than in subqueries that group, sort or limit.",
         );
     };
     let (table, rowid) = (&query.uses[of].table, Column { of, at: None });

@@ -119,16 +119,25 @@ impl Shape {
         })
     }
 
-    /// For each table whose changes run the whole query after all, a sentence that says why.
+    /// For each table that makes it cost more than the change after all, a sentence that says why.
     pub fn caveats(&self) -> Vec<String> {
-        let caveat = |route: &Route| match &route.way {
-            Way::Missing(reason) => Some(format!(
-                "A write to {} runs it in full: {reason}.",
-                route.table
+        let caveat = |Route {
+                          table,
+                          way,
+                          unindexed,
+                          ..
+                      }: &Route| match (way, unindexed) {
+            (Way::Missing(reason), _) => {
+                Some(format!("A write to {table} runs it in full: {reason}."))
+            }
+            (Way::Through { .. }, Some(column)) => Some(format!(
+                "A patch may read all of {table}: no index starts with {table}({column})."
             )),
             _ => None,
         };
-        self.routes.iter().filter_map(caveat).collect()
+        let mut caveats: Vec<_> = self.routes.iter().filter_map(caveat).collect();
+        caveats.dedup();
+        caveats
     }
 }
 

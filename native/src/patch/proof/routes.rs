@@ -10,7 +10,7 @@ use crate::patch::syntax::{Column, Query, Use};
 use crate::sql::Sql;
 use crate::sql::tokens::tokens;
 use crate::sqlite::Result;
-use crate::sqlite::catalog::{Affinity, quote};
+use crate::sqlite::catalog::{Affinity, Table, quote};
 
 /// The driver's route, and then each after its parent's. `sql` is the query as it is
 /// run, and `plan` its plan.
@@ -24,6 +24,7 @@ pub fn routes(
     let route = |of: usize, columns: Vec<Option<usize>>, way| Route {
         table: query.uses[of].table.relation.name.clone(),
         relevant: relevant_columns(&query.uses[of], sql, plan),
+        unindexed: unindexed(&query.uses[of].table, &columns),
         columns,
         way,
     };
@@ -70,6 +71,29 @@ pub fn routes(
         routes.push(route(of, Vec::new(), Way::Missing(reason)));
     }
     Ok(routes)
+}
+
+/// The name of the first of `columns`, unless one of them starts the table's key or an index.
+fn unindexed(table: &Table, columns: &[Option<usize>]) -> Option<String> {
+    let key = table
+        .record
+        .first()
+        .copied()
+        .filter(|_| !table.relation.has_rowid);
+    let starts = |at: &Option<usize>| {
+        at.is_none()
+            || *at == key
+            || table
+                .indexes
+                .iter()
+                .any(|it| it.columns.first() == Some(at))
+    };
+    let first = columns
+        .first()
+        .copied()
+        .flatten()
+        .filter(|_| !columns.iter().any(starts))?;
+    Some(table.columns[first].name.clone())
 }
 
 /// Gives `wanted` of each parent row that may equal a child row. `None` if that takes a scan.

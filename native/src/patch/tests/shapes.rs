@@ -53,6 +53,7 @@ const PATCHED: &[&str] = &[
     "SELECT m.id, k.mark FROM messages m LEFT JOIN marks k ON k.message = m.id WHERE m.chat = 3 ORDER BY m.at",
     "SELECT c.id, (SELECT count(*) FROM messages WHERE chat = c.id AND at > 9) AS n FROM chats c ORDER BY n DESC",
     "SELECT id, (SELECT body FROM messages WHERE chat = chats.id LIMIT 1) FROM chats",
+    "SELECT id, (SELECT group_concat(n) FROM (SELECT count(*) n FROM marks WHERE message = m.id GROUP BY mark)) FROM messages m",
     "SELECT id FROM messages m WHERE EXISTS (SELECT 1 FROM marks WHERE message = m.id AND n > 0)",
     "SELECT id FROM messages m WHERE NOT EXISTS (SELECT 1 FROM marks WHERE message = m.id)",
     "SELECT id FROM messages WHERE chat IN (SELECT id FROM chats WHERE title = 't1') ORDER BY id",
@@ -175,6 +176,13 @@ fn a_table_with_no_way_to_the_driver_is_a_caveat() {
         let log = rig.write(&shape.needs, "REPLACE INTO users VALUES (1, 'x', 9)");
         assert_eq!(rig.patch(&mut parts, &log), Ok(Effect::Outdated));
     }
+}
+
+#[test]
+fn a_subquery_that_scans_is_a_caveat() {
+    let sql = "SELECT id, (SELECT count(*) FROM messages WHERE at = chats.id) FROM chats";
+    let caveats = Rig::new(SCHEMA).shape(sql).unwrap().caveats();
+    assert!(matches!(&caveats[..], [only] if only.ends_with("starts with messages(at).")));
 }
 
 fn random_write(random: &mut TestRng) -> String {
