@@ -218,7 +218,7 @@ impl Totals {
             let old = self
                 .ranges
                 .splice(at..=at, fresh)
-                .last()
+                .next()
                 .expect("one was replaced");
             for (index, (known, old)) in self.totals.iter_mut().zip(&old.subtotals).enumerate() {
                 if !known.replace(old, &total(&self.ranges[at..at + count], index)?)? {
