@@ -117,7 +117,7 @@ const REFUSED: &[(&str, &str)] = &[
     ("SELECT (SELECT max(at)) FROM messages", "around it"),
     (
         "SELECT * FROM (SELECT id FROM messages LIMIT 5)",
-        "subquery",
+        "subqueries",
     ),
     ("SELECT id FROM messages LIMIT 5 OFFSET 600", "OFFSET"),
     (
