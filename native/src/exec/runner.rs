@@ -58,6 +58,16 @@ impl Runner {
         ))
     }
 
+    /// The values of `parameters`, in the order in which `sql` takes them.
+    pub fn arguments<'a>(&mut self, sql: &Arc<Sql>, parameters: &'a [u8]) -> Result<Arguments<'a>> {
+        let (prepared, mut arguments) = (
+            self.statements.get(&self.connection, sql)?,
+            Arguments::new(),
+        );
+        prepared.parameter_names.read(parameters, &mut arguments)?;
+        Ok(arguments)
+    }
+
     /// Runs a statement, leaves its result in `output`, and counts its rows.
     /// A statement without columns leaves nothing.
     pub fn run(&mut self, sql: &Arc<Sql>, parameters: &[u8], format: Format) -> Result<u64> {

@@ -253,10 +253,6 @@ impl RowVersion<'_> {
 
 /// Those of `columns` that an update changes, in type or in any bit.
 fn compare(update: &PreUpdate<'_>, columns: Columns) -> Columns {
-    let differs = |&column: &usize| match (update.old_value(column), update.new_value(column)) {
-        (Some(Value::Real(old)), Some(Value::Real(new))) => old.to_bits() != new.to_bits(),
-        (Some(old), Some(new)) => old != new,
-        _ => true,
-    };
+    let differs = |&column: &usize| update.changes(column);
     (columns & Columns::SHARED) | columns.iter().filter(differs).collect()
 }

@@ -12,7 +12,7 @@ use crate::subscriptions::{Backlog, Rerun, Start, Way};
 use crate::tuning::{
     FIRST_RUN_STEPS, MIN_PATCH_STEPS, PUBLICATION_NAP, PUBLICATION_NAPS, STEPS_PER_PATCHED_ROW,
 };
-use crate::wire::parameters::{Argument, Arguments};
+use crate::wire::parameters::Argument;
 use crate::wire::request::Format;
 use crate::wire::rows::Rows;
 use crate::wire::segments::Segments;
@@ -54,7 +54,10 @@ impl Evaluation<'_> {
             self.start.upkeep.is_costly = true;
         }
         if self.start.upkeep.kept.is_some() || self.start.upkeep.wants_parts() {
-            let arguments = arguments(self.runner, self.rerun)?;
+            let definition = &self.rerun.definition;
+            let arguments = self
+                .runner
+                .arguments(&definition.sql, &definition.parameters)?;
             for attempt in [Self::patch, Self::read_parts] {
                 let outcome = attempt(self, &arguments);
                 self.runner.watchdog.limit_steps(None);
@@ -171,16 +174,6 @@ impl Evaluation<'_> {
             }
         }
     }
-}
-
-/// In the order of the statement's parameters.
-pub fn arguments<'a>(runner: &mut Runner, rerun: &'a Rerun) -> Result<Arguments<'a>> {
-    let (definition, mut arguments) = (&rerun.definition, Arguments::new());
-    let prepared = runner.statements.get(&runner.connection, &definition.sql)?;
-    prepared
-        .parameter_names
-        .read(&definition.parameters, &mut arguments)?;
-    Ok(arguments)
 }
 
 /// The writer publishes a commit microseconds after it shows. Another process never does.

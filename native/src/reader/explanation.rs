@@ -9,7 +9,6 @@ use crate::patch::{Parts, in_snapshot, is_refusal};
 use crate::platform::clock;
 use crate::sqlite::{Result, sys};
 use crate::wire::bytes::Encode;
-use crate::wire::parameters::Arguments;
 use crate::wire::request::Format;
 
 /// The tracking that follows those of [`crate::live::Tracking`] in Dart's enum.
@@ -34,11 +33,10 @@ pub fn serve(
 /// Counts the query's rows, and leaves this in the output: `u8 is refused, text reason`,
 /// a list of `text caveat`, and a list of `text table, u32 tracking`.
 fn explain(runner: &mut Runner, call: &Call) -> Result<u64> {
-    let (sql, mut arguments) = (&call.sql, Arguments::new());
+    let sql = &call.sql;
     runner.require_read(sql)?;
     runner.look_at_files()?;
-    let prepared = runner.statements.get(&runner.connection, sql)?;
-    (prepared.parameter_names).read(&call.parameters, &mut arguments)?;
+    let arguments = runner.arguments(sql, &call.parameters)?;
     let plan = Plan::new(&runner.connection, sql.text())?;
     let tables: Vec<_> = match plan.tracking(&runner.connection, &arguments) {
         Some(tables) => tables.into_iter().map(|it| (it.0, it.1 as u32)).collect(),

@@ -4,7 +4,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::evaluation::{Evaluation, arguments};
+use super::evaluation::Evaluation;
 use super::{LoneRead, Unfinished};
 use crate::client::{Trace, internal_error, next_trace_id};
 use crate::context::Context;
@@ -95,7 +95,7 @@ fn plan(context: &Context, runner: &mut Runner, rerun: &Rerun, start: &Start) ->
     if start.cached_plan.is_none() {
         runner.look_at_files()?;
     }
-    let arguments = arguments(runner, rerun)?;
+    let arguments = runner.arguments(sql, &rerun.definition.parameters)?;
     let plan = match &start.cached_plan {
         Some(plan) => plan.clone(),
         None => {

@@ -11,8 +11,7 @@ use crate::exec::{Read, Runner, Served};
 use crate::live::{Plan, Watch};
 use crate::sqlite::{Error, ErrorKind, Result};
 use crate::subscriptions::{Definition, Health};
-use crate::wire::bytes::{Decoder, try_copy};
-use crate::wire::parameters::{self, Arguments};
+use crate::wire::bytes::try_copy;
 
 pub struct WatchedRun {
     key: SessionId,
@@ -107,9 +106,7 @@ impl WatchedRun {
     fn plan(&self, context: &Context, runner: &mut Runner, call: &Call) -> Result<Watch> {
         let (sql, subscriptions) = (&call.sql, &context.subscriptions);
         runner.require_read(sql)?;
-        let (mut arguments, mut values) = (Arguments::new(), Decoder::new(&call.parameters));
-        let prepared = runner.statements.get(&runner.connection, sql)?;
-        parameters::read(&mut values, &prepared.parameter_names, &mut arguments)?;
+        let arguments = runner.arguments(sql, &call.parameters)?;
         let plan = match subscriptions.cached_plan(sql) {
             Some(plan) => plan,
             None => {
