@@ -15,8 +15,8 @@ use crate::files::{Access, Location, Settings, location};
 use crate::platform::fs;
 use crate::platform::sync::Mutex;
 use crate::sqlite::{Error, Result, sys};
+use crate::wire::options::OpenOptions;
 use crate::wire::reply::Reply;
-use crate::wire::request::OpenOptions;
 use crate::writer::Writer;
 
 /// The engine that a client has joined. Whoever takes it out has to leave it.

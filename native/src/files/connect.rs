@@ -9,7 +9,7 @@ use crate::sqlite::{
     Connection, Error, ErrorKind, Key, Limits, MemoryDatabase, Result, catalog, file_uri, sys,
 };
 use crate::tuning::WAL_SIZE_LIMIT;
-use crate::wire::request::Extension;
+use crate::wire::options::Extension;
 
 /// SQLite's limit, less the room that it keeps for `-journal`.
 const MAX_UNIX_PATH_BYTES: usize = 504;

@@ -3,6 +3,7 @@
 pub mod buffer;
 pub mod bytes;
 pub mod json;
+pub mod options;
 pub mod parameters;
 pub mod reply;
 pub mod request;

@@ -1,0 +1,75 @@
+//! The options of an open request, and keys.
+
+use std::time::Duration;
+
+use super::bytes::{Decoder, malformed};
+use crate::sqlite::{Cipher, Key, Result};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Extension {
+    File {
+        path: String,
+        entry_point: Option<String>,
+    },
+    Address(u64),
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct OpenOptions {
+    /// `None` for an in-memory database.
+    pub path: Option<String>,
+    pub key: Option<Key>,
+    pub is_read_only: bool,
+    /// 0 for the default.
+    pub readers: u32,
+    pub is_fully_durable: bool,
+    pub may_group_commits: bool,
+    pub busy_timeout: Duration,
+    /// The highest `user_version` to accept; 0 for any.
+    pub newest_version: u32,
+    pub setup: Vec<String>,
+    pub extensions: Vec<Extension>,
+}
+
+fn optional_text<'a>(body: &mut Decoder<'a>) -> Result<Option<&'a str>> {
+    body.flag()?.then(|| body.text()).transpose()
+}
+
+/// `u8 cipher` (0 for none), then `u8 is a passphrase, bytes`.
+pub fn key(body: &mut Decoder<'_>) -> Result<Option<Key>> {
+    let cipher = match body.u8()? {
+        0 => return Ok(None),
+        1 => Cipher::ChaCha20,
+        2 => Cipher::SqlCipher4,
+        _ => return Err(malformed()),
+    };
+    let (is_passphrase, secret) = (body.flag()?, body.bytes()?);
+    Ok(Some(if is_passphrase {
+        Key::passphrase(cipher, secret)
+    } else {
+        Key::raw(cipher, secret)
+    }))
+}
+
+pub fn open_options(body: &mut Decoder<'_>) -> Result<OpenOptions> {
+    Ok(OpenOptions {
+        path: optional_text(body)?.map(str::to_owned),
+        key: key(body)?,
+        is_read_only: body.flag()?,
+        readers: body.u32()?,
+        is_fully_durable: body.flag()?,
+        may_group_commits: body.flag()?,
+        busy_timeout: Duration::from_micros(body.u64()?),
+        newest_version: body.u32()?,
+        setup: body.list(|body| body.text().map(str::to_owned))?,
+        extensions: body.list(|body| {
+            Ok(match optional_text(body)? {
+                Some(path) => Extension::File {
+                    path: path.to_owned(),
+                    entry_point: optional_text(body)?.map(str::to_owned),
+                },
+                None => Extension::Address(body.u64()?),
+            })
+        })?,
+    })
+}
