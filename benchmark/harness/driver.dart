@@ -20,6 +20,9 @@ abstract interface class Driver {
 abstract interface class Writer {
   Future<void> execute(String sql, List<Object?> parameters);
 
+  /// Runs in one transaction.
+  Future<void> executeBatch(String sql, List<List<Object?>> parameterSets);
+
   /// Called on a transaction, this nests.
   Future<void> transaction(Future<void> Function(Writer tx) body);
 }
@@ -29,9 +32,6 @@ abstract interface class Connection implements Writer {
 
   /// The rows as a UTF-8 JSON array of objects.
   Future<Uint8List> selectBytes(String sql, List<Object?> parameters);
-
-  /// Runs in one transaction.
-  Future<void> executeBatch(String sql, List<List<Object?>> parameterSets);
 
   /// Emits the current rows, and again after a change, without throttling.
   Stream<Rows> stream(String sql, List<Object?> parameters);

@@ -91,6 +91,12 @@ final class Target {
   final double? aim;
 }
 
+/// The least speed-up over the fastest peer that any one round may show.
+const double worstRoundLimit = 0.8;
+
+/// No event-loop gap should be longer than the aim, and none may pass the limit.
+const double gapAimMicroseconds = 2000, gapLimitMicroseconds = 6000;
+
 /// A lane that is ready to run. Any step throws on a wrong result.
 final class Workload {
   const Workload(

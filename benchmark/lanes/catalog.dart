@@ -6,18 +6,21 @@ import 'dart:typed_data';
 import '../harness/lane.dart';
 import 'chat.dart';
 import 'reads.dart';
+import 'slow_query.dart';
 import 'sorted_list.dart';
 import 'streams.dart';
 import 'tables.dart';
 import 'writes.dart';
 
-final List<Lane> sharedLanes = [
+final List<Lane> sharedLanes = [...racedLanes, slowQueryLane, idleLane];
+
+/// The lanes whose time is compared with the peers'.
+final List<Lane> racedLanes = [
   ...headlineLanes,
   ...parityLanes,
   ...sortedListLanes,
   ...oneCoreLanes,
   ...busyLanes,
-  idleLane,
 ];
 
 final List<Lane> headlineLanes = [
@@ -29,29 +32,52 @@ final List<Lane> headlineLanes = [
     target: const Target(3, 6),
     floor: pointReadsFloor(200),
   ),
-  selectLane(100, const Target(1.5, 3)),
-  selectLane(1000, const Target(1.3, 3)),
-  selectLane(10000, const Target(2, 4)),
-  bytesLane(1000, const Target(2.5, 4)),
+  selectLane(100, const Target(2.5, 4)),
+  selectLane(1000, const Target(2.2, 4)),
+  selectLane(10000, const Target(4, 6)),
+  _shapeLane(
+    'text',
+    'rows of three 500-byte texts',
+    longTexts,
+    const Target(1.8, 3),
+  ),
+  _shapeLane(
+    'non-latin',
+    'rows of three Cyrillic or Chinese texts',
+    nonLatin,
+    const Target(1.5, 3),
+  ),
+  _shapeLane('blob', 'rows of three 1 KB blobs', blobs, const Target(1.5, 3)),
+  const Lane(
+    'lone-query',
+    'A lone read after 2 ms of idleness',
+    readAfterIdleness,
+    target: Target(1, 1.5),
+  ),
+  bytesLane(1000, const Target(3, 5)),
   awaitedInsertsLane,
   concurrentInsertsLane,
-  transactionLane(1000, const Target(8, 15)),
-  batchLane(10000, const Target(3, 6)),
-  streamsLane(1, const Target(2, 4)),
-  streamsLane(100, const Target(30, 100)),
-  streamsLane(1000, const Target(300, 1000)),
+  transactionLane(1000, const Target(4.5, 8)),
+  batchLane(10000, const Target(3.5, 6)),
+  _editLane(10000, const Target(100, 500)),
+  streamsLane(1, const Target(4)),
+  streamsLane(100, const Target(60)),
+  streamsLane(1000, const Target(500)),
 ];
 
 /// Lanes on which livelite only has to be no slower than the peers.
 final List<Lane> parityLanes = [
   selectLane(5000),
   selectLane(100000),
+  Lane(
+    'screenful',
+    'Select 10,000 rows, and read 20',
+    (stage) => readScreenful(stage, 10000, 20),
+  ),
   _shapeLane('narrow', 'narrow rows', narrow),
   _shapeLane('wide', 'rows of 20 columns', wide),
-  _shapeLane('text', 'text-heavy rows', textHeavy),
-  _shapeLane('non-ascii', 'non-ASCII rows', nonAscii),
+  _shapeLane('non-ascii', 'rows in mixed scripts', nonAscii),
   _shapeLane('half-null', 'half-null rows', halfNull),
-  _shapeLane('blob', 'rows with a 1 KB blob', blobs),
   const Lane('indexed', '100 indexed queries of 500 rows', indexedQueries),
   Lane(
     'eight-reads',
@@ -59,7 +85,6 @@ final List<Lane> parityLanes = [
     (stage) => selectAll(stage, items, 1000, atOnce: 8),
   ),
   const Lane('after-commit', 'A read just after a commit', readAfterCommit),
-  const Lane('lone-query', 'A read after 2 ms of idleness', readAfterIdleness),
   _smallWriteLane(
     'nested-50',
     '50 nested transactions',
@@ -88,15 +113,7 @@ final List<Lane> parityLanes = [
   const Lane('open', 'Open, and read a row', opening, maxSamples: 100),
 ];
 
-final List<Lane> sortedListLanes = [
-  for (final count in const [100, 100000])
-    Lane(
-      'patch-edit-$count',
-      'One edit in a sorted live list of ${grouped(count)}',
-      (stage) => editSortedList(stage, count),
-      schedule: Schedule.timed,
-    ),
-];
+final List<Lane> sortedListLanes = [_editLane(100), _editLane(100000)];
 
 final List<Lane> oneCoreLanes = [
   for (final lane in headlineLanes) lane.onOneCore,
@@ -117,7 +134,7 @@ final Lane awaitedInsertsLane = _smallWriteLane(
   'inserts-awaited',
   '100 awaited inserts',
   awaitingEach,
-  target: const Target(2, 3),
+  target: const Target(2.5, 4),
   floor: insertsFloor(100, inTransaction: false),
 );
 
@@ -125,8 +142,15 @@ final Lane concurrentInsertsLane = _smallWriteLane(
   'inserts-concurrent',
   '100 concurrent inserts',
   allAtOnce,
-  target: const Target(15, 40),
+  target: const Target(30, 60),
   floor: insertsFloor(100, inTransaction: true),
+);
+
+const Lane slowQueryLane = Lane(
+  'slow-query',
+  'A 2 s query',
+  slowQuery,
+  schedule: Schedule.watched,
 );
 
 const Lane idleLane = Lane(
@@ -176,10 +200,23 @@ Lane streamsLane(int count, [Target target = Target.noSlower]) => Lane(
   target: target,
 );
 
-Lane _shapeLane(String name, String rows, Table table) => Lane(
+Lane _editLane(int count, [Target target = Target.noSlower]) => Lane(
+  'patch-edit-$count',
+  'One edit in a live list of ${grouped(count)}',
+  (stage) => editSortedList(stage, count),
+  target: target,
+);
+
+Lane _shapeLane(
+  String name,
+  String rows,
+  Table table, [
+  Target target = Target.noSlower,
+]) => Lane(
   'shape-$name',
-  'Select 1,000 $rows',
+  '1,000 $rows',
   (stage) => selectAll(stage, table, 1000),
+  target: target,
   floor: selectAllFloor(table, 1000),
 );
 

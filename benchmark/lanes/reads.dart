@@ -11,8 +11,7 @@ const String _pointQuery = 'SELECT * FROM items WHERE id = ?';
 
 /// Each call of the result reads [count] rows, by keys that never settle into
 /// a short cycle.
-Future<Future<void> Function()> _pointReader(Stage stage, int count) async {
-  final db = await stage.open();
+Future<Future<void> Function()> pointReader(Connection db, int count) async {
   await items.create(db, _pointRows);
   final digests = [
     for (final id in ids(_pointRows)) items.expectedDigest([id]),
@@ -28,7 +27,7 @@ Future<Future<void> Function()> _pointReader(Stage stage, int count) async {
 }
 
 Future<Workload> pointReads(Stage stage, int count) async =>
-    Workload(await _pointReader(stage, count));
+    Workload(await pointReader(await stage.open(), count));
 
 FloorWork pointReadsFloor(int count) => FloorWork(
   setUp: (db) => items.create(db, _pointRows),
@@ -38,7 +37,7 @@ FloorWork pointReadsFloor(int count) => FloorWork(
 );
 
 Future<Workload> readAfterIdleness(Stage stage) async => Workload(
-  await _pointReader(stage, 1),
+  await pointReader(await stage.open(), 1),
   before: () => Future<void>.delayed(const Duration(milliseconds: 2)),
 );
 
@@ -78,6 +77,20 @@ Future<Workload> selectAll(
       if (key != null) await expectEncrypted(stage, db);
     },
   );
+}
+
+/// Selects [count] rows and reads only [shown] of them, as a scrolled list does.
+Future<Workload> readScreenful(Stage stage, int count, int shown) async {
+  final db = await stage.open();
+  await items.create(db, count);
+  final start = count ~/ 2;
+  final expected = items.expectedDigest(ids(shown).map((n) => start + n));
+  return Workload(() async {
+    final rows = await db.select(items.selectAll, const []);
+    expectEqual(rows.length, count, 'number of rows');
+    final digest = digestOf(rows, items.columns, start, start + shown);
+    expectEqual(digest, expected, 'rows');
+  });
 }
 
 FloorWork selectAllFloor(Table table, int count) => FloorWork(

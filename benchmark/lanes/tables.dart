@@ -85,6 +85,11 @@ final class Table {
   }
 }
 
+/// Starts a query that has the numbers from 1 to its parameter as a table.
+const String numbers =
+    'WITH RECURSIVE numbers(n) AS '
+    '(SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < ?)';
+
 Iterable<int> ids(int count) => Iterable.generate(count, (index) => index + 1);
 
 int digestOf(Rows rows, List<String> columns, [int start = 0, int? end]) {
@@ -146,12 +151,32 @@ final Table wide = Table(
   ],
 );
 
-final Table textHeavy = Table(
-  'text_heavy',
-  {'title': 'TEXT', 'summary': 'TEXT', 'body': 'TEXT'},
+const Map<String, String> _threeTexts = {
+  'first': 'TEXT',
+  'second': 'TEXT',
+  'third': 'TEXT',
+};
+
+final Table longTexts = Table(
+  'long_texts',
+  _threeTexts,
   (id) => [
-    for (final repeats in const [2, 10, 40])
-      'This is a sentence in article $id. ' * repeats,
+    for (final part in ids(3))
+      ('This is a sentence in part $part of article $id. ' * 13).substring(
+        0,
+        500,
+      ),
+  ],
+);
+
+/// Texts as long as chat messages: about 45, 40 and 80 characters.
+final Table nonLatin = Table(
+  'non_latin',
+  _threeTexts,
+  (id) => [
+    'Заказ номер $id уже собран и ждёт вас на почте',
+    '第 $id 号订单已经打包完毕，请在本周五之前携带证件到附近的邮局领取您的包裹。',
+    'Если вы не успеете забрать заказ $id до пятницы, мы вернём его обратно на наш склад.',
   ],
 );
 
@@ -176,10 +201,14 @@ final Table halfNull = Table(
   ],
 );
 
-final Table blobs = Table('blobs', {
-  'name': 'TEXT',
-  'data': 'BLOB',
-}, (id) => ['Thumbnail $id', Uint8List(1024)..fillRange(512, 1024, id & 0xff)]);
+final Table blobs = Table(
+  'blobs',
+  {'first': 'BLOB', 'second': 'BLOB', 'third': 'BLOB'},
+  (id) => [
+    for (final part in ids(3))
+      Uint8List(1024)..fillRange(512, 1024, (id + part) & 0xff),
+  ],
+);
 
 final Uint8List encryptionKey = Uint8List.fromList(ids(32).toList());
 

@@ -13,7 +13,14 @@ import 'patch_checks.dart';
 import 'real_size.dart';
 import 'stress.dart';
 
-enum Unit { times, microseconds, bytes }
+enum Unit {
+  times,
+  microseconds,
+  bytes,
+
+  /// Microseconds of an event-loop gap, which has an aim besides its limit.
+  gap,
+}
 
 /// A figure worked out from [lanes], and the limit that it must keep.
 final class Check {
@@ -43,8 +50,6 @@ final class Check {
       limitIsMinimum ? figure >= limit! : figure < limit!;
 }
 
-const double gapLimitMicroseconds = 8000;
-
 /// How much dearer a row may get at ten times the size and still count as flat.
 const double _flat = 1.25;
 
@@ -60,7 +65,6 @@ final List<Check> checks = [
     Unit.times,
     limitIsMinimum: true,
   ),
-  _gap('gap-slow-query', 'a 2 s query', slowQuery),
   _gap(
     'gap-batch',
     'a batch of 200,000',
@@ -246,7 +250,7 @@ Check _gap(String name, String work, Future<Workload> Function(Stage) setUp) {
     [Lane(name, title, setUp, schedule: Schedule.watched)],
     (of) => of.single.longestGap!,
     gapLimitMicroseconds,
-    Unit.microseconds,
+    Unit.gap,
   );
 }
 

@@ -37,6 +37,10 @@ final class _Writer implements Writer {
       _context.execute(sql, parameters);
 
   @override
+  Future<void> executeBatch(String sql, List<List<Object?>> parameterSets) =>
+      _context.executeBatch(sql, parameterSets);
+
+  @override
   Future<void> transaction(Future<void> Function(Writer tx) body) =>
       _context.transaction((tx) => body(_Writer(tx)));
 }
@@ -54,10 +58,6 @@ final class LiveliteConnection extends _Writer implements Connection {
   @override
   Future<Uint8List> selectBytes(String sql, List<Object?> parameters) =>
       database.selectBytes(sql, parameters);
-
-  @override
-  Future<void> executeBatch(String sql, List<List<Object?>> parameterSets) =>
-      database.executeBatch(sql, parameterSets);
 
   @override
   Stream<Rows> stream(String sql, List<Object?> parameters) =>

@@ -4,7 +4,7 @@ library;
 import 'package:livelite/livelite.dart';
 
 import '../harness/lane.dart';
-import 'stress.dart';
+import '../lanes/tables.dart';
 
 const int messagesPerChat = 200;
 

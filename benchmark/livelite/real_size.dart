@@ -8,7 +8,7 @@ import 'dart:math';
 import 'package:livelite/livelite.dart';
 
 import '../harness/lane.dart';
-import 'stress.dart';
+import '../lanes/tables.dart';
 
 /// A database of [count] messages, in 100 chats.
 Future<Database> _openMessages(Stage stage, int count) async {

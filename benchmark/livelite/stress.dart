@@ -12,27 +12,6 @@ import '../lanes/tables.dart';
 import 'livelite_driver.dart';
 
 /// A prefix that gives a statement `numbers(n)`, from 1 to its parameter.
-const String numbers =
-    'WITH RECURSIVE numbers(n) AS '
-    '(SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < ?)';
-
-/// Runs a query that is sized, by a trial, to take about two seconds.
-Future<Workload> slowQuery(Stage stage) async {
-  final db = await stage.open();
-  Future<void> countTo(int limit) async {
-    final rows = await db.select('$numbers SELECT max(n) AS n FROM numbers', [
-      limit,
-    ]);
-    expectEqual(rows.single['n'], limit, 'count');
-  }
-
-  const trial = 1000000;
-  final clock = Stopwatch()..start();
-  await countTo(trial);
-  final limit = trial * 2000000 ~/ clock.elapsedMicroseconds;
-  return Workload(() => countTo(limit));
-}
-
 typedef _Item = ({int id, String name, String description, double value});
 
 _Item _toItem(ResultRow row) => (

@@ -12,12 +12,19 @@ const int _gutter = 40;
 const int _panelWidth = (_width - 2 * _margin - _gutter) ~/ 2;
 const int _longestBar = _panelWidth - 64;
 const int _barPitch = 15;
-const int _top = 100;
+const int _legendTop = 52;
+const int _legendPitch = 20;
 
 const String _ink = '#1f2328';
 const String _muted = '#59636e';
 const String _ourColour = '#0b6fd6';
-const List<String> _peerColours = ['#e8923a', '#8c959f', '#cbb8e8', '#8fcf9f'];
+const List<String> _peerColours = [
+  '#e8923a',
+  '#8c959f',
+  '#cbb8e8',
+  '#8fcf9f',
+  '#e6a3b8',
+];
 
 /// Draws the headline lanes as SVG: a panel each, with a bar per library.
 String drawChart(Results results) {
@@ -27,7 +34,9 @@ String drawChart(Results results) {
   ];
   final panelHeight = 36 + results.libraries.length * _barPitch;
   final rows = (lanes.length / 2).ceil();
-  final height = _top + rows * panelHeight + 24;
+  final (legend, legendBottom) = _legend(results);
+  final top = legendBottom + 28;
+  final height = top + rows * panelHeight + 24;
   return [
     '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 $_width $height" '
         'width="$_width" height="$height" role="img" '
@@ -39,37 +48,45 @@ String drawChart(Results results) {
     _text(
       _width - _margin,
       34,
-      'Each lane has its own scale. Speed-ups are over the faster '
+      'Each lane has its own scale. Speed-ups are over the fastest '
       'asynchronous peer.',
       12,
       _muted,
       _toRight,
     ),
-    ..._legend(results),
+    ...legend,
     for (final (index, lane) in lanes.indexed)
       ..._panel(
         results,
         lane,
         _margin + index ~/ rows * (_panelWidth + _gutter),
-        _top + index % rows * panelHeight,
+        top + index % rows * panelHeight,
       ),
     _text(_margin, height - 16, results.conditions, 11, _muted),
     '</svg>\n',
   ].join('\n');
 }
 
-Iterable<String> _legend(Results results) sync* {
-  var x = _margin;
+/// The legend's shapes, on as many lines as they need, and where they end.
+(List<String>, int) _legend(Results results) {
+  final shapes = <String>[];
+  var (x, y) = (_margin, _legendTop);
   final labels = [
     Results.ours,
     for (final (:name, :blocks) in results.peers)
       blocks ? '$name (blocks the caller)' : name,
   ];
   for (final (index, label) in labels.indexed) {
-    yield _bar(x, 52, 11, index);
-    yield _text(x + 17, 62, label, 13, _ink);
-    x += 40 + label.length * 7;
+    final width = 17 + label.length * 7;
+    if (x > _margin && x + width > _width - _margin) {
+      (x, y) = (_margin, y + _legendPitch);
+    }
+    shapes
+      ..add(_bar(x, y, 11, index))
+      ..add(_text(x + 17, y + 10, label, 13, _ink));
+    x += width + 23;
   }
+  return (shapes, y + _legendPitch);
 }
 
 Iterable<String> _panel(Results results, Lane lane, int x, int y) sync* {

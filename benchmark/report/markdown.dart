@@ -1,11 +1,14 @@
 import '../harness/lane.dart';
 import '../harness/measurement.dart';
 import '../lanes/catalog.dart';
+import '../lanes/slow_query.dart';
 import '../livelite/checks.dart';
 import '../livelite/probes.dart';
 import '../runner/plan.dart';
 import 'figures.dart';
 import 'results.dart';
+import 'table.dart';
+import 'verdicts.dart';
 
 /// The results as Markdown tables, with a verdict against each target.
 final class Report {
@@ -17,6 +20,8 @@ final class Report {
       _comparison('Sorted live lists', sortedListLanes),
       _comparison('On one core', oneCoreLanes),
       _comparison('Beside a busy thread', busyLanes),
+      _worstRounds(),
+      _slowQuery(),
       _floor(),
       _costs(),
       _checks(),
@@ -28,14 +33,15 @@ final class Report {
   static const double _floorLimit = 1.5;
 
   final Results _results;
+  final Verdicts _verdicts = Verdicts();
   late final String summary;
 
   /// The targets that were missed in one round or more.
-  final List<String> shortfalls = [];
+  List<String> get shortfalls => _verdicts.shortfalls;
 
   /// Every figure, for each library on each lane.
   late final String details =
-      _table(
+      table(
         'Every figure',
         ['Lane', 'Library', 'Median', 'Against livelite', 'p99'] +
             ['Caller CPU', 'Process CPU', 'Peak memory', 'Longest gap'],
@@ -47,21 +53,6 @@ final class Report {
       ) ??
       '';
 
-  /// A target is met, or missed, only if it is so in every round. Where two
-  /// libraries are compared, [ifSplit] can say that neither is ahead.
-  String _verdict(
-    String subject,
-    Spread figure,
-    bool Function(double) holds, {
-    String? ifSplit,
-  }) {
-    if (figure.values.every(holds)) return 'met';
-    final isSplit = figure.values.any(holds);
-    if (isSplit && ifSplit != null) return ifSplit;
-    shortfalls.add(isSplit ? '$subject (unclear)' : subject);
-    return isSplit ? 'unclear' : '**missed**';
-  }
-
   /// The median, or why there is none.
   String _median(Lane lane, String contender) =>
       switch (_results.outcomes[(lane.name, contender)]) {
@@ -71,7 +62,7 @@ final class Report {
         final outcome => asTime(outcome.median.mean),
       };
 
-  String? _comparison(String heading, List<Lane> lanes) => _table(
+  String? _comparison(String heading, List<Lane> lanes) => table(
     heading,
     [
       'Lane',
@@ -95,7 +86,7 @@ final class Report {
     final speedUp = _results.speedUp(lane.name);
     if (speedUp == null) return null;
     final Target(:atLeast, :aim) = lane.target;
-    final verdict = _verdict(
+    final verdict = _verdicts.of(
       lane.name,
       speedUp,
       (ratio) => ratio >= atLeast,
@@ -107,6 +98,60 @@ final class Report {
       aim == null ? '' : asTimes(aim),
       aim != null && speedUp.lowest >= aim ? 'aim met' : verdict,
     ];
+  }
+
+  /// Each lane's round with the least speed-up over that round's fastest peer.
+  String? _worstRounds() {
+    final rows = <List<String>>[];
+    for (final lane in racedLanes) {
+      final ours = _results.measured(lane.name)?.median;
+      final rivals = _results.rivals(lane.name);
+      if (ours == null || rivals.isEmpty) continue;
+      final fastest = Spread.least(rivals.map((rival) => rival.median));
+      final speedUp = fastest / ours;
+      final round = speedUp.values.indexOf(speedUp.lowest);
+      rows.add([
+        lane.title,
+        asTime(ours.values[round]),
+        asTime(fastest.values[round]),
+        asTimes(speedUp.lowest),
+        _verdicts.ofEvery(
+          'worst round of ${lane.name}',
+          speedUp,
+          (ratio) => ratio >= worstRoundLimit,
+        ),
+        asTimes(ours.highest / ours.lowest),
+      ]);
+    }
+    return table('The worst round', [
+      ...['Lane', Results.ours, 'The fastest peer', 'Speed-up'],
+      'At least ${asTimes(worstRoundLimit)}',
+      "livelite's slowest round over its fastest",
+    ], rows);
+  }
+
+  String? _slowQuery() {
+    final rows = <List<String>>[];
+    for (final library in _results.libraries) {
+      if (!_results.outcomes.containsKey((slowQueryLane.name, library))) {
+        continue;
+      }
+      final outcome = _results.measured(slowQueryLane.name, library);
+      rows.add([library, _median(slowQueryLane, library)]);
+      if (outcome == null) continue;
+      final reads = outcome.figure(readsMeanwhile).lowest.round();
+      rows.last.addAll([
+        reads == 0 ? 'none' : '$reads',
+        reads == 0 ? '' : asTime(outcome.figure(slowestRead).highest),
+        asTime(outcome.longestGap.highest),
+        if (library == Results.ours)
+          _verdicts.ofGap('gap in ${slowQueryLane.name}', outcome.longestGap),
+      ]);
+    }
+    return table('${slowQueryLane.title}, with point reads beside it', [
+      ...['Library', 'The query', 'Reads answered meanwhile', 'The slowest'],
+      ...['Longest gap', 'Gap: $gapBounds'],
+    ], rows);
   }
 
   String? _floor() {
@@ -123,11 +168,11 @@ final class Report {
         asRatio(ratio),
         if (lane.isBulk) ...[
           asTimes(_floorLimit),
-          _verdict('floor of ${lane.name}', ratio, (r) => r <= _floorLimit),
+          _verdicts.of('floor of ${lane.name}', ratio, (r) => r <= _floorLimit),
         ],
       ]);
     }
-    return _table('Against bare SQLite in a Rust loop', [
+    return table('Against bare SQLite in a Rust loop', [
       ...['Lane', Results.ours, 'Floor', 'Times the floor', 'At most'],
       'Verdict',
     ], rows);
@@ -138,16 +183,17 @@ final class Report {
     for (final lane in sharedLanes) {
       final ours = _results.measured(lane.name);
       if (ours == null || lane.schedule != Schedule.full) continue;
-      final gap = ours.spread((round) => round.longestGap!);
+      final gap = ours.longestGap;
       rows.add([
         lane.title,
         asTime(gap.highest),
-        _verdict('gap in ${lane.name}', gap, (g) => g < gapLimitMicroseconds),
-        asTime(ours.spread((round) => round.callerCpu!).mean),
+        _verdicts.ofGap('gap in ${lane.name}', gap),
+        asTime(ours.callerCpu.mean),
         asTime(ours.processCpu.mean),
         if (_results.rival(lane.name) case final rival?) ...[
+          asTime(rival.callerCpu.mean),
           asTime(rival.processCpu.mean),
-          _verdict(
+          _verdicts.of(
             'CPU of ${lane.name}',
             ours.processCpu / rival.processCpu,
             (ratio) => ratio <= 1,
@@ -156,13 +202,14 @@ final class Report {
         ],
       ]);
     }
-    return _table("livelite's event-loop gaps and CPU time", [
-      ...['Lane', 'Longest gap', 'Under ${asTime(gapLimitMicroseconds)}'],
-      ...['Caller CPU', 'Process CPU', "The faster peer's", 'No higher'],
+    return table("livelite's event-loop gaps and CPU time", [
+      ...['Lane', 'Longest gap', 'Gap: $gapBounds'],
+      ...['Caller CPU', 'Process CPU', "The fastest peer's caller CPU"],
+      ...['Its process CPU', 'Process CPU no higher'],
     ], rows);
   }
 
-  String? _checks() => _table(
+  String? _checks() => table(
     'Limits',
     ['Check', 'Measured', 'Limit', 'Verdict'],
     [for (final check in checks) ?_checkRow(check)],
@@ -183,20 +230,23 @@ final class Report {
     ]);
     final show = switch (check.unit) {
       Unit.times => asTimes,
-      Unit.microseconds => asTime,
+      Unit.microseconds || Unit.gap => asTime,
       Unit.bytes => asBytes,
     };
     return [
       check.title,
       check.unit == Unit.times ? asRatio(figure) : show(figure.highest),
-      if (check.limit case final limit?) ...[
+      if (check.unit == Unit.gap) ...[
+        gapBounds,
+        _verdicts.ofGap(check.name, figure),
+      ] else if (check.limit case final limit?) ...[
         '${check.limitIsMinimum ? 'at least' : 'under'} ${show(limit)}',
-        _verdict(check.name, figure, check.isKeptBy),
+        _verdicts.of(check.name, figure, check.isKeptBy),
       ],
     ];
   }
 
-  String? _probes() => _table(
+  String? _probes() => table(
     'Design probes',
     ['Question', 'Way', 'Median', 'Process CPU'],
     [
@@ -238,28 +288,4 @@ final class Report {
       ],
     ];
   }
-}
-
-/// Leaves out the columns that are empty, and the table if all of them are.
-/// A column of figures is aligned to the right.
-String? _table(String heading, List<String> header, List<List<String>> rows) {
-  if (rows.isEmpty) return null;
-  String cell(List<String> row, int column) =>
-      row.elementAtOrNull(column) ?? '';
-  final columns = [
-    for (var column = 0; column < header.length; column++)
-      if (rows.any((row) => cell(row, column).isNotEmpty)) column,
-  ];
-  final figure = RegExp(r'^[\d.,]+(x| [nµm]?s$| [KM]B$)');
-  String rule(int column) =>
-      rows.any((row) => figure.hasMatch(cell(row, column))) ? '---:' : '---';
-  String line(List<String> row) =>
-      '| ${columns.map((column) => cell(row, column)).join(' | ')} |';
-  return [
-    '### $heading\n',
-    line(header),
-    '|${columns.map(rule).join('|')}|',
-    ...rows.map(line),
-    '',
-  ].join('\n');
 }

@@ -28,6 +28,12 @@ final class Outcome {
 
   Spread get median => spread((round) => round.median);
 
+  Spread figure(String name) => spread((round) => round.figures[name]!);
+
+  Spread get longestGap => spread((round) => round.longestGap!);
+
+  Spread get callerCpu => spread((round) => round.callerCpu!);
+
   Spread get processCpu => spread((round) => round.processCpu);
 
   Map<String, Object?> toJson() => {
@@ -40,6 +46,12 @@ final class Outcome {
 /// One figure as each round found it.
 final class Spread {
   Spread(Iterable<double> values) : values = values.toList();
+
+  /// The lowest of [spreads] in each round.
+  factory Spread.least(Iterable<Spread> spreads) => Spread([
+    for (var round = 0; round < spreads.first.values.length; round++)
+      spreads.map((spread) => spread.values[round]).reduce(min),
+  ]);
 
   final List<double> values;
 
@@ -93,14 +105,16 @@ final class Results {
     return outcome != null && outcome.isSound ? outcome : null;
   }
 
-  /// The fastest peer on [lane] that does not block its caller.
-  Outcome? rival(String lane) {
-    final rivals = [
-      for (final peer in peers)
-        if (!peer.blocks) ?measured(lane, peer.name),
-    ]..sort((a, b) => a.median.mean.compareTo(b.median.mean));
-    return rivals.firstOrNull;
-  }
+  /// The peers that were measured on [lane] and do not block their caller.
+  List<Outcome> rivals(String lane) => [
+    for (final peer in peers)
+      if (!peer.blocks) ?measured(lane, peer.name),
+  ];
+
+  /// The fastest of the [rivals].
+  Outcome? rival(String lane) => (rivals(
+    lane,
+  )..sort((a, b) => a.median.mean.compareTo(b.median.mean))).firstOrNull;
 
   /// How many times faster livelite is than its [rival].
   Spread? speedUp(String lane) => switch ((measured(lane), rival(lane))) {

@@ -13,6 +13,7 @@ final Map<String, List<Lane>> _comparedGroups = {
   'sorted-list': sortedListLanes,
   'one-core': oneCoreLanes,
   'busy': busyLanes,
+  'slow-query': const [slowQueryLane],
   'idle': const [idleLane],
 };
 

@@ -48,7 +48,9 @@ final class Runner {
         if (lane.floor != null && _options.floor != null) Results.floor,
       ],
     ];
-    final rounds = lane.schedule == Schedule.watched ? 1 : _options.rounds;
+    final rounds = lane.schedule == Schedule.watched && !withPeers
+        ? 1
+        : _options.rounds;
     for (var round = 0; round < rounds; round++) {
       for (final contender in round.isEven ? order : order.reversed) {
         final outcome = _results.start(lane.name, contender);
