@@ -14,6 +14,7 @@ import 'api/migration_keys_test.dart' as migration_keys;
 import 'api/migrations_test.dart' as migrations;
 import 'api/numbered_parameters_test.dart' as numbered_parameters;
 import 'api/open_test.dart' as open;
+import 'api/outside_migrations_test.dart' as outside_migrations;
 import 'api/parameters_test.dart' as parameters;
 import 'api/read_transaction_test.dart' as read_transaction;
 import 'api/released_api_test.dart' as released_api;
@@ -21,6 +22,7 @@ import 'api/select_bytes_test.dart' as select_bytes;
 import 'api/select_chunks_test.dart' as select_chunks;
 import 'api/select_mapped_test.dart' as select_mapped;
 import 'api/select_test.dart' as select;
+import 'api/sql_options_test.dart' as sql_options;
 import 'api/statements_test.dart' as statements;
 import 'api/traces_test.dart' as traces;
 import 'api/transaction_failure_test.dart' as transaction_failure;
@@ -45,6 +47,7 @@ import 'files/extensions_test.dart' as extensions;
 import 'files/foreign_files_test.dart' as foreign_files;
 import 'files/format_test.dart' as format;
 import 'files/handles_test.dart' as handles;
+import 'files/key_formats_test.dart' as key_formats;
 import 'files/odd_files_test.dart' as odd_files;
 import 'files/read_only_test.dart' as read_only;
 import 'files/rekey_test.dart' as rekey;
@@ -103,6 +106,8 @@ const Map<String, void Function()> _suites = {
   'api/in_list': in_list.main,
   'api/migration_keys': migration_keys.main,
   'api/migrations': migrations.main,
+  'api/outside_migrations': outside_migrations.main,
+  'api/sql_options': sql_options.main,
   'api/numbered_parameters': numbered_parameters.main,
   'api/open': open.main,
   'api/parameters': parameters.main,
@@ -160,6 +165,7 @@ const Map<String, void Function()> _suites = {
   'files/extensions': extensions.main,
   'files/foreign_files': foreign_files.main,
   'files/format': format.main,
+  'files/key_formats': key_formats.main,
   'files/handles': handles.main,
   'files/read_only': read_only.main,
   'files/rekey': rekey.main,

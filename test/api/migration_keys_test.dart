@@ -232,7 +232,7 @@ void main() {
     ]);
     await traces.reaches('COMMIT');
     expect(
-      traces.values.where((sql) => sql.contains('foreign_key')),
+      traces.values.where((sql) => sql.contains('foreign_key_')),
       hasLength(1),
     );
   });

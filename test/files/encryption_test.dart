@@ -32,7 +32,7 @@ void main() {
     expect(showsMarker(path), isTrue);
   });
 
-  secrets.forEach((name, encryption) {
+  allSecrets.forEach((name, encryption) {
     test('a $name hides the text in the file, WAL and copies', () async {
       final path = tempPath();
       final db = await openFilled(path, encryption);

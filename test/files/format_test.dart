@@ -11,9 +11,10 @@ final String? _python = Platform.environment['LIVELITE_SQLCIPHER_PYTHON'];
 /// Exits without closing, so that commits in WAL mode stay in the WAL.
 const String _program = '''
 import os, sys, sqlcipher3
-path, key, script = sys.argv[1:]
+path, key, settings, script = sys.argv[1:]
 db = sqlcipher3.connect(path)
 db.execute("PRAGMA key = '%s'" % bytes.fromhex(key).decode().replace("'", "''"))
+db.executescript(settings)
 assert db.execute("PRAGMA cipher_version").fetchone()[0].startswith("4.")
 print(db.execute("PRAGMA cipher_integrity_check").fetchall() if os.path.getsize(path) else [])
 db.executescript(script)
@@ -26,9 +27,17 @@ Future<void> _inSqlCipher(
   String path,
   String key,
   String script,
-  int rows,
-) async {
-  final arguments = ['-c', _program, path, hex(utf8.encode(key)), script];
+  int rows, [
+  String settings = '',
+]) async {
+  final arguments = [
+    '-c',
+    _program,
+    path,
+    hex(utf8.encode(key)),
+    settings,
+    script,
+  ];
   final child = await Child.start(_python!, arguments);
   expect(await child.output(), ['[]', '$rows']);
 }
@@ -36,7 +45,7 @@ Future<void> _inSqlCipher(
 void main() {
   // Users have files like these. If one stops opening, mend the code: never
   // make the fixture again.
-  secrets.forEach((name, encryption) {
+  allSecrets.forEach((name, encryption) {
     test('a stored file with a $name opens', () async {
       final fixture =
           'test/files/fixtures/${name.toLowerCase().replaceAll(' ', '_')}.base64';
@@ -51,17 +60,27 @@ void main() {
     'real SQLCipher 4',
     skip: _python == null ? 'LIVELITE_SQLCIPHER_PYTHON is not set' : null,
     () {
-      for (final (name, key) in [
-        ('key', "x'${hex(rawKey)}'"),
-        ('passphrase', passphrase),
+      for (final (name, key, settings) in [
+        ('sqlCipher4 key', "x'${hex(rawKey)}'", ''),
+        ('sqlCipher4 passphrase', passphrase, ''),
+        (
+          'sqlCipher4 salted key',
+          "x'${hex(rawKey)}${hex(salt)}'",
+          'PRAGMA cipher_plaintext_header_size = 32',
+        ),
+        (
+          'sqlCipher3 passphrase',
+          passphrase,
+          'PRAGMA cipher_compatibility = 3',
+        ),
       ]) {
-        final encryption = secrets['sqlCipher4 $name'];
+        final encryption = allSecrets[name];
 
         test('makes a file with a $name that we open, with its WAL', () async {
           final path = tempPath();
           final script =
               'CREATE TABLE t(v); ${fill(20)}; PRAGMA journal_mode = WAL; ${fill(20)}';
-          await _inSqlCipher(path, key, script, 40);
+          await _inSqlCipher(path, key, script, 40, settings);
           expect(File('$path-wal').lengthSync(), greaterThan(20000));
           await expectWholeFile(path, encryption, 40);
         });
@@ -69,7 +88,7 @@ void main() {
         test('opens our file with a $name, beside us', () async {
           final path = tempPath();
           final db = await openFilled(path, encryption);
-          await _inSqlCipher(path, key, fill(5), 25);
+          await _inSqlCipher(path, key, fill(5), 25, settings);
           await expectWhole(db, 25);
         });
 
@@ -78,7 +97,7 @@ void main() {
           final db = await openFilled(path, chaChaKey);
           await db.rekey(encryption);
           await db.backup('$path.copy');
-          await _inSqlCipher('$path.copy', key, '', 20);
+          await _inSqlCipher('$path.copy', key, '', 20, settings);
         });
       }
 

@@ -49,6 +49,28 @@ final Map<String, Encryption> secrets = {
   },
 };
 
+/// Has a zero too.
+final Uint8List salt = Uint8List.fromList([
+  for (var i = 0; i < 16; i++) i * 17,
+]);
+
+/// [rawKey] and [salt], for each cipher.
+final Map<String, Encryption> saltedKeys = {
+  for (final cipher in Cipher.values)
+    '${cipher.name} salted key': Encryption.key(
+      rawKey,
+      cipher: cipher,
+      salt: salt,
+    ),
+};
+
+/// Every format of an encrypted file.
+final Map<String, Encryption> allSecrets = {
+  ...secrets,
+  ...saltedKeys,
+  'sqlCipher3 passphrase': Encryption.sqlCipher3(passphrase),
+};
+
 /// [bytes] as hexadecimal digits.
 String hex(List<int> bytes) =>
     bytes.map((byte) => byte.toRadixString(16).padLeft(2, '0')).join();

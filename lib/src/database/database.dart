@@ -28,11 +28,18 @@ abstract interface class Database implements WriteContext {
   /// * [busyTimeout] is how long to wait for another process's lock.
   /// * [pollExternalChanges] calls [refresh] at that interval while a stream
   ///   has a listener.
+  /// * [foreignKeys] says whether they are enforced.
+  /// * [doubleQuotedStrings] lets `"text"` be a string where no column has that
+  ///   name. Pass false, so that a misspelt column is an error.
   /// * [setup] is SQL to run on every connection, such as PRAGMA or ATTACH.
   /// * [extensions] are loaded into every connection, before [setup].
   ///
+  /// Left null, [foreignKeys] and [doubleQuotedStrings] are as the file's first
+  /// opener in this process chose, or else on.
+  ///
   /// If the file is open already, a different [encryption], [durability],
-  /// [setup] or [extensions] is a [DatabaseException].
+  /// [foreignKeys], [doubleQuotedStrings], [setup] or [extensions] is a
+  /// [DatabaseException].
   static Future<Database> open(
     String path, {
     List<Migration> migrations = const <Migration>[],
@@ -43,6 +50,8 @@ abstract interface class Database implements WriteContext {
     bool groupCommit = true,
     Duration busyTimeout = const Duration(seconds: 5),
     Duration? pollExternalChanges,
+    bool? foreignKeys,
+    bool? doubleQuotedStrings,
     List<String> setup = const <String>[],
     List<SqliteExtension> extensions = const <SqliteExtension>[],
   }) => openDatabase(path, List.of(migrations), pollExternalChanges, (
@@ -53,6 +62,8 @@ abstract interface class Database implements WriteContext {
     durability: durability,
     groupCommit: groupCommit,
     busyTimeout: busyTimeout,
+    foreignKeys: foreignKeys,
+    doubleQuotedStrings: doubleQuotedStrings,
     setup: setup,
     extensions: extensions,
   ));

@@ -29,7 +29,12 @@ Future<Database> openDatabase(
   final database = ChannelDatabase(handle, pollInterval);
   if (migrations.isEmpty) return database;
   try {
-    await migrate(database, database.migrationTransaction, migrations);
+    await migrate(
+      database,
+      database.migrationTransaction,
+      migrations,
+      lockTimeout: file == null ? null : options.busyTimeout,
+    );
   } on Object {
     await database.close();
     rethrow;

@@ -23,39 +23,62 @@ enum Cipher {
   sqlCipher4,
 }
 
+/// [Cipher], and what it cannot gain, in the order of the core's numbers.
+enum _Format { chaCha20, sqlCipher4, sqlCipher3 }
+
 /// The key of an encrypted database.
 final class Encryption {
   /// A [key] of 32 random bytes, which is used as it is.
   ///
-  /// It is copied, so the caller can wipe its own.
-  Encryption.key(Uint8List key, {Cipher cipher = Cipher.chaCha20})
-    : _cipher = cipher,
-      _key = Uint8List.fromList(key),
-      _passphrase = null {
+  /// With a [salt] of 16 random bytes, the file's first 32 bytes stay plain, as
+  /// iOS needs in an App Group. The file then lacks its salt, so keep that with
+  /// the key. Both are copied, so the caller can wipe its own.
+  Encryption.key(
+    Uint8List key, {
+    Cipher cipher = Cipher.chaCha20,
+    Uint8List? salt,
+  }) : _format = _Format.values[cipher.index],
+       _key = Uint8List(key.length + (salt?.length ?? 0))
+         ..setAll(0, key)
+         ..setAll(key.length, salt ?? const <int>[]),
+       _passphrase = null {
     if (key.length != 32) {
       throw ArgumentError(
         'A key must have 32 bytes, not ${key.length}. '
         'For a password, use Encryption.passphrase.',
       );
     }
+    if (salt != null && salt.length != 16) {
+      throw ArgumentError('A salt must have 16 bytes, not ${salt.length}.');
+    }
   }
 
   /// A [passphrase], from which a key is derived each time the file is opened.
   Encryption.passphrase(String passphrase, {Cipher cipher = Cipher.chaCha20})
-    : _cipher = cipher,
-      _key = null,
+    : this._stretched(passphrase, _Format.values[cipher.index]);
+
+  /// The [passphrase] of a file as SQLCipher 3 writes it by default.
+  ///
+  /// It is for files that exist already: the other ciphers are stronger.
+  Encryption.sqlCipher3(String passphrase)
+    : this._stretched(passphrase, _Format.sqlCipher3);
+
+  Encryption._stretched(String passphrase, this._format)
+    : _key = null,
       _passphrase = passphrase {
     if (passphrase.isEmpty) {
       throw ArgumentError('An empty passphrase would encrypt nothing.');
     }
   }
 
-  final Cipher _cipher;
+  final _Format _format;
+
+  /// With the salt after it, if there is one.
   final Uint8List? _key;
   final String? _passphrase;
 
   @override
-  String toString() => 'Encryption(${_cipher.name})';
+  String toString() => 'Encryption(${_format.name})';
 }
 
 /// A SQLite extension: native code that the app trusts.
@@ -94,6 +117,8 @@ typedef OpenOptions = ({
   Durability durability,
   bool groupCommit,
   Duration busyTimeout,
+  bool? foreignKeys,
+  bool? doubleQuotedStrings,
   List<String> setup,
   List<SqliteExtension> extensions,
 });
@@ -109,8 +134,10 @@ void encodeOpen(Encoder encoder, String? path, OpenOptions options) {
     ..flag(options.durability == Durability.full)
     ..flag(options.groupCommit)
     ..i64(options.busyTimeout.inMicroseconds)
-    ..u32(options.newestVersion)
-    ..u32(options.setup.length);
+    ..u32(options.newestVersion);
+  _encodeChoice(encoder, options.foreignKeys);
+  _encodeChoice(encoder, options.doubleQuotedStrings);
+  encoder.u32(options.setup.length);
   options.setup.forEach(encoder.text);
   encoder.u32(options.extensions.length);
   for (final extension in options.extensions) {
@@ -122,9 +149,14 @@ void encodeOpen(Encoder encoder, String? path, OpenOptions options) {
 void encodeEncryption(Encoder encoder, Encryption? encryption) {
   if (encryption == null) return encoder.u8(0);
   encoder
-    ..u8(encryption._cipher.index + 1)
+    ..u8(encryption._format.index + 1)
     ..optionalText(encryption._passphrase);
   if (encryption._key case final key?) encoder.blob(key);
+}
+
+void _encodeChoice(Encoder encoder, bool? choice) {
+  encoder.flag(choice != null);
+  if (choice != null) encoder.flag(choice);
 }
 
 void _encodeExtension(Encoder encoder, SqliteExtension extension) {

@@ -97,26 +97,10 @@ fn find_engine(
             }
         }
     };
-    // A new in-memory database has to be created before it can be read.
-    let is_read_only = options.is_read_only && registration.is_some();
-    let mut settings = Settings {
-        location,
-        file: None,
-        attached: Vec::new(),
-        access: if is_read_only {
-            Access::ReadOnly
-        } else {
-            Access::ReadWrite
-        },
-        given_key: options.key.clone(),
-        key: options.key.clone(),
-        is_fully_durable: options.is_fully_durable,
-        setup: options.setup.clone(),
-        extensions: options.extensions.clone(),
-    };
+    let mut settings = Settings::new(location, options);
     let writer = Writer::new(settings.connect_first(&responder.limits(), options.newest_version)?)?;
     if let Location::File(path) = &settings.location
-        && !is_read_only
+        && !options.is_read_only
         && fs::size(&format!("{path}{REKEY_SUFFIX}")).is_some()
     {
         // A rekey was killed. One that still ran would have locked us out.
@@ -189,6 +173,15 @@ fn reconcile(
         (
             "`durability`",
             chooses_durability && options.is_fully_durable != settings.is_fully_durable,
+        ),
+        (
+            "`foreignKeys`",
+            (options.has_foreign_keys)
+                .is_some_and(|are_on| Some(are_on) != settings.has_foreign_keys),
+        ),
+        (
+            "`doubleQuotedStrings`",
+            options.allows_double_quoted_strings == Some(!settings.allows_double_quoted_strings),
         ),
         (
             "`setup`",

@@ -9,7 +9,7 @@ use crate::sqlite::{
     Connection, Error, ErrorKind, Key, Limits, MemoryDatabase, Result, catalog, file_uri, sys,
 };
 use crate::tuning::WAL_SIZE_LIMIT;
-use crate::wire::options::Extension;
+use crate::wire::options::{Extension, OpenOptions};
 
 /// SQLite's limit, less the room that it keeps for `-journal`.
 const MAX_UNIX_PATH_BYTES: usize = 504;
@@ -28,6 +28,9 @@ pub struct Settings {
     /// The same, stretched once the file has been opened.
     pub key: Option<Key>,
     pub is_fully_durable: bool,
+    /// As the first opener chose, by its option or in `setup`. Known once the file has been opened.
+    pub has_foreign_keys: Option<bool>,
+    pub allows_double_quoted_strings: bool,
     pub setup: Vec<String>,
     pub extensions: Vec<Extension>,
 }
@@ -41,6 +44,29 @@ pub enum Access {
 }
 
 impl Settings {
+    /// For a database that has not been opened yet.
+    pub fn new(location: Location, options: &OpenOptions) -> Self {
+        // A new in-memory database has to be created before it can be read.
+        let is_read_only = options.is_read_only && matches!(location, Location::File(_));
+        Self {
+            location,
+            file: None,
+            attached: Vec::new(),
+            access: if is_read_only {
+                Access::ReadOnly
+            } else {
+                Access::ReadWrite
+            },
+            given_key: options.key.clone(),
+            key: options.key.clone(),
+            is_fully_durable: options.is_fully_durable,
+            has_foreign_keys: options.has_foreign_keys,
+            allows_double_quoted_strings: options.allows_double_quoted_strings.unwrap_or(true),
+            setup: options.setup.clone(),
+            extensions: options.extensions.clone(),
+        }
+    }
+
     /// Opens the first connection, and learns what the others need.
     /// `newest_version` is the highest `user_version` to accept, or 0 for any.
     pub fn connect_first(&mut self, limits: &Limits, newest_version: u32) -> Result<Runner> {
@@ -56,6 +82,12 @@ impl Settings {
             return Err(Error::new(ErrorKind::NewerFile, version as i32, ""));
         }
         self.customise(&runner, true)?;
+        let has_foreign_keys = runner.connection.has_foreign_keys();
+        if *self.has_foreign_keys.get_or_insert(has_foreign_keys) != has_foreign_keys {
+            return Err(Error::argument(
+                "`setup` sets PRAGMA foreign_keys against `foreignKeys`. Leave out one of them.",
+            ));
+        }
         let with_id = |(_, path)| fs::get_file_id(&path).ok().map(|id| (path, id));
         let attached = catalog::attachments(&runner.connection)?;
         self.attached = attached.into_iter().filter_map(with_id).collect();
@@ -76,8 +108,7 @@ impl Settings {
             self.make_writable(&runner, limits.busy_timeout)?;
             set(chosen)?;
         }
-        let cipher = self.given_key.as_ref().map(Key::cipher);
-        self.key = cipher.and_then(|cipher| runner.connection.stretched_key(cipher));
+        self.key = (self.given_key.as_ref()).and_then(|key| runner.connection.stretched_key(key));
         Ok(runner)
     }
 
@@ -143,7 +174,7 @@ impl Settings {
         let name = self.location.name();
         let cause = match error.code() {
             sys::SQLITE_NOTADB if self.key.is_some() => {
-                ", or the key or cipher is wrong, or it is not encrypted"
+                ", or the key or cipher is wrong, or it is not encrypted. A salt is part of the key."
             }
             sys::SQLITE_NOTADB => ", or it is encrypted and needs its key in `encryption`",
             sys::SQLITE_CANTOPEN if cfg!(unix) && name.len() > MAX_UNIX_PATH_BYTES => {
@@ -186,6 +217,10 @@ impl Settings {
         if let Some(key) = &self.key {
             connection.set_key(key)?;
         }
+        connection.allow_double_quoted_strings(self.allows_double_quoted_strings);
+        if self.has_foreign_keys == Some(false) {
+            connection.execute("PRAGMA foreign_keys = OFF")?;
+        }
         if self.access == Access::Unlocked {
             // This keeps the WAL's index in memory. It must precede the first
             // read, which would call the VFS's missing shared-memory methods.
@@ -195,7 +230,7 @@ impl Settings {
         runner.spill_folder = spill_folder;
         let connection = &runner.connection;
         setup::run_before_first_read(connection, &self.setup);
-        runner.look_at_files()?;
+        (runner.look_at_files()).map_err(|error| connection.blame_missing_key(error))?;
         let synchronous = if self.is_fully_durable {
             "FULL; PRAGMA fullfsync = ON"
         } else {
@@ -305,20 +340,15 @@ mod tests {
     #[test]
     fn only_the_first_connection_sees_the_passphrase() {
         let folder = tempfile::tempdir().unwrap();
-        for cipher in [Cipher::ChaCha20, Cipher::SqlCipher4] {
+        for cipher in [Cipher::ChaCha20, Cipher::SqlCipher4, Cipher::SqlCipher3] {
             let path = folder.path().join(format!("{cipher:?}"));
             let passphrase = Some(Key::passphrase(cipher, b"secret"));
-            let mut settings = Settings {
-                location: Location::File(path.to_str().unwrap().to_owned()),
-                file: None,
-                attached: Vec::new(),
-                access: Access::ReadWrite,
-                given_key: passphrase.clone(),
+            let options = OpenOptions {
                 key: passphrase.clone(),
-                is_fully_durable: false,
-                setup: Vec::new(),
-                extensions: Vec::new(),
+                ..OpenOptions::default()
             };
+            let location = Location::File(path.to_str().unwrap().to_owned());
+            let mut settings = Settings::new(location, &options);
             let _writer = settings.connect_first(&Limits::default(), 0).unwrap();
             assert_ne!(settings.key, passphrase);
             settings.given_key = None;

@@ -10,6 +10,8 @@ use crate::sqlite::{Connection, Error, MemoryDatabase, Result, SpillFolder, sys}
 
 /// Where `rekey` builds the new file.
 pub const REKEY_SUFFIX: &str = "-livelite-rekey";
+/// The database that `migration_lock.dart` holds during a step that has no transaction.
+const MIGRATION_SUFFIX: &str = "-livelite-migration";
 /// Where `backup` builds its copy. A random number follows, because another
 /// process may be backing up to the same name.
 const BACKUP_SUFFIX: &str = "-livelite-backup-";
@@ -118,10 +120,11 @@ pub fn require_unlocked(path: &str, action: &str) -> Result<()> {
     Ok(())
 }
 
-/// Removes a database, and what a killed rekey or backup left of its successor.
+/// Removes a database, and what a killed rekey, backup or migration left beside it.
 pub fn remove_database(path: &str) -> Result<()> {
     remove_files(path)?;
     remove_files(&format!("{path}{REKEY_SUFFIX}"))?;
+    remove_files(&format!("{path}{MIGRATION_SUFFIX}"))?;
     remove_backup_drafts(path);
     Ok(())
 }

@@ -124,7 +124,7 @@ fn export(source: &Runner, target: Settings, limits: &Limits) -> Result<Settings
     let key = target
         .key
         .as_ref()
-        .and_then(|key| copy.connection.stretched_key(key.cipher()));
+        .and_then(|key| copy.connection.stretched_key(key));
     Ok(Settings { key, ..target })
 }
 

@@ -12,37 +12,40 @@ use crate::platform::sync::Mutex;
 pub enum Cipher {
     ChaCha20,
     SqlCipher4,
+    SqlCipher3,
 }
 
-const SQLCIPHER_PAGE_SIZE: c_int = 4096;
+const KEY_BYTES: usize = 32;
+const SALT_BYTES: usize = 16;
+const PLAIN_HEADER_SETTING: &str = "plaintext_header_size";
+/// What SQLCipher advises. It covers the bytes by which iOS knows a file in WAL mode.
+const PLAIN_HEADER_BYTES: c_int = 32;
 
 impl Cipher {
     /// The only page size that the format allows, if it allows just one.
     pub fn page_size(self) -> Option<c_int> {
-        (self == Self::SqlCipher4).then_some(SQLCIPHER_PAGE_SIZE)
+        let mut settings = self.settings().iter();
+        settings.find_map(|&(name, size)| (name == "legacy_page_size").then_some(size))
     }
 
     fn name(self) -> &'static CStr {
         match self {
             Self::ChaCha20 => c"chacha20",
-            Self::SqlCipher4 => c"sqlcipher",
+            Self::SqlCipher4 | Self::SqlCipher3 => c"sqlcipher",
         }
     }
 
     /// Every setting, so that new defaults upstream cannot change the format.
     /// Changing one makes users' files unreadable.
     fn settings(self) -> &'static [(&'static str, c_int)] {
+        const SHA1: c_int = 0;
         const SHA512: c_int = 2;
         const LITTLE_ENDIAN: c_int = 1;
         match self {
-            Self::ChaCha20 => &[
-                ("legacy", 0),
-                ("kdf_iter", 64_007),
-                ("plaintext_header_size", 0),
-            ],
+            Self::ChaCha20 => &[("legacy", 0), ("kdf_iter", 64_007)],
             Self::SqlCipher4 => &[
                 ("legacy", 4),
-                ("legacy_page_size", SQLCIPHER_PAGE_SIZE),
+                ("legacy_page_size", 4096),
                 ("kdf_iter", 256_000),
                 ("fast_kdf_iter", 2),
                 ("hmac_use", 1),
@@ -51,7 +54,18 @@ impl Cipher {
                 ("kdf_algorithm", SHA512),
                 ("hmac_algorithm", SHA512),
                 ("hmac_algorithm_compat", 1),
-                ("plaintext_header_size", 0),
+            ],
+            Self::SqlCipher3 => &[
+                ("legacy", 3),
+                ("legacy_page_size", 1024),
+                ("kdf_iter", 64_000),
+                ("fast_kdf_iter", 2),
+                ("hmac_use", 1),
+                ("hmac_pgno", LITTLE_ENDIAN),
+                ("hmac_salt_mask", 0x3a),
+                ("kdf_algorithm", SHA1),
+                ("hmac_algorithm", SHA1),
+                ("hmac_algorithm_compat", 1),
             ],
         }
     }
@@ -62,6 +76,8 @@ impl Cipher {
 pub struct Key {
     cipher: Cipher,
     secret: Zeroizing<Vec<u8>>,
+    /// The file starts as SQLite's own do, and so has no room for its salt.
+    has_plain_header: bool,
 }
 
 impl Key {
@@ -69,19 +85,27 @@ impl Key {
         Self {
             cipher,
             secret: passphrase.to_vec().into(),
+            has_plain_header: false,
         }
     }
 
-    /// A 32-byte key, with or without a 16-byte salt after it.
+    /// A 32-byte key. If a 16-byte salt follows it, the app keeps that, and not the file.
     pub fn raw(cipher: Cipher, key: &[u8]) -> Self {
         Self {
             cipher,
             secret: [b"raw:", key].concat().into(),
+            has_plain_header: key.len() == KEY_BYTES + SALT_BYTES,
         }
     }
 
     pub fn cipher(&self) -> Cipher {
         self.cipher
+    }
+
+    fn settings(&self) -> impl Iterator<Item = (&'static str, c_int)> {
+        let plain_bytes = c_int::from(self.has_plain_header) * PLAIN_HEADER_BYTES;
+        let fixed = self.cipher.settings().iter().copied();
+        fixed.chain([(PLAIN_HEADER_SETTING, plain_bytes)])
     }
 }
 
@@ -96,16 +120,20 @@ impl Connection {
     pub fn set_key(&self, key: &Key) -> Result<()> {
         let (db, cipher) = (self.raw(), key.cipher.name().as_ptr());
         let refused = || Error::sqlite(sys::SQLITE_INTERNAL, "the cipher refused its settings");
+        let set = |(name, value): (&str, c_int)| {
+            let name = format!("default:{name}\0");
+            // SAFETY: the connection is open, and both strings are NUL-terminated.
+            unsafe {
+                sys::sqlite3mc_config_cipher(db, cipher, name.as_ptr().cast(), value) == value
+            }
+        };
         // SAFETY: the connection is open, and every string is NUL-terminated.
         let is_accepted = unsafe {
             let index = sys::sqlite3mc_cipher_index(cipher);
             sys::sqlite3mc_config(db, c"default:cipher".as_ptr(), index) == index
                 && sys::sqlite3mc_config(db, c"default:hmac_check".as_ptr(), 1) == 1
                 && sys::sqlite3mc_config(db, c"default:mc_legacy_wal".as_ptr(), 0) == 0
-                && key.cipher.settings().iter().all(|&(name, value)| {
-                    let name = format!("default:{name}\0");
-                    sys::sqlite3mc_config_cipher(db, cipher, name.as_ptr().cast(), value) == value
-                })
+                && key.settings().all(set)
         };
         let length = c_int::try_from(key.secret.len())
             .ok()
@@ -114,19 +142,52 @@ impl Connection {
         // SAFETY: the secret is readable for `length` bytes.
         self.check(unsafe {
             sys::sqlite3_key_v2(db, c"main".as_ptr(), key.secret.as_ptr().cast(), length)
+        })?;
+        // A file that is attached with a key of its own has nowhere else to keep its salt.
+        if !set((PLAIN_HEADER_SETTING, 0)) {
+            return Err(refused());
+        }
+        // ChaCha20 would accept a plain header for a salt, and then decrypt the wrong bytes.
+        let salt_is_header = |raw: Zeroizing<[u8; _]>| raw.ends_with(b"SQLite format 3\0");
+        if !key.has_plain_header && self.key_and_salt().is_some_and(salt_is_header) {
+            return Err(Error::of_code(sys::SQLITE_NOTADB));
+        }
+        Ok(())
+    }
+
+    /// `key` as it is in use, which spares other connections the stretching.
+    pub fn stretched_key(&self, key: &Key) -> Option<Key> {
+        self.key_and_salt().map(|raw| Key {
+            has_plain_header: key.has_plain_header,
+            ..Key::raw(key.cipher, &*raw)
         })
     }
 
-    /// The key and salt in use, which spare other connections the stretching.
-    pub fn stretched_key(&self, cipher: Cipher) -> Option<Key> {
-        let mut raw = Zeroizing::new([0; 48]);
+    fn key_and_salt(&self) -> Option<Zeroizing<[u8; KEY_BYTES + SALT_BYTES]>> {
+        let mut raw = Zeroizing::new([0; _]);
         // SAFETY: the connection is open, and the output has the 48 bytes needed.
         let is_keyed = unsafe { sys::llsql_stretched_key(self.raw(), raw.as_mut_ptr()) } != 0;
-        is_keyed.then(|| Key::raw(cipher, &*raw))
+        is_keyed.then_some(raw)
     }
 
     pub fn is_encrypted(&self) -> bool {
-        self.stretched_key(Cipher::ChaCha20).is_some()
+        self.key_and_salt().is_some()
+    }
+
+    /// Explains a failure to read the schema without a key. A file with a plain header
+    /// seems damaged then, but that header shows the room which a cipher takes in each page.
+    pub fn blame_missing_key(&self, error: Error) -> Error {
+        const CIPHERS_RESERVES: [c_int; 2] = [32, 80];
+        let mut reserve: c_int = -1;
+        let (control, out) = (sys::SQLITE_FCNTL_RESERVE_BYTES, (&raw mut reserve).cast());
+        // SAFETY: the connection is open, and given a negative int this control only reports.
+        unsafe { sys::sqlite3_file_control(self.raw(), c"main".as_ptr(), control, out) };
+        let is_noise = [sys::SQLITE_ERROR, sys::SQLITE_CORRUPT].contains(&error.code())
+            && !error.message.starts_with("malformed database schema");
+        if is_noise && CIPHERS_RESERVES.contains(&reserve) && !self.is_encrypted() {
+            return Error::of_code(sys::SQLITE_NOTADB);
+        }
+        error
     }
 
     /// Writes the main database to a new file, under `key`. Rowids are kept.
@@ -138,6 +199,8 @@ impl Connection {
         if let Some(size) = key.and_then(|key| key.cipher.page_size()) {
             self.execute(&format!("PRAGMA main.page_size = {size}"))?;
         }
+        // The schema is parsed anew, and may be older than the app's choice.
+        self.allow_double_quoted_strings(true);
         // Never grown, so that no copy is left behind.
         let room = 512 + 3 * path.len() + key.map_or(0, |key| 2 * key.secret.len());
         let mut uri = Zeroizing::new(String::with_capacity(room));
@@ -149,7 +212,7 @@ impl Connection {
             None => uri.push_str("key="),
             Some(key) => {
                 let _ = write!(uri, "cipher={}&", key.cipher.name().to_string_lossy());
-                for (name, value) in key.cipher.settings() {
+                for (name, value) in key.settings() {
                     let _ = write!(uri, "{name}={value}&");
                 }
                 uri.push_str("hexkey=");

@@ -213,10 +213,26 @@ impl Connection {
         self.is_enabled(sys::SQLITE_DBCONFIG_WRITABLE_SCHEMA)
     }
 
+    pub fn allows_double_quoted_strings(&self) -> bool {
+        self.is_enabled(sys::SQLITE_DBCONFIG_DQS_DML)
+    }
+
+    /// Whether `"text"` is a string where no column has that name.
+    pub fn allow_double_quoted_strings(&self, is_allowed: bool) {
+        for option in [sys::SQLITE_DBCONFIG_DQS_DML, sys::SQLITE_DBCONFIG_DQS_DDL] {
+            self.configure(option, is_allowed.into());
+        }
+    }
+
     fn is_enabled(&self, option: c_int) -> bool {
+        self.configure(option, -1)
+    }
+
+    /// Sets a switch, unless `value` is negative, and says whether it is on.
+    fn configure(&self, option: c_int, value: c_int) -> bool {
         let mut is_enabled: c_int = 0;
-        // SAFETY: the connection is open, and both options take an int and an output.
-        unsafe { sys::sqlite3_db_config(self.raw(), option, -1, &raw mut is_enabled) };
+        // SAFETY: the connection is open, and each switch takes an int and an output.
+        unsafe { sys::sqlite3_db_config(self.raw(), option, value, &raw mut is_enabled) };
         is_enabled != 0
     }
 

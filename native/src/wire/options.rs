@@ -27,6 +27,9 @@ pub struct OpenOptions {
     pub busy_timeout: Duration,
     /// The highest `user_version` to accept; 0 for any.
     pub newest_version: u32,
+    /// For these two, `None` accepts what the first opener chose.
+    pub has_foreign_keys: Option<bool>,
+    pub allows_double_quoted_strings: Option<bool>,
     pub setup: Vec<String>,
     pub extensions: Vec<Extension>,
 }
@@ -35,12 +38,17 @@ fn optional_text<'a>(body: &mut Decoder<'a>) -> Result<Option<&'a str>> {
     body.flag()?.then(|| body.text()).transpose()
 }
 
-/// `u8 cipher` (0 for none), then `u8 is a passphrase, bytes`.
+fn optional_flag(body: &mut Decoder<'_>) -> Result<Option<bool>> {
+    body.flag()?.then(|| body.flag()).transpose()
+}
+
+/// `u8 cipher` (0 for none), then `u8 is a passphrase, bytes`. A key's bytes may end with a salt.
 pub fn key(body: &mut Decoder<'_>) -> Result<Option<Key>> {
     let cipher = match body.u8()? {
         0 => return Ok(None),
         1 => Cipher::ChaCha20,
         2 => Cipher::SqlCipher4,
+        3 => Cipher::SqlCipher3,
         _ => return Err(malformed()),
     };
     let (is_passphrase, secret) = (body.flag()?, body.bytes()?);
@@ -61,6 +69,8 @@ pub fn open_options(body: &mut Decoder<'_>) -> Result<OpenOptions> {
         may_group_commits: body.flag()?,
         busy_timeout: Duration::from_micros(body.u64()?),
         newest_version: body.u32()?,
+        has_foreign_keys: optional_flag(body)?,
+        allows_double_quoted_strings: optional_flag(body)?,
         setup: body.list(|body| body.text().map(str::to_owned))?,
         extensions: body.list(|body| {
             Ok(match optional_text(body)? {

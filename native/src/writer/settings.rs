@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::Writer;
 use crate::context::Context;
 use crate::sql::kind::pragma_name;
+use crate::sql::tokens::tokens;
 use crate::sqlite::Result;
 use crate::sqlite::catalog::{attachments, quote};
 
@@ -90,6 +91,27 @@ impl Writer {
             Arc::make_mut(&mut settings).attached.retain(is_known);
         }
         Ok(())
+    }
+
+    /// VACUUM, and an ALTER that renames or drops, parse the stored schema again. They must
+    /// not fail on its double-quoted strings, and have no expression of their own to mistype.
+    pub(super) fn accepting_old_schema<T>(
+        &mut self,
+        sql: &str,
+        run: impl FnOnce(&mut Self) -> T,
+    ) -> T {
+        let mut words = tokens(sql);
+        let parses_schema = words.next().is_some_and(|verb| {
+            verb.is("VACUUM")
+                || verb.is("ALTER") && words.any(|word| word.is_any(&["RENAME", "DROP"]))
+        });
+        if !parses_schema || self.runner.connection.allows_double_quoted_strings() {
+            return run(self);
+        }
+        self.runner.connection.allow_double_quoted_strings(true);
+        let outcome = run(self);
+        self.runner.connection.allow_double_quoted_strings(false);
+        outcome
     }
 
     /// Makes a new writer like the one before it.

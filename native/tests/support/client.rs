@@ -61,6 +61,7 @@ fn put_key(body: &mut Vec<u8>, key: Key) {
     let cipher = match cipher {
         Cipher::ChaCha20 => 1,
         Cipher::SqlCipher4 => 2,
+        Cipher::SqlCipher3 => 3,
     };
     body.extend([cipher, 0]);
     body.put_bytes(&secret);
@@ -145,8 +146,8 @@ impl Client {
         body.put_u32(2);
         body.extend([(durability == Durability::Full).into(), 1]);
         body.put_u64(5_000_000);
-        // Any version, no set-up, no extensions.
-        body.extend([0; 12]);
+        // Any version, no choice of keys or quotes, no set-up, no extensions.
+        body.extend([0; 14]);
         self.send(Scope::PLAIN, OPEN, &body)
     }
 

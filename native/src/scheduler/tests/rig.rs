@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use crate::client::{Call, Client, Job, Payload, Responder};
 use crate::context::{Context, Scheduling};
 use crate::exec::{Read, Work, Write};
-use crate::files::{Access, Location, Settings};
+use crate::files::{Location, Settings};
 use crate::reader::{LoneRead, Reader, Unfinished};
 use crate::scheduler::{Chore, Finished, ReaderTask, Scheduler, Task};
 use crate::sql::Sql;
@@ -40,17 +40,7 @@ pub struct Rig {
 
 impl Rig {
     pub fn new(readers: usize) -> Self {
-        let mut settings = Settings {
-            location: Location::memory().unwrap(),
-            file: None,
-            attached: Vec::new(),
-            access: Access::ReadWrite,
-            given_key: None,
-            key: None,
-            is_fully_durable: false,
-            setup: Vec::new(),
-            extensions: Vec::new(),
-        };
+        let mut settings = Settings::new(Location::memory().unwrap(), &Default::default());
         let runner = settings.connect_first(&Limits::default(), 0).unwrap();
         Self {
             scheduler: Scheduler::new(WriterSlot::new(Writer::new(runner).unwrap()), readers, now),

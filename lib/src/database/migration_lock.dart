@@ -1,0 +1,49 @@
+import 'dart:async';
+
+import '../errors.dart';
+import 'database.dart';
+
+/// Keeps other isolates and processes out of a step that has no transaction.
+///
+/// It is a transaction on an empty database beside the real one, so it ends by
+/// itself if its holder is killed.
+final class MigrationLock {
+  MigrationLock._(this._path, this._database);
+
+  final String _path;
+  final Database _database;
+  final Completer<void> _released = Completer<void>();
+
+  /// Waits for the lock of the database at [path]; for another process, up to [timeout].
+  static Future<MigrationLock> take(String path, Duration timeout) async {
+    final ownPath = '$path-livelite-migration';
+    final database = await Database.open(ownPath, busyTimeout: timeout);
+    final (lock, taken) = (
+      MigrationLock._(ownPath, database),
+      Completer<void>(),
+    );
+    final holding = database.transaction((_) {
+      taken.complete();
+      return lock._released.future;
+    });
+    try {
+      await Future.any(<Future<void>>[taken.future, holding]);
+    } on Object {
+      await lock.release();
+      rethrow;
+    }
+    return lock;
+  }
+
+  /// Lets the next one in. The last removes the file.
+  Future<void> release() async {
+    _released.complete();
+    await _database.close();
+    try {
+      await Database.delete(_path);
+    } on Object catch (error) {
+      // Another isolate or process has it open.
+      if (error is! StateError && error is! SqlException) rethrow;
+    }
+  }
+}
