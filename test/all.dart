@@ -81,6 +81,8 @@ import 'live/watch_test.dart' as watch;
 import 'live/write_kinds_test.dart' as write_kinds;
 import 'oracle/oracle_test.dart' as oracle;
 import 'runner/runner_test.dart' as runner;
+import 'session/random_sql_test.dart' as random_sql;
+import 'session/session_test.dart' as session;
 import 'size/large_writes_test.dart' as large_writes;
 import 'size/many_streams_test.dart' as many_streams;
 import 'size/resources_test.dart' as resources;
@@ -126,6 +128,8 @@ const Map<String, void Function()> _suites = {
   'writes/batch_equivalence': batch_equivalence.main,
   'writes/group_commit': group_commit.main,
   'writes/order': order.main,
+  'session/session': session.main,
+  'session/random_sql': random_sql.main,
   'size/large_writes': large_writes.main,
   'differential/differential': differential.main,
   'size/many_streams': many_streams.main,

@@ -57,6 +57,10 @@ fn core_values() -> Table {
         "Operation.retryWatch" => operation::RETRY_WATCH,
         "Operation.settle" => operation::SETTLE,
         "Operation.explain" => operation::EXPLAIN,
+        "Operation.run" => operation::RUN,
+        "Operation.runFirst" => operation::RUN_FIRST,
+        "Operation.runNext" => operation::RUN_NEXT,
+        "Operation.endLane" => operation::END_LANE,
 
         "RequestFlag.cancellable" => request::CANCELLABLE,
         "RequestFlag.onReader" => request::ON_READER,
@@ -76,6 +80,7 @@ fn core_values() -> Table {
         "ReplyFlag.shared" => reply::SHARED,
         "ReplyFlag.hasSecond" => reply::HAS_SECOND,
         "ReplyFlag.wokeStreams" => reply::WOKE_STREAMS,
+        "ReplyFlag.inTransaction" => reply::IN_TRANSACTION,
 
         "ReplyKind.done" => ReplyKind::Done,
         "ReplyKind.failed" => ReplyKind::Failed,

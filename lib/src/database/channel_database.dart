@@ -26,6 +26,14 @@ final class ChannelDatabase extends WriteMethods implements Database {
   ChannelDatabase(this._handle, this._pollInterval)
     : _ordinary = Scope.ordinary(_handle);
 
+  /// [db] itself. Throws if it is a mock or a fake, which [user] cannot work with.
+  factory ChannelDatabase.of(Object db, String user) => db is ChannelDatabase
+      ? db
+      : throw UnsupportedError(
+          '$user needs a Database that livelite opened, and this is a '
+          "${db.runtimeType}. In tests, use Database.open(':memory:').",
+        );
+
   final Handle _handle;
   final Duration? _pollInterval;
   final Scope _ordinary;
@@ -47,10 +55,11 @@ final class ChannelDatabase extends WriteMethods implements Database {
   }
 
   /// The transaction on this file, through any handle, whose body [zone] is in.
-  Scope? _transactionAround(Zone zone) => enclosingScope(
-    zone,
-    (scope) => scope.isTransaction && scope.handle.engineId == _handle.engineId,
-  );
+  Scope? _transactionAround(Zone zone) =>
+      enclosingTransaction(zone, _handle.engineId);
+
+  /// What it shares with its sessions.
+  Handle get handle => _handle;
 
   void _requireOpen() {
     if (_handle.isClosing) throw const DatabaseClosedException();
@@ -232,7 +241,7 @@ final class ChannelDatabase extends WriteMethods implements Database {
   Future<void> _close() async {
     _handle.isClosing = true;
     final streamsEnded = _listeners.close();
-    for (final end in _handle.cursorEndings.toList()) {
+    for (final end in [..._handle.cursorEndings, ..._handle.sessionEndings]) {
       end();
     }
     await streamsEnded;

@@ -39,6 +39,12 @@ final class Handle {
   /// How to end each cursor that is outside a transaction.
   final Set<void Function()> cursorEndings = <void Function()>{};
 
+  /// How to end each session that is open.
+  final Set<void Function()> sessionEndings = <void Function()>{};
+
+  /// The number of the latest session's lane.
+  int lastLane = 0;
+
   int _holds = 0;
   Completer<void>? _released;
 

@@ -48,11 +48,5 @@ extension LiveQueries on Database {
     Object parameters = const <Object?>[],
   ]) => _engine('explainStream').readStreamPlan(sql, parameters);
 
-  ChannelDatabase _engine(String method) => switch (this) {
-    final ChannelDatabase database => database,
-    _ => throw UnsupportedError(
-      '$method needs a Database that livelite opened, and this is a '
-      "$runtimeType. In tests, use Database.open(':memory:').",
-    ),
-  };
+  ChannelDatabase _engine(String method) => ChannelDatabase.of(this, method);
 }

@@ -159,14 +159,7 @@ final class Scope {
         call.abort(Failure(token.reason!));
       }
     });
-    // The body may be waiting for this call, and then neither would ever end.
-    final timer = _blocker == null
-        ? null
-        : Zone.root.createTimer(handle.busyTimeout, () {
-            if (_blocker.hasEnded) return;
-            final fields = cancelFields(mayInterrupt: false);
-            handle.channel.notify(Operation.cancel, call.id, fields);
-          });
+    final timer = _blocker?.limitWait(handle, call);
     final outcome = await call.outcome;
     unwatch?.call();
     timer?.cancel();
@@ -176,6 +169,16 @@ final class Scope {
     }
     return outcome;
   }
+
+  /// Drops a [request] of [other] that comes from this transaction's body, if it
+  /// still waits after the busy timeout. The body may be waiting for it, and then
+  /// neither would ever end.
+  Timer limitWait(Handle other, Request request) =>
+      Zone.root.createTimer(other.busyTimeout, () {
+        if (hasEnded) return;
+        final fields = cancelFields(mayInterrupt: false);
+        other.channel.notify(Operation.cancel, request.id, fields);
+      });
 
   /// Makes later calls wait until [unlock]. Null if it is locked at once.
   Future<void>? lock(CancelToken? token) {

@@ -43,3 +43,9 @@ Scope? enclosingScope(Zone zone, [bool Function(Scope scope)? test]) {
   }
   return null;
 }
+
+/// The transaction, through any handle of this engine, whose body [zone] is in.
+Scope? enclosingTransaction(Zone zone, int engineId) => enclosingScope(
+  zone,
+  (scope) => scope.isTransaction && scope.handle.engineId == engineId,
+);

@@ -43,6 +43,10 @@ enum Operation {
   retryWatch,
   settle,
   explain,
+  run,
+  runFirst,
+  runNext,
+  endLane,
 }
 
 abstract final class RequestFlag {
@@ -61,6 +65,7 @@ abstract final class ReplyFlag {
   static const int shared = 1;
   static const int hasSecond = 2;
   static const int wokeStreams = 4;
+  static const int inTransaction = 8;
 }
 
 /// What a reply is.

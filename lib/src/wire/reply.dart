@@ -36,6 +36,9 @@ final class Reply {
   /// Whether live queries are running because of this request.
   bool get wokeStreams => _has(ReplyFlag.wokeStreams);
 
+  /// Whether the request has left its session in a transaction.
+  bool get inTransaction => _has(ReplyFlag.inTransaction);
+
   /// Whether its data is in a buffer that the core holds until the next exchange.
   bool get isShared => _has(ReplyFlag.shared);
 

@@ -2,6 +2,7 @@
 
 mod backlog;
 mod job;
+mod lane;
 mod mailbox;
 mod responder;
 mod ticket;
@@ -13,6 +14,7 @@ use std::time::Duration;
 
 pub use self::backlog::shrink_if_drained;
 pub use self::job::{Call, Job, Payload};
+pub use self::lane::{Lane, LaneCall, LaneRead, LaneState};
 pub use self::mailbox::{Mailbox, Waker};
 pub use self::responder::{Responder, SessionId, internal_error};
 pub use self::ticket::Ticket;

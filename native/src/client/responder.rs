@@ -6,7 +6,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Client, Ticket};
+use super::{Client, LaneRead, Ticket};
 use crate::platform::clock::{self, Instant};
 use crate::sqlite::{Error, Limits, Result, sys};
 use crate::wire::reply::Reply;
@@ -21,6 +21,8 @@ pub struct Responder {
     pub id: u32,
     /// 0 outside a session.
     pub session: u32,
+    /// Holds back the next write of its lane, until the answer is sent.
+    pub lane_read: Option<LaneRead>,
     /// Known only for a client that traces.
     queued_at: Option<Instant>,
     ticket: Option<Arc<Ticket>>,
@@ -35,6 +37,7 @@ impl Responder {
             client,
             id,
             session,
+            lane_read: None,
             queued_at,
             ticket: None,
             holds_ticket: false,

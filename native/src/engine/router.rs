@@ -9,7 +9,7 @@ use zeroize::Zeroize;
 use super::Engine;
 use super::open::{self, Membership};
 use super::tasks::answer_after_session;
-use crate::client::{Call, Client, Job, Options, Payload, Responder, Ticket};
+use crate::client::{Call, Client, Job, Lane, LaneCall, Options, Payload, Responder, Ticket};
 use crate::driver::{Driver, Inlet, Tasks};
 use crate::exec::{Read, Work, Write};
 use crate::reader::LoneRead;
@@ -31,6 +31,7 @@ pub struct Router {
     engine: Option<Arc<Engine>>,
     statements: Vec<Option<Arc<Sql>>>,
     tickets: HashMap<u32, Weak<Ticket>>,
+    lanes: foldhash::HashMap<u32, Arc<Lane>>,
     /// Collected, so that a burst reaches the scheduler whole.
     routed: Vec<Routed>,
     /// The latest submissions, oldest first.
@@ -56,6 +57,7 @@ impl Router {
             engine: None,
             statements: Vec::new(),
             tickets: HashMap::new(),
+            lanes: foldhash::HashMap::default(),
             routed: Vec::new(),
             spent: VecDeque::new(),
         }
@@ -126,7 +128,7 @@ impl Router {
         let Frame {
             flags,
             id,
-            session,
+            mut session,
             request,
         } = frame;
         let payload = |part: &[u8]| {
@@ -171,6 +173,11 @@ impl Router {
             Request::Refresh => Work::Write(Write::Refresh),
             Request::Checkpoint => Work::Write(Write::Checkpoint),
             Request::Rekey(key) => Work::Rekey(key),
+            Request::Run(any, place) => {
+                let call = call(any)?;
+                let lane = self.lanes.entry(std::mem::take(&mut session)).or_default();
+                Work::Lane(LaneCall::new(lane.clone(), call, place))
+            }
             other => return self.handle(other, id, flags),
         };
         let mut responder = Responder::new(self.client.clone(), id, session);
@@ -213,6 +220,7 @@ impl Router {
                     client.mailbox.send(id, Reply::failed(&Error::cancelled()));
                 }
             }
+            (Request::EndLane, _) => drop(self.lanes.remove(&id)),
             (Request::Open(options), None) => {
                 client.set_options(Options {
                     is_read_only: options.is_read_only,

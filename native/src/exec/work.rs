@@ -3,7 +3,7 @@
 use std::cell::Cell;
 
 use super::{Runner, Spool};
-use crate::client::{Call, Payload};
+use crate::client::{Call, LaneCall, Payload};
 use crate::sqlite::Key;
 use crate::wire::request::{Control, Format};
 
@@ -50,7 +50,23 @@ pub enum Work {
     Write(Write),
     /// Inside a transaction.
     Read(Read),
+    /// Of a `SqlSession`.
+    Lane(LaneCall),
     Rekey(Option<Key>),
     /// A connection that can write, in the place of a read-only one.
     Adopt(Box<Runner>),
+}
+
+impl Work {
+    pub fn as_lane_call(&self) -> Option<&LaneCall> {
+        match self {
+            Self::Lane(call) => Some(call),
+            _ => None,
+        }
+    }
+
+    /// Whether it is a lane's, and for the readers.
+    pub fn is_lane_read(&self) -> bool {
+        self.as_lane_call().is_some_and(|call| call.is_for_readers)
+    }
 }

@@ -8,6 +8,7 @@
 //! runs. It then gives out the task that closes the files, and has *ended*.
 
 mod held;
+mod lanes;
 mod paced;
 mod readers;
 mod reruns;
@@ -18,6 +19,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
+use self::lanes::Lanes;
 use self::paced::Paced;
 use self::readers::Readers;
 pub use self::readers::{Lease, ReaderTask};
@@ -39,6 +41,7 @@ pub struct Scheduler {
     /// Reads that only the writer can do.
     writer_only: VecDeque<LoneRead>,
     is_writer_only_turn: bool,
+    lanes: Lanes,
     pub readers: Readers,
     paced: Paced,
     chores: VecDeque<Chore>,
@@ -103,6 +106,7 @@ pub enum Chore {
 #[derive(Clone, Copy)]
 enum Source {
     Urgent,
+    Lane,
     Abandon,
     Checkpoint,
     WriterOnly,
@@ -130,6 +134,7 @@ impl Scheduler {
             urgent: VecDeque::new(),
             writer_only: VecDeque::new(),
             is_writer_only_turn: false,
+            lanes: Lanes::default(),
             readers: Readers::new(readers, clock),
             paced: Paced::default(),
             chores: VecDeque::new(),
@@ -149,6 +154,8 @@ impl Scheduler {
             job.responder.session != 0 || matches!(job.work, Work::Write(Write::Refresh));
         if is_urgent {
             self.urgent.push_back(job);
+        } else if matches!(job.work, Work::Lane(_)) {
+            self.lanes.push(job, &mut self.writes, &mut self.readers);
         } else {
             self.writes.push_back(job);
         }
@@ -257,6 +264,7 @@ impl Scheduler {
             match slot.holder() {
                 Some(client) if client.gone.is_raised() => return Some(Source::Abandon),
                 _ if !self.urgent.is_empty() => return Some(Source::Urgent),
+                Some(_) if self.lanes.holder_has_calls() => return Some(Source::Lane),
                 Some(_) => {}
                 None if slot.is_checkpoint_due(self.readers.held.has_long_reads()) => {
                     return Some(Source::Checkpoint);
@@ -292,10 +300,15 @@ impl Scheduler {
                 std::mem::swap(&mut self.writer.as_mut()?.jobs, &mut self.urgent);
                 WriterTask::Jobs
             }
+            Source::Lane => {
+                self.lanes.lend_calls(&mut self.writer.as_mut()?.jobs);
+                WriterTask::Jobs
+            }
             Source::Writes => {
                 let count = self.single_writes(MAX_GROUP).max(1);
-                let jobs = self.writes.drain(..count);
-                self.writer.as_mut()?.jobs.extend(jobs);
+                let jobs = &mut self.writer.as_mut()?.jobs;
+                jobs.extend(self.writes.drain(..count));
+                self.lanes.begin_turn(jobs);
                 self.is_writer_only_turn = true;
                 WriterTask::Jobs
             }
@@ -356,6 +369,8 @@ impl Scheduler {
         self.running -= 1;
         let unfinished = match finished {
             Finished::Writer(mut slot, unfinished) => {
+                let is_held = slot.holder().is_some();
+                self.lanes.take_back(&mut slot.jobs, is_held);
                 shrink_if_drained(&mut self.writes);
                 shrink_if_drained(&mut self.writer_only);
                 // Urgent jobs reach the slot by a swap, so this covers their queue too.
@@ -385,6 +400,7 @@ impl Scheduler {
             Some(Unfinished::NeedsReader(read)) => self.readers.push(read),
             None => {}
         }
+        self.lanes.advance(&mut self.writes, &mut self.readers);
     }
 
     /// Closes the readers first: only a connection that may write can fold the

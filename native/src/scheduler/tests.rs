@@ -1,5 +1,6 @@
 //! The scheduler's policies, step by step. A task is named by its kind and its requests' ids.
 
+mod lanes;
 pub mod rig;
 
 use std::collections::VecDeque;

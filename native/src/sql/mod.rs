@@ -55,6 +55,15 @@ impl Sql {
         self.traits.get_or_init(|| analyse(&self.text)).clone()
     }
 
+    /// Whether it is one read, whose answer does not depend on the connection. This
+    /// is asked on the caller's thread, so the first word settles it for most other SQL.
+    pub fn is_plain_read(&self) -> bool {
+        const VERBS: [&str; 5] = ["SELECT", "VALUES", "WITH", "EXPLAIN", "PRAGMA"];
+        let may_read = || (tokens::tokens(&self.text).next()).is_some_and(|it| it.is_any(&VERBS));
+        (self.traits.get().is_some() || may_read())
+            && (self.traits()).is_ok_and(|it| it.kind.only_reads() && !it.reads_connection_state)
+    }
+
     /// About how long it last took to read.
     pub fn read_time(&self) -> Option<Duration> {
         let rounded = self.read_micros.load(Ordering::Relaxed);

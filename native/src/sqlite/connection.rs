@@ -25,7 +25,7 @@ impl Handle {
 }
 
 /// What `last_insert_rowid()`, `changes()` and `total_changes()` return.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Counters {
     pub last_insert_rowid: i64,
     pub changes: i64,

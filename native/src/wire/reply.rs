@@ -29,6 +29,8 @@ pub const SHARED: u8 = 1;
 pub const HAS_SECOND: u8 = 2;
 /// Live queries are being run because of this request, so events may follow.
 pub const WOKE_STREAMS: u8 = 4;
+/// The request has left its lane in a transaction.
+pub const IN_TRANSACTION: u8 = 8;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(u8)]
@@ -73,6 +75,7 @@ pub struct Reply<'a> {
     second: Option<i64>,
     running: Duration,
     woke_streams: bool,
+    in_transaction: bool,
     data: Data<'a>,
 }
 
@@ -147,6 +150,7 @@ impl<'a> Reply<'a> {
             second: None,
             running: Duration::ZERO,
             woke_streams: false,
+            in_transaction: false,
             data,
         }
     }
@@ -313,6 +317,14 @@ impl<'a> Reply<'a> {
         }
     }
 
+    #[inline]
+    pub fn in_transaction(self, in_transaction: bool) -> Self {
+        Self {
+            in_transaction,
+            ..self
+        }
+    }
+
     /// Appends the frame, and returns the buffer that it points to, if any.
     #[inline]
     pub fn encode(self, id: u32, out: &mut Vec<u8>) -> Option<Buffer> {
@@ -323,7 +335,8 @@ impl<'a> Reply<'a> {
         let flag = |is_set: bool, flag: u8| if is_set { flag } else { 0 };
         let flags = flag(matches!(self.data, Data::Shared(_)), SHARED)
             | flag(self.second.is_some(), HAS_SECOND)
-            | flag(self.woke_streams, WOKE_STREAMS);
+            | flag(self.woke_streams, WOKE_STREAMS)
+            | flag(self.in_transaction, IN_TRANSACTION);
         out.put_u32((HEADER_BYTES + stored) as u32);
         out.put_u32(id);
         out.extend_from_slice(&[self.kind as u8, flags, 0, 0]);

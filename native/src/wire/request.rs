@@ -6,7 +6,8 @@
 //! ```
 //!
 //! The reply carries `id`. `session` is the id of the request that began a
-//! transaction, snapshot or cursor, or 0. [`decode`] gives each body.
+//! transaction, snapshot or cursor, or 0; in a `Run`, it is the number of a lane.
+//! [`decode`] gives each body.
 
 use std::sync::Arc;
 
@@ -64,6 +65,10 @@ pub mod operation {
     pub const RETRY_WATCH: u8 = 35;
     pub const SETTLE: u8 = 36;
     pub const EXPLAIN: u8 = 37;
+    pub const RUN: u8 = 38;
+    pub const RUN_FIRST: u8 = 39;
+    pub const RUN_NEXT: u8 = 40;
+    pub const END_LANE: u8 = 41;
 }
 
 /// The first byte of a listen request's body.
@@ -115,6 +120,14 @@ pub enum Control {
     Savepoint,
     Release,
     RollbackSavepoint,
+}
+
+/// A call's place in a series, which stops at its first error.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Place {
+    Alone,
+    First,
+    Next,
 }
 
 pub enum Request<'a> {
@@ -191,6 +204,10 @@ pub enum Request<'a> {
     Settle {
         skips_writer_only: bool,
     },
+    /// Any SQL, in the order of its lane. A lane begins with its first call.
+    Run(EncodedCall<'a>, Place),
+    /// Lane `id` has no more calls. No reply.
+    EndLane,
 }
 
 /// Takes the next frame off `frames`.
@@ -271,6 +288,10 @@ pub fn decode<'a>(frames: &mut Decoder<'a>) -> Result<Frame<'a>> {
         SETTLE => Request::Settle {
             skips_writer_only: body.flag()?,
         },
+        RUN => Request::Run(call(body)?, Place::Alone),
+        RUN_FIRST => Request::Run(call(body)?, Place::First),
+        RUN_NEXT => Request::Run(call(body)?, Place::Next),
+        END_LANE => Request::EndLane,
         _ => return Err(malformed()),
     };
     Ok(Frame {

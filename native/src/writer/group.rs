@@ -71,7 +71,12 @@ impl Writer {
             Err(GroupFailure::Member(before)) => before + 1,
             Err(GroupFailure::Commit(members)) => members,
         };
-        for Job { responder, work } in jobs.drain(..alone) {
+        self.run_alone(context, jobs, alone);
+    }
+
+    /// Runs the first `count` of `jobs`, which are single writes, each by itself.
+    pub(super) fn run_alone(&mut self, context: &Context, jobs: &mut Jobs, count: usize) {
+        for Job { responder, work } in jobs.drain(..count) {
             if let Work::Write(work) = work {
                 self.run_write(context, Job { responder, work });
             }
@@ -128,7 +133,10 @@ impl Writer {
         while replies.len() < limit && spent < GROUP_OPEN_FOR {
             let done = replies.len();
             // A long burst comes in parts, so that its first run while its last are encoded.
-            if done == jobs.len() && context.scheduling.take_more_writes(jobs) == 0 {
+            // Others' writes must not run with a lane's counters and flags.
+            if done == jobs.len()
+                && (self.lane_flags.is_some() || context.scheduling.take_more_writes(jobs) == 0)
+            {
                 break;
             }
             if done >= next_to_join {

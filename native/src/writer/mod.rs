@@ -7,6 +7,8 @@ mod batch;
 mod checkpoint;
 mod group;
 mod joined;
+mod lane;
+mod lane_flags;
 mod moved_files;
 mod publish;
 mod script;
@@ -19,6 +21,7 @@ mod unusable_table;
 use std::ffi::CString;
 
 use self::checkpoint::Checkpoints;
+use self::lane_flags::LaneFlags;
 use self::publish::Recorder;
 pub use self::slot::{WriterSlot, WriterTask};
 use self::transaction::{Controls, Transaction};
@@ -37,6 +40,8 @@ pub struct Writer {
     /// Of the open transaction.
     cursors: Cursors,
     controls: Controls,
+    /// Those of the lane that ran last, until something else needs the connection's own.
+    lane_flags: Option<LaneFlags>,
     hooks: Hooks<Recorder>,
     checkpoints: Checkpoints,
     /// As of the last time that live queries were told.
@@ -74,6 +79,7 @@ impl Writer {
             transaction: None,
             cursors: Cursors::default(),
             controls: Controls::new(connection)?,
+            lane_flags: None,
             hooks: Hooks::install(connection, Recorder::new(&runner)),
             checkpoints: Checkpoints::new(&runner)?,
             versions: connection.versions(),

@@ -127,7 +127,9 @@ impl Writer {
         if self.runner.connection.in_transaction() {
             return;
         }
-        self.note_foreign_keys(context);
+        if self.lane_flags.is_none() {
+            self.note_foreign_keys(context);
+        }
         let has_new_statistics = std::mem::take(&mut self.has_new_statistics);
         if has_new_statistics {
             self.runner.watchdog.shield().raise();

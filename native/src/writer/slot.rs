@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::group::Grouping;
+use super::lane_flags::can_tell_flags;
 use super::{Writer, require_writable};
 use crate::client::{Client, Job, Responder};
 use crate::context::Context;
@@ -35,7 +36,7 @@ pub struct WriterSlot {
     writer: Option<Writer>,
     /// Whether a commit may have gone unnoticed since the last writer closed.
     has_missed_commits: bool,
-    /// What the worker that has the slot is to run.
+    /// What the worker that has the slot is to run. Only a lane's may be left over.
     pub jobs: VecDeque<Job<Work>>,
 }
 
@@ -72,7 +73,17 @@ impl WriterSlot {
 
     /// Returns a read that has to go on on a reader.
     pub fn perform(&mut self, context: &Context, task: WriterTask) -> Option<Unfinished> {
+        let is_for_lane = matches!(self.jobs.front().map(|job| &job.work), Some(Work::Lane(_)));
+        let needs_own_flags = match &task {
+            WriterTask::Jobs => !is_for_lane,
+            WriterTask::Borrow(read) | WriterTask::WriterOnly(read) => can_tell_flags(read),
+            WriterTask::Abandon | WriterTask::Checkpoint => false,
+        };
+        if let Some(writer) = self.writer.as_mut().filter(|_| needs_own_flags) {
+            writer.drop_lane_flags();
+        }
         match task {
+            WriterTask::Jobs if is_for_lane => self.run_lane(context),
             WriterTask::Jobs => self.run_jobs(context),
             WriterTask::Abandon => self.writer.as_mut()?.abandon(context),
             WriterTask::Checkpoint => self.writer.as_mut()?.checkpoint_if_due(context),
@@ -88,6 +99,16 @@ impl WriterSlot {
         // This worker looks for a task next.
         self.writer.as_mut()?.has_queued_reruns = false;
         None
+    }
+
+    /// Leaves the calls that have to wait for another turn.
+    fn run_lane(&mut self, context: &Context) {
+        let busy_timeout = self.jobs[0].responder.client.options().busy_timeout;
+        if let Err(error) = self.open(context, busy_timeout) {
+            return (self.jobs.drain(..)).for_each(|job| job.responder.fail(&error));
+        }
+        let writer = self.writer.as_mut().expect("it was just opened");
+        writer.run_lane(context, &mut self.jobs);
     }
 
     fn run_jobs(&mut self, context: &Context) {
@@ -118,6 +139,7 @@ impl WriterSlot {
                 Ok(writer) => writer.read_in_transaction(context, Job { responder, work }),
                 Err(error) => responder.fail(&error),
             },
+            Work::Lane(_) => unreachable!("a lane has its turn alone"),
             Work::Adopt(runner) => {
                 if let Some(mut old) = self.writer.take() {
                     old.take_last_look(context, responder.limits());

@@ -95,6 +95,25 @@ impl Writer {
         begun.or_else(|error| self.end_session(false).and(Err(error)))
     }
 
+    /// Has a lane hold the writer for as long as SQLite has a transaction open. That
+    /// never counts as failed: the lane goes on without it, as a connection would.
+    pub(super) fn follow_autocommit(&mut self, client: &Arc<Client>) {
+        if !self.runner.connection.in_transaction() {
+            self.transaction = None;
+            return;
+        }
+        // A deferred transaction takes its locks later, which undoes this.
+        self.runner.connection.spill_statement_journals();
+        self.transaction.get_or_insert_with(|| Transaction {
+            client: client.clone(),
+            // No request has this id.
+            key: (client.id(), 0),
+            failure: None,
+            savepoints: Vec::new(),
+            must_restore_foreign_keys: false,
+        });
+    }
+
     fn end_session(&mut self, should_commit: bool) -> Result<()> {
         self.cursors.clear();
         let Some(transaction) = self.transaction.take() else {

@@ -1,0 +1,222 @@
+import 'dart:async';
+
+import '../channel/call.dart';
+import '../errors.dart';
+import '../results/results.dart';
+import '../wire/wire.dart';
+import 'channel_database.dart';
+import 'database.dart';
+import 'handle.dart';
+import 'methods.dart';
+import 'scope_zone.dart';
+
+/// A [Database] used as one SQLite connection of one's own, for code that sends
+/// its own `BEGIN` and `COMMIT`.
+///
+/// ```dart
+/// final session = SqlSession(db);
+/// await session.run('BEGIN');
+/// final result = await session.run('INSERT INTO note (text) VALUES (?)', ['a']);
+/// await session.run('COMMIT');
+/// ```
+///
+/// Each call sees all earlier ones, awaited or not, and no later one. Calls that
+/// are not awaited cross to the engine together. Outside a transaction, reads that
+/// follow each other run in parallel, and may complete in any order.
+///
+/// A transaction has the database's one writer from `BEGIN` to its end, whatever
+/// its kind. Other sessions and ordinary calls go on reading what was committed,
+/// and their writes wait for it, without a time limit. Streams wake at its commit.
+///
+/// A session has its own `last_insert_rowid()`, `changes()` and `total_changes()`,
+/// and its own `foreign_keys`, `recursive_triggers`, `ignore_check_constraints`,
+/// `legacy_alter_table` and `query_only` once it sets them. TEMP tables, attached
+/// files and other PRAGMAs are the database's, as with [Database.execute].
+final class SqlSession {
+  /// A session on [db], which must be one that livelite opened.
+  SqlSession(Database db) : this._(ChannelDatabase.of(db, 'SqlSession').handle);
+
+  SqlSession._(this._handle) : _lane = ++_handle.lastLane {
+    _handle.sessionEndings.add(_end);
+  }
+
+  final Handle _handle;
+  final int _lane;
+  bool _inTransaction = false;
+  int _unanswered = 0;
+  Completer<void>? _allAnswered;
+  Future<void>? _closing;
+
+  /// Runs any SQL. [parameters] are as for [Database.execute].
+  ///
+  /// [WriteResult.rows] has the rows and columns of a query, a PRAGMA or a
+  /// RETURNING clause. Without parameters, [sql] may hold several statements: they
+  /// run until one fails, and the result is that of the last.
+  ///
+  /// What SQLite refuses is a [SqlException], and later calls still run. A change
+  /// of `journal_mode` or `locking_mode` is declined as SQLite declines one: the
+  /// result names the mode that stays.
+  Future<WriteResult> run(String sql, [Object parameters = noParameters]) {
+    try {
+      _requireOpen();
+      return _send(Operation.run, sql, parameters);
+    } on Object catch (error, trace) {
+      return Future<WriteResult>.error(error, trace);
+    }
+  }
+
+  /// Whether a transaction was open after the latest call that has completed.
+  ///
+  /// This is SQLite's own word. So it is false once a conflict clause or a trigger
+  /// has rolled back, and stays true after a `COMMIT` that a deferred key failed.
+  bool get inTransaction => _inTransaction && !_handle.channel.isDisposed;
+
+  /// Waits for the calls made so far, and rolls back a transaction that they leave
+  /// open. Later calls are a [StateError]. Closing the database does the same.
+  Future<void> close() => _closing ??= _close();
+
+  void _end() => close().ignore();
+
+  Future<void> _close() async {
+    _handle
+      ..sessionEndings.remove(_end)
+      ..hold();
+    try {
+      if (_unanswered > 0) await (_allAnswered = Completer<void>()).future;
+      if (inTransaction) await _send(Operation.run, 'ROLLBACK', noParameters);
+    } finally {
+      _handle
+        ..channel.notify(Operation.endLane, _lane)
+        ..release();
+    }
+  }
+
+  void _requireOpen() {
+    if (_handle.isClosing) throw const DatabaseClosedException();
+    if (_closing != null) throw StateError('This session is closed.');
+  }
+
+  Future<WriteResult> _send(
+    Operation operation,
+    String sql,
+    Object parameters,
+  ) {
+    final zone = Zone.current;
+    final call = _SessionCall(this, DirectCall<WriteResult>(_decode, zone));
+    final blocker = mayBeInScope(zone)
+        ? enclosingTransaction(zone, _handle.engineId)
+        : null;
+    _handle.channel.send(
+      call,
+      operation,
+      session: _lane,
+      flags: blocker == null ? 0 : RequestFlag.cancellable,
+      sql: sql,
+      parameters: parameters,
+    );
+    _unanswered++;
+    call.timer = blocker?.limitWait(_handle, call);
+    return call.direct.result;
+  }
+
+  void _noteAnswer({required bool inTransaction}) {
+    _inTransaction = inTransaction;
+    if (--_unanswered > 0) return;
+    _allAnswered?.complete();
+    _allAnswered = null;
+  }
+}
+
+/// Bursts that stop at an error.
+extension SqlSeries on SqlSession {
+  /// Runs each of [calls], as [run] would, until one fails. The rest do not run,
+  /// and a transaction stays as the failure left it.
+  ///
+  /// They cross to the engine together, and no other call of the session comes
+  /// between them. [SqlException.parameterSet] says which failed, counted from 1.
+  Future<List<WriteResult>> runAll(List<(String, Object)> calls) async {
+    _requireOpen();
+    final (results, ended) = (<WriteResult>[], Completer<void>.sync());
+    Object? failure, unsent;
+    var waiting = 0;
+    void noteAnswer() {
+      if (--waiting == 0) ended.complete();
+    }
+
+    void succeed(WriteResult result) {
+      results.add(result);
+      noteAnswer();
+    }
+
+    void fail(Object error) {
+      failure ??= _numbered(error, results.length + 1);
+      noteAnswer();
+    }
+
+    try {
+      for (final (sql, parameters) in calls) {
+        final operation = waiting == 0 ? Operation.runFirst : Operation.runNext;
+        final result = _send(operation, sql, parameters);
+        unawaited(result.then(succeed, onError: fail));
+        waiting++;
+      }
+    } on Object catch (error) {
+      unsent = error;
+    }
+    if (waiting > 0) await ended.future;
+    if (failure ?? unsent case final error?) unwrap<void>(Failure(error));
+    return results;
+  }
+}
+
+Object _numbered(Object error, int position) => error is SqlException
+    ? SqlException(
+        error.message,
+        extendedCode: error.extendedCode,
+        sql: error.sql,
+        offset: error.offset,
+        parameterSet: position,
+      )
+    : error;
+
+WriteResult _decode(Reply reply, SqlSlot? slot) => reply.takeWriteResult(slot);
+
+/// Brings its session up to date before the app hears the answer, be it an error.
+final class _SessionCall extends Request {
+  _SessionCall(this._session, this.direct);
+
+  final SqlSession _session;
+  final DirectCall<WriteResult> direct;
+
+  /// Limits its wait for a transaction whose body it comes from.
+  Timer? timer;
+
+  @override
+  bool get isAnswered => direct.isAnswered;
+
+  @override
+  void receive(Reply reply) {
+    _session._noteAnswer(inTransaction: reply.inTransaction);
+    timer?.cancel();
+    direct.slot = slot;
+    if (timer == null || reply.kind != ReplyKind.failed) {
+      return direct.receive(reply);
+    }
+    final failure = reply.takeFailure();
+    final wasDropped = failure.error is QueryCancelledException;
+    direct.abort(wasDropped ? const Failure(_lockedByOwnTransaction) : failure);
+  }
+
+  @override
+  void abort(Failure failure) {
+    _session._noteAnswer(inTransaction: false);
+    timer?.cancel();
+    direct.abort(failure);
+  }
+}
+
+const SqlException _lockedByOwnTransaction = SqlException(
+  'database is locked: a session is a connection of its own, and this call '
+  'comes from the body of a transaction on the same file. Use that transaction.',
+  extendedCode: ResultCode.busy,
+);

@@ -1,0 +1,68 @@
+//! A lane is a `SqlSession` as the core sees it: calls that keep their order, whatever
+//! they are, and the state that a connection of its own would have.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use super::Call;
+use crate::platform::sync::Mutex;
+use crate::sqlite::Counters;
+use crate::wire::request::Place;
+
+#[derive(Default)]
+pub struct Lane {
+    /// Its reads that have gone to the readers, and are not answered yet.
+    reads: AtomicUsize,
+    /// Only whoever has the writer takes this lock.
+    pub state: Mutex<LaneState>,
+}
+
+#[derive(Default)]
+pub struct LaneState {
+    pub counters: Counters,
+    /// The PRAGMAs that it has set for itself.
+    pub flags: Vec<(&'static str, i64)>,
+    /// Whether its latest series has met an error.
+    pub has_failed: bool,
+}
+
+impl Lane {
+    pub fn has_reads(&self) -> bool {
+        self.reads.load(Ordering::Acquire) > 0
+    }
+}
+
+/// Counts as a read of its lane for as long as it lives.
+pub struct LaneRead(Arc<Lane>);
+
+impl LaneRead {
+    pub fn new(lane: Arc<Lane>) -> Self {
+        lane.reads.fetch_add(1, Ordering::Relaxed);
+        Self(lane)
+    }
+}
+
+impl Drop for LaneRead {
+    fn drop(&mut self) {
+        self.0.reads.fetch_sub(1, Ordering::Release);
+    }
+}
+
+pub struct LaneCall {
+    pub lane: Arc<Lane>,
+    pub call: Call,
+    pub place: Place,
+    /// Whether any connection can run it, unless its lane is in a transaction.
+    pub is_for_readers: bool,
+}
+
+impl LaneCall {
+    pub fn new(lane: Arc<Lane>, call: Call, place: Place) -> Self {
+        Self {
+            is_for_readers: place == Place::Alone && call.sql.is_plain_read(),
+            lane,
+            call,
+            place,
+        }
+    }
+}

@@ -1,0 +1,133 @@
+//! Keeps the calls of each lane in order.
+//!
+//! Reads that follow each other go to the readers together. Any other call waits for
+//! them, and then queues among the writes. When its *turn* comes, the writer gets the
+//! calls behind it too, and leaves those that it need not run. A turn lasts for as long
+//! as the lane has a transaction open.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use super::readers::Readers;
+use crate::client::{Job, Lane, LaneRead};
+use crate::exec::{Read, Work};
+use crate::reader::LoneRead;
+use crate::wire::request::Format;
+
+type Jobs = VecDeque<Job<Work>>;
+
+/// Knows only the lanes whose next call would have to wait.
+#[derive(Default)]
+pub struct Lanes {
+    /// The one whose turn it is.
+    current: Option<Backlog>,
+    waiting: Vec<Backlog>,
+}
+
+struct Backlog {
+    lane: Arc<Lane>,
+    calls: Jobs,
+    /// Whether the call before these is among the writes.
+    is_queued: bool,
+}
+
+impl Lanes {
+    pub fn push(&mut self, job: Job<Work>, writes: &mut Jobs, readers: &mut Readers) {
+        let lane = &job.work.as_lane_call().expect("it is a lane's").lane;
+        let mut known = self.current.iter_mut().chain(&mut self.waiting);
+        if let Some(backlog) = known.find(|it| Arc::ptr_eq(&it.lane, lane)) {
+            return backlog.calls.push_back(job);
+        }
+        if job.work.is_lane_read() {
+            return readers.push(lone_read(job));
+        }
+        let mut backlog = Backlog {
+            lane: lane.clone(),
+            calls: Jobs::new(),
+            is_queued: !lane.has_reads(),
+        };
+        if backlog.is_queued {
+            writes.push_back(job);
+        } else {
+            backlog.calls.push_back(job);
+        }
+        self.waiting.push(backlog);
+    }
+
+    /// If `jobs` is the queued call of a lane, adds those behind it.
+    pub fn begin_turn(&mut self, jobs: &mut Jobs) {
+        let Some(first) = jobs.front().and_then(|job| job.work.as_lane_call()) else {
+            return;
+        };
+        let at = (self.waiting.iter()).position(|it| Arc::ptr_eq(&it.lane, &first.lane));
+        let mut backlog = self.waiting.remove(at.expect("a queued lane is known"));
+        backlog.is_queued = false;
+        concatenate(jobs, &mut backlog.calls);
+        self.current = Some(backlog);
+    }
+
+    /// Whether a lane has calls for the transaction that it has open.
+    pub fn holder_has_calls(&self) -> bool {
+        self.current.as_ref().is_some_and(|it| !it.calls.is_empty())
+    }
+
+    /// Moves those calls to `jobs`.
+    pub fn lend_calls(&mut self, jobs: &mut Jobs) {
+        if let Some(current) = &mut self.current {
+            concatenate(jobs, &mut current.calls);
+        }
+    }
+
+    /// Takes back what the writer has left. The turn ends unless a transaction holds it.
+    pub fn take_back(&mut self, left: &mut Jobs, is_held: bool) {
+        if let Some(current) = self.current.as_mut().filter(|_| !left.is_empty()) {
+            concatenate(left, &mut current.calls);
+            std::mem::swap(left, &mut current.calls);
+        }
+        let ended = self.current.take_if(|_| !is_held);
+        self.waiting.extend(ended);
+    }
+
+    /// Lets go the calls that need wait no longer. Call when a turn or a read has ended.
+    pub fn advance(&mut self, writes: &mut Jobs, readers: &mut Readers) {
+        self.waiting.retain_mut(|backlog| {
+            if backlog.is_queued {
+                return true;
+            }
+            while let Some(job) = backlog.calls.pop_front_if(|job| job.work.is_lane_read()) {
+                readers.push(lone_read(job));
+            }
+            if let Some(job) = backlog.calls.pop_front_if(|_| !backlog.lane.has_reads()) {
+                writes.push_back(job);
+                backlog.is_queued = true;
+            }
+            backlog.is_queued || !backlog.calls.is_empty()
+        });
+    }
+}
+
+/// Moves `back` to the end of `front`, at the cost of the shorter: a long backlog may
+/// go to the writer and back for each of its calls.
+fn concatenate(front: &mut Jobs, back: &mut Jobs) {
+    if front.len() >= back.len() {
+        return front.append(back);
+    }
+    std::mem::swap(front, back);
+    while let Some(job) = back.pop_back() {
+        front.push_front(job);
+    }
+}
+
+fn lone_read(
+    Job {
+        mut responder,
+        work,
+    }: Job<Work>,
+) -> LoneRead {
+    let Work::Lane(read) = work else {
+        unreachable!("it is a lane's")
+    };
+    responder.lane_read = Some(LaneRead::new(read.lane));
+    let work = Read::Select(read.call, Format::Rows);
+    LoneRead::Job(Job { responder, work })
+}

@@ -1,0 +1,241 @@
+//! A lane's turn on the writer, in which that acts as the lane's own connection.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use super::group::Grouping;
+use super::lane_flags::flag_in;
+use super::{Writer, require_writable};
+use crate::client::{Call, Job, LaneCall, LaneState, Responder, Span};
+use crate::context::Context;
+use crate::exec::{Work, Write, select};
+use crate::platform::clock;
+use crate::sql::kind::{Kind, Pragma, classify, pragma_name};
+use crate::sql::{Sql, refuse_nul, statements};
+use crate::sqlite::{Error, Result};
+use crate::tuning::MAX_GROUP;
+use crate::wire::parameters::{Arguments, Signature};
+use crate::wire::reply::Reply;
+use crate::wire::request::{Format, Place};
+
+type Jobs = VecDeque<Job<Work>>;
+
+/// What a statement has to answer.
+enum Outcome {
+    Reply(Reply<'static>),
+    /// The rows in the runner's output.
+    Rows,
+}
+
+impl Writer {
+    /// Runs the first of a lane's `jobs`. Outside a transaction, it stops at a read
+    /// that the readers can do, and after as many as a group would hold others up.
+    pub(super) fn run_lane(&mut self, context: &Context, jobs: &mut Jobs) {
+        let first = jobs[0].work.as_lane_call().expect("it is a lane's turn");
+        let lane = first.lane.clone();
+        let state = &mut *lane.state.lock();
+        self.take_lane_flags(&lane, state);
+        let own_counters = self.runner.connection.counters();
+        self.runner.connection.set_counters(state.counters);
+        let count = jobs.len();
+        while let Some(next) = jobs.front() {
+            let done = count - jobs.len();
+            if self.transaction.is_none() {
+                if done > 0 && (next.work.is_lane_read() || done >= MAX_GROUP) {
+                    break;
+                }
+                if done > 0 {
+                    self.checkpoint_if_due(context);
+                }
+                if self.run_single_writes(context, jobs) {
+                    continue;
+                }
+            }
+            if let Some(job) = jobs.pop_front() {
+                self.run_lane_call(context, state, job);
+            }
+        }
+        state.counters = self.runner.connection.counters();
+        self.runner.connection.set_counters(own_counters);
+    }
+
+    /// If several come next, runs them as `execute`s, which can share a commit.
+    fn run_single_writes(&mut self, context: &Context, jobs: &mut Jobs) -> bool {
+        let is_single = |job: &&Job<Work>| {
+            job.work.as_lane_call().is_some_and(|it| {
+                it.place == Place::Alone
+                    && !job.responder.client.options().is_read_only
+                    && (it.call.sql.traits()).is_ok_and(|it| it.kind.changes_rows())
+            })
+        };
+        let count = jobs.iter().take(MAX_GROUP).take_while(is_single).count();
+        if count < 2 {
+            return false;
+        }
+        let as_execute = |Job { responder, work }| {
+            let work = Work::Write(Write::Execute(into_lane_call(work).call));
+            Job { responder, work }
+        };
+        self.run_executes(context, &mut jobs.drain(..count).map(as_execute).collect());
+        true
+    }
+
+    fn run_executes(&mut self, context: &Context, jobs: &mut Jobs) {
+        while !jobs.is_empty() {
+            if self.can_group(jobs) {
+                self.run_group(context, jobs, Grouping::Joining);
+            } else {
+                self.run_alone(context, jobs, 1);
+            }
+            if !jobs.is_empty() {
+                self.checkpoint_if_due(context);
+            }
+        }
+    }
+
+    fn run_lane_call(&mut self, context: &Context, state: &mut LaneState, job: Job<Work>) {
+        let Some((responder, work)) = job.start() else {
+            state.has_failed = true;
+            return;
+        };
+        let (LaneCall { call, place, .. }, started) = (into_lane_call(work), clock::now());
+        let outcome = if place == Place::Next && state.has_failed {
+            Err(Error::cancelled())
+        } else if call.sql.traits().is_ok() {
+            self.run_lane_statement(context, state, &responder, &call)
+        } else {
+            self.run_lane_script(context, state, &responder, &call)
+        };
+        state.has_failed = outcome.is_err();
+        let reply = outcome.and_then(|outcome| match outcome {
+            Outcome::Reply(reply) => Ok(reply),
+            Outcome::Rows => Ok(Reply::rows(self.runner.output.data()?, false)),
+        });
+        responder.answer(
+            (reply.unwrap_or_else(|error| Reply::failed(&error)))
+                .after(clock::since(started))
+                .waking_streams(self.has_queued_reruns)
+                .in_transaction(self.transaction.is_some()),
+        );
+        self.runner.output.clear();
+    }
+
+    /// Runs what `execute` would refuse: no statement, several, or a step of a transaction.
+    fn run_lane_script(
+        &mut self,
+        context: &Context,
+        state: &mut LaneState,
+        responder: &Responder,
+        script: &Call,
+    ) -> Result<Outcome> {
+        let text = script.sql.text();
+        refuse_nul(text)?;
+        let bound = Signature::default().read(&script.parameters, &mut Arguments::new());
+        bound.map_err(|error| match statements(text).nth(1) {
+            Some(_) => Error::argument("SQL with several statements cannot take parameters."),
+            None => error,
+        })?;
+        let mut outcome = Outcome::Reply(Reply::done());
+        for (_, statement) in statements(text) {
+            if responder.client.gone.is_raised() {
+                return Err(Error::cancelled());
+            }
+            self.checkpoint_if_due(context);
+            let call = |sql: &str| Call {
+                sql: Arc::new(Sql::new(sql)),
+                parameters: script.parameters.clone(),
+            };
+            outcome = match classify(statement) {
+                Ok(Kind::Transaction(_)) => self.run_lane_step(context, responder, statement)?,
+                Ok(_) => self.run_lane_statement(context, state, responder, &call(statement))?,
+                Err(refusal) => {
+                    let query = kept_mode(statement).ok_or(refusal)?;
+                    self.run_lane_statement(context, state, responder, &call(&query))?
+                }
+            };
+        }
+        Ok(outcome)
+    }
+
+    /// BEGIN, COMMIT and their kin.
+    fn run_lane_step(
+        &mut self,
+        context: &Context,
+        responder: &Responder,
+        sql: &str,
+    ) -> Result<Outcome> {
+        self.with_lane_write(context, responder, |writer| {
+            let span = Span::start(responder, sql, clock::now());
+            let prepared = writer.runner.connection.prepare(sql);
+            let outcome = (prepared.and_then(|mut it| it.execute())).map_err(|it| it.in_sql(sql));
+            span.finish(outcome.as_ref().map(|()| 0));
+            outcome.map(|()| Outcome::Reply(Reply::done()))
+        })
+    }
+
+    #[inline]
+    fn run_lane_statement(
+        &mut self,
+        context: &Context,
+        state: &mut LaneState,
+        responder: &Responder,
+        call: &Call,
+    ) -> Result<Outcome> {
+        let (kind, sql) = (call.sql.traits()?.kind, call.sql.text());
+        self.with_lane_write(context, responder, |writer| {
+            let now = clock::now();
+            if kind.only_reads() {
+                select(&mut writer.runner, responder, call, Format::Rows, now)?;
+                return Ok(Outcome::Rows);
+            }
+            if kind == Kind::Pragma(Pragma::ChangesSetting)
+                && let Some(flag) = flag_in(sql)
+            {
+                let span = Span::start(responder, sql, now);
+                let outcome = writer.setting_lane_flag(state, flag, |writer| {
+                    writer.runner.run(&call.sql, &call.parameters, Format::Rows)
+                });
+                span.finish(outcome.as_ref().copied());
+                return outcome.map(|_| Outcome::Reply(Reply::done()));
+            }
+            if let Err(refusal) = require_writable(responder) {
+                // SQLite would name a fault in the text first. Preparing a PRAGMA applies it.
+                if !matches!(kind, Kind::Pragma(_)) {
+                    writer.runner.connection.prepare_on_current_schema(sql, 0)?;
+                }
+                return Err(refusal.in_sql(sql));
+            }
+            let (written, _) = writer.execute(context, responder, call, now)?;
+            Ok(Outcome::Reply(Reply::written(written)))
+        })
+    }
+
+    /// Also for a read, since some errors end a transaction.
+    #[inline]
+    fn with_lane_write(
+        &mut self,
+        context: &Context,
+        responder: &Responder,
+        run: impl FnOnce(&mut Self) -> Result<Outcome>,
+    ) -> Result<Outcome> {
+        self.with_write(context, responder.limits(), |writer| {
+            let outcome = run(writer).map_err(|error| writer.explain_refused_commit(error));
+            writer.follow_autocommit(&responder.client);
+            outcome
+        })
+    }
+}
+
+fn into_lane_call(work: Work) -> LaneCall {
+    match work {
+        Work::Lane(call) => call,
+        _ => unreachable!("it is a lane's turn"),
+    }
+}
+
+/// For a PRAGMA that would change a mode which readers depend on, the query for that
+/// mode. So does SQLite answer when it cannot make the change.
+fn kept_mode(statement: &str) -> Option<String> {
+    let (_, name) = pragma_name(statement);
+    (name == "journal_mode" || name == "locking_mode").then(|| format!("PRAGMA main.{name}"))
+}
