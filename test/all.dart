@@ -27,6 +27,7 @@ import 'api/statements_test.dart' as statements;
 import 'api/traces_test.dart' as traces;
 import 'api/transaction_failure_test.dart' as transaction_failure;
 import 'api/transaction_test.dart' as transaction;
+import 'api/typed_row_test.dart' as typed_row;
 import 'api/values_test.dart' as values;
 import 'bridge/secrets_test.dart' as secrets;
 import 'differential/differential_test.dart' as differential;
@@ -123,6 +124,7 @@ const Map<String, void Function()> _suites = {
   'api/traces': traces.main,
   'api/transaction': transaction.main,
   'api/transaction_failure': transaction_failure.main,
+  'api/typed_row': typed_row.main,
   'api/values': values.main,
   'bridge/secrets': secrets.main,
   'writes/batch_equivalence': batch_equivalence.main,

@@ -1,3 +1,5 @@
+import 'given_rows.dart';
+
 /// The rows of a query: a read-only list.
 ///
 /// It is a view of one buffer, and a cell is decoded each time it is read. It
@@ -5,6 +7,13 @@
 ///
 /// This interface can be mocked, and gains no members: new calls are extensions.
 abstract interface class ResultSet implements List<ResultRow> {
+  /// A result with a copy of [rows], for fakes.
+  ///
+  /// The first row gives the [columns], and the others must have the same. A
+  /// `bool` becomes 0 or 1. Any other value that no query gives is an
+  /// [ArgumentError].
+  factory ResultSet.of(List<Map<String, Object?>> rows) = GivenRows;
+
   /// The names of the columns, in order, even if there are no rows.
   List<String> get columns;
 }

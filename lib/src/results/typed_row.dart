@@ -1,0 +1,101 @@
+import 'dart:typed_data';
+
+import 'date_text.dart';
+import 'result_set.dart';
+
+/// Reads of a row that check the column's name and the value's type.
+extension TypedRow on ResultRow {
+  /// The value of [column], as a [T], which may be nullable.
+  ///
+  /// | [T] | Takes |
+  /// |---|---|
+  /// | `int`, `num`, `String`, `Uint8List`, `Object` | A value of that type |
+  /// | `double` | A real or an integer |
+  /// | `bool` | 0 or 1 |
+  /// | `DateTime` | ISO 8601 text, in UTC unless it has a zone. The result is in UTC |
+  ///
+  /// An unknown column is an [ArgumentError]. A value that [T] does not take is
+  /// a [StateError], which does not show the value.
+  // Once inlined, one branch is left, which costs what a cast does.
+  @pragma('vm:prefer-inline')
+  T get<T>(String column) {
+    final value = this[column];
+    if (_names<T, int>()) {
+      if (value is int) return value as T;
+    } else if (_names<T, String>()) {
+      if (value is String) return value as T;
+    } else if (_names<T, double>()) {
+      if (value is double) return value as T;
+      if (value is int) return value.toDouble() as T;
+    } else if (_names<T, bool>()) {
+      if (value is int && (value == 0 || value == 1)) return (value == 1) as T;
+    } else if (_names<T, num>()) {
+      if (value is num) return value as T;
+    } else if (_names<T, Uint8List>()) {
+      if (value is Uint8List) return value as T;
+    } else if (_names<T, Object>()) {
+      if (value != null) return value as T;
+    }
+    final isKnown = value != null || containsKey(column);
+    if (value == null && isKnown && identical(T, _Nullable<T>)) {
+      return null as T;
+    }
+    // Were the row passed on, a loop over rows would have to allocate each.
+    return _convert<T>(column, value, isKnown ? null : keys);
+  }
+}
+
+typedef _Nullable<T> = T?;
+
+/// Whether [T] is [Base], or that made nullable. The VM makes a constant of
+/// this, as it does not of `is T`.
+@pragma('vm:prefer-inline')
+bool _names<T, Base>() => identical(T, Base) || identical(T, _Nullable<Base>);
+
+final DateTime _anyTime = DateTime.utc(1970);
+
+/// All the rules for types. The branches in `get` are short cuts.
+/// [otherColumns] is given only if the row lacks [column].
+@pragma('vm:never-inline')
+T _convert<T>(String column, Object? value, Iterable<String>? otherColumns) {
+  if (otherColumns?.join(', ') case final known?) {
+    throw ArgumentError(
+      'There is no column "$column". The columns are: $known.',
+    );
+  }
+  if (value is T) return value;
+  final converted = switch (value) {
+    String() when _anyTime is T => parseDateText(value),
+    int() when 0.5 is T => value.toDouble(),
+    int() when true is T && (value == 0 || value == 1) => value == 1,
+    _ => null,
+  };
+  return converted as T? ?? (throw _refusal<T>(column, value));
+}
+
+Error _refusal<T>(String column, Object? value) {
+  final samples = <Object>[0, 0.5, '', true, Uint8List(0), _anyTime];
+  if (!samples.any((sample) => sample is T)) {
+    return ArgumentError(
+      'Column "$column" cannot be read as $T. Ask for int, double, num, String, '
+      'bool, Uint8List, DateTime or Object.',
+    );
+  }
+  final held = switch (value) {
+    null => 'null',
+    Uint8List() => 'Uint8List',
+    _ => '${value.runtimeType}',
+  };
+  final advice = switch (value) {
+    null => ' Ask for $T? to allow it.',
+    int() when true is T => ' Only 0 and 1 can.',
+    num() when _anyTime is T =>
+      ' Its unit is unknown, so read the number and convert it.',
+    String() when _anyTime is T =>
+      ' It is no ISO 8601 date, or names one that does not exist.',
+    _ => '',
+  };
+  return StateError(
+    'Column "$column" holds $held, which cannot be read as $T.$advice',
+  );
+}
