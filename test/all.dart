@@ -81,6 +81,7 @@ import 'live/stream_test.dart' as stream;
 import 'live/watch_test.dart' as watch;
 import 'live/write_kinds_test.dart' as write_kinds;
 import 'oracle/oracle_test.dart' as oracle;
+import 'replication/replication_test.dart' as replication;
 import 'runner/runner_test.dart' as runner;
 import 'session/random_sql_test.dart' as random_sql;
 import 'session/session_test.dart' as session;
@@ -99,6 +100,7 @@ import 'writes/order_test.dart' as order;
 
 /// Each test file, by its path under `test/` less `_test.dart`.
 const Map<String, void Function()> _suites = {
+  'replication/replication': replication.main,
   'runner/runner': runner.main,
   'api/diagnostics': diagnostics.main,
   'api/errors': errors.main,

@@ -31,4 +31,8 @@ provide_test_tools() {
   # Real SQLCipher 4, to exchange encrypted files with.
   pip_install sqlcipher sqlcipher3==0.6.2
   export LIVELITE_SQLCIPHER_PYTHON=$LIVELITE_CACHE/sqlcipher/bin/python
+  # Litestream, and rclone as the S3 server that it replicates to.
+  conda_install replication "Litestream 0.5.10 and rclone" litestream=0.5.10 rclone=1.73.3
+  export LIVELITE_LITESTREAM=$LIVELITE_CACHE/replication/bin/litestream
+  export LIVELITE_RCLONE=$LIVELITE_CACHE/replication/bin/rclone
 }
