@@ -18,6 +18,8 @@ final class Lane {
     this.cores = Cores.all,
     this.environment = const {},
     this.minSamples = 3,
+    this.seed,
+    this.mostlyWaits = false,
   });
 
   final String name;
@@ -40,6 +42,11 @@ final class Lane {
   final bool isBulk;
   final Cores cores;
   final Map<String, String> environment;
+  final Seed? seed;
+
+  /// Whether the caller's CPU time is a small part of one long wait, and so
+  /// needs the finer meter.
+  final bool mostlyWaits;
 
   Lane get onOneCore => _on(Cores.one, 'one-core', 'on one core');
 
@@ -54,6 +61,10 @@ final class Lane {
     cores: cores,
   );
 }
+
+/// Makes the files that a lane finds in its folder, where that takes too long
+/// to do for each library and round.
+typedef Seed = Future<void> Function(Stage stage);
 
 enum Cores {
   all,

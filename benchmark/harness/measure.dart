@@ -1,3 +1,5 @@
+import 'dart:io';
+
 import 'lane.dart';
 import 'measurement.dart';
 import 'meters.dart';
@@ -5,6 +7,8 @@ import 'system.dart';
 
 /// Sets [lane] up and runs its passes. The timed one lasts about [budget].
 Future<Measurement> measure(Lane lane, Stage stage, Duration budget) async {
+  // The runner supplies the seed. A lane that is started by hand makes its own.
+  if (!File(stage.path).existsSync()) await lane.seed?.call(stage);
   final workload = await lane.setUp(stage);
   final passes = _Passes(lane, stage, workload);
   final measurement = await switch (lane.schedule) {
@@ -81,7 +85,7 @@ final class _Passes {
   }
 
   Future<double> _callerCpu(Duration budget) async {
-    final meter = await CallerCpuMeter.start();
+    final meter = await CallerCpuMeter.start(naps: _lane.mostlyWaits);
     var nanoseconds = 0;
     final samples = await _repeat(() async {
       final start = meter.nanoseconds;

@@ -14,19 +14,23 @@ import 'system.dart';
 /// the decoding of messages and garbage collection. It leaves out the cost of
 /// going to sleep and waking, and events of under about a microsecond.
 final class CallerCpuMeter {
-  CallerCpuMeter._() {
+  CallerCpuMeter._(this._naps) {
     _port.handler = _onTurn;
     _port.sendPort.send(null);
   }
 
-  static Future<CallerCpuMeter> start() async {
-    final meter = CallerCpuMeter._();
+  /// Interrupts make some empty turns look like work, which adds up over a long
+  /// wait. A meter that [naps] takes far fewer turns, but delays each event.
+  static Future<CallerCpuMeter> start({bool naps = false}) async {
+    final meter = CallerCpuMeter._(naps);
     await meter._calibrated.future;
     return meter;
   }
 
-  static const int _calibrationTurns = 1000;
+  static const int _napMicroseconds = 200;
 
+  final bool _naps;
+  late final int _calibrationTurns = _naps ? 100 : 1000;
   final RawReceivePort _port = RawReceivePort();
   final Completer<void> _calibrated = Completer();
   final List<int> _emptyTurns = [];
@@ -45,7 +49,8 @@ final class CallerCpuMeter {
       _calibrate(turn);
     }
     _port.sendPort.send(null);
-    yieldCore(); // A worker may be waiting for this core.
+    // A worker may be waiting for this core.
+    _naps ? nap(_napMicroseconds) : yieldCore();
     _turnStart = threadCpuNanoseconds();
   }
 

@@ -23,6 +23,9 @@ final int Function() threadId = _libc
 final int Function() yieldCore = _libc
     .lookupFunction<Int Function(), int Function()>('sched_yield');
 
+final int Function(int microseconds) nap = _libc
+    .lookupFunction<Int Function(UnsignedInt), int Function(int)>('usleep');
+
 int _nanoseconds(int clock) {
   _clockGetTime(clock, _timespec);
   return _timespec[0] * 1000000000 + _timespec[1];

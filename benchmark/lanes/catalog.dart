@@ -4,6 +4,7 @@ library;
 import 'dart:typed_data';
 
 import '../harness/lane.dart';
+import '../messenger/session.dart';
 import 'chat.dart';
 import 'reads.dart';
 import 'slow_query.dart';
@@ -12,7 +13,12 @@ import 'streams.dart';
 import 'tables.dart';
 import 'writes.dart';
 
-final List<Lane> sharedLanes = [...racedLanes, slowQueryLane, idleLane];
+final List<Lane> sharedLanes = [
+  ...racedLanes,
+  ...sessionLanes,
+  slowQueryLane,
+  idleLane,
+];
 
 /// The lanes whose time is compared with the peers'.
 final List<Lane> racedLanes = [
@@ -73,6 +79,7 @@ final List<Lane> parityLanes = [
     'screenful',
     'Select 10,000 rows, and read 20',
     (stage) => readScreenful(stage, 10000, 20),
+    mostlyWaits: true,
   ),
   _shapeLane('narrow', 'narrow rows', narrow),
   _shapeLane('wide', 'rows of 20 columns', wide),

@@ -4,9 +4,11 @@ import '../lanes/catalog.dart';
 import '../lanes/slow_query.dart';
 import '../livelite/checks.dart';
 import '../livelite/probes.dart';
+import '../messenger/session.dart';
 import '../runner/plan.dart';
 import 'figures.dart';
 import 'results.dart';
+import 'session.dart';
 import 'table.dart';
 import 'verdicts.dart';
 
@@ -16,6 +18,7 @@ final class Report {
     summary = [
       '${_results.conditions}.\n',
       _comparison('Headline lanes', headlineLanes),
+      ...SessionReport(_results, _verdicts).tables,
       _comparison('Other lanes', parityLanes),
       _comparison('Sorted live lists', sortedListLanes),
       _comparison('On one core', oneCoreLanes),
@@ -47,8 +50,9 @@ final class Report {
             ['Caller CPU', 'Process CPU', 'Peak memory', 'Longest gap'],
         [
           for (final lane in allLanes)
-            for (final contender in [..._results.libraries, Results.floor])
-              ?_detailRow(lane, contender),
+            if (!sessionLanes.contains(lane))
+              for (final contender in [..._results.libraries, Results.floor])
+                ?_detailRow(lane, contender),
         ],
       ) ??
       '';

@@ -5,6 +5,7 @@ import '../harness/lane.dart';
 import '../lanes/catalog.dart';
 import '../livelite/checks.dart';
 import '../livelite/probes.dart';
+import '../messenger/session.dart';
 
 /// The lanes that peers run too, by group.
 final Map<String, List<Lane>> _comparedGroups = {
@@ -13,6 +14,7 @@ final Map<String, List<Lane>> _comparedGroups = {
   'sorted-list': sortedListLanes,
   'one-core': oneCoreLanes,
   'busy': busyLanes,
+  'messenger': sessionLanes,
   'slow-query': const [slowQueryLane],
   'idle': const [idleLane],
 };

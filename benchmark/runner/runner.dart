@@ -9,6 +9,7 @@ import '../report/results.dart';
 import 'child.dart';
 import 'options.dart';
 import 'plan.dart';
+import 'seeds.dart';
 
 /// Runs each lane in fresh processes, one contender after the other.
 final class Runner {
@@ -28,9 +29,13 @@ final class Runner {
     }
     final results = Results(await _describeRun(options), peers);
     final runner = Runner._(options, programs, results);
-    for (final (index, step) in steps.indexed) {
-      stderr.writeln('[${index + 1}/${steps.length}] ${step.lane.name}');
-      await runner._runStep(step);
+    try {
+      for (final (index, step) in steps.indexed) {
+        stderr.writeln('[${index + 1}/${steps.length}] ${step.lane.name}');
+        await runner._runStep(step);
+      }
+    } finally {
+      runner._seeds.delete();
     }
     return results;
   }
@@ -38,6 +43,7 @@ final class Runner {
   final Options _options;
   final Map<String, String> _programs;
   final Results _results;
+  final Seeds _seeds = Seeds();
 
   Future<void> _runStep(Step step) async {
     final (:lane, :withPeers) = step;
@@ -74,6 +80,7 @@ final class Runner {
       if (contender == Results.floor) {
         return outcome.rounds.add(await _runFloor(lane, folder.path));
       }
+      if (lane.seed case final seed?) await _seeds.copy(seed, folder.path);
       final answer = await ask([
         if (lane.cores == Cores.one) ...['taskset', '--cpu-list', _firstCore],
         _programs[contender]!,
