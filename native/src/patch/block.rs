@@ -1,6 +1,7 @@
 //! A run of a result's rows, each with a label: where it sorts, and which part it is of.
 
 use std::hash::BuildHasher;
+use std::ptr;
 
 use foldhash::fast::FixedState;
 
@@ -117,9 +118,15 @@ impl<'a> Builder<'a> {
         self.encoder.push_values(&mut self.bytes, values)
     }
 
-    pub fn copy(&mut self, entry: Entry<'_>) -> Result<()> {
-        self.label(entry.order, entry.key);
-        self.encoder.copy(&mut self.bytes, entry.rows, entry.at)
+    pub fn copy(&mut self, entries: &[Entry<'_>]) -> Result<()> {
+        for entry in entries {
+            self.label(entry.order, entry.key);
+        }
+        let follows = |a: &Entry<'_>, b: &Entry<'_>| ptr::eq(a.rows, b.rows) && a.at + 1 == b.at;
+        entries.chunk_by(follows).try_for_each(|run| {
+            let Entry { rows, at, .. } = run[0];
+            self.encoder.copy(&mut self.bytes, rows, at..at + run.len())
+        })
     }
 
     #[inline]
@@ -156,8 +163,8 @@ impl<'a> Builder<'a> {
 /// A length takes 7 bits of each byte, the lowest first.
 #[inline]
 fn take_label<'a>(rest: &mut &'a [u8]) -> &'a [u8] {
-    let (mut length, mut digits) = (0, 0);
-    while digits == 0 || rest[digits - 1] >= 0x80 {
+    let (mut length, mut digits) = (usize::from(rest[0] & 0x7f), 1);
+    while rest[digits - 1] >= 0x80 {
         length |= usize::from(rest[digits] & 0x7f) << (7 * digits);
         digits += 1;
     }

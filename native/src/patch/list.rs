@@ -226,16 +226,7 @@ impl List {
             .blocks
             .get(at)
             .map_or(0, |it| it.row_bytes() * kept / it.len());
-        entries.extend(gained);
-        if entries.len() > kept {
-            entries.sort_by_key(|it| it.order);
-            if entries
-                .windows(2)
-                .any(|pair| pair[0].order == pair[1].order)
-            {
-                return tie();
-            }
-        }
+        insert_sorted(&mut entries, gained)?;
         // A block that has dwindled joins the next, which is up to date already.
         if let Some(next) = self
             .blocks
@@ -248,7 +239,7 @@ impl List {
         let count = ((weight(entries.len(), bytes) + BLOCK_ROWS / 2) / BLOCK_ROWS).max(1);
         let chunks = entries.chunks(entries.len().div_ceil(count).max(1));
         let blocks = chunks
-            .map(|it| block_of(it.iter().copied(), builder))
+            .map(|it| block_of(it, builder))
             .collect::<Result<Vec<_>>>()?;
         self.blocks.splice(at..end, blocks);
         Ok(())
@@ -269,8 +260,8 @@ impl List {
                 let kept = (end + spare).saturating_sub(count);
                 self.bound = last.entries().nth(kept).map(|it| it.order.to_vec());
                 if kept > 0 {
-                    self.blocks
-                        .push(block_of(last.entries().take(kept), builder)?);
+                    let entries: Vec<_> = last.entries().take(kept).collect();
+                    self.blocks.push(block_of(&entries, builder)?);
                     break;
                 }
             }
@@ -304,11 +295,26 @@ impl List {
     }
 }
 
-fn block_of<'a>(
-    mut entries: impl Iterator<Item = Entry<'a>>,
-    builder: &mut Builder<'_>,
-) -> Result<Block> {
-    entries.try_for_each(|entry| builder.copy(entry))?;
+/// Merges from the end, so that no entry moves twice.
+fn insert_sorted<'a>(entries: &mut Vec<Entry<'a>>, mut gained: Vec<Entry<'a>>) -> Result<()> {
+    gained.sort_by_key(|it| it.order);
+    if gained.windows(2).any(|it| it[0].order == it[1].order) {
+        return tie();
+    }
+    let mut end = entries.len();
+    entries.extend(&gained);
+    for (before, entry) in gained.into_iter().enumerate().rev() {
+        let Err(at) = entries[..end].binary_search_by_key(&entry.order, |it| it.order) else {
+            return tie();
+        };
+        entries.copy_within(at..end, at + before + 1);
+        (entries[at + before], end) = (entry, at);
+    }
+    Ok(())
+}
+
+fn block_of(entries: &[Entry<'_>], builder: &mut Builder<'_>) -> Result<Block> {
+    builder.copy(entries)?;
     builder.cut()
 }
 

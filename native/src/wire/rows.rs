@@ -104,29 +104,45 @@ impl RowsEncoder {
         for value in values {
             self.cells.push(encode_cell(out, value)?.to_le_bytes());
         }
-        self.end_row(out)
+        self.end_rows(out, 1)
     }
 
-    /// Adds a row of another result, with the bytes that encoding it anew would give.
-    pub fn copy(&mut self, out: &mut Vec<u8>, rows: &Rows, row: usize) -> Result<()> {
-        for cell in rows.words(row) {
-            let cell = match cell & 7 {
-                NULL | NARROW_INTEGER => cell,
-                kind => {
-                    if kind == UTF16 && out.len() % 2 == 1 {
-                        out.push(0);
-                    }
-                    append(out, kind, rows.heap(cell))?
-                }
-            };
-            self.cells.push(cell.to_le_bytes());
+    /// Adds rows of another result, with the bytes that encoding them anew would give.
+    pub fn copy(&mut self, out: &mut Vec<u8>, rows: &Rows, range: Range<usize>) -> Result<()> {
+        let width = rows.column_count();
+        let mut cells = &rows.cells()[range.start * width..range.end * width];
+        self.cells.try_reserve(cells.len())?;
+        // Padding is the one thing that a move can change, so each wide text starts a new run.
+        let is_wide = |cell: &[u8; 8]| u64::from_le_bytes(*cell) & 7 == UTF16;
+        while let [first, rest @ ..] = cells {
+            let run;
+            (run, cells) = cells.split_at(1 + rest.iter().position(is_wide).unwrap_or(rest.len()));
+            if is_wide(first) && out.len() % 2 == 1 {
+                out.push(0);
+            }
+            self.copy_run(out, rows, run)?;
         }
-        self.end_row(out)
+        self.end_rows(out, range.len() as u32)
+    }
+
+    /// The values of `cells` lie back to back in the heap.
+    fn copy_run(&mut self, out: &mut Vec<u8>, rows: &Rows, cells: &[[u8; 8]]) -> Result<()> {
+        let words = cells.iter().copied().map(u64::from_le_bytes);
+        let mut stored = words.clone().filter(|&cell| is_in_heap(cell));
+        let heap = stored.next().map_or(0..0, |first| {
+            heap_range(first).start..heap_range(stored.next_back().unwrap_or(first)).end
+        });
+        let shift = (out.len() as u64).wrapping_sub(heap.start as u64) << 3;
+        reserve(out, heap.len())?;
+        out.extend_from_slice(&rows.0[heap]);
+        let moved = words.map(|cell| cell.wrapping_add(if is_in_heap(cell) { shift } else { 0 }));
+        self.cells.extend(moved.map(u64::to_le_bytes));
+        Ok(())
     }
 
     #[inline]
-    fn end_row(&mut self, out: &mut Vec<u8>) -> Result<()> {
-        self.rows += 1;
+    fn end_rows(&mut self, out: &mut Vec<u8>, count: u32) -> Result<()> {
+        self.rows += count;
         // Now, so that nothing can fail after the last step, which may commit.
         reserve(out, self.cells.len() * 8 + 8)
     }
@@ -184,6 +200,17 @@ fn append_text(out: &mut Vec<u8>, text: &[u8]) -> Result<u64> {
 #[inline(always)]
 fn heap_cell(kind: u64, start: usize, length: usize) -> u64 {
     kind | (start as u64) << 3 | (length as u64) << 33
+}
+
+#[inline(always)]
+fn is_in_heap(cell: u64) -> bool {
+    cell & 7 > NARROW_INTEGER
+}
+
+#[inline(always)]
+fn heap_range(cell: u64) -> Range<usize> {
+    let start = (cell >> 3) as usize & (MAX_RESULT_BYTES - 1);
+    start..start + (cell >> 33) as usize
 }
 
 /// Picks the form that Dart turns into a string soonest. The choice depends on
@@ -268,10 +295,10 @@ impl Rows {
     }
 
     /// A copy of some of its rows.
-    pub fn slice(&self, mut rows: Range<usize>) -> Result<Self> {
+    pub fn slice(&self, rows: Range<usize>) -> Result<Self> {
         let (mut encoder, mut out) = (RowsEncoder::default(), Vec::new());
         encoder.begin(&mut out, &self.0[..self.header(2)])?;
-        rows.try_for_each(|row| encoder.copy(&mut out, self, row))?;
+        encoder.copy(&mut out, self, rows)?;
         encoder.finish(&mut out);
         out.shrink_to_fit();
         Ok(Self(out.into()))
@@ -283,9 +310,14 @@ impl Rows {
     }
 
     #[inline]
+    fn cells(&self) -> &[[u8; 8]] {
+        self.0[self.header(3)..].as_chunks().0
+    }
+
+    #[inline]
     fn words(&self, row: usize) -> impl Iterator<Item = u64> {
-        let (width, cells) = (self.column_count(), self.0[self.header(3)..].as_chunks().0);
-        cells[row * width..][..width]
+        let width = self.column_count();
+        self.cells()[row * width..][..width]
             .iter()
             .copied()
             .map(u64::from_le_bytes)
@@ -294,7 +326,7 @@ impl Rows {
     /// What a cell that is neither NULL nor a narrow integer points to.
     #[inline]
     fn heap(&self, cell: u64) -> &[u8] {
-        &self.0[(cell >> 3) as usize & (MAX_RESULT_BYTES - 1)..][..(cell >> 33) as usize]
+        &self.0[heap_range(cell)]
     }
 
     pub fn row_count(&self) -> usize {
@@ -318,13 +350,7 @@ impl Rows {
     }
 
     pub fn row_bytes(&self, row: usize) -> usize {
-        let heap = |cell: u64| {
-            if cell & 7 > NARROW_INTEGER {
-                cell >> 33
-            } else {
-                0
-            }
-        };
+        let heap = |cell: u64| if is_in_heap(cell) { cell >> 33 } else { 0 };
         self.words(row).map(|cell| 8 + heap(cell) as usize).sum()
     }
 
@@ -348,6 +374,54 @@ impl Rows {
             UTF8 => Cell::Utf8(self.heap(cell)),
             BLOB => Cell::Blob(self.heap(cell)),
             _ => Cell::Null,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    const VALUES: [Value<'_>; 9] = [
+        Value::Null,
+        Value::Integer(-3),
+        Value::Integer(i64::MAX),
+        Value::Real(0.5),
+        Value::Blob(b""),
+        Value::Blob(b"odd"),
+        Value::Text("crème".as_bytes()),
+        Value::Text("мир".as_bytes()),
+        Value::Text("\u{feff}wide".as_bytes()),
+    ];
+
+    fn encode(rows: &[[usize; 3]]) -> Rows {
+        let (mut encoder, mut out) = (RowsEncoder::default(), Vec::new());
+        let header = encode_header(&["a", "b", "c"].map(String::from));
+        encoder.begin(&mut out, &header).unwrap();
+        for row in rows {
+            let values = row.iter().map(|&at| VALUES[at]);
+            encoder.push_values(&mut out, values).unwrap();
+        }
+        encoder.finish(&mut out);
+        Rows(out.into())
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            rng_seed: proptest::test_runner::RngSeed::Fixed(1),
+            failure_persistence: None,
+            ..ProptestConfig::default()
+        })]
+
+        #[test]
+        fn copied_rows_have_the_bytes_of_encoded_ones(
+            rows in prop::collection::vec([0..9usize, 0..9, 0..9], 6),
+            start in 0..3usize,
+            end in 3..7usize,
+        ) {
+            assert_eq!(encode(&rows).slice(start..end).unwrap(), encode(&rows[start..end]));
         }
     }
 }

@@ -46,10 +46,10 @@ impl Segments {
         }
         let (head, tail) = common_ends(old, new);
         let places: HashMap<_, _> = (head..old.len() - tail)
-            .map(|at| (old[at].0.as_ptr(), at))
+            .map(|at| (Arc::as_ptr(&old[at].0.0), at))
             .collect();
         let middle = (head..new.len() - tail)
-            .filter_map(|at| Some((*places.get(&new[at].0.as_ptr())?, at, 1)));
+            .filter_map(|at| Some((*places.get(&Arc::as_ptr(&new[at].0.0))?, at, 1)));
         let mut runs = Vec::<Shared>::new();
         let all = [(0, 0, head)].into_iter().chain(middle).chain([(
             old.len() - tail,
@@ -100,11 +100,24 @@ fn common_ends(old: &[Rows], new: &[Rows]) -> (usize, usize) {
 /// Cell for cell, however the rows are cut.
 impl PartialEq for Segments {
     fn eq(&self, other: &Self) -> bool {
-        if let ([own], [other]) = (&*self.0, &*other.0) {
-            return own.0.is_same(&other.0) || own == other;
-        }
         let (head, tail) = common_ends(&self.0, &other.0);
-        let [own, others] = [self, other].map(|it| &it.0[head..it.0.len() - tail]);
+        let [mut own, mut others] = [self, other].map(|it| &it.0[head..it.0.len() - tail]);
+        // Where both are cut alike, equal rows are equal bytes.
+        while let ([a, own_rest @ ..], [b, other_rest @ ..]) = (own, others)
+            && a.row_count() == b.row_count()
+        {
+            if a != b {
+                return false;
+            }
+            (own, others) = (own_rest, other_rest);
+        }
+        // A row that came or went has shifted the last of its segment.
+        if let ([a, ..], [b, ..]) = (own, others)
+            && let Some(last) = a.row_count().min(b.row_count()).checked_sub(1)
+            && a.row(last).ne(b.row(last))
+        {
+            return false;
+        }
         let count = |all: &[Rows]| all.iter().map(Rows::row_count).sum::<usize>();
         fn rows(all: &[Rows]) -> impl Iterator<Item = (&Rows, usize)> {
             all.iter()
