@@ -16,6 +16,9 @@ const int maxAllowedMicros = 400;
 /// Added to twice the expected time, for the way to the worker and back.
 const int slackMicros = 40;
 
+/// The wait for live queries after a write: enough for a patch of a long list.
+const int eventMicros = 150;
+
 /// What a request without SQL is expected to take: most are quick.
 const int unknownMicros = 10;
 

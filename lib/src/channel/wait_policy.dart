@@ -37,10 +37,11 @@ final class WaitPolicy {
 
   /// The microseconds to wait in the next exchange.
   int patience() {
-    final isWorthWaiting = _expectedMicros == 0
-        ? _expectsEvents
-        : _expectedMicros <= min(_allowedMicros, tuning.maxAllowedMicros);
+    final expectedEvents = _expectsEvents;
     _expectsEvents = false;
-    return isWorthWaiting ? 2 * _expectedMicros + tuning.slackMicros : 0;
+    if (_expectedMicros == 0) return expectedEvents ? tuning.eventMicros : 0;
+    return _expectedMicros <= min(_allowedMicros, tuning.maxAllowedMicros)
+        ? 2 * _expectedMicros + tuning.slackMicros
+        : 0;
   }
 }

@@ -111,8 +111,8 @@ final class _Listener<T extends Object> implements Receiver, Pausable {
   ResultSet _rows(Reply reply, List<BufferRows>? fresh) {
     if (reply.kind != ReplyKind.splice) return reply.takeRows(_slot);
     final previous = switch (_previous) {
-      SegmentedRows(:final segments) => segments,
-      _ => const <BufferRows>[],
+      final SegmentedRows rows => rows,
+      _ => null,
     };
     return SegmentedRows(reply.takeBytes(), previous, fresh ?? const []);
   }

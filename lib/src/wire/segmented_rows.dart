@@ -10,26 +10,38 @@ final class SegmentedRows extends ListBase<ResultRow> implements ResultSet {
   /// [fresh], as `Reply::splice` in `native/src/wire/reply.rs` describes.
   factory SegmentedRows(
     Uint8List splice,
-    List<BufferRows> previous,
+    SegmentedRows? previous,
     List<BufferRows> fresh,
   ) {
-    final (fields, segments) = (ByteData.sublistView(splice), <BufferRows>[]);
-    var used = 0;
+    final fields = ByteData.sublistView(splice);
+    var total = fresh.length;
+    for (var at = 0; at < splice.length; at += 12) {
+      total += fields.getUint32(at + 8, Endian.little);
+    }
+    final segments = List<BufferRows>.filled(total, BufferRows.empty);
+    final starts = Uint32List(total + 1);
+    var (filled, used) = (0, 0);
+    void fillUpTo(int end) {
+      for (; filled < end; filled++) {
+        final rows = segments[filled] = fresh[used++];
+        starts[filled + 1] = starts[filled] + rows.length;
+      }
+    }
+
     for (var at = 0; at < splice.length; at += 12) {
       int field(int number) => fields.getUint32(at + number * 4, Endian.little);
       final (from, to, count) = (field(0), field(1), field(2));
-      while (segments.length < to) {
-        segments.add(fresh[used++]);
+      fillUpTo(to);
+      // This looks into no segment, which would miss the cache each time.
+      final (oldSegments, oldStarts) = (previous!.segments, previous.starts);
+      final shift = starts[to] - oldStarts[from];
+      for (var offset = 0; offset < count; offset++) {
+        segments[to + offset] = oldSegments[from + offset];
+        starts[to + offset + 1] = oldStarts[from + offset + 1] + shift;
       }
-      for (var index = from; index < from + count; index++) {
-        segments.add(previous[index]);
-      }
+      filled += count;
     }
-    segments.addAll(fresh.skip(used));
-    final starts = Uint32List(segments.length + 1);
-    for (var index = 0; index < segments.length; index++) {
-      starts[index + 1] = starts[index] + segments[index].length;
-    }
+    fillUpTo(total);
     return SegmentedRows._(segments, starts);
   }
 
