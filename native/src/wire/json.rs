@@ -66,8 +66,28 @@ fn write_real(out: &mut Vec<u8>, value: f64) {
     match value {
         f64::INFINITY => out.extend_from_slice(b"9e999"),
         f64::NEG_INFINITY => out.extend_from_slice(b"-9e999"),
+        _ if write_short_decimal(out, value) => {}
         _ => append_short(out, zmij::Buffer::new().format_finite(value).as_bytes()),
     }
+}
+
+/// Prices, ratings and whole numbers need no search for their shortest form: no two
+/// decimals of up to 15 digits are the same double. False for any other value.
+#[inline]
+fn write_short_decimal(out: &mut Vec<u8>, value: f64) -> bool {
+    let scaled = (value.abs() * 1e3 + 0.5) as i64;
+    if !(1..10i64.pow(15)).contains(&scaled) || scaled as f64 / 1e3 != value.abs() {
+        return false;
+    }
+    if value < 0.0 {
+        out.push(b'-');
+    }
+    let (whole, part) = (scaled as u64 / 1000, (scaled % 1000) as u32);
+    append_short(out, itoa::Buffer::new().format(whole).as_bytes());
+    let [a, b, c] = [part / 100, part / 10 % 10, part % 10].map(|digit| b'0' + digit as u8);
+    out.extend_from_slice(&[b'.', a, b, c]);
+    out.truncate(out.len() - usize::from(part % 10 == 0) - usize::from(part % 100 == 0));
+    true
 }
 
 fn write_blob(out: &mut Vec<u8>, blob: &[u8]) -> Result<()> {
@@ -142,4 +162,21 @@ fn write_escaped(out: &mut Vec<u8>, text: &[u8]) -> Result<()> {
         }
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_short_decimal_is_written_as_any_other_double() {
+        let near_limit = (0..2000).map(|it| 10i64.pow(15) - 1000 + it);
+        let scaled = (-30_000..30_000).chain(near_limit).map(|it| it as f64);
+        for value in scaled.flat_map(|it| [it, it / 1e3, it / 1e4, (it / 1e3).next_up(), -it * 0.0])
+        {
+            let mut out = Vec::with_capacity(32);
+            write_real(&mut out, value);
+            assert_eq!(out, zmij::Buffer::new().format_finite(value).as_bytes());
+        }
+    }
 }
