@@ -21,6 +21,7 @@ import 'api/released_api_test.dart' as released_api;
 import 'api/select_bytes_test.dart' as select_bytes;
 import 'api/select_chunks_test.dart' as select_chunks;
 import 'api/select_mapped_test.dart' as select_mapped;
+import 'api/select_segments_test.dart' as select_segments;
 import 'api/select_test.dart' as select;
 import 'api/sql_options_test.dart' as sql_options;
 import 'api/statements_test.dart' as statements;
@@ -122,6 +123,7 @@ const Map<String, void Function()> _suites = {
   'api/select_bytes': select_bytes.main,
   'api/select_chunks': select_chunks.main,
   'api/select_mapped': select_mapped.main,
+  'api/select_segments': select_segments.main,
   'api/statements': statements.main,
   'api/traces': traces.main,
   'api/transaction': transaction.main,

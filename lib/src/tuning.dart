@@ -37,6 +37,12 @@ const int textBlockUnits = 4096;
 /// Up to this size, a copy in the Dart heap costs less than a finalizer.
 const int maxCopiedBytes = 64 << 10;
 
+/// A smaller result gains nothing from coming in segments.
+const int minSegmentedBytes = 8 << 10;
+
+/// The values of a longer last segment are left to be built as they are read.
+const int maxBuiltBytes = 128 << 10;
+
 /// A slice of a batch ends at this size, so that it fits the outbox.
 const int sliceBytes = 48 << 10;
 

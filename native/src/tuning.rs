@@ -67,6 +67,18 @@ pub const CHECK_INTERVAL: c_int = 2000;
 /// The same under a deadline, which others wait for. An instruction may call a slow function.
 pub const CLOSE_CHECK_INTERVAL: c_int = 100;
 
+// Reading
+
+/// A select that sends its rows ahead cuts them into about so many segments. Only the last is
+/// built after the worker has finished.
+pub const EARLY_SEGMENTS: usize = 16;
+/// A smaller one costs more to hand over than to fill,
+pub const MIN_SEGMENT_BYTES: usize = 4 << 10;
+/// and a larger one leaves the cache before its buffer comes round again.
+pub const MAX_SEGMENT_BYTES: usize = 64 << 10;
+/// The rest stays in one buffer, since each collection copies the values that were built.
+pub const MAX_EARLY_BYTES: usize = 4 << 20;
+
 // Writing
 
 /// The most single writes that a worker takes at once.

@@ -1,5 +1,6 @@
 import 'dart:async';
 
+import '../results/results.dart';
 import '../wire/wire.dart';
 
 /// What the frames with one id go to.
@@ -23,6 +24,9 @@ abstract base class Request implements Receiver {
   /// The SQL that it runs, if any.
   SqlSlot? slot;
 
+  /// The rows that have come ahead of the answer.
+  List<ResultSet>? _segments;
+
   /// Whether it has its answer.
   bool get isAnswered;
 
@@ -35,13 +39,21 @@ abstract base class Request implements Receiver {
   void receive(Reply reply) {
     if (isAnswered) return;
     if (reply.kind == ReplyKind.failed) return _fail(reply.takeFailure());
-    slot?.micros = reply.micros;
     try {
-      _succeed(reply);
+      if (reply.kind == ReplyKind.segment) return _addSegment(reply, slot!);
+      slot?.micros = reply.micros;
+      _succeed(reply..segments = _segments);
     } on Object catch (error) {
       // Even a lack of memory must not leave it without an answer.
       _fail(Failure(error));
+    } finally {
+      reply.segments = null;
     }
+  }
+
+  void _addSegment(Reply reply, SqlSlot slot) {
+    if (_segments == null) slot.segmentMicros = reply.micros;
+    (_segments ??= <ResultSet>[]).add(reply.takeBuiltRows(slot));
   }
 
   @override

@@ -26,12 +26,17 @@ final class Channel {
 
   Channel._(this._transport)
     : _outbox = Outbox(_transport.reserve),
-      _reply = Reply(_transport.inbox, _transport.takeBytes) {
+      _reply = Reply(
+        _transport.inbox,
+        _transport.takeBytes,
+        _transport.viewBytes,
+      ) {
     _transport.onWake = _wake;
   }
 
   static const int _maxId = (1 << 30) - 1;
-  static final int? _burstPart = hasSpareCore() ? tuning.burstWrites : null;
+  static final bool _hasSpareCore = hasSpareCore();
+  static final int? _burstPart = _hasSpareCore ? tuning.burstWrites : null;
 
   static const SqlException _broken = SqlException(
     'livelite ran out of memory or met an internal error, and closed this '
@@ -72,10 +77,17 @@ final class Channel {
   }) {
     final id = _freeId();
     final slot = request.slot = sql == null ? null : _outbox.slotFor(sql);
-    _outbox.frame(operation, id, fields, session, flags, slot, parameters);
+    // Building values early pays if they will be read, and this thread is idle meanwhile.
+    final isSegmented = operation == Operation.selectSegments;
+    final pays =
+        isSegmented && _unanswered == 0 && slot!.isReadWhole && _hasSpareCore;
+    final asked = isSegmented && !pays ? Operation.select : operation;
+    _outbox.frame(asked, id, fields, session, flags, slot, parameters);
     _receivers[id] = request..id = id;
     _unanswered++;
-    _waitPolicy.expect(slot?.micros ?? tuning.unknownMicros);
+    _waitPolicy.expect(
+      (pays ? slot.segmentMicros : slot?.micros) ?? tuning.unknownMicros,
+    );
     if (operation == Operation.execute && ++_gatheredWrites == _burstPart) {
       flush();
     }
@@ -248,11 +260,14 @@ final class Channel {
       if (reply.isShared) _holdsBuffers = true;
       // Most frames are answers, so take the receiver out, and put it back if not.
       final receiver = _receivers.remove(reply.id);
-      if (receiver is Request && reply.kind != ReplyKind.progress) {
+      if (receiver is Request && reply.isAnswer) {
         if (reply.wokeStreams) _waitPolicy.expectEvents();
         _noteAnswer();
       } else if (receiver != null) {
         _receivers[reply.id] = receiver;
+        if (receiver is Request && reply.kind == ReplyKind.segment) {
+          _waitPolicy.expectSegment(reply.micros);
+        }
       }
       receiver?.receive(reply);
       if (_next < _end && _waitPolicy.isTurnOver) return _yield();

@@ -26,6 +26,9 @@ final class WaitPolicy {
     _allowedMicros += tuning.microsPerRequest;
   }
 
+  /// Notes that a segment took [micros], as the next probably will.
+  void expectSegment(int micros) => _expectedMicros = micros + 1;
+
   /// Notes that live queries are about to emit.
   void expectEvents() => _expectsEvents = true;
 

@@ -31,7 +31,7 @@ abstract base class ReadMethods implements ReadContext {
 
   @override
   Future<ResultSet> select(String sql, [Object parameters = noParameters]) =>
-      _run<ResultSet>(Operation.select, _rows, sql, parameters);
+      _run<ResultSet>(Operation.selectSegments, _rows, sql, parameters);
 
   @override
   Future<ResultRow?> selectFirst(
@@ -224,10 +224,10 @@ final class _Transaction extends WriteMethods implements Transaction {
   }
 }
 
-ResultSet _rows(Reply reply, SqlSlot? slot) => reply.takeRows(slot);
+ResultSet _rows(Reply reply, SqlSlot? slot) => reply.takeResult(slot!);
 
 ResultRow? _firstRow(Reply reply, SqlSlot? slot) =>
-    _rows(reply, slot).firstOrNull;
+    reply.takeRows(slot).firstOrNull;
 
 Uint8List _bytes(Reply reply, SqlSlot? _) => reply.takeBytes();
 

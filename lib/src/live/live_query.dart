@@ -114,7 +114,11 @@ final class _Listener<T extends Object> implements Receiver, Pausable {
       final SegmentedRows rows => rows,
       _ => null,
     };
-    return SegmentedRows(reply.takeBytes(), previous, fresh ?? const []);
+    return SegmentedRows.spliced(
+      reply.takeBytes(),
+      previous,
+      fresh ?? const [],
+    );
   }
 
   Object _event(ResultSet rows, List<BufferRows>? fresh, Uint8List? changes) {

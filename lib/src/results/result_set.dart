@@ -2,7 +2,8 @@ import 'given_rows.dart';
 
 /// The rows of a query: a read-only list.
 ///
-/// It is a view of one buffer, and a cell is decoded each time it is read. It
+/// A cell is decoded when it is read, unless the app read most of this query's
+/// last result: its values are then built while the rows are being found. It
 /// stays valid after the database is closed, and can be sent to another isolate.
 ///
 /// This interface can be mocked, and gains no members: new calls are extensions.

@@ -18,6 +18,9 @@ abstract interface class Transport {
   /// The shared data of [reply], to keep.
   Uint8List takeBytes(Reply reply);
 
+  /// The shared data of [reply], until the next exchange.
+  Uint8List viewBytes(Reply reply);
+
   /// Called from the event loop when replies wait, or after [requestWake].
   set onWake(void Function({required bool wasRequested}) callback);
 

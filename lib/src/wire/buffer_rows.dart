@@ -1,13 +1,13 @@
-import 'dart:collection';
 import 'dart:convert';
 import 'dart:typed_data';
 
 import '../results/results.dart';
 import 'columns.dart';
 import 'protocol.dart';
+import 'read_only_rows.dart';
 
 /// Rows that are read in place, from the format of `native/src/wire/rows.rs`.
-final class BufferRows extends ListBase<ResultRow> implements ResultSet {
+final class BufferRows extends ReadOnlyRows {
   /// Views [bytes], and reuses the [known] columns if it has the same.
   factory BufferRows(Uint8List bytes, [Columns? known]) {
     final data = bytes.buffer.asByteData(bytes.offsetInBytes, bytes.length);
@@ -58,6 +58,29 @@ final class BufferRows extends ListBase<ResultRow> implements ResultSet {
   @override
   Iterator<ResultRow> get iterator => _RowIterator(this);
 
+  /// The value of every cell, row after row.
+  @pragma('vm:unsafe:no-bounds-checks')
+  List<Object?> decodeAll() {
+    final values = List<Object?>.filled(length * (_rowBytes >> 3), null);
+    for (var cell = 0; cell < values.length; cell++) {
+      values[cell] = _decode(_cells + cell * 8);
+    }
+    return values;
+  }
+
+  /// Whether any cell is a blob.
+  @pragma('vm:unsafe:no-bounds-checks')
+  bool get hasBlobs {
+    final bytes = _bytes;
+    for (var at = _cells; at < bytes.length; at += 8) {
+      if (bytes[at] & 7 == CellType.blob) return true;
+    }
+    return false;
+  }
+
+  /// The value of one cell, counted as in [decodeAll].
+  Object? decodeAt(int cell) => _decode(_cells + cell * 8);
+
   @pragma('vm:prefer-inline')
   Object? _decode(int position) {
     final cell = _data.getInt64(position, Endian.little);
@@ -76,11 +99,14 @@ final class BufferRows extends ListBase<ResultRow> implements ResultSet {
         start,
         start + (cell >> 33),
       ),
-      CellType.blob => _bytes.sublist(start, start + (cell >> 33)),
+      CellType.blob => _copy(start, cell >> 33),
       CellType.wideInteger => _data.getInt64(start, Endian.little),
       _ => null,
     };
   }
+
+  Uint8List _copy(int start, int length) =>
+      Uint8List(length)..setRange(0, length, _bytes, start);
 
   String _decodeUtf16(int start, int length) => String.fromCharCodes(
     _units ??= _bytes.buffer.asUint16List(
@@ -89,16 +115,6 @@ final class BufferRows extends ListBase<ResultRow> implements ResultSet {
     ),
     start >> 1,
     start + length >> 1,
-  );
-
-  @override
-  set length(int _) => _refuseChange();
-
-  @override
-  void operator []=(int index, ResultRow value) => _refuseChange();
-
-  Never _refuseChange() => throw UnsupportedError(
-    'A ResultSet is read-only. Change a copy, made with toList().',
   );
 }
 
@@ -124,30 +140,27 @@ final class _RowIterator implements Iterator<ResultRow> {
   }
 }
 
-final class _Row extends UnmodifiableMapBase<String, Object?>
-    implements ResultRow {
+final class _Row extends ReadOnlyRow {
   _Row(this._rows, this._cells);
 
   final BufferRows _rows;
   final int _cells;
 
   @override
+  Columns get shape => _rows.shape;
+
+  @override
   Object? operator [](Object? key) {
-    final column = _rows.shape.indexOf(key);
+    final column = (shape..cellsRead += 1).indexOf(key);
     return column < 0 ? null : _rows._decode(_cells + column * 8);
   }
 
   @override
   Object? at(int column) {
     IndexError.check(column, _rows._rowBytes >> 3, name: 'column');
+    shape.cellsRead++;
     return _rows._decode(_cells + column * 8);
   }
-
-  @override
-  Iterable<String> get keys => _rows.shape.indexes.keys;
-
-  @override
-  bool containsKey(Object? key) => _rows.shape.indexes.containsKey(key);
 
   // Rows are made on demand, yet `rows.indexOf(rows[3])` has to be 3.
   @override

@@ -36,6 +36,9 @@ final class Columns {
   /// The position of the last column of each name.
   final Map<String, int> indexes;
 
+  /// How many cells the app has read since a select last gave it these columns.
+  int cellsRead = 0;
+
   final Int64List _encoded;
 
   /// For each column, the very object that it was last looked up by. Code reads

@@ -42,7 +42,7 @@ final class MappedRows<T> extends ListBase<T> {
   }
 
   /// Shared segments come in the same order in both results.
-  List<_Segment> _reuse(List<BufferRows> segments, List<BufferRows> fresh) {
+  List<_Segment> _reuse(List<ResultSet> segments, List<BufferRows> fresh) {
     var (nextFresh, nextOwn) = (0, 0);
     return List<_Segment>.generate(segments.length, growable: false, (index) {
       final rows = segments[index];

@@ -20,6 +20,15 @@ final class SqlSlot {
 
   /// The columns of its last result.
   Columns? columns;
+
+  /// How long it last took to give its first segment.
+  int segmentMicros = 0;
+
+  /// The cells of its last select, if they were enough to fill several segments.
+  int cells = 0;
+
+  /// Whether the app read most of that, and so will probably read the next.
+  bool get isReadWhole => cells > 0 && 3 * columns!.cellsRead >= 2 * cells;
 }
 
 /// Frames of `native/src/wire/request.rs`, written straight into the

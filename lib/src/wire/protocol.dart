@@ -47,6 +47,7 @@ enum Operation {
   runFirst,
   runNext,
   endLane,
+  selectSegments,
 }
 
 abstract final class RequestFlag {

@@ -3,18 +3,23 @@ import 'dart:typed_data';
 
 import '../errors.dart';
 import '../results/results.dart';
+import '../tuning.dart' as tuning;
 import 'buffer_rows.dart';
+import 'built_rows.dart';
 import 'failure.dart';
 import 'outbox.dart';
 import 'protocol.dart';
+import 'segmented_rows.dart';
 
 /// The current frame of an inbox, in the format of `native/src/wire/reply.rs`.
 /// It is valid only until its receiver runs any of the app's code.
 final class Reply {
-  /// Reads the inbox [_bytes]. [_takeShared] fetches data that is not in it.
-  Reply(this._bytes, this._takeShared) : _data = _bytes.buffer.asByteData();
+  /// Reads the inbox [_bytes]. [_takeShared] and [_viewShared] fetch data that is not in it.
+  Reply(this._bytes, this._takeShared, this._viewShared)
+    : _data = _bytes.buffer.asByteData();
 
   final Uint8List Function(Reply) _takeShared;
+  final Uint8List Function(Reply) _viewShared;
   final Uint8List _bytes;
   final ByteData _data;
 
@@ -24,6 +29,9 @@ final class Reply {
   /// What a cancelled request reports. The core does not know why it was.
   QueryCancelledException cancellation = aborted;
 
+  /// What went ahead of this answer to [Operation.selectSegments].
+  List<ResultSet>? segments;
+
   /// The length of the frame.
   int get frameBytes => _data.getUint32(position, Endian.little);
 
@@ -32,6 +40,9 @@ final class Reply {
 
   /// What it is.
   ReplyKind get kind => ReplyKind.values[_bytes[position + 8]];
+
+  /// For a request, whether this is its last frame.
+  bool get isAnswer => kind != ReplyKind.progress && kind != ReplyKind.segment;
 
   /// Whether live queries are running because of this request.
   bool get wokeStreams => _has(ReplyFlag.wokeStreams);
@@ -83,6 +94,41 @@ final class Reply {
     if (dataBytes == 0) return BufferRows.empty;
     final rows = BufferRows(takeBytes(), slot?.columns);
     slot?.columns = rows.shape;
+    return rows;
+  }
+
+  /// The frame's rows, with all their values built.
+  BuiltRows takeBuiltRows(SqlSlot slot) {
+    final start = position + replyHeaderBytes;
+    final lent = BufferRows(
+      isShared
+          ? _viewShared(this)
+          : Uint8List.sublistView(_bytes, start, start + dataBytes),
+      slot.columns,
+    );
+    slot.columns = lent.shape;
+    return lent.hasBlobs
+        ? BuiltRows(takeRows(slot), kept: true)
+        : BuiltRows(lent, kept: false);
+  }
+
+  /// The answer to [Operation.selectSegments].
+  ResultSet takeResult(SqlSlot slot) {
+    final ResultSet rows;
+    if (_second case final count?) {
+      final all = segments!..removeRange(0, segments!.length - count);
+      final isLong = dataBytes > tuning.maxBuiltBytes;
+      rows = SegmentedRows(
+        all..add(isLong ? takeRows(slot) : takeBuiltRows(slot)),
+      );
+    } else {
+      rows = takeRows(slot);
+      slot.cells = 0;
+      if (dataBytes < tuning.minSegmentedBytes) return rows;
+    }
+    slot
+      ..cells = rows.length * rows.columns.length
+      ..columns!.cellsRead = 0;
     return rows;
   }
 

@@ -1,14 +1,23 @@
-import 'dart:collection';
 import 'dart:typed_data';
 
 import '../results/results.dart';
 import 'buffer_rows.dart';
+import 'read_only_rows.dart';
 
-/// A live result in several buffers, most of which it shares with the one before.
-final class SegmentedRows extends ListBase<ResultRow> implements ResultSet {
+/// A result in several parts. A live one shares most with the result before it.
+final class SegmentedRows extends ReadOnlyRows {
+  /// The rows of all [segments].
+  factory SegmentedRows(List<ResultSet> segments) {
+    final starts = Uint32List(segments.length + 1);
+    for (final (index, rows) in segments.indexed) {
+      starts[index + 1] = starts[index] + rows.length;
+    }
+    return SegmentedRows._(segments, starts);
+  }
+
   /// Fills the gaps between the runs that [splice] takes from [previous] with
   /// [fresh], as `Reply::splice` in `native/src/wire/reply.rs` describes.
-  factory SegmentedRows(
+  factory SegmentedRows.spliced(
     Uint8List splice,
     SegmentedRows? previous,
     List<BufferRows> fresh,
@@ -18,7 +27,7 @@ final class SegmentedRows extends ListBase<ResultRow> implements ResultSet {
     for (var at = 0; at < splice.length; at += 12) {
       total += fields.getUint32(at + 8, Endian.little);
     }
-    final segments = List<BufferRows>.filled(total, BufferRows.empty);
+    final segments = List<ResultSet>.filled(total, BufferRows.empty);
     final starts = Uint32List(total + 1);
     var (filled, used) = (0, 0);
     void fillUpTo(int end) {
@@ -48,7 +57,7 @@ final class SegmentedRows extends ListBase<ResultRow> implements ResultSet {
   SegmentedRows._(this.segments, this.starts) : length = starts.last;
 
   /// None is empty.
-  final List<BufferRows> segments;
+  final List<ResultSet> segments;
 
   /// The index of each segment's first row, and then [length].
   final Uint32List starts;
@@ -79,11 +88,4 @@ final class SegmentedRows extends ListBase<ResultRow> implements ResultSet {
     final segment = segmentOf(index);
     return segments[segment][index - starts[segment]];
   }
-
-  @override
-  set length(int value) => segments.first.length = value;
-
-  @override
-  void operator []=(int index, ResultRow value) =>
-      segments.first[index] = value;
 }

@@ -1,11 +1,16 @@
 //! Steps a statement, and encodes its rows.
 
 use super::Shape;
+use crate::client::Responder;
+use crate::platform::clock;
 use crate::sqlite::{Result, Statement};
-use crate::tuning::{KEPT_OUTPUT_BYTES, MAX_INLINE_BYTES};
+use crate::tuning::{
+    EARLY_SEGMENTS, KEPT_OUTPUT_BYTES, MAX_EARLY_BYTES, MAX_INLINE_BYTES, MAX_SEGMENT_BYTES,
+    MIN_POOLED_BYTES, MIN_SEGMENT_BYTES,
+};
 use crate::wire::buffer::{self, Buffer};
 use crate::wire::json;
-use crate::wire::reply::Data;
+use crate::wire::reply::{Data, Reply};
 use crate::wire::rows::RowsEncoder;
 
 /// The latest result of a connection.
@@ -13,6 +18,8 @@ use crate::wire::rows::RowsEncoder;
 pub struct Output {
     encoder: RowsEncoder,
     bytes: Vec<u8>,
+    /// How many segments of it have been sent ahead.
+    pub segments_sent: u32,
 }
 
 impl Output {
@@ -35,6 +42,45 @@ impl Output {
         }
         self.encoder.finish(&mut self.bytes);
         shape.expected_bytes = self.bytes.len();
+        Ok(count)
+    }
+
+    /// As [`Self::rows`], but sends the first rows ahead, so that the caller can build their
+    /// values meanwhile. The last rows stay here.
+    pub fn segments(
+        &mut self,
+        statement: &mut Statement,
+        shape: &mut Shape,
+        responder: &Responder,
+    ) -> Result<u64> {
+        let (mut since, mut has_row) = (clock::now(), statement.step()?);
+        shape.refresh(statement)?;
+        let size =
+            (shape.expected_bytes / EARLY_SEGMENTS).clamp(MIN_SEGMENT_BYTES, MAX_SEGMENT_BYTES);
+        let room = MIN_POOLED_BYTES.max(size + size / 4);
+        buffer::prepare(&mut self.bytes, room);
+        self.encoder.begin(&mut self.bytes, &shape.header)?;
+        let (mut count, mut sent) = (0, 0);
+        while has_row {
+            self.encoder.push(&mut self.bytes, &statement.row()?)?;
+            count += 1;
+            has_row = statement.step()?;
+            if has_row && sent < MAX_EARLY_BYTES && self.encoder.length(&self.bytes) >= size {
+                self.encoder.finish(&mut self.bytes);
+                sent += self.bytes.len();
+                self.segments_sent += 1;
+                let running = std::mem::replace(&mut since, clock::now());
+                let reply = Reply::early_segment(std::mem::take(&mut self.bytes).into());
+                let mailbox = &responder.client.mailbox;
+                mailbox.send(responder.id, reply.after(since - running));
+                let rest = shape.expected_bytes.saturating_sub(sent);
+                let is_last = sent >= MAX_EARLY_BYTES;
+                buffer::prepare(&mut self.bytes, if is_last { rest } else { room });
+                self.encoder.begin(&mut self.bytes, &shape.header)?;
+            }
+        }
+        self.encoder.finish(&mut self.bytes);
+        shape.expected_bytes = sent + self.bytes.len();
         Ok(count)
     }
 
@@ -71,6 +117,7 @@ impl Output {
     #[inline]
     pub fn clear(&mut self) {
         self.bytes.clear();
+        self.segments_sent = 0;
         self.encoder.release();
         if self.bytes.capacity() > KEPT_OUTPUT_BYTES {
             buffer::recycle(std::mem::take(&mut self.bytes));

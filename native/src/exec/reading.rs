@@ -75,7 +75,7 @@ pub fn select(
     let span = Span::start(responder, call.sql.text(), now).caused_by(runner.cause);
     let outcome = runner
         .require_read(&call.sql)
-        .and_then(|()| runner.run(&call.sql, &call.parameters, format));
+        .and_then(|()| runner.run_for(Some(responder), &call.sql, &call.parameters, format));
     let (running, trace) = span.end(outcome.as_ref().copied());
     // What failed on a reader may be for the writer alone, and must not get there by borrowing.
     let at_least = if outcome.is_ok() {
@@ -93,7 +93,9 @@ pub fn select(
 #[inline]
 pub fn answer(runner: &mut Runner, responder: Responder, outcome: Result<Served>) {
     responder.finish(outcome.and_then(|Served { running, has_more }| {
-        Ok(Reply::rows(runner.output.data()?, has_more).after(running))
+        let segments = runner.output.segments_sent;
+        let reply = Reply::rows(runner.output.data()?, has_more);
+        Ok(reply.following(segments).after(running))
     }));
     runner.output.clear();
 }

@@ -4,6 +4,7 @@ use std::cell::Cell;
 use std::sync::Arc;
 
 use super::{Output, Statements};
+use crate::client::Responder;
 use crate::sql::kind::Kind;
 use crate::sql::redact::redact;
 use crate::sql::{Sql, full_text};
@@ -71,14 +72,26 @@ impl Runner {
     /// Runs a statement, leaves its result in `output`, and counts its rows.
     /// A statement without columns leaves nothing.
     pub fn run(&mut self, sql: &Arc<Sql>, parameters: &[u8], format: Format) -> Result<u64> {
+        self.run_for(None, sql, parameters, format)
+    }
+
+    /// As [`Self::run`]. With [`Format::Segments`], the first rows go to `responder` instead.
+    pub fn run_for(
+        &mut self,
+        responder: Option<&Responder>,
+        sql: &Arc<Sql>,
+        parameters: &[u8],
+        format: Format,
+    ) -> Result<u64> {
         let mut arguments = Arguments::new();
-        let outcome = self.run_with(sql, parameters, format, &mut arguments);
+        let outcome = self.run_with(responder, sql, parameters, format, &mut arguments);
         outcome.map_err(|error| self.explain(error, sql, &arguments))
     }
 
     #[inline]
     fn run_with<'a>(
         &mut self,
+        responder: Option<&Responder>,
         sql: &Arc<Sql>,
         parameters: &'a [u8],
         format: Format,
@@ -89,7 +102,7 @@ impl Runner {
             // It takes no parameters, and preparing it would already apply it.
             Signature::default().read(parameters, arguments)?;
             if let Some(query) = self.take_over_pragma(sql.text())? {
-                return self.run_with(&query, parameters, format, arguments);
+                return self.run_with(responder, &query, parameters, format, arguments);
             }
         }
         let prepared = self.statements.get(&self.connection, sql)?;
@@ -99,13 +112,14 @@ impl Runner {
         run.bind(0, parameters::values(arguments))?;
         self.output.clear();
         let (statement, shape) = (run.statement(), &mut prepared.shape);
-        let outcome = match format {
+        let outcome = match (format, responder) {
             _ if !kind.only_reads() && statement.column_count() == 0 => {
                 return run.finish().map(|()| 0);
             }
-            Format::Rows => self.output.rows(statement, shape, u64::MAX),
-            Format::FirstRow => self.output.rows(statement, shape, 1),
-            Format::Json => self.output.json(statement, shape),
+            (Format::Segments, Some(to)) => self.output.segments(statement, shape, to),
+            (Format::Rows | Format::Segments, _) => self.output.rows(statement, shape, u64::MAX),
+            (Format::FirstRow, _) => self.output.rows(statement, shape, 1),
+            (Format::Json, _) => self.output.json(statement, shape),
         };
         if outcome.is_err() && kind.changes_rows() && statement.is_running() {
             // RETURNING's rows did not fit. A reset would keep the changes of a

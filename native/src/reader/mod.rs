@@ -21,6 +21,7 @@ use crate::sql::Sql;
 use crate::sqlite::{Error, Limits, Result, sys};
 use crate::subscriptions::Rerun;
 use crate::wire::bytes::malformed;
+use crate::wire::request::Format;
 
 pub struct Reader {
     cursors: Cursors,
@@ -127,6 +128,12 @@ impl Reader {
                 let run = self.watched.take().ok_or_else(malformed)?;
                 run.finish(context, &mut self.runner, *has_thrown)
             }
+            // A watch hashes each result, so it needs that in one piece.
+            Read::Select(call, Format::Segments) if self.watched.is_some() => self.perform(
+                context,
+                responder,
+                &Read::Select(call.clone(), Format::Rows),
+            ),
             Read::Select(call, _) | Read::OpenCursor { call, .. } if self.is_in_snapshot => {
                 if let Some(run) = &mut self.watched {
                     run.depend_on(context, &mut self.runner, call);

@@ -247,6 +247,19 @@ impl<'a> Reply<'a> {
         Self::new(ReplyKind::Segment, Data::Shared(rows.0.clone()))
     }
 
+    /// Rows that go ahead of a select's answer.
+    pub fn early_segment(rows: Buffer) -> Self {
+        Self::new(ReplyKind::Segment, Data::Shared(rows))
+    }
+
+    /// For an answer: how many of the segments before it are its first rows. Any others
+    /// are from an attempt that had to start over.
+    #[inline]
+    pub fn following(self, segments: u32) -> Self {
+        let second = (segments > 0).then_some(segments.into());
+        Self { second, ..self }
+    }
+
     /// A listener's rows. For each run of segments that its last rows had too: u32 start there,
     /// start here and count. The segments before this frame fill the rest.
     pub fn splice(shared: &[Shared]) -> Self {

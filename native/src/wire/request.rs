@@ -69,6 +69,7 @@ pub mod operation {
     pub const RUN_FIRST: u8 = 39;
     pub const RUN_NEXT: u8 = 40;
     pub const END_LANE: u8 = 41;
+    pub const SELECT_SEGMENTS: u8 = 42;
 }
 
 /// The first byte of a listen request's body.
@@ -105,6 +106,8 @@ pub struct EncodedCall<'a> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
     Rows,
+    /// Rows, of which the first are sent ahead of the answer as they are found.
+    Segments,
     FirstRow,
     Json,
 }
@@ -222,6 +225,7 @@ pub fn decode<'a>(frames: &mut Decoder<'a>) -> Result<Frame<'a>> {
             sql: body.text()?,
         },
         SELECT => Request::Select(call(body)?, Format::Rows),
+        SELECT_SEGMENTS => Request::Select(call(body)?, Format::Segments),
         SELECT_FIRST => Request::Select(call(body)?, Format::FirstRow),
         SELECT_JSON => Request::Select(call(body)?, Format::Json),
         EXPLAIN => Request::Explain(call(body)?),

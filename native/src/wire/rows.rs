@@ -13,6 +13,8 @@
 
 use std::ops::Range;
 
+use encoding_rs::mem;
+
 use super::buffer::Buffer;
 use super::bytes::{Decoder, Encode};
 use super::words::{HIGH_BITS, append_scanning};
@@ -147,6 +149,12 @@ impl RowsEncoder {
         reserve(out, self.cells.len() * 8 + 8)
     }
 
+    /// How long the result in `out` would be if it ended now.
+    #[inline]
+    pub fn length(&self, out: &[u8]) -> usize {
+        out.len() + self.cells.len() * 8
+    }
+
     pub fn finish(&mut self, out: &mut Vec<u8>) {
         out.pad();
         let start = out.len() as u32;
@@ -188,6 +196,11 @@ fn append(out: &mut Vec<u8>, kind: u64, bytes: &[u8]) -> Result<u64> {
 
 #[inline(always)]
 fn append_text(out: &mut Vec<u8>, text: &[u8]) -> Result<u64> {
+    // From here on, two passes with vector instructions beat one by words.
+    const LONG_BYTES: usize = 128;
+    if text.len() >= LONG_BYTES {
+        return append_long_text(out, text);
+    }
     reserve(out, text.len())?;
     let start = out.len();
     if append_scanning(out, text, |word| word) & HIGH_BITS == 0 {
@@ -195,6 +208,15 @@ fn append_text(out: &mut Vec<u8>, text: &[u8]) -> Result<u64> {
     }
     out.truncate(start);
     append_unicode(out, text)
+}
+
+#[inline(never)]
+fn append_long_text(out: &mut Vec<u8>, text: &[u8]) -> Result<u64> {
+    if text.is_ascii() {
+        append(out, LATIN1, text)
+    } else {
+        append_unicode(out, text)
+    }
 }
 
 #[inline(always)]
@@ -216,51 +238,37 @@ fn heap_range(cell: u64) -> Range<usize> {
 /// Picks the form that Dart turns into a string soonest. The choice depends on
 /// the characters alone, so that equal strings give equal bytes.
 fn append_unicode(out: &mut Vec<u8>, bytes: &[u8]) -> Result<u64> {
-    const SHORT_BYTES: usize = 48;
+    const SHORT_BYTES: usize = 32;
     reserve(out, 1 + bytes.len().saturating_mul(2))?;
-    let Ok(text) = simdutf8::basic::from_utf8(bytes) else {
-        let characters = bytes.utf8_chunks().flat_map(|chunk| {
-            chunk
-                .valid()
-                .encode_utf16()
-                .chain((!chunk.invalid().is_empty()).then_some(0xfffd))
-        });
-        return Ok(append_utf16(out, bytes.len(), characters));
-    };
-    // Lead bytes up to 0xC3 encode no more than U+00FF.
-    if bytes.iter().fold(0, |highest, &byte| byte.max(highest)) <= 0xc3 {
+    if mem::is_utf8_latin1(bytes) {
         let start = out.len();
         out.resize(start + bytes.len(), 0);
-        let count =
-            out[start..]
-                .iter_mut()
-                .zip(text.chars())
-                .fold(0, |count, (slot, character)| {
-                    *slot = character as u8;
-                    count + 1
-                });
+        let count = mem::convert_utf8_to_latin1_lossy(bytes, &mut out[start..]);
         out.truncate(start + count);
         return Ok(heap_cell(LATIN1, start, count));
     }
-    let is_sparse = || text.chars().count() * 3 > bytes.len() * 2;
     // 0xEF starts U+FEFF, which Dart's decoder drops, and U+FFFD, which mended text has too.
-    if !bytes.contains(&0xef) && (bytes.len() <= SHORT_BYTES || is_sparse()) {
+    if bytes.len() <= SHORT_BYTES && !bytes.contains(&0xef) && str::from_utf8(bytes).is_ok() {
         return append(out, UTF8, bytes);
     }
-    Ok(append_utf16(out, bytes.len(), text.encode_utf16()))
+    let start = out.len().next_multiple_of(2);
+    out.resize(start, 0);
+    append_utf16(out, bytes);
+    Ok(heap_cell(UTF16, start, out.len() - start))
 }
 
-/// `out` has room for `at_most` units, and a byte of padding.
-fn append_utf16(out: &mut Vec<u8>, at_most: usize, units: impl Iterator<Item = u16>) -> u64 {
-    let start = out.len().next_multiple_of(2);
-    out.resize(start + 2 * at_most, 0);
-    let slots = out[start..].as_chunks_mut::<2>().0;
-    let count = slots.iter_mut().zip(units).fold(0, |count, (slot, unit)| {
-        *slot = unit.to_le_bytes();
-        count + 1
-    });
-    out.truncate(start + 2 * count);
-    heap_cell(UTF16, start, 2 * count)
+/// Mends what is not UTF-8. It goes by blocks, so that a long text needs no second buffer.
+fn append_utf16(out: &mut Vec<u8>, mut bytes: &[u8]) {
+    const BLOCK_BYTES: usize = 256;
+    let mut units = [0; BLOCK_BYTES + 1];
+    while !bytes.is_empty() {
+        let starts_character = |&at: &usize| bytes.get(at).is_none_or(|byte| byte & 0xc0 != 0x80);
+        let end = (BLOCK_BYTES - 3..=BLOCK_BYTES).rfind(starts_character);
+        let block;
+        (block, bytes) = bytes.split_at(end.unwrap_or(BLOCK_BYTES).min(bytes.len()));
+        let count = mem::convert_utf8_to_utf16(block, &mut units);
+        out.extend(units[..count].iter().flat_map(|unit| unit.to_le_bytes()));
+    }
 }
 
 /// A value of an encoded result. Equal values are equal cells.
@@ -406,6 +414,26 @@ mod tests {
         }
         encoder.finish(&mut out);
         Rows(out.into())
+    }
+
+    #[test]
+    fn text_is_mended_alike_wherever_a_block_ends() {
+        let odd: [&[u8]; 4] = [
+            "🐢я".as_bytes(),
+            b"\xf0\x9f\x90",
+            b"\x80\x80\x80\x80\x80",
+            b"\xed\xa0\x80",
+        ];
+        for (odd, before) in odd
+            .iter()
+            .flat_map(|odd| (245..262).map(move |it| (odd, it)))
+        {
+            let bytes = [&vec![b'a'; before][..], odd, odd, b"end"].concat();
+            let mut out = Vec::new();
+            append_utf16(&mut out, &bytes);
+            let mended = String::from_utf8_lossy(&bytes);
+            assert!(mended.encode_utf16().flat_map(u16::to_le_bytes).eq(out));
+        }
     }
 
     proptest! {

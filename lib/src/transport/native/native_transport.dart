@@ -65,9 +65,13 @@ final class _NativeTransport implements Transport, Finalizable {
     if (length > tuning.maxCopiedBytes || reply.kind == ReplyKind.segment) {
       return RetainedBytes(reply).open();
     }
-    final shared = Pointer<Uint8>.fromAddress(reply.sharedAddress);
-    return Uint8List.fromList(shared.asTypedList(length));
+    return Uint8List.fromList(viewBytes(reply));
   }
+
+  @override
+  Uint8List viewBytes(Reply reply) => Pointer<Uint8>.fromAddress(
+    reply.sharedAddress,
+  ).asTypedList(reply.dataBytes);
 
   @override
   void requestWake() => _port.sendPort.send(true);
