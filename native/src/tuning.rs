@@ -12,6 +12,8 @@ pub const LINGER: Duration = Duration::from_micros(100);
 /// Jobs that come within this of the last are worth lingering for. It exceeds `LINGER`, since a
 /// reply from a parked worker is itself slower to act on.
 pub const LINGER_GAP: Duration = Duration::from_micros(150);
+/// A caller's wait for quick work leaves out the time that a worker takes to wake, up to this.
+pub const LONGEST_WAKE: Duration = Duration::from_micros(250);
 /// After this long, a spinning worker offers its core: the thread that it waits for may be queued
 /// on it.
 pub const YIELD_AFTER: Duration = Duration::from_micros(12);

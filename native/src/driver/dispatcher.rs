@@ -17,6 +17,7 @@ use crate::client::Job;
 use crate::context::Scheduling;
 use crate::exec::Work;
 use crate::platform::clock::{self, Instant};
+use crate::platform::spin;
 use crate::platform::sync::{Condvar, Mutex, MutexGuard};
 use crate::scheduler::{Finished, Scheduler, Task};
 use crate::subscriptions::Rerun;
@@ -51,6 +52,13 @@ pub(super) struct State {
 }
 
 impl State {
+    /// Call as soon as there is work, or a worker that is slow to wake would never linger.
+    fn end_idleness(&mut self) {
+        if let Some(since) = self.idle_since.take() {
+            self.should_linger = clock::since(since) < LINGER_GAP;
+        }
+    }
+
     /// The scheduler's alarm, if nobody will wake for it.
     pub fn unkept_alarm(&self) -> Option<Instant> {
         (self.scheduler.alarm()).filter(|&alarm| self.alarm.is_none_or(|kept| kept > alarm))
@@ -143,9 +151,11 @@ impl Dispatcher {
             return;
         }
         state.searching += 1;
+        state.end_idleness();
         let parked = state.parked.pop();
         drop(state);
         if let Some(thread) = parked {
+            spin::note_waking();
             return thread.unpark();
         }
         let tasks = self.tasks.upgrade().expect("its owner is alive");
@@ -180,9 +190,7 @@ impl Dispatcher {
                 state.scheduler.wake();
             }
             if let Some(task) = state.scheduler.take_task() {
-                if let Some(since) = state.idle_since.take() {
-                    state.should_linger = clock::since(since) < LINGER_GAP;
-                }
+                state.end_idleness();
                 self.keep_one_searching(state);
                 return Some(task);
             }

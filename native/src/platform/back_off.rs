@@ -7,7 +7,7 @@
 //! out on the worker's core. A streak of strikes starts a *rest*.
 
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicU32, AtomicU64};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 
 use crate::tuning::{REST_MICROS, STREAK_GAP_MICROS, STRIKES};
 
@@ -21,6 +21,8 @@ pub struct BackOff {
     rest_end: AtomicU64,
     /// Where a worker last took a task.
     worker_core: AtomicU32,
+    /// A worker has been woken, and none has taken a task since.
+    is_waking: AtomicBool,
 }
 
 impl BackOff {
@@ -30,6 +32,7 @@ impl BackOff {
             last_strike: AtomicU64::new(0),
             rest_end: AtomicU64::new(0),
             worker_core: AtomicU32::new(u32::MAX),
+            is_waking: AtomicBool::new(false),
         }
     }
 
@@ -52,11 +55,24 @@ impl BackOff {
         }
     }
 
+    pub fn note_waking(&self) {
+        self.is_waking.store(true, Relaxed);
+    }
+
     #[inline]
-    pub fn note_worker(&self, core: u32) {
-        if !self.has_worker(core) {
+    pub fn note_worker(&self, core: Option<u32>) {
+        if self.is_waking.load(Relaxed) {
+            self.is_waking.store(false, Relaxed);
+        }
+        if let Some(core) = core.filter(|&core| !self.has_worker(core)) {
             self.worker_core.store(core, Relaxed);
         }
+    }
+
+    /// Whether a worker is on its way. Soon after a strike, it may be waiting for this very core.
+    pub fn awaits_worker(&self, now: impl FnOnce() -> u64) -> bool {
+        let is_clear = || now().saturating_sub(self.last_strike.load(Relaxed)) > 2 * REST_MICROS;
+        self.is_waking.load(Relaxed) && (self.strikes.load(Relaxed) == 0 || is_clear())
     }
 
     pub fn has_worker(&self, core: u32) -> bool {
@@ -94,6 +110,21 @@ mod tests {
         assert!(!back_off.is_resting(|| last + REST_MICROS));
         let last = strike(&back_off, last + REST_MICROS, STRIKES - 1, 100);
         assert!(!back_off.is_resting(|| last));
+    }
+
+    #[test]
+    fn a_woken_worker_is_awaited_until_it_starts_unless_there_was_a_recent_strike() {
+        let back_off = BackOff::new();
+        back_off.note_waking();
+        assert!(back_off.awaits_worker(|| 0));
+        back_off.note_worker(None);
+        assert!(!back_off.awaits_worker(|| 0));
+        strike(&back_off, 0, 1, 0);
+        back_off.note_waking();
+        assert!(!back_off.awaits_worker(|| 0));
+        assert!(back_off.awaits_worker(|| 3 * REST_MICROS));
+        back_off.note_success();
+        assert!(back_off.awaits_worker(|| 0));
     }
 
     #[test]

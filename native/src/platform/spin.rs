@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use super::back_off::BackOff;
 use super::threads::current_core;
-use crate::tuning::{LONGEST_EMPTY_YIELD, YIELD_AFTER};
+use crate::tuning::{LONGEST_EMPTY_YIELD, LONGEST_WAKE, YIELD_AFTER};
 
 static BACK_OFF: BackOff = BackOff::new();
 
@@ -28,7 +28,12 @@ pub fn is_enabled() -> bool {
 /// Call as a worker takes a task, so that a caller can tell why its wait was in vain.
 #[inline]
 pub fn note_worker() {
-    current_core().inspect(|&core| BACK_OFF.note_worker(core));
+    BACK_OFF.note_worker(current_core());
+}
+
+/// Call before waking a worker, so that a caller allows for that.
+pub fn note_waking() {
+    BACK_OFF.note_waking();
 }
 
 /// Whose thread waits.
@@ -46,7 +51,7 @@ pub fn spin_until(waiter: Waiter, patience: Duration, is_ready: impl Fn() -> boo
         return;
     }
     // Most waits end before the clock is read at all.
-    let mut start = None;
+    let (mut start, mut deadline) = (None, patience);
     loop {
         for _ in 0..64 {
             std::hint::spin_loop();
@@ -56,7 +61,12 @@ pub fn spin_until(waiter: Waiter, patience: Duration, is_ready: impl Fn() -> boo
         }
         let start = start.get_or_insert_with(Instant::now);
         let waited = start.elapsed();
-        if waited >= patience {
+        // A caller that slept now would be as slow to wake, and the worker would park again
+        // meanwhile. Each later call would then pay for both.
+        if waiter == Waiter::Caller && waited < LONGEST_WAKE && BACK_OFF.awaits_worker(now_micros) {
+            deadline = waited + patience;
+        }
+        if waited >= deadline {
             if waiter == Waiter::Caller && current_core().is_some_and(|it| BACK_OFF.has_worker(it))
             {
                 BACK_OFF.note_shared_core(now_micros());
