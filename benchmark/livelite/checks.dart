@@ -12,6 +12,7 @@ import '../lanes/writes.dart';
 import 'patch_checks.dart';
 import 'real_size.dart';
 import 'stress.dart';
+import 'typed_rows.dart';
 
 enum Unit {
   times,
@@ -65,6 +66,7 @@ final List<Check> checks = [
     Unit.times,
     limitIsMinimum: true,
   ),
+  typedRowCheck,
   _gap(
     'gap-batch',
     'a batch of 200,000',

@@ -66,6 +66,12 @@ final class Columns {
   int indexOf(Object? name) =>
       identical(_spellings[_next], name) ? _next++ : _search(name);
 
+  /// Whether a column is called [name]. Quick for the one just looked up, as `get` needs.
+  @pragma('vm:prefer-inline')
+  bool contains(Object? name) =>
+      _next > 0 && identical(_spellings[_next - 1], name) ||
+      indexes.containsKey(name);
+
   int _search(Object? name) {
     final spellings = _spellings;
     var index = 0;

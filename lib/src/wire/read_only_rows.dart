@@ -27,5 +27,5 @@ abstract base class ReadOnlyRow extends UnmodifiableMapBase<String, Object?>
   Iterable<String> get keys => shape.indexes.keys;
 
   @override
-  bool containsKey(Object? key) => shape.indexes.containsKey(key);
+  bool containsKey(Object? key) => shape.contains(key);
 }
