@@ -15,6 +15,7 @@ export 'src/errors.dart'
         MigrationException,
         QueryCancelledException,
         SqlException;
+export 'src/fts_query.dart' show ftsQuery;
 export 'src/results/results.dart';
 export 'src/wire/options.dart'
     show Cipher, Durability, Encryption, SqliteExtension;

@@ -95,6 +95,10 @@ import 'support/expect.dart';
 import 'support/files.dart';
 import 'support/matchers.dart';
 import 'support/runner.dart';
+import 'text/collation_test.dart' as collation;
+import 'text/fold_test.dart' as fold;
+import 'text/regexp_test.dart' as regexp;
+import 'text/search_test.dart' as search;
 import 'writes/batch_equivalence_test.dart' as batch_equivalence;
 import 'writes/group_commit_test.dart' as group_commit;
 import 'writes/order_test.dart' as order;
@@ -163,6 +167,10 @@ const Map<String, void Function()> _suites = {
   'lifetime/processes': processes.main,
   'lifetime/states': states.main,
   'lifetime/wal': wal.main,
+  'text/collation': collation.main,
+  'text/fold': fold.main,
+  'text/regexp': regexp.main,
+  'text/search': search.main,
   'oracle/oracle': oracle.main,
   'examples/demo': demo.main,
   'examples/demo_text': demo_text.main,

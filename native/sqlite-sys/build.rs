@@ -61,7 +61,8 @@ fn main() {
         // Hidden, so that another SQLite in the process cannot take our calls.
         build.flag("-std=gnu17").flag("-fvisibility=hidden");
     }
-    if std::env::var("OPT_LEVEL").is_ok_and(|level| level == "3") {
+    let is_release = std::env::var("OPT_LEVEL").is_ok_and(|level| level == "3");
+    if is_release {
         build.opt_level(2);
     }
     if std::env::var_os("CARGO_CFG_UNIX").is_some() {
@@ -77,6 +78,11 @@ fn main() {
     if os == "linux" || os == "android" {
         // Spares each sync a write of the file's times.
         build.define("HAVE_FDATASYNC", "1");
+        if is_release {
+            // 165 KB that only a backtrace would read: no panic unwinds through C.
+            build.flag("-fno-asynchronous-unwind-tables");
+            build.flag("-fno-unwind-tables");
+        }
     }
     build.compile("sqlite3mc");
     if std::env::var_os("CARGO_CFG_WINDOWS").is_some() {

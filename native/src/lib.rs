@@ -34,6 +34,8 @@ pub mod wire;
 
 pub mod sqlite;
 
+pub mod text;
+
 mod platform;
 
 mod tuning;

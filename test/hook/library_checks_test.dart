@@ -65,7 +65,7 @@ void main() => group(
       ('$_ours int sqlite3_open;', 'exports sqlite3_open'),
       ('const char livelite_file[] = "/home/zoë/a.rs";', 'contains the path'),
       (
-        'const char livelite_padding[4000000] = {1};',
+        'const char livelite_padding[5000000] = {1};',
         'bytes, and the limit is',
       ),
     ]) {

@@ -5,6 +5,7 @@ import 'package:livelite/livelite.dart';
 
 import 'dice.dart';
 import 'scene.dart';
+import 'schemas.dart';
 
 /// A query, with the parameters for its `?`s.
 final class Query implements Followed {
@@ -38,6 +39,7 @@ final class Query implements Followed {
   String get _table => _dice.pick(tables);
   String get _column => _dice.pick([...columns, ...columns, 'id', 'id', 'g']);
   String get _link => _dice.isLarge ? 'id' : _column;
+  String get _collation => _dice.pick(collations);
   String get _stored => _dice.pick(columns);
 
   String _keyed() {
@@ -106,7 +108,7 @@ final class Query implements Followed {
       2 => 'SELECT ${select('count(*)')} GROUP BY $key',
       3 => 'SELECT ${select(_dice.pick(['max(id)', '(SELECT max(x.id))']))}',
       4 => 'SELECT ${select('count(*) OVER (ORDER BY id)')}',
-      5 => 'SELECT ${select('$key COLLATE NOCASE')}',
+      5 => 'SELECT ${select('$key COLLATE $_collation')}',
       6 =>
         'SELECT DISTINCT $key id, $key a, $key b, $key c, $key g FROM $_table',
       7 =>
@@ -168,7 +170,7 @@ final class Query implements Followed {
     String value() => _dice.operand(_dice.valueFor(column), parameters);
     String id() => _dice.operand(_dice.id(), parameters);
     String order() => _dice.pick(['<', '<=', '>', '>=']);
-    return switch (_dice.below(23)) {
+    return switch (_dice.below(24)) {
       0 || 1 || 2 || 3 => '$column = ${value()}',
       4 => '${value()} = $column',
       5 => '$column IS ${value()}',
@@ -177,12 +179,12 @@ final class Query implements Followed {
       9 => '${prefix}id ${order()} ${id()}',
       10 => '${prefix}id BETWEEN ${id()} AND ${id()}',
       11 => '$column ${_dice.pick(['<', '>=', '<>', 'IS NOT'])} ${value()}',
-      12 => '$column = ${value()} COLLATE ${_dice.pick(['NOCASE', 'RTRIM'])}',
+      12 => '$column = ${value()} COLLATE $_collation',
       13 => '$column ${_dice.pick(['IS NULL', 'IS TRUE', '= TRUE'])}',
       14 => '${_dice.pick(['NOT ', '+'])}$column = ${value()}',
       15 =>
         '$column ${order()} ${value()}'
-            '${_dice.pick(['', ' COLLATE NOCASE', ' COLLATE RTRIM'])}',
+            '${_dice.oneIn(3) ? '' : ' COLLATE $_collation'}',
       16 => '$column BETWEEN ${value()} AND ${value()}',
       17 =>
         '($column, ${prefix}id) ${_dice.oneIn(4) ? '=' : order()} '
@@ -194,6 +196,7 @@ final class Query implements Followed {
       20 =>
         '$column IS ${_dice.pick(['NOT NULL', 'FALSE', 'NOT TRUE', 'NOT FALSE'])}',
       21 => '(${_term(prefix)} OR ${_term(prefix)})',
+      22 => 'fold($column) = fold(${value()})',
       _ => '$column = $prefix$_column',
     };
   }

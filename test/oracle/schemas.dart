@@ -3,10 +3,13 @@ library;
 
 import 'dice.dart';
 
+/// Those besides BINARY.
+const collations = ['NOCASE', 'RTRIM', 'UNICODE', 'LOCALIZED'];
+
 /// Statements that create a world.
 List<String> schema(Dice dice) => [
   "ATTACH ':memory:' AS aux",
-  'CREATE VIRTUAL TABLE words USING fts5(body)',
+  "CREATE VIRTUAL TABLE words USING fts5(body${dice.maybe(', tokenize = fold')})",
   for (final table in tables) _table(dice, table),
   _view(dice),
   ...dice.several(0, 4, () => _index(dice)),
@@ -53,7 +56,7 @@ String _table(Dice dice, String name) {
     ('id INT PRIMARY KEY', ' WITHOUT ROWID'),
   ]);
   final generated =
-      'g ${_type(dice)} AS (${dice.pick(['a', 'a || b', 'c + 1'])}) '
+      'g ${_type(dice)} AS (${dice.pick(['a', 'a || b', 'c + 1', 'fold(b)'])}) '
       '${dice.pick(['VIRTUAL', 'STORED'])}';
   final definitions = dice.shuffled([
     key,
@@ -74,7 +77,7 @@ String _table(Dice dice, String name) {
 
 String _type(Dice dice) =>
     dice.pick(['', 'INTEGER', 'TEXT', 'REAL', 'NUMERIC', 'BLOB']) +
-    dice.pick(['', '', ' COLLATE NOCASE', ' COLLATE RTRIM']);
+    dice.maybe(' COLLATE ${dice.pick(collations)}');
 
 String _view(Dice dice) {
   final body = dice.pick([
@@ -89,7 +92,14 @@ String _index(Dice dice) {
   final terms = dice.several(
     1,
     2,
-    () => dice.pick([...columns, ...columns, 'g', 'b DESC', 'lower(a)']),
+    () => dice.pick([
+      ...columns,
+      ...columns,
+      'g',
+      'b DESC',
+      'lower(a)',
+      'fold(a)',
+    ]),
   );
   return 'CREATE INDEX i${dice.below(4)} ON ${dice.pick(tables)}'
       '(${terms.join(', ')})${dice.maybe(' WHERE c IS NOT NULL', 5)}';

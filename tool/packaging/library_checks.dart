@@ -6,7 +6,7 @@ import '../native_build/target.dart';
 import 'mach_o.dart';
 import 'run.dart';
 
-const int _sizeLimit = 4000000;
+const int _sizeLimit = 5000000;
 
 /// Each reason why [library] must not be shipped. It should mention none of
 /// the [privateFolders].

@@ -124,6 +124,41 @@ void llsql_wipe_freed_memory(int is_on) {
   sqlite3mcSetMemorySecurity(is_on);
 }
 
+int llsql_has_collation(sqlite3 *db, const char *name) {
+  CollSeq *encodings = sqlite3FindCollSeq(db, SQLITE_UTF8, name, 0);
+  return encodings && (encodings[0].xCmp || encodings[1].xCmp || encodings[2].xCmp);
+}
+
+void *llsql_collation_data(sqlite3 *db, const char *name, void *compare) {
+  CollSeq *collation = sqlite3FindCollSeq(db, ENC(db), name, 0);
+  if (!collation) return 0;
+  if (!collation->xCmp) callCollNeeded(db, ENC(db), name);
+  if (!collation->xCmp) synthCollSeq(db, collation);
+  return (void *)collation->xCmp == compare ? collation->pUser : 0;
+}
+
+fts5_api *llsql_fts5(sqlite3 *db) {
+  Module *module = sqlite3HashFind(&db->aModule, "fts5");
+  return module ? &((Fts5Global *)module->pAux)->api : 0;
+}
+
+const char *llsql_regexp_compile(sqlite3 *db, const char *pattern, void **out) {
+  int limit = sqlite3_limit(db, SQLITE_LIMIT_LIKE_PATTERN_LENGTH, -1);
+  ReCompiled *compiled = 0;
+  const char *error = re_compile(&compiled, pattern, re_maxnfa(limit), 0);
+  if (error) re_free(compiled);
+  *out = error ? 0 : compiled;
+  return error;
+}
+
+int llsql_regexp_match(void *compiled, const char *text) {
+  return re_match(compiled, (const unsigned char *)text, -1);
+}
+
+void llsql_regexp_free(void *compiled) {
+  re_free(compiled);
+}
+
 int llsql_run_extension(sqlite3 *db, size_t entry_point, char **message) {
   return ((sqlite3_loadext_entry)entry_point)(db, message, &sqlite3Apis);
 }

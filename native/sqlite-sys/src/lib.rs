@@ -70,6 +70,25 @@ unsafe extern "C" {
     pub fn llsql_stretched_key(db: *mut sqlite3, out: *mut u8) -> c_int;
     /// While on, SQLite zeroes all memory that it frees, in the whole process.
     pub fn llsql_wipe_freed_memory(is_on: c_int);
+    /// Whether a collation has this name, in any encoding. Asks no `collation_needed` callback.
+    pub fn llsql_has_collation(db: *mut sqlite3, name: *const c_char) -> c_int;
+    /// The data of the collation that SQL means by `name`, or null if its function is not `compare`.
+    pub fn llsql_collation_data(
+        db: *mut sqlite3,
+        name: *const c_char,
+        compare: *const c_void,
+    ) -> *const c_void;
+    /// What `SELECT fts5(?)` gives, without a statement.
+    pub fn llsql_fts5(db: *mut sqlite3) -> *mut fts5_api;
+    /// Compiles a pattern as SQLite's own REGEXP does. Returns null, or a static message.
+    pub fn llsql_regexp_compile(
+        db: *mut sqlite3,
+        pattern: *const c_char,
+        out: *mut *mut c_void,
+    ) -> *const c_char;
+    /// 1 for a match, 0 for none, and -1 without memory.
+    pub fn llsql_regexp_match(compiled: *mut c_void, text: *const c_char) -> c_int;
+    pub fn llsql_regexp_free(compiled: *mut c_void);
     /// Calls an extension's entry point with this SQLite's table of functions.
     pub fn llsql_run_extension(db: *mut sqlite3, entry: usize, message: *mut *mut c_char) -> c_int;
 }

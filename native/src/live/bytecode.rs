@@ -3,6 +3,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use foldhash::HashMap;
+
 use crate::sqlite::{Connection, Result};
 
 /// A b-tree: the number of its schema, and its root page.
@@ -47,8 +49,8 @@ struct Cursor {
 impl Program {
     pub fn explain(connection: &Connection, sql: &str) -> Result<Self> {
         let mut program = Self::default();
-        let mut cursors = BTreeMap::<i64, Cursor>::new();
-        let mut integers = BTreeMap::new();
+        let mut cursors = HashMap::<i64, Cursor>::default();
+        let mut integers = HashMap::default();
         connection.query(&format!("EXPLAIN {sql}"), &[], |row| {
             let [p1, p2, p3] = [2, 3, 4].map(|at| row.get(at).integer().unwrap_or(0));
             let p4 = row.get(5).lossy_text();

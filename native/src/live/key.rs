@@ -15,7 +15,7 @@ pub enum Collation {
     Binary,
     NoCase,
     RightTrim,
-    /// From an extension: any two texts may be equal.
+    /// UNICODE, LOCALIZED or an extension's: any two texts may be equal.
     Unknown,
 }
 

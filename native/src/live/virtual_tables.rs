@@ -2,7 +2,7 @@
 //!
 //! Here `None` means that a virtual table cannot be seen through.
 
-use std::collections::BTreeMap;
+use foldhash::HashMap;
 
 use sqlite3_parser::lexer::sql::TokenType::{TK_COMMA, TK_EQ, TK_LP, TK_RP, TK_USING};
 
@@ -47,7 +47,7 @@ fn reads_within(
     let depth = depth.checked_sub(1)?;
     let relations = catalog::relations(connection).ok()?;
     // The bytecode names a virtual table only by its address, so ask each for its own.
-    let mut unknown: BTreeMap<_, _> = program.virtual_tables.iter().collect();
+    let mut unknown: HashMap<_, _> = program.virtual_tables.iter().collect();
     let mut use_of = |name: &str| {
         if unknown.is_empty() {
             return None;

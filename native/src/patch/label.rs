@@ -1,7 +1,8 @@
 //! Values as bytes that compare as SQLite compares the values. No encoding starts another.
 
 use super::refuse;
-use crate::sqlite::{Result, Value};
+use crate::sqlite::{Connection, Result, Value};
+use crate::text::Order;
 
 const LOW_NULL: u8 = 1;
 const FAR_NEGATIVE: u8 = 2;
@@ -17,6 +18,8 @@ pub enum Collation {
     Binary,
     NoCase,
     RightTrim,
+    /// UNICODE or LOCALIZED, unless an extension has taken the name.
+    Keyed(&'static Order),
 }
 
 /// How one column of a row counts in its label.
@@ -30,12 +33,15 @@ pub struct Term {
 }
 
 impl Collation {
-    pub fn named(name: &str) -> Result<Self> {
+    pub fn named(name: &str, connection: &Connection) -> Result<Self> {
         match &*name.to_ascii_uppercase() {
             "BINARY" => Ok(Self::Binary),
             "NOCASE" => Ok(Self::NoCase),
             "RTRIM" => Ok(Self::RightTrim),
-            _ => refuse(format!("It depends on the collation {name}.")),
+            _ => match connection.order_named(name) {
+                Some(order) => Ok(Self::Keyed(order)),
+                None => refuse(format!("It depends on the collation {name}.")),
+            },
         }
     }
 }
@@ -62,6 +68,11 @@ impl Term {
             Value::Integer(value) => append_whole(value, false, out),
             Value::Real(value) => append_real(value, out),
             Value::Blob(bytes) => append_bytes(BLOB, bytes, out),
+            Value::Text(text) if let Collation::Keyed(order) = self.collation => {
+                out.push(TEXT);
+                order.append_key(text, out);
+                out.push(0);
+            }
             Value::Text(mut text) => {
                 while let (Collation::RightTrim, [rest @ .., b' ']) = (self.collation, text) {
                     text = rest;

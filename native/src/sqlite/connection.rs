@@ -64,6 +64,7 @@ impl Connection {
             NonNull::new(db).ok_or_else(Error::out_of_memory)?,
         )));
         connection.check(code)?;
+        connection.add_text_rules()?;
         Ok(connection)
     }
 

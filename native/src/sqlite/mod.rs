@@ -12,6 +12,7 @@ mod preupdate;
 mod spill;
 mod statement;
 mod temporary_file;
+mod text;
 mod value;
 mod watchdog;
 

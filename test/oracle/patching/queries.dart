@@ -5,6 +5,7 @@ import 'package:livelite/livelite.dart';
 
 import '../dice.dart';
 import '../scene.dart';
+import '../schemas.dart';
 import 'values.dart';
 
 /// A query of the messenger's tables.
@@ -101,7 +102,7 @@ final class ShapedQuery implements Followed {
       ' DESC NULLS FIRST',
     ]);
     String collation() =>
-        _dice.maybe(' COLLATE ${_dice.pick(['NOCASE', 'RTRIM', 'BINARY'])}', 8);
+        _dice.maybe(' COLLATE ${_dice.pick([...collations, 'BINARY'])}', 8);
     final chosen = [
       for (final term
           in _dice.shuffled(terms).take(_dice.pick([0, 1, 1, 1, 2])))

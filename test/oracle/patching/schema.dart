@@ -2,6 +2,7 @@
 library;
 
 import '../dice.dart';
+import '../schemas.dart';
 
 const _indexes = {
   'by_chat': [
@@ -15,6 +16,7 @@ const _indexes = {
     'messages(tag)',
     'messages(tag DESC)',
     'messages(tag COLLATE NOCASE)',
+    'messages(tag COLLATE LOCALIZED)',
   ],
   'by_other': [
     'messages(at)',
@@ -22,6 +24,7 @@ const _indexes = {
     'messages(body)',
     'messages(at % 7)',
     'messages(shout)',
+    'messages(fold(body))',
   ],
   'by_owner': ['chats(owner)'],
   'by_last': ['chats(last)'],
@@ -32,7 +35,7 @@ const _indexes = {
 /// The statements that create it.
 List<String> messengerSchema(Dice dice) {
   String collation() =>
-      dice.pick(['', ' COLLATE NOCASE', ' COLLATE NOCASE', ' COLLATE RTRIM']);
+      dice.oneIn(4) ? '' : ' COLLATE ${dice.pick(collations)}';
   String affinity() =>
       dice.pick(['', '', ' INTEGER', ' TEXT', ' NUMERIC', ' REAL']);
   String reference(String table) =>
@@ -41,7 +44,7 @@ List<String> messengerSchema(Dice dice) {
     'CREATE TABLE users(id INTEGER PRIMARY KEY, name TEXT${collation()}, seen)${dice.maybe(' WITHOUT ROWID', 4)}',
     'CREATE TABLE chats(id INTEGER PRIMARY KEY, title TEXT${collation()}, owner${affinity()}, last INTEGER)',
     '''CREATE TABLE messages(id INTEGER PRIMARY KEY, chat INTEGER${reference('chats')},
-      shout AS (upper(body))${dice.maybe(' STORED')}, sender INTEGER, reply INTEGER, at INTEGER,
+      shout AS (${dice.pick(['upper', 'fold'])}(body))${dice.maybe(' STORED')}, sender INTEGER, reply INTEGER, at INTEGER,
       body TEXT${collation()}, tag${affinity()}${collation()})''',
     '''CREATE TABLE marks(n INTEGER, message INTEGER${reference('messages')}, mark TEXT${collation()},
       PRIMARY KEY (message, mark${dice.maybe(' DESC')}))${dice.oneIn(4) ? '' : ' WITHOUT ROWID'}''',

@@ -84,7 +84,7 @@ final class MessengerWrites extends Writes {
         'INSERT ${_into(table)} VALUES ${row()} ON CONFLICT DO UPDATE SET $column = excluded.$column',
       < 29 => '$update $column = ${value(column)} ${where()}',
       < 31 =>
-        '$update $column = ${_dice.pick(['upper($column)', 'lower($column)', '$column + 0.0', '$column + 1'])} ${where()}',
+        '$update $column = ${_dice.pick(['upper($column)', 'lower($column)', 'fold($column)', '$column + 0.0', '$column + 1'])} ${where()}',
       < 34 => '$update $key = ${id()} WHERE $key = ${id()}',
       34 when _dice.oneIn(8) =>
         '$update $column = ${value(column)} WHERE $key % 3 = 0',

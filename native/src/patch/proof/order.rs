@@ -96,7 +96,7 @@ impl Sorting<'_> {
                 return self.by_output(at);
             }
         };
-        let collation = collation.map(|it| Collation::named(&it));
+        let collation = collation.map(|it| self.named(&it));
         Ok(Term::ascending(
             at,
             collation.unwrap_or_else(|| self.collation(at))?,
@@ -136,7 +136,7 @@ impl Sorting<'_> {
     fn collation(&self, at: usize) -> Result<Collation> {
         if let Some(column) = self.select.column(&self.select.outputs[at].0) {
             let columns = &self.query.uses[column.of].table.columns;
-            return Collation::named(column.at.map_or("BINARY", |at| &columns[at].collation));
+            return self.named(column.at.map_or("BINARY", |at| &columns[at].collation));
         }
         let unsorted = Select {
             order: Vec::new(),
@@ -148,7 +148,11 @@ impl Sorting<'_> {
         if columns.all(|it| it.collation == "BINARY") && !tokens(&sql).any(|it| it.is("COLLATE")) {
             return Ok(Collation::Binary);
         }
-        Collation::named(&self.examiner.collation(&sql, unsorted.outputs.len(), at)?)
+        self.named(&self.examiner.collation(&sql, unsorted.outputs.len(), at)?)
+    }
+
+    fn named(&self, collation: &str) -> Result<Collation> {
+        Collation::named(collation, self.examiner.connection)
     }
 
     /// Appends the order in which `scan`, the plan of `sql`, visits rows, until
@@ -195,7 +199,7 @@ impl Sorting<'_> {
                 |row| {
                     let [column, is_descending, is_key] =
                         [1, 3, 5].map(|at| row.get(at).integer().unwrap_or(0));
-                    let collation = Collation::named(&row.get(4).lossy_text()).ok();
+                    let collation = self.named(&row.get(4).lossy_text()).ok();
                     (index.is_some() || is_key != 0).then_some((
                         column,
                         is_descending != 0,

@@ -16,14 +16,14 @@ fn labels_compare_as_sqlite_sorts() {
     connection
         .execute(&format!("CREATE TABLE t(v); INSERT INTO t VALUES ({rows})"))
         .unwrap();
-    for name in ["BINARY", "NOCASE", "RTRIM"] {
+    for name in ["BINARY", "NOCASE", "RTRIM", "UNICODE", "LOCALIZED"] {
         for (order, is_descending, has_high_nulls) in [
             ("", false, false),
             ("DESC", true, false),
             ("NULLS LAST", false, true),
             ("DESC NULLS FIRST", true, true),
         ] {
-            let collation = Collation::named(name).unwrap();
+            let collation = Collation::named(name, &connection).unwrap();
             let term = Term {
                 at: 0,
                 collation,

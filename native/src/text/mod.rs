@@ -1,0 +1,16 @@
+//! Text in any language, from ICU4X. `sqlite/text` offers it to SQL.
+//!
+//! Indexes store what these rules compute, so they are part of the file format.
+//! `tests/text/format.rs` fails if any answer changes.
+
+mod fold;
+mod locale;
+mod order;
+mod pattern;
+mod words;
+
+pub use fold::fold;
+pub use locale::Locale;
+pub use order::Order;
+pub use pattern::Pattern;
+pub use words::for_each_word;

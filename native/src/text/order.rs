@@ -1,0 +1,97 @@
+//! The orders of the two collations, with the strengths that Android gives them.
+
+use std::cmp::Ordering;
+use std::fmt;
+use std::sync::LazyLock;
+
+use icu_collator::options::{CollatorOptions, Strength};
+use icu_collator::preferences::CollationNumericOrdering;
+use icu_collator::provider::{Baked, CollationMetadataV1};
+use icu_collator::{CollatorBorrowed, CollatorPreferences};
+use icu_provider::prelude::*;
+
+use crate::platform::sync::Mutex;
+
+/// Each exists once, so locales that share their rules have the same one.
+pub struct Order {
+    rules: String,
+    collator: CollatorBorrowed<'static>,
+}
+
+impl Order {
+    /// The root locale's. Letters count first, then accents, then case.
+    pub fn unicode() -> &'static Self {
+        static ORDER: LazyLock<Order> =
+            LazyLock::new(|| Order::new("UNICODE".into(), Default::default(), Strength::Tertiary));
+        &ORDER
+    }
+
+    /// Only letters count.
+    pub(super) fn localized(preferences: CollatorPreferences) -> &'static Self {
+        static KNOWN: Mutex<Vec<&'static Order>> = Mutex::new(Vec::new());
+        let (rules, mut known) = (rules_of(preferences), KNOWN.lock());
+        if let Some(order) = known.iter().find(|order| order.rules == rules) {
+            return order;
+        }
+        let order = Box::leak(Box::new(Self::new(rules, preferences, Strength::Primary)));
+        known.push(order);
+        order
+    }
+
+    fn new(rules: String, preferences: CollatorPreferences, strength: Strength) -> Self {
+        let mut options = CollatorOptions::default();
+        options.strength = Some(strength);
+        let collator = CollatorBorrowed::try_new(preferences, options);
+        Self {
+            rules,
+            collator: collator.expect("every locale falls back to the root"),
+        }
+    }
+
+    /// What is not UTF-8 counts as U+FFFD.
+    pub fn compare(&self, left: &[u8], right: &[u8]) -> Ordering {
+        self.collator.compare_utf8(left, right)
+    }
+
+    /// Appends bytes that compare as `text` does. None of them is 0.
+    #[inline(never)]
+    pub fn append_key(&self, text: &[u8], out: &mut Vec<u8>) {
+        let Ok(()) = self.collator.write_sort_key_utf8_to(text, out);
+    }
+}
+
+/// Names the data that a collator finds for `preferences`, by looking as it does.
+fn rules_of(preferences: CollatorPreferences) -> String {
+    let locale = CollationMetadataV1::make_locale(preferences.locale_preferences);
+    let find = |kind: &str| {
+        let attributes = DataMarkerAttributes::try_from_str(kind).ok()?;
+        let request = DataRequest {
+            id: DataIdentifierBorrowed::for_marker_attributes_and_locale(attributes, &locale),
+            ..Default::default()
+        };
+        let found: DataResponse<CollationMetadataV1> = Baked.load(request).ok()?;
+        Some(format!(
+            "{} {kind}",
+            found.metadata.locale.as_ref().unwrap_or(&locale)
+        ))
+    };
+    let data = preferences
+        .collation_type
+        .and_then(|kind| find(kind.as_str()));
+    let is_numeric = preferences.numeric_ordering == Some(CollationNumericOrdering::True);
+    data.or_else(|| find("")).unwrap_or_default() + if is_numeric { " numeric" } else { "" }
+}
+
+impl PartialEq for Order {
+    fn eq(&self, other: &Self) -> bool {
+        self.rules == other.rules
+    }
+}
+
+impl Eq for Order {}
+
+impl fmt::Debug for Order {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.rules)
+    }
+}
