@@ -97,6 +97,8 @@ import 'support/matchers.dart';
 import 'support/runner.dart';
 import 'text/collation_test.dart' as collation;
 import 'text/fold_test.dart' as fold;
+import 'text/icu_test.dart' as icu;
+import 'text/locale_test.dart' as locale;
 import 'text/regexp_test.dart' as regexp;
 import 'text/search_test.dart' as search;
 import 'writes/batch_equivalence_test.dart' as batch_equivalence;
@@ -169,6 +171,8 @@ const Map<String, void Function()> _suites = {
   'lifetime/wal': wal.main,
   'text/collation': collation.main,
   'text/fold': fold.main,
+  'text/icu': icu.main,
+  'text/locale': locale.main,
   'text/regexp': regexp.main,
   'text/search': search.main,
   'oracle/oracle': oracle.main,

@@ -31,6 +31,9 @@ abstract interface class Database implements WriteContext {
   /// * [foreignKeys] says whether they are enforced.
   /// * [doubleQuotedStrings] lets `"text"` be a string where no column has that
   ///   name. Pass false, so that a misspelt column is an error.
+  /// * [locale], such as `sv` or `de-DE`, gives `COLLATE LOCALIZED` its order.
+  ///   Left null, it is the file's, or else the root locale. A change rebuilds
+  ///   the indexes that use that collation.
   /// * [setup] is SQL to run on every connection, such as PRAGMA or ATTACH.
   /// * [extensions] are loaded into every connection, before [setup].
   ///
@@ -38,8 +41,8 @@ abstract interface class Database implements WriteContext {
   /// opener in this process chose, or else on.
   ///
   /// If the file is open already, a different [encryption], [durability],
-  /// [foreignKeys], [doubleQuotedStrings], [setup] or [extensions] is a
-  /// [DatabaseException].
+  /// [foreignKeys], [doubleQuotedStrings], [locale], [setup] or [extensions] is
+  /// a [DatabaseException].
   static Future<Database> open(
     String path, {
     List<Migration> migrations = const <Migration>[],
@@ -52,6 +55,7 @@ abstract interface class Database implements WriteContext {
     Duration? pollExternalChanges,
     bool? foreignKeys,
     bool? doubleQuotedStrings,
+    String? locale,
     List<String> setup = const <String>[],
     List<SqliteExtension> extensions = const <SqliteExtension>[],
   }) => openDatabase(path, List.of(migrations), pollExternalChanges, (
@@ -64,6 +68,7 @@ abstract interface class Database implements WriteContext {
     busyTimeout: busyTimeout,
     foreignKeys: foreignKeys,
     doubleQuotedStrings: doubleQuotedStrings,
+    locale: locale,
     setup: setup,
     extensions: extensions,
   ));

@@ -119,6 +119,7 @@ typedef OpenOptions = ({
   Duration busyTimeout,
   bool? foreignKeys,
   bool? doubleQuotedStrings,
+  String? locale,
   List<String> setup,
   List<SqliteExtension> extensions,
 });
@@ -137,7 +138,9 @@ void encodeOpen(Encoder encoder, String? path, OpenOptions options) {
     ..u32(options.newestVersion);
   _encodeChoice(encoder, options.foreignKeys);
   _encodeChoice(encoder, options.doubleQuotedStrings);
-  encoder.u32(options.setup.length);
+  encoder
+    ..optionalText(options.locale)
+    ..u32(options.setup.length);
   options.setup.forEach(encoder.text);
   encoder.u32(options.extensions.length);
   for (final extension in options.extensions) {

@@ -87,6 +87,7 @@ fn find_engine(
     responder: &Responder,
     options: &OpenOptions,
 ) -> Result<(Arc<Engine>, bool)> {
+    let locale = options.locale()?;
     let (location, registration) = match &options.path {
         None => (Location::memory()?, None),
         Some(path) => {
@@ -98,7 +99,8 @@ fn find_engine(
         }
     };
     let mut settings = Settings::new(location, options);
-    let writer = Writer::new(settings.connect_first(&responder.limits(), options.newest_version)?)?;
+    let runner = settings.connect_in_locale(locale, &responder.limits(), options.newest_version)?;
+    let writer = Writer::new(runner)?;
     if let Location::File(path) = &settings.location
         && !options.is_read_only
         && fs::size(&format!("{path}{REKEY_SUFFIX}")).is_some()
@@ -182,6 +184,10 @@ fn reconcile(
         (
             "`doubleQuotedStrings`",
             options.allows_double_quoted_strings == Some(!settings.allows_double_quoted_strings),
+        ),
+        (
+            "`locale`",
+            (options.locale()?).is_some_and(|it| it.order != settings.locale.order),
         ),
         (
             "`setup`",

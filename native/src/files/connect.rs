@@ -2,12 +2,13 @@
 
 use std::time::Duration;
 
-use super::{Location, setup};
+use super::{Location, locale, setup};
 use crate::exec::Runner;
 use crate::platform::{clock, fs, threads};
 use crate::sqlite::{
     Connection, Error, ErrorKind, Key, Limits, MemoryDatabase, Result, catalog, file_uri, sys,
 };
+use crate::text::Locale;
 use crate::tuning::WAL_SIZE_LIMIT;
 use crate::wire::options::{Extension, OpenOptions};
 
@@ -31,6 +32,9 @@ pub struct Settings {
     /// As the first opener chose, by its option or in `setup`. Known once the file has been opened.
     pub has_foreign_keys: Option<bool>,
     pub allows_double_quoted_strings: bool,
+    /// That of LOCALIZED: the first opener's choice, or else the file's once it has been opened.
+    pub locale: Locale,
+    pub is_locale_chosen: bool,
     pub setup: Vec<String>,
     pub extensions: Vec<Extension>,
 }
@@ -62,8 +66,45 @@ impl Settings {
             is_fully_durable: options.is_fully_durable,
             has_foreign_keys: options.has_foreign_keys,
             allows_double_quoted_strings: options.allows_double_quoted_strings.unwrap_or(true),
+            locale: Locale::root(),
+            is_locale_chosen: false,
             setup: options.setup.clone(),
             extensions: options.extensions.clone(),
+        }
+    }
+
+    /// Opens the connection that starts an engine, with the file's indexes in the order of `chosen`.
+    pub fn connect_in_locale(
+        &mut self,
+        chosen: Option<Locale>,
+        limits: &Limits,
+        newest_version: u32,
+    ) -> Result<Runner> {
+        let Some(chosen) = chosen else {
+            return self.connect_first(limits, newest_version);
+        };
+        let failure = format!("Cannot open {} in {chosen}", self.location.name());
+        (self.locale, self.is_locale_chosen) = (chosen, true);
+        let start = clock::now();
+        loop {
+            let mut settings = self.clone();
+            let runner = settings.connect_first(limits, newest_version)?;
+            if locale::adopt(&runner, &self.locale, limits)
+                .map_err(|error| error.within(&failure))?
+            {
+                *self = settings;
+                return Ok(runner);
+            }
+            let waited = clock::since(start);
+            if waited >= limits.busy_timeout || runner.watchdog.should_stop() {
+                let cause = "its indexes must be rebuilt, but another process has it open, or it is attached.";
+                return Err(Error::sqlite(sys::SQLITE_BUSY, cause).within(&failure));
+            }
+            // The other may be waiting to do the same, so let go of the file for an uneven time.
+            drop(runner);
+            threads::sleep(Duration::from_millis(
+                10 + u64::from(waited.subsec_micros()) % 40,
+            ));
         }
     }
 
@@ -74,6 +115,9 @@ impl Settings {
             Some(_) => self.connect_bare(limits)?,
             None => self.connect_to_current_file(limits)?,
         };
+        if self.file.is_none() && !self.is_locale_chosen {
+            self.locale = locale::stored_or_root(&runner.connection, "main")?;
+        }
         self.file = fs::get_file_id(self.location.name()).ok();
         if newest_version != 0
             && let version = runner.connection.query_integer("PRAGMA user_version")?
@@ -269,6 +313,7 @@ impl Settings {
     }
 
     fn customise(&self, runner: &Runner, is_first: bool) -> Result<()> {
+        runner.connection.set_localized(Some(self.locale.order))?;
         for extension in &self.extensions {
             match extension {
                 Extension::File { path, entry_point } => runner
@@ -280,7 +325,11 @@ impl Settings {
         let cipher = self.key.as_ref().map(Key::cipher);
         setup::run(runner, &self.setup, cipher, is_first)?;
         runner.watchdog.register();
-        Ok(())
+        self.check_attachments(&runner.connection)
+    }
+
+    pub fn check_attachments(&self, connection: &Connection) -> Result<()> {
+        locale::check_attachments(connection, &self.locale, self.is_locale_chosen)
     }
 
     fn make_writable(&self, runner: &Runner, patience: Duration) -> Result<()> {

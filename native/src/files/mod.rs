@@ -2,6 +2,7 @@
 
 pub mod backup;
 mod connect;
+pub mod locale;
 pub mod location;
 pub mod rekey;
 mod setup;

@@ -1,5 +1,7 @@
 //! The names of locales, as apps give them and as Android stores them.
 
+use std::fmt;
+
 use icu_locale::LocaleExpander;
 use icu_locale::subtags::Language;
 
@@ -35,6 +37,15 @@ impl Locale {
         Self {
             name: as_java_prints(locale),
             order: Order::localized(locale.into()),
+        }
+    }
+}
+
+impl fmt::Display for Locale {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &*self.name {
+            "" => formatter.write_str("the root locale"),
+            name => write!(formatter, "the locale {name}"),
         }
     }
 }

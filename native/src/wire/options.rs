@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use super::bytes::{Decoder, malformed};
-use crate::sqlite::{Cipher, Key, Result};
+use crate::sqlite::{Cipher, Error, Key, Result};
+use crate::text::Locale;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Extension {
@@ -27,11 +28,25 @@ pub struct OpenOptions {
     pub busy_timeout: Duration,
     /// The highest `user_version` to accept; 0 for any.
     pub newest_version: u32,
-    /// For these two, `None` accepts what the first opener chose.
+    /// For these three, `None` accepts what the first opener chose.
     pub has_foreign_keys: Option<bool>,
     pub allows_double_quoted_strings: Option<bool>,
+    pub locale: Option<String>,
     pub setup: Vec<String>,
     pub extensions: Vec<Extension>,
+}
+
+impl OpenOptions {
+    pub fn locale(&self) -> Result<Option<Locale>> {
+        let parse = |name| {
+            Locale::parse(name).ok_or_else(|| {
+                Error::argument(format!(
+                    "Unknown locale {name:?}. Give a language tag, such as \"sv\" or \"de-DE\"."
+                ))
+            })
+        };
+        self.locale.as_deref().map(parse).transpose()
+    }
 }
 
 fn optional_text<'a>(body: &mut Decoder<'a>) -> Result<Option<&'a str>> {
@@ -71,6 +86,7 @@ pub fn open_options(body: &mut Decoder<'_>) -> Result<OpenOptions> {
         newest_version: body.u32()?,
         has_foreign_keys: optional_flag(body)?,
         allows_double_quoted_strings: optional_flag(body)?,
+        locale: optional_text(body)?.map(str::to_owned),
         setup: body.list(|body| body.text().map(str::to_owned))?,
         extensions: body.list(|body| {
             Ok(match optional_text(body)? {

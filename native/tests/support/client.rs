@@ -146,8 +146,8 @@ impl Client {
         body.put_u32(2);
         body.extend([(durability == Durability::Full).into(), 1]);
         body.put_u64(5_000_000);
-        // Any version, no choice of keys or quotes, no set-up, no extensions.
-        body.extend([0; 14]);
+        // Any version, no choice of keys, quotes or locale, no set-up, no extensions.
+        body.extend([0; 15]);
         self.send(Scope::PLAIN, OPEN, &body)
     }
 

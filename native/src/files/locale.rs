@@ -1,0 +1,175 @@
+//! Keeps the indexes that use LOCALIZED in one order with the connections.
+//!
+//! A file names their locale in `android_metadata`, as on Android. An engine's locale never
+//! changes, so a file's changes only as it is opened, while no other process has it open.
+
+use std::time::Duration;
+
+use crate::exec::Runner;
+use crate::sql::tokens::tokens;
+use crate::sqlite::catalog::quote;
+use crate::sqlite::{Connection, Error, Limits, Result, sys};
+use crate::text::{Locale, Order};
+
+/// One that is unknown has the root's order, as in ICU.
+pub fn stored(connection: &Connection, schema: &str) -> Result<Option<Locale>> {
+    let sql = format!(
+        "SELECT locale FROM {}.android_metadata LIMIT 1",
+        quote(schema)
+    );
+    match connection.query_texts(&sql) {
+        Ok(names) => Ok(names
+            .first()
+            .map(|it| Locale::parse(it).unwrap_or_else(Locale::root))),
+        Err(error) if [sys::SQLITE_ERROR, sys::SQLITE_CORRUPT].contains(&error.code()) => Ok(None),
+        Err(error) => Err(error),
+    }
+}
+
+pub fn stored_or_root(connection: &Connection, schema: &str) -> Result<Locale> {
+    Ok(stored(connection, schema)?.unwrap_or_else(Locale::root))
+}
+
+/// Call in a transaction.
+pub fn store(connection: &Connection, schema: &str, locale: &Locale) -> Result<()> {
+    let (table, counters) = (
+        format!("{}.android_metadata", quote(schema)),
+        connection.counters(),
+    );
+    connection.execute(&format!(
+        "CREATE TABLE IF NOT EXISTS {table} (locale TEXT); DELETE FROM {table}"
+    ))?;
+    let insert = format!("INSERT INTO {table} (locale) VALUES (?)");
+    connection.query(&insert, &[locale.name.as_str().into()], |_| ())?;
+    connection.set_counters(counters);
+    Ok(())
+}
+
+pub fn names_the_collation(sql: &str) -> bool {
+    let mut pairs = tokens(sql).zip(tokens(sql).skip(1));
+    pairs.any(|(keyword, name)| {
+        keyword.is("COLLATE") && name.name().eq_ignore_ascii_case("LOCALIZED")
+    })
+}
+
+/// Those whose definition, or an index's, names the collation.
+pub fn tables(connection: &Connection, schema: &str) -> Result<Vec<String>> {
+    let sql = format!(
+        "SELECT tbl_name, sql FROM {}.sqlite_schema WHERE rootpage > 0 AND instr(lower(sql), 'localized') ORDER BY 1",
+        quote(schema)
+    );
+    let found = connection.query(&sql, &[], |row| {
+        names_the_collation(&row.get(1).lossy_text()).then(|| row.get(0).lossy_text().into_owned())
+    })?;
+    let mut tables: Vec<_> = found.into_iter().flatten().collect();
+    tables.dedup();
+    Ok(tables)
+}
+
+/// Those that may depend on the locale. `REINDEX LOCALIZED` would miss one that compares
+/// in an expression or a WHERE.
+pub fn indexes(connection: &Connection, schema: &str) -> Result<Vec<String>> {
+    let pragma =
+        |name: &str, subject: &str| format!("PRAGMA {}.{name}({})", quote(schema), quote(subject));
+    let mut indexes = Vec::new();
+    for table in tables(connection, schema)? {
+        let all = connection.query(&pragma("index_list", &table), &[], |row| {
+            let [name, origin] = [1, 3].map(|at| row.get(at).lossy_text().into_owned());
+            (name, origin == "pk", row.get(4).integer() == Some(1))
+        })?;
+        for (index, is_key, is_partial) in all {
+            let fields = connection.query(&pragma("index_xinfo", &index), &[], |row| {
+                let is_expression = row.get(1).integer() == Some(-2);
+                is_expression || row.get(4).lossy_text().eq_ignore_ascii_case("LOCALIZED")
+            })?;
+            if is_partial || fields.contains(&true) {
+                // SQLite builds an index of a WITHOUT ROWID table from the order of its key.
+                indexes.insert(if is_key { 0 } else { indexes.len() }, index);
+            }
+        }
+    }
+    Ok(indexes)
+}
+
+/// The locale that a file's indexes were built for, if that has another order.
+fn other_locale(connection: &Connection, schema: &str, order: &Order) -> Result<Option<Locale>> {
+    let stored = stored_or_root(connection, schema)?;
+    let differs = stored.order != order && !indexes(connection, schema)?.is_empty();
+    Ok(differs.then_some(stored))
+}
+
+/// For the first connection, if the app has chosen a locale. False, with nothing
+/// changed, if another process is in the way.
+pub fn adopt(runner: &Runner, locale: &Locale, limits: &Limits) -> Result<bool> {
+    let connection = &runner.connection;
+    if connection.localized().is_none() {
+        return Ok(true);
+    }
+    if connection.is_read_only() {
+        return match other_locale(connection, "main", locale.order)? {
+            Some(stored) => Err(Error::sqlite(
+                sys::SQLITE_READONLY,
+                format!("Its indexes are for {stored}, and readOnly cannot rebuild them"),
+            )),
+            None => Ok(true),
+        };
+    }
+    let stored = stored(connection, "main")?;
+    if stored.as_ref() == Some(locale) || indexes(connection, "main")?.is_empty() {
+        return Ok(true);
+    }
+    let must_rebuild = stored.is_none_or(|it| it.order != locale.order);
+    if must_rebuild && !begin_alone(runner, limits)? {
+        return Ok(false);
+    }
+    // After an error the caller closes the connection, which rolls back.
+    if must_rebuild {
+        for index in indexes(connection, "main")? {
+            connection.execute(&format!("REINDEX main.{}", quote(&index)))?;
+        }
+    } else {
+        connection.execute("BEGIN IMMEDIATE")?;
+    }
+    store(connection, "main", locale)?;
+    connection.execute("COMMIT; PRAGMA main.locking_mode = NORMAL")?;
+    // The next read gives up the lock.
+    runner.look_at_files().map(|()| true)
+}
+
+/// Another process would go on writing in the old order.
+fn begin_alone(runner: &Runner, limits: &Limits) -> Result<bool> {
+    runner.watchdog.arm(Limits {
+        longest_wait: Some(Duration::ZERO),
+        ..limits.clone()
+    });
+    let begun =
+        (runner.connection).execute("PRAGMA main.locking_mode = EXCLUSIVE; BEGIN IMMEDIATE");
+    runner.watchdog.arm(limits.clone());
+    match begun {
+        Err(error) if error.code() == sys::SQLITE_BUSY => Ok(false),
+        begun => begun.map(|()| true),
+    }
+}
+
+/// A connection has one order for all its files. An attached one with indexes in another is
+/// refused if the app has chosen the locale. If not, its other tables may be all that the app
+/// wants, so the connection does without the collation.
+pub fn check_attachments(connection: &Connection, locale: &Locale, is_chosen: bool) -> Result<()> {
+    let mut conflict = None;
+    for schema in connection.schema_names().into_iter().skip(2) {
+        conflict = other_locale(connection, &schema, locale.order)?
+            .map(|it| (schema, it))
+            .or(conflict);
+    }
+    match conflict {
+        None => connection.set_localized(Some(locale.order)),
+        Some(_) if !is_chosen || connection.localized().is_none() => connection.set_localized(None),
+        Some((schema, stored)) => Err(Error::sqlite(
+            sys::SQLITE_CANTOPEN,
+            format!(
+                "The attached file {schema} has indexes for {stored}, not for {locale}. \
+                 Open it once by itself, with this `locale`."
+            ),
+        )),
+    }
+}

@@ -1,0 +1,190 @@
+import 'dart:io';
+
+import 'package:livelite/livelite.dart';
+
+import '../files/helpers.dart';
+import '../live/patched.dart';
+import '../support/support.dart';
+
+const _rows = "INSERT INTO t VALUES ('zebra'), ('Äpple'), ('bok')";
+const _indexed = 'CREATE TABLE t(v COLLATE LOCALIZED UNIQUE); $_rows';
+const _sorted = 'SELECT group_concat(v) FROM (SELECT v FROM t ORDER BY v)';
+const _swedish = 'bok,zebra,Äpple', _german = 'Äpple,bok,zebra';
+
+Future<Database> _open(
+  String path,
+  String? locale, {
+  bool readOnly = false,
+  List<String> setup = const [],
+}) => closedAtEnd(
+  Database.open(
+    path,
+    locale: locale,
+    readOnly: readOnly,
+    setup: setup,
+    busyTimeout: const Duration(milliseconds: 200),
+  ),
+);
+
+/// A closed file, as Android would leave it in [locale].
+Future<String> _file(String locale, [String schema = _indexed]) async {
+  final path = tempPath();
+  final db = await _open(path, locale);
+  await db.executeScript('''
+    CREATE TABLE android_metadata(locale TEXT);
+    INSERT INTO android_metadata VALUES ('$locale'); $schema''');
+  await db.close();
+  return path;
+}
+
+Future<void> _expectOpens(
+  String path,
+  String? locale,
+  String order,
+  String stored,
+) async {
+  final db = await _open(path, locale);
+  expect(await onEveryConnection(db, _sorted), everyElement(order));
+  expect(await db.column('PRAGMA integrity_check'), ['ok']);
+  expect(await db.column('SELECT * FROM android_metadata'), [stored]);
+  await db.close();
+}
+
+void main() {
+  test(
+    'it orders LOCALIZED alone, and adds no table without an index',
+    () async {
+      final path = tempPath();
+      final db = await _open(path, 'sv-SE');
+      await db.executeScript('CREATE TABLE t(v COLLATE LOCALIZED); $_rows');
+      await db.rekey(chaChaKey);
+      expect(await onEveryConnection(db, _sorted), everyElement(_swedish));
+      expect(await db.scalar("SELECT 'ä' < 'b' COLLATE UNICODE"), 1);
+      expect(await db.column('SELECT name FROM sqlite_schema'), ['t']);
+    },
+  );
+
+  test("without one, the file's counts, or else the root's", () async {
+    await _expectOpens(await _file('sv_SE'), null, _swedish, 'sv_SE');
+    final path = await _file('en');
+    final db = await _open(path, null);
+    await db.execute("UPDATE android_metadata SET locale = 'no such'");
+    await db.close();
+    await _expectOpens(path, null, _german, 'no such');
+  });
+
+  test('an unknown one is refused before the file is made', () async {
+    final path = tempPath();
+    for (final locale in ['xx', 'Swedish', 'sv SE']) {
+      await expectLater(
+        Database.open(path, locale: locale),
+        throwsSaying<ArgumentError>('Unknown locale "$locale"'),
+      );
+    }
+    expect(File(path).existsSync(), isFalse);
+  });
+
+  test('a change rebuilds every index that depends on it', () async {
+    for (final schema in [
+      _indexed,
+      'CREATE TABLE t(v COLLATE LOCALIZED PRIMARY KEY) WITHOUT ROWID; CREATE INDEX i ON t(length(v)); $_rows',
+      "CREATE TABLE t(v COLLATE \"localized\"); CREATE INDEX i ON t(v COLLATE BINARY) WHERE v < 'c'; $_rows",
+      "CREATE TABLE t(v COLLATE LOCALIZED); CREATE INDEX i ON t(v < 'c'); $_rows",
+    ]) {
+      final path = await _file('de', schema);
+      await _expectOpens(path, 'sv-SE', _swedish, 'sv_SE');
+      await _expectOpens(path, null, _swedish, 'sv_SE');
+      await _expectOpens(path, 'sv-FI', _swedish, 'sv_FI');
+      await _expectOpens(path, 'de', _german, 'de');
+    }
+  });
+
+  test(
+    'a change that makes two keys equal fails, and changes nothing',
+    () async {
+      final path = await _file(
+        'sv',
+        '''
+      $_indexed; CREATE TABLE u(v COLLATE LOCALIZED UNIQUE); INSERT INTO u VALUES ('får'), ('far')''',
+      );
+      await expectLater(
+        _open(path, 'de'),
+        throwsSaying<SqlException>(RegExp('locale de.*UNIQUE.*u.v')),
+      );
+      await _expectOpens(path, null, _swedish, 'sv');
+    },
+  );
+
+  test('a read-only handle follows the file, and cannot change it', () async {
+    final path = await _file('sv');
+    await expectLater(
+      _open(path, 'de', readOnly: true),
+      throwsSaying<SqlException>(RegExp('locale sv.*readOnly')),
+    );
+    for (final locale in [null, 'sv-FI']) {
+      final db = await _open(path, locale, readOnly: true);
+      expect(await db.scalar(_sorted), _swedish);
+      await db.close();
+    }
+  });
+
+  test('a second handle must have the same order, or name none', () async {
+    final path = await _file('sv');
+    await _open(path, null, readOnly: true);
+    await expectLater(
+      _open(path, 'de'),
+      throwsSaying<SqlException>('different `locale`'),
+    );
+    for (final locale in [null, 'sv-FI']) {
+      final db = await _open(path, locale);
+      expect(await onEveryConnection(db, _sorted), everyElement(_swedish));
+    }
+  });
+
+  test(
+    'a change waits until no other process has the file open',
+    skip: withoutSqliteShell,
+    () async {
+      final path = await _file('de');
+      final shell = await holdInShell(path);
+      await expectLater(
+        _open(path, 'sv'),
+        throwsSaying<SqlException>('another process'),
+      );
+      await _expectOpens(path, 'en', _german, 'en');
+      final opening = closedAtEnd(Database.open(path, locale: 'sv'));
+      await shell.quit();
+      expect(await (await opening).scalar(_sorted), _swedish);
+      expect(await sqliteShell(path, 'SELECT * FROM android_metadata'), ['sv']);
+    },
+  );
+
+  test('a file that `setup` attaches must have the same order', () async {
+    final other = await _file('sv', '$_indexed; CREATE TABLE plain(v)');
+    final setup = ["ATTACH '$other' AS other"];
+    await expectLater(
+      _open(tempPath(), 'de', setup: setup),
+      throwsSaying<SqlException>(RegExp('other .*locale sv.*locale de')),
+    );
+    final same = await _open(tempPath(), 'sv', setup: setup);
+    expect(await onEveryConnection(same, _sorted), everyElement(_swedish));
+
+    final unchosen = await _open(tempPath(), null, setup: setup);
+    await unchosen.execute('INSERT INTO plain VALUES (1)');
+    await expectLater(
+      unchosen.execute("INSERT INTO t VALUES ('öl')"),
+      throwsSaying<SqlException>('no such collation'),
+    );
+  });
+
+  test('a patched list follows it', () async {
+    final db = await _open(tempPath(), 'sv');
+    await db.executeScript(
+      '''
+      CREATE TABLE t(v COLLATE LOCALIZED);
+      INSERT INTO t SELECT substr('azäoÖ', n % 5 + 1, 1) || n FROM (${countTo(5000)})''',
+    );
+    final list = await Checked.start(db, 'SELECT v FROM t ORDER BY v');
+    await list.patchedWithin(5, "INSERT INTO t VALUES ('å')");
+  });
+}
