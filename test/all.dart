@@ -102,6 +102,7 @@ import 'text/locale_test.dart' as locale;
 import 'text/regexp_test.dart' as regexp;
 import 'text/search_test.dart' as search;
 import 'writes/batch_equivalence_test.dart' as batch_equivalence;
+import 'writes/batch_undo_test.dart' as batch_undo;
 import 'writes/group_commit_test.dart' as group_commit;
 import 'writes/order_test.dart' as order;
 
@@ -138,6 +139,7 @@ const Map<String, void Function()> _suites = {
   'api/values': values.main,
   'bridge/secrets': secrets.main,
   'writes/batch_equivalence': batch_equivalence.main,
+  'writes/batch_undo': batch_undo.main,
   'writes/group_commit': group_commit.main,
   'writes/order': order.main,
   'session/session': session.main,

@@ -104,6 +104,12 @@ final List<Lane> parityLanes = [
     nestedInDepth,
     count: 5,
   ),
+  Lane(
+    'batch-indexed',
+    'Batch of 10,000 inserts under a full-text trigger',
+    (stage) => indexedBatch(stage, 10000),
+  ),
+  const Lane('batches', '100 batches of 1,000 inserts', steadyBatches),
   const Lane('chat', 'Chat, 100 mixed operations', chat),
   Lane(
     'encrypted-read',

@@ -85,3 +85,45 @@ FloorWork insertsFloor(int count, {required bool inTransaction}) => FloorWork(
   inTransaction: inTransaction,
   rows: count,
 );
+
+/// As an app with search has it: a trigger indexes each row's text.
+Future<Workload> indexedBatch(Stage stage, int count) async {
+  final db = await stage.open();
+  await items.create(db);
+  for (final sql in [
+    'CREATE VIRTUAL TABLE search USING fts5(description, content = items, content_rowid = id)',
+    'CREATE TRIGGER added AFTER INSERT ON items BEGIN '
+        'INSERT INTO search(rowid, description) VALUES (new.id, new.description); END',
+  ]) {
+    await db.execute(sql, const []);
+  }
+  final rows = items.valuesUpTo(count);
+  var batches = 0;
+  return Workload(
+    () => asBatch(db, rows),
+    after: () async {
+      const sql = "SELECT count(*) AS n FROM search('\"item 77\"')";
+      expectEqual(
+        (await db.select(sql, const [])).single['n'],
+        ++batches,
+        'matches',
+      );
+    },
+  );
+}
+
+/// Long enough to meet several checkpoints.
+Future<Workload> steadyBatches(Stage stage) async {
+  const batches = 100;
+  const size = 1000;
+  final db = await stage.open();
+  await items.create(db);
+  final rows = items.valuesUpTo(size);
+  var expected = 0;
+  return Workload(() async {
+    for (var batch = 0; batch < batches; batch++) {
+      await asBatch(db, rows);
+    }
+    expected += batches * size;
+  }, finish: () => items.expectCount(db, expected));
+}

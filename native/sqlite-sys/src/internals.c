@@ -41,6 +41,12 @@ int llsql_savepoint_count(sqlite3 *db) {
   return db->nSavepoint + db->isTransactionSavepoint;
 }
 
+int llsql_swap_statement_journal(sqlite3_stmt *statement, int is_used) {
+  int was_used = ((Vdbe *)statement)->usesStmtJournal;
+  ((Vdbe *)statement)->usesStmtJournal = is_used;
+  return was_used;
+}
+
 int llsql_preupdate_is_direct(sqlite3 *db) {
   return db->nVdbeExec == 1 && db->pPreUpdate->v->nFrame == 0;
 }

@@ -48,6 +48,8 @@ unsafe extern "C" {
     pub fn llsql_set_change_counts(db: *mut sqlite3, last: i64, total: i64);
     /// How many savepoints are open.
     pub fn llsql_savepoint_count(db: *mut sqlite3) -> c_int;
+    /// Sets whether a statement that is not running can undo itself, and says whether it could.
+    pub fn llsql_swap_statement_journal(statement: *mut sqlite3_stmt, is_used: c_int) -> c_int;
     /// Inside the pre-update hook: whether the statement changes the row itself,
     /// and not through a trigger, a cascade or a virtual table.
     pub fn llsql_preupdate_is_direct(db: *mut sqlite3) -> c_int;

@@ -235,6 +235,24 @@ impl<'values> Run<'_, 'values> {
         Ok(())
     }
 
+    /// As [`Self::finish`], but a failure leaves half a change, so the caller must then roll back.
+    ///
+    /// To undo itself, a statement copies each page that it touches. Its start also makes each
+    /// full-text table write what it buffers, as a tiny segment that has to be merged.
+    #[inline]
+    pub fn finish_without_undo(&mut self) -> Result<()> {
+        let raw = self.statement.raw();
+        // SAFETY: the statement is live, and SQLite reads the flag only to begin or end a run.
+        let had_journal = unsafe { sys::llsql_swap_statement_journal(raw, 0) } != 0;
+        let outcome = self.finish();
+        // Only ever set, since the run may have prepared a new program that needs it.
+        if had_journal {
+            // SAFETY: as above, and the run has ended, as a failed one does by itself.
+            unsafe { sys::llsql_swap_statement_journal(raw, 1) };
+        }
+        outcome
+    }
+
     pub fn statement(&mut self) -> &mut Statement {
         self.statement
     }

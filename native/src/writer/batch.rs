@@ -13,7 +13,8 @@ use crate::wire::parameters::{self, Arguments, Signature};
 use crate::wire::reply::{Data, Reply, Written};
 
 impl Writer {
-    /// A whole batch gets a transaction or savepoint; a slice is in one already.
+    /// A whole batch gets a transaction or savepoint; a slice is in one already. A failure
+    /// undoes all of that, so no set has to be able to undo itself.
     pub(super) fn run_batch(
         &mut self,
         context: &Context,
@@ -27,6 +28,7 @@ impl Writer {
             self.atomically(|writer| writer.run_sets(context, call))
         } else {
             self.run_sets(context, call)
+                .inspect_err(|error| self.refuse_until_undone(error))
         };
         let running = span.finish(outcome.as_ref().map(|&affected| affected as u64));
         let (affected, rowid, rows) = (outcome?, None, Data::NONE);
@@ -130,7 +132,7 @@ impl Writer {
             let form = prepared.taking(connection, call.sql.text(), &sets.arguments)?;
             let mut run = form.statement.run();
             run.bind(0, parameters::values(&sets.arguments))?;
-            run.finish()?;
+            run.finish_without_undo()?;
             affected += connection.counters().changes;
         }
         Ok(affected)

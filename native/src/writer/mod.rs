@@ -155,8 +155,14 @@ impl Writer {
 
     fn admit(&self, responder: &Responder, work: &Write) -> Result<()> {
         if responder.session != 0 {
-            let ends_it = matches!(work, Write::Control(Control::Commit | Control::Rollback));
-            return self.admit_to_transaction(responder, ends_it);
+            let even_if_failed = match work {
+                Write::Control(Control::Commit | Control::Rollback) => true,
+                Write::Control(Control::RollbackSavepoint) => {
+                    self.runner.connection.in_transaction()
+                }
+                _ => false,
+            };
+            return self.admit_to_transaction(responder, even_if_failed);
         }
         match work {
             Write::Execute(call) if call.sql.traits()?.kind.only_reads() => Ok(()),

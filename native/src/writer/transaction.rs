@@ -2,7 +2,8 @@
 //!
 //! It is open from BEGIN until its client commits, rolls back or is gone. If SQLite
 //! rolls it back sooner it has *failed*: it still holds the writer, and refuses all
-//! but its end, so that its remaining statements do not commit one by one.
+//! but its end, so that its remaining statements do not commit one by one. It also fails
+//! with a slice of a batch, but then rolling back the batch's savepoint mends it.
 
 use std::sync::Arc;
 
@@ -156,10 +157,11 @@ impl Writer {
             .and_then(|open| open.savepoints.pop())
             .unwrap_or(0);
         if should_keep {
-            self.release()
-        } else {
-            self.undo_savepoint(mark)
+            return self.release();
         }
+        self.undo_savepoint(mark)?;
+        (self.transaction.iter_mut()).for_each(|open| open.failure = None);
+        Ok(())
     }
 
     /// Leaves a savepoint. If that fails, the whole transaction does.
@@ -237,6 +239,11 @@ impl Writer {
     pub(super) fn fail_transaction(&mut self, error: &Error) {
         self.cursors.clear();
         self.roll_back();
+        self.refuse_until_undone(error);
+    }
+
+    /// Has all that follows fail with `error`, until a rollback.
+    pub(super) fn refuse_until_undone(&mut self, error: &Error) {
         if let Some(transaction) = &mut self.transaction {
             let failure = transaction.failure.get_or_insert_with(|| error.clone());
             // A later batch would take it for one of its own.
