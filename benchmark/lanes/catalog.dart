@@ -110,6 +110,11 @@ final List<Lane> parityLanes = [
     (stage) => indexedBatch(stage, 10000),
   ),
   const Lane('batches', '100 batches of 1,000 inserts', steadyBatches),
+  const Lane(
+    'after-batch',
+    'An insert just after a batch of 30,000',
+    insertAfterBatch,
+  ),
   const Lane('chat', 'Chat, 100 mixed operations', chat),
   Lane(
     'encrypted-read',

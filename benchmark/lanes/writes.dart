@@ -127,3 +127,20 @@ Future<Workload> steadyBatches(Stage stage) async {
     expected += batches * size;
   }, finish: () => items.expectCount(db, expected));
 }
+
+/// The batch is not timed. It is large enough to call for a checkpoint.
+Future<Workload> insertAfterBatch(Stage stage) async {
+  const count = 30000;
+  final db = await stage.open();
+  await items.create(db);
+  final rows = items.valuesUpTo(count);
+  return Workload(
+    before: () async {
+      await db.execute(_clear, const []);
+      await db.execute('PRAGMA wal_checkpoint(RESTART)', const []);
+      await asBatch(db, rows);
+    },
+    () => db.execute(items.insert, rows.first),
+    finish: () => items.expectCount(db, count + 1),
+  );
+}

@@ -31,6 +31,8 @@ pub trait Scheduling {
     /// Has another worker take what is queued, since this one has more to do.
     fn wake_worker(&self);
     fn retry_streams_in(&self, wait: Duration);
+    /// Has some worker run `chore`, which may be slow, but holds no connection of the engine's.
+    fn queue_chore(&self, chore: Box<dyn FnOnce(&Context) + Send>);
     /// Adds the single writes that have arrived to `jobs`, and counts them: none
     /// if something else waits for the writer.
     fn take_more_writes(&self, jobs: &mut VecDeque<Job<Work>>) -> usize;

@@ -99,6 +99,8 @@ pub const MIN_BYTES_FOR_MULTI_ROW: usize = 4 << 10;
 pub const MAX_MULTI_ROW_WIDTH: usize = 64;
 /// How much a WAL grows between checkpoints: SQLite's default, at its usual page size.
 pub const CHECKPOINT_BYTES: u32 = 4 << 20;
+/// After a commit of so many, it runs beside the writer. Among small commits that only slows them.
+pub const EARLY_CHECKPOINT_FRAMES: u32 = 16;
 /// A WAL is long at so many times that.
 pub const LONG_WAL_INTERVALS: u32 = 3;
 /// How long the writer waits for quick reads to leave a WAL.

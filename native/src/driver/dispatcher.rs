@@ -14,12 +14,12 @@ use std::time::Duration;
 
 use super::{Driver, Inlet, Tasks, work};
 use crate::client::Job;
-use crate::context::Scheduling;
+use crate::context::{Context, Scheduling};
 use crate::exec::Work;
 use crate::platform::clock::{self, Instant};
 use crate::platform::spin;
 use crate::platform::sync::{Condvar, Mutex, MutexGuard};
-use crate::scheduler::{Finished, Scheduler, Task};
+use crate::scheduler::{Chore, Finished, Scheduler, Task};
 use crate::subscriptions::Rerun;
 use crate::tuning::{ITEMS_PER_LOCK, LINGER_GAP};
 
@@ -215,6 +215,10 @@ impl Scheduling for Dispatcher {
 
     fn retry_streams_in(&self, wait: Duration) {
         self.with(|scheduler| scheduler.retry_streams_in(wait));
+    }
+
+    fn queue_chore(&self, chore: Box<dyn FnOnce(&Context) + Send>) {
+        self.submit(|scheduler| scheduler.push_chore(Chore::Run(chore)));
     }
 
     fn take_more_writes(&self, jobs: &mut VecDeque<Job<Work>>) -> usize {

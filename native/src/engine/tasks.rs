@@ -150,6 +150,7 @@ impl Engine {
         let note_closed = || self.dispatcher().with(|it| it.readers.closing -= 1);
         match chore {
             Chore::Deliver(delivery) => delivery.perform(&self.context.subscriptions),
+            Chore::Run(work) => work(&self.context),
             Chore::Discard(reader) => {
                 drop(reader);
                 note_closed();

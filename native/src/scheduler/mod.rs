@@ -24,6 +24,7 @@ use self::paced::Paced;
 use self::readers::Readers;
 pub use self::readers::{Lease, ReaderTask};
 use crate::client::{Client, Job, Responder, SessionId, shrink_if_drained};
+use crate::context::Context;
 use crate::exec::{Work, Write};
 use crate::platform::clock::{Clock, Instant};
 use crate::reader::{LoneRead, Reader, Unfinished};
@@ -94,6 +95,8 @@ pub enum Finished {
 /// Work that takes no connection from the scheduler.
 pub enum Chore {
     Deliver(Box<Delivery>),
+    /// What another task has left for later.
+    Run(Box<dyn FnOnce(&Context) + Send>),
     /// Closes a connection, which is too slow for the caller's thread or the lock.
     Discard(Box<Reader>),
     /// As `Discard`, for readers that went unused. Their memory goes back to the system.

@@ -1,17 +1,21 @@
 //! Keeps the WAL bounded.
 //!
-//! A checkpoint syncs the disk, so it runs after a commit's reply. But SQLite
-//! reuses the WAL only at a moment when no reader is in it, and steady reads
+//! A checkpoint syncs the disk, so it runs after a commit's reply, and after a large
+//! commit beside the writer. If writes go on meanwhile, the writer does the next.
+//!
+//! SQLite reuses the WAL only at a moment when no reader is in it, and steady reads
 //! leave none. So a WAL that has grown long anyway is overdue: new long reads are
 //! held back, and once the last has ended the writer waits briefly for the quick
 //! ones, and empties it.
 
-use super::Writer;
+use std::sync::Arc;
+
+use super::{EarlyCheckpoint, Writer};
 use crate::client::Responder;
 use crate::context::Context;
 use crate::exec::Runner;
 use crate::sqlite::{Checkpoint, Limits, Result, sys};
-use crate::tuning::{CHECKPOINT_PATIENCE, LONG_WAL_INTERVALS};
+use crate::tuning::{CHECKPOINT_PATIENCE, EARLY_CHECKPOINT_FRAMES, LONG_WAL_INTERVALS};
 use crate::wire::reply::Reply;
 
 pub struct Checkpoints {
@@ -23,6 +27,7 @@ pub struct Checkpoints {
     /// The longest of the attached files' that the latest commit to any wrote.
     attached: Wal,
     is_overdue: bool,
+    pub early: Arc<EarlyCheckpoint>,
 }
 
 /// Lengths, in frames.
@@ -31,6 +36,7 @@ struct Wal {
     frames: u32,
     /// At the last checkpoint, if it has not been reused since.
     tried_at: u32,
+    last_commit: u32,
 }
 
 impl Wal {
@@ -39,6 +45,7 @@ impl Wal {
             if frames <= self.frames {
                 self.tried_at = 0;
             }
+            self.last_commit = frames.checked_sub(self.frames).unwrap_or(frames);
             self.frames = frames;
         }
     }
@@ -56,6 +63,7 @@ impl Checkpoints {
             main: Wal::default(),
             attached: Wal::default(),
             is_overdue: false,
+            early: Arc::default(),
         })
     }
 
@@ -99,6 +107,18 @@ impl Writer {
         let is_overdue = !is_off && (is_stuck(&state.main) || is_stuck(&state.attached));
         let has_attached =
             state.attached.has_grown_by(state.interval) || state.is_long(&state.attached);
+        // An interval that the app has set is a bound, which only the writer can keep.
+        let is_routine =
+            !(is_off || is_overdue || state.is_overdue || has_attached || has_moved_file)
+                && state.interval == state.default_interval
+                && state.main.tried_at == 0
+                && state.main.last_commit >= EARLY_CHECKPOINT_FRAMES;
+        if is_routine && state.early.ask() {
+            state.main.tried_at = state.main.frames;
+            let early = state.early.clone();
+            return (context.scheduling).queue_chore(Box::new(move |context| early.run(context)));
+        }
+        state.early.call_off();
         let schema = (!has_attached || has_moved_file).then_some(c"main");
         context.scheduling.hold_long_reads(is_overdue);
         self.has_queued_reruns = false;
@@ -136,6 +156,7 @@ impl Writer {
         context: &Context,
         responder: &Responder,
     ) -> Result<Reply<'static>> {
+        self.checkpoints.early.call_off();
         self.require_unmoved()?;
         self.runner.watchdog.arm(Limits {
             longest_wait: Some(CHECKPOINT_PATIENCE),

@@ -5,6 +5,7 @@
 
 mod batch;
 mod checkpoint;
+mod early_checkpoint;
 mod group;
 mod joined;
 mod lane;
@@ -21,6 +22,7 @@ mod unusable_table;
 use std::ffi::CString;
 
 use self::checkpoint::Checkpoints;
+pub use self::early_checkpoint::EarlyCheckpoint;
 use self::lane_flags::LaneFlags;
 use self::publish::Recorder;
 pub use self::slot::{WriterSlot, WriterTask};

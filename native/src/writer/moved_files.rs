@@ -44,6 +44,7 @@ impl Writer {
 
 impl Drop for Writer {
     fn drop(&mut self) {
+        self.checkpoints.early.call_off();
         self.cursors.clear();
         if !self.runner.connection.moved_files().is_empty() {
             self.runner.watchdog.shield().raise();

@@ -97,6 +97,9 @@ impl Writer {
                 .iter_mut()
                 .for_each(|table| self.spell_as_declared(table));
         }
+        if matches!(kind, Kind::Pragma(_)) {
+            self.checkpoints.early.call_off();
+        }
         if kind == Kind::Attachment {
             // DETACH is the way out for a file that has moved, and would leave its WAL.
             let _ = self.require_unmoved();

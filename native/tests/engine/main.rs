@@ -3,6 +3,7 @@
 mod canaries;
 mod damage;
 mod disk_faults;
+mod early_checkpoint;
 mod faulty_disk;
 mod inline;
 mod panics;

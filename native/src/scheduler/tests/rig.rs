@@ -281,6 +281,7 @@ impl Scheduling for Unheard {
     fn queue_reruns(&self, _: Vec<Rerun>) {}
     fn wake_worker(&self) {}
     fn retry_streams_in(&self, _: Duration) {}
+    fn queue_chore(&self, _: Box<dyn FnOnce(&Context) + Send>) {}
     fn take_more_writes(&self, _: &mut VecDeque<Job<Work>>) -> usize {
         0
     }

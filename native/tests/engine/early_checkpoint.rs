@@ -1,0 +1,78 @@
+//! The checkpoint that runs beside the writer, held up at its first write to the main file.
+
+use std::ffi::c_int;
+use std::sync::mpsc::{Receiver, Sender, channel};
+use std::sync::{Arc, Mutex};
+
+use livelite::wire::request::operation::{CHECKPOINT, CLOSE, EXECUTE};
+
+use crate::support::client::{Client, Scope};
+use crate::support::vfs::{self, Device};
+use crate::temp_path;
+
+const MAIN_FILE: usize = 1;
+
+/// Says that a write has come, and waits for leave to go on.
+#[derive(Default)]
+struct Gate(Mutex<Option<(Sender<()>, Receiver<()>)>>);
+
+impl Device for Gate {
+    fn opened(&self, path: &str) -> usize {
+        if path.ends_with("-wal") { 0 } else { MAIN_FILE }
+    }
+
+    fn write(&self, file: usize, _: usize, bytes: &[u8], pass: &dyn Fn(&[u8]) -> c_int) -> c_int {
+        let ends = self.0.lock().unwrap().take_if(|_| file == MAIN_FILE);
+        if let Some((arrival, leave)) = ends {
+            arrival.send(()).unwrap();
+            leave.recv().unwrap();
+        }
+        pass(bytes)
+    }
+
+    fn truncate(&self, _: usize, _: usize, pass: &dyn Fn() -> c_int) -> c_int {
+        pass()
+    }
+}
+
+/// Sends a request while the checkpoint is held up. Once it is answered, the WAL must be empty.
+fn beside_checkpoint(send: fn(&mut Client) -> u32) {
+    let ((folder, path), gate) = (temp_path(), Arc::new(Gate::default()));
+    vfs::mount(folder.path(), gate.clone());
+    let mut client = Client::open(Some(&path)).unwrap();
+    client.execute("CREATE TABLE t(v)").unwrap();
+    let ((arrival, arrived), (release, leave)) = (channel(), channel());
+    *gate.0.lock().unwrap() = Some((arrival, leave));
+
+    client
+        .execute("INSERT INTO t VALUES (zeroblob(5000000))")
+        .unwrap();
+    arrived.recv().unwrap();
+    client.execute("INSERT INTO t VALUES ('beside')").unwrap();
+    let id = send(&mut client);
+    client.flush();
+    release.send(()).unwrap();
+    client.wait(id).unwrap();
+
+    let wal_bytes = std::fs::metadata(format!("{path}-wal")).map_or(0, |it| it.len());
+    assert_eq!(wal_bytes, 0);
+    let mut other = Client::open(Some(&path)).unwrap();
+    let lengths = other.select("SELECT length(v) FROM t").unwrap();
+    assert_eq!(lengths.integers(), [5_000_000, 6]);
+}
+
+#[test]
+fn a_write_does_not_wait_for_it_but_a_full_checkpoint_does() {
+    beside_checkpoint(|client| client.send(Scope::PLAIN, CHECKPOINT, &[]));
+}
+
+#[test]
+fn a_pragma_waits_for_it() {
+    const SQL: &str = "PRAGMA wal_checkpoint(TRUNCATE)";
+    beside_checkpoint(|client| client.send_sql(Scope::PLAIN, EXECUTE, SQL, &[]));
+}
+
+#[test]
+fn closing_waits_for_it() {
+    beside_checkpoint(|client| client.send(Scope::PLAIN, CLOSE, &[]));
+}
