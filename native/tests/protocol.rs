@@ -61,6 +61,7 @@ fn core_values() -> Table {
         "Operation.runFirst" => operation::RUN_FIRST,
         "Operation.runNext" => operation::RUN_NEXT,
         "Operation.endLane" => operation::END_LANE,
+        "Operation.selectSegments" => operation::SELECT_SEGMENTS,
 
         "RequestFlag.cancellable" => request::CANCELLABLE,
         "RequestFlag.onReader" => request::ON_READER,

@@ -108,14 +108,15 @@ fn a_wal_that_grows_until_the_engine_checkpoints_it() {
     let events = record(|recorder| {
         let mut book = Notebook::create(recorder, "a.db", PLAIN, Normal);
         book.insert(0..400, 3000);
-        for _ in 0..2 {
+        // Past the checkpoint beside the writer, and then past the writer's own.
+        for _ in 0..5 {
             book.update(0..400, 3000);
         }
         book.update(0..10, 1000);
         book.close();
     });
     assert!(overwrites_a_wal(&events));
-    cut_at_each_point(&events, 97);
+    cut_at_each_point(&events, 193);
 }
 
 fn cut_backups(key: Key, targets_key: Key) {
