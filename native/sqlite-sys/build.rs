@@ -1,5 +1,7 @@
 //! Compiles the amalgamation, together with `src/internals.c`.
 
+use std::path::PathBuf;
+
 /// `test/files/build_options_test.dart` tests each, or names the test that does.
 const OPTIONS: &[(&str, &str)] = &[
     // A connection is used by one thread at a time, so it needs no mutex.
@@ -39,9 +41,57 @@ const OPTIONS: &[(&str, &str)] = &[
     ("HAVE_CIPHER_AEGIS", "0"),
 ];
 
+/// Stretches of the amalgamation, from one file up to another, that run as a statement
+/// is prepared, and not for each row.
+const SELDOM_RUN: [(&str, &str); 2] = [("walker.c", "func.c"), ("fkey.c", "parse.c")];
+
+const FOR_SIZE: &str = r#"
+#if defined(__clang__)
+#pragma clang attribute push(__attribute__((minsize)), apply_to = function)
+#elif defined(__GNUC__)
+#pragma GCC push_options
+#pragma GCC optimize("Os")
+#endif
+"#;
+
+const AS_BEFORE: &str = "
+#if defined(__clang__)
+#pragma clang attribute pop
+#elif defined(__GNUC__)
+#pragma GCC pop_options
+#endif
+";
+
+/// Writes a copy that has those stretches compiled for size, and returns its folder.
+fn mark_what_runs_seldom() -> PathBuf {
+    let original = sqlite3mc_src::source_dir().join(sqlite3mc_src::SOURCE_FILE);
+    let mut source = std::fs::read_to_string(original).expect("the amalgamation");
+    for (first, end) in SELDOM_RUN {
+        for (file, pragmas) in [(first, FOR_SIZE), (end, AS_BEFORE)] {
+            let heading = format!("/************** Begin file {file} ");
+            source.insert_str(source.find(&heading).expect(file), pragmas);
+        }
+    }
+    let folder = PathBuf::from(std::env::var_os("OUT_DIR").expect("cargo sets it"));
+    std::fs::write(folder.join(sqlite3mc_src::SOURCE_FILE), source).expect("a writable OUT_DIR");
+    folder
+}
+
 fn main() {
     println!("cargo::rerun-if-changed=src/internals.c");
+    let is_release = std::env::var("OPT_LEVEL").is_ok_and(|level| level == "3");
     let mut build = cc::Build::new();
+    if is_release {
+        build.opt_level(2).include(mark_what_runs_seldom());
+        let compiler = build.get_compiler();
+        if compiler.is_like_clang() {
+            // About as gcc does. Its own choices add 250 KB, and save under 3% of the instructions.
+            build.flags(["-mllvm", "-inline-threshold=60", "-fno-unroll-loops"]);
+        } else if compiler.is_like_gnu() {
+            // As clang does: only functions and loops are padded.
+            build.flags(["-fno-align-jumps", "-fno-align-labels"]);
+        }
+    }
     build
         .file("src/internals.c")
         .include(sqlite3mc_src::source_dir())
@@ -60,10 +110,6 @@ fn main() {
     if !build.get_compiler().is_like_msvc() {
         // Hidden, so that another SQLite in the process cannot take our calls.
         build.flag("-std=gnu17").flag("-fvisibility=hidden");
-    }
-    let is_release = std::env::var("OPT_LEVEL").is_ok_and(|level| level == "3");
-    if is_release {
-        build.opt_level(2);
     }
     if std::env::var_os("CARGO_CFG_UNIX").is_some() {
         // `localtime` shares its result with every other thread of the app.
