@@ -187,4 +187,96 @@ void main() {
     final list = await Checked.start(db, 'SELECT v FROM t ORDER BY v');
     await list.patchedWithin(5, "INSERT INTO t VALUES ('å')");
   });
+
+  test('it is stored with the first index, however that is made', () async {
+    const table = 'CREATE TABLE t(v COLLATE LOCALIZED); $_rows';
+    const index = 'CREATE INDEX i ON t(v)';
+    for (final make in <Future<void> Function(Database)>[
+      (db) => db.executeScript(_indexed),
+      (db) => db.executeScript('BEGIN; $table; $index; COMMIT'),
+      (db) => db.executeScript(table).then((_) => db.execute(index)),
+      (db) => db.transaction((tx) => tx.executeScript('$table; $index')),
+      // As in a dump, of Android's file and of ours.
+      (db) => db.executeScript('''
+        CREATE TABLE android_metadata (locale TEXT);
+        INSERT INTO android_metadata VALUES('en_US'); $_indexed'''),
+      (db) => db.executeScript(
+        'BEGIN; $_indexed; CREATE TABLE android_metadata (locale TEXT); COMMIT',
+      ),
+    ]) {
+      final path = tempPath();
+      final db = await _open(path, 'sv');
+      await make(db);
+      expect(await db.scalar('SELECT last_insert_rowid()'), 3);
+      await db.close();
+      await _expectOpens(path, null, _swedish, 'sv');
+    }
+    final (path, migrations) = (tempPath(), [Migration.sql(_indexed)]);
+    await (await Database.open(
+      path,
+      locale: 'sv',
+      migrations: migrations,
+    )).close();
+    await _expectOpens(path, null, _swedish, 'sv');
+  });
+
+  test('it is stored with that index or not at all', () async {
+    final db = await _open(tempPath(), 'sv');
+    await db.executeScript(
+      'CREATE TABLE t(v COLLATE LOCALIZED); $_rows; $_rows',
+    );
+    Future<void> expectFailure(
+      WriteContext db,
+      String sql,
+      String cause,
+    ) async {
+      final before = await db.column('SELECT name FROM sqlite_schema');
+      await expectLater(db.execute(sql), throwsSaying<SqlException>(cause));
+      expect(await db.column('SELECT name FROM sqlite_schema'), before);
+    }
+
+    await expectFailure(db, 'CREATE UNIQUE INDEX i ON t(v)', 'UNIQUE');
+    await db.execute('CREATE TABLE android_metadata(other)');
+    await expectFailure(db, 'CREATE INDEX i ON t(v)', 'android_metadata');
+    await db.transaction(
+      (tx) => expectFailure(tx, 'CREATE INDEX i ON t(v)', 'android_metadata'),
+    );
+  });
+
+  test(
+    'so it is in an attached file, which must have the same order',
+    () async {
+      final path = tempPath();
+      final db = await _open(tempPath(), 'sv');
+      await db.executeScript(
+        '''
+      ATTACH '$path' AS other; CREATE TABLE other.t(v COLLATE LOCALIZED UNIQUE); $_rows; DETACH other''',
+      );
+      expect(await db.column('SELECT name FROM sqlite_schema'), isEmpty);
+      await _expectOpens(path, null, _swedish, 'sv');
+
+      final german = await _open(tempPath(), 'de');
+      Future<void> attach(WriteContext db) =>
+          db.execute('ATTACH ? AS other', [path]);
+      for (final attempt in [
+        () => attach(german),
+        () => german.transaction(attach),
+      ]) {
+        await expectLater(attempt(), throwsSaying<SqlException>('locale sv'));
+        await expectLater(
+          german.execute("INSERT INTO t VALUES ('öl')"),
+          throwsSaying<SqlException>('no such table'),
+        );
+      }
+
+      final unchosen = await _open(tempPath(), null);
+      await unchosen.execute('ATTACH ? AS other', [path]);
+      await expectLater(
+        unchosen.execute("INSERT INTO t VALUES ('öl')"),
+        throwsSaying<SqlException>('no such collation'),
+      );
+      await unchosen.executeScript('DETACH other; $_indexed');
+      await _expectOpens(path, null, _swedish, 'sv');
+    },
+  );
 }

@@ -196,6 +196,13 @@ impl Connection {
         unsafe { sys::sqlite3_get_autocommit(self.raw()) == 0 }
     }
 
+    /// Whether the open transaction holds the lock to write to this file.
+    pub fn is_writing_to(&self, schema: &str) -> bool {
+        // SAFETY: the connection is open, and the name is NUL-terminated.
+        let state = |name: CString| unsafe { sys::sqlite3_txn_state(self.raw(), name.as_ptr()) };
+        CString::new(schema).map(state) == Ok(sys::SQLITE_TXN_WRITE)
+    }
+
     pub fn savepoint_count(&self) -> usize {
         // SAFETY: the connection is open.
         unsafe { sys::llsql_savepoint_count(self.raw()) as usize }

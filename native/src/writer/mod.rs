@@ -10,6 +10,7 @@ mod group;
 mod joined;
 mod lane;
 mod lane_flags;
+mod locale;
 mod moved_files;
 mod publish;
 mod script;

@@ -105,7 +105,9 @@ impl Writer {
             let _ = self.require_unmoved();
         }
         let before = self.runner.connection.versions();
-        let outcome = self.accepting_old_schema(sql, |writer| writer.helping_drop(sql, run));
+        let outcome = self.keeping_locale(context, sql, kind, |writer| {
+            writer.accepting_old_schema(sql, |writer| writer.helping_drop(sql, run))
+        });
         let after = self.runner.connection.versions();
         if outcome.is_ok() && after.schema != before.schema {
             // SQLite keeps one on an attached table even when a new table hides that.

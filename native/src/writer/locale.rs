@@ -1,0 +1,111 @@
+//! Stores the locale in the same commit as the first index that depends on it.
+
+use super::Writer;
+use crate::context::Context;
+use crate::files::locale;
+use crate::sql::kind::{Kind, defined_tables};
+use crate::sql::tokens::tokens;
+use crate::sqlite::catalog::quote;
+use crate::sqlite::{Connection, Result};
+use crate::text::Locale;
+
+impl Writer {
+    /// Runs a statement that changes no rows.
+    pub(super) fn keeping_locale<T>(
+        &mut self,
+        context: &Context,
+        sql: &str,
+        kind: Kind,
+        run: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
+        if kind == Kind::Attachment {
+            let outcome = run(self)?;
+            if tokens(sql).next().is_some_and(|verb| verb.is("ATTACH")) {
+                return self.check_attachments(context).map(|()| outcome);
+            }
+            // The collation may be back. If this fails, it stays as it is.
+            let _ = context
+                .current_settings()
+                .check_attachments(&self.runner.connection);
+            return Ok(outcome);
+        }
+        let connection = &self.runner.connection;
+        if kind != Kind::Other || !may_concern_locale(connection, sql)? {
+            return run(self);
+        }
+        let settings = context.current_settings();
+        self.atomically(|writer| {
+            make_way(&writer.runner.connection, sql)?;
+            let outcome = run(writer)?;
+            store_where_needed(&writer.runner.connection, &settings.locale).map(|()| outcome)
+        })
+    }
+
+    /// Detaches the newest file if it is refused.
+    fn check_attachments(&mut self, context: &Context) -> Result<()> {
+        let settings = context.current_settings();
+        let Err(error) = settings.check_attachments(&self.runner.connection) else {
+            return Ok(());
+        };
+        // SQLite detaches nothing that an open transaction has read.
+        self.fail_transaction(&error);
+        if let Some(newest) = self
+            .runner
+            .connection
+            .schema_names()
+            .iter()
+            .skip(2)
+            .next_back()
+        {
+            self.runner
+                .connection
+                .execute(&format!("DETACH {}", quote(newest)))?;
+        }
+        Err(error)
+    }
+}
+
+fn may_concern_locale(connection: &Connection, sql: &str) -> Result<bool> {
+    if !tokens(sql).next().is_some_and(|verb| verb.is("CREATE")) {
+        return Ok(false);
+    }
+    let mut may = locale::names_the_collation(sql);
+    if tokens(sql).take(3).any(|token| token.is("INDEX")) || creates_metadata(sql) {
+        for schema in files(connection) {
+            may |= !locale::tables(connection, &schema)?.is_empty();
+        }
+    }
+    Ok(may && connection.localized().is_some())
+}
+
+fn files(connection: &Connection) -> impl Iterator<Item = String> {
+    connection
+        .schema_names()
+        .into_iter()
+        .filter(|name| name != "temp")
+}
+
+fn creates_metadata(sql: &str) -> bool {
+    tokens(sql).nth(1).is_some_and(|it| it.is("TABLE"))
+        && !tokens(sql).nth(2).is_some_and(|it| it.is("IF"))
+        && matches!(&defined_tables(sql)[..], [(None, name)] if name == "android_metadata")
+}
+
+/// A dump creates the table after the one whose key has already brought ours about.
+fn make_way(connection: &Connection, sql: &str) -> Result<()> {
+    if creates_metadata(sql) && !locale::indexes(connection, "main")?.is_empty() {
+        connection.execute("DROP TABLE IF EXISTS main.android_metadata")?;
+    }
+    Ok(())
+}
+
+fn store_where_needed(connection: &Connection, locale: &Locale) -> Result<()> {
+    for schema in files(connection).filter(|it| connection.is_writing_to(it)) {
+        if !locale::indexes(connection, &schema)?.is_empty()
+            && locale::stored(connection, &schema)?.is_none_or(|it| it.order != locale.order)
+        {
+            locale::store(connection, &schema, locale)?;
+        }
+    }
+    Ok(())
+}
