@@ -27,7 +27,7 @@ pub struct Checkpoints {
     /// The longest of the attached files' that the latest commit to any wrote.
     attached: Wal,
     is_overdue: bool,
-    pub early: Arc<EarlyCheckpoint>,
+    early: Arc<EarlyCheckpoint>,
 }
 
 /// Lengths, in frames.
@@ -78,6 +78,13 @@ impl Checkpoints {
             || self.is_overdue && !has_long_reads()
     }
 
+    /// One that never started is due again.
+    pub fn call_off_early(&mut self) {
+        if self.early.call_off() {
+            self.main.tried_at = 0;
+        }
+    }
+
     fn is_long(&self, wal: &Wal) -> bool {
         self.interval > 0
             && wal.frames / LONG_WAL_INTERVALS >= self.interval.max(self.default_interval)
@@ -112,13 +119,14 @@ impl Writer {
             !(is_off || is_overdue || state.is_overdue || has_attached || has_moved_file)
                 && state.interval == state.default_interval
                 && state.main.tried_at == 0
+                && !state.is_long(&state.main)
                 && state.main.last_commit >= EARLY_CHECKPOINT_FRAMES;
         if is_routine && state.early.ask() {
             state.main.tried_at = state.main.frames;
             let early = state.early.clone();
             return (context.scheduling).queue_chore(Box::new(move |context| early.run(context)));
         }
-        state.early.call_off();
+        state.call_off_early();
         let schema = (!has_attached || has_moved_file).then_some(c"main");
         context.scheduling.hold_long_reads(is_overdue);
         self.has_queued_reruns = false;
@@ -156,7 +164,7 @@ impl Writer {
         context: &Context,
         responder: &Responder,
     ) -> Result<Reply<'static>> {
-        self.checkpoints.early.call_off();
+        self.checkpoints.call_off_early();
         self.require_unmoved()?;
         self.runner.watchdog.arm(Limits {
             longest_wait: Some(CHECKPOINT_PATIENCE),

@@ -17,9 +17,9 @@ impl EarlyCheckpoint {
         self.0.try_lock().map(|mut it| *it = true).is_some()
     }
 
-    /// Waits for one that is running.
-    pub(super) fn call_off(&self) {
-        *self.0.lock() = false;
+    /// Waits for one that is running. True if one had yet to start.
+    pub(super) fn call_off(&self) -> bool {
+        std::mem::take(&mut *self.0.lock())
     }
 
     /// An error loses nothing, since the writer makes the next attempt itself.

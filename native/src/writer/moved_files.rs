@@ -27,6 +27,8 @@ impl Writer {
         let Some((_, path)) = moved.first() else {
             return Ok(());
         };
+        // Its lock would make these checkpoints fail.
+        self.checkpoints.call_off_early();
         self.runner.watchdog.arm(Limits {
             longest_wait: Some(Duration::ZERO),
             ..Limits::default()
@@ -44,7 +46,7 @@ impl Writer {
 
 impl Drop for Writer {
     fn drop(&mut self) {
-        self.checkpoints.early.call_off();
+        self.checkpoints.call_off_early();
         self.cursors.clear();
         if !self.runner.connection.moved_files().is_empty() {
             self.runner.watchdog.shield().raise();

@@ -98,7 +98,7 @@ impl Writer {
                 .for_each(|table| self.spell_as_declared(table));
         }
         if matches!(kind, Kind::Pragma(_)) {
-            self.checkpoints.early.call_off();
+            self.checkpoints.call_off_early();
         }
         if kind == Kind::Attachment {
             // DETACH is the way out for a file that has moved, and would leave its WAL.

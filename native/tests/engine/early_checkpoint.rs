@@ -35,8 +35,13 @@ impl Device for Gate {
     }
 }
 
+fn wal_bytes(path: &str) -> u64 {
+    std::fs::metadata(format!("{path}-wal")).map_or(0, |it| it.len())
+}
+
 /// Sends a request while the checkpoint is held up. Once it is answered, the WAL must be empty.
-fn beside_checkpoint(send: fn(&mut Client) -> u32) {
+/// If the file `is_moved` first, the request must fail.
+fn beside_checkpoint(is_moved: bool, send: fn(&mut Client) -> u32) {
     let ((folder, path), gate) = (temp_path(), Arc::new(Gate::default()));
     vfs::mount(folder.path(), gate.clone());
     let mut client = Client::open(Some(&path)).unwrap();
@@ -49,30 +54,54 @@ fn beside_checkpoint(send: fn(&mut Client) -> u32) {
         .unwrap();
     arrived.recv().unwrap();
     client.execute("INSERT INTO t VALUES ('beside')").unwrap();
+    let final_path = format!("{path}{}", if is_moved { "-moved" } else { "" });
+    if is_moved {
+        std::fs::rename(&path, &final_path).unwrap();
+    }
     let id = send(&mut client);
     client.flush();
     release.send(()).unwrap();
-    client.wait(id).unwrap();
+    assert_eq!(client.wait(id).is_err(), is_moved);
 
-    let wal_bytes = std::fs::metadata(format!("{path}-wal")).map_or(0, |it| it.len());
-    assert_eq!(wal_bytes, 0);
-    let mut other = Client::open(Some(&path)).unwrap();
+    assert_eq!(wal_bytes(&path), 0);
+    let mut other = Client::open(Some(&final_path)).unwrap();
     let lengths = other.select("SELECT length(v) FROM t").unwrap();
     assert_eq!(lengths.integers(), [5_000_000, 6]);
 }
 
 #[test]
 fn a_write_does_not_wait_for_it_but_a_full_checkpoint_does() {
-    beside_checkpoint(|client| client.send(Scope::PLAIN, CHECKPOINT, &[]));
+    beside_checkpoint(false, |client| client.send(Scope::PLAIN, CHECKPOINT, &[]));
 }
 
 #[test]
 fn a_pragma_waits_for_it() {
     const SQL: &str = "PRAGMA wal_checkpoint(TRUNCATE)";
-    beside_checkpoint(|client| client.send_sql(Scope::PLAIN, EXECUTE, SQL, &[]));
+    beside_checkpoint(false, |client| {
+        client.send_sql(Scope::PLAIN, EXECUTE, SQL, &[])
+    });
 }
 
 #[test]
 fn closing_waits_for_it() {
-    beside_checkpoint(|client| client.send(Scope::PLAIN, CLOSE, &[]));
+    beside_checkpoint(false, |client| client.send(Scope::PLAIN, CLOSE, &[]));
+}
+
+#[cfg(unix)]
+#[test]
+fn emptying_the_wal_of_a_moved_file_waits_for_it() {
+    const SQL: &str = "INSERT INTO t VALUES ('refused')";
+    beside_checkpoint(true, |client| {
+        client.send_sql(Scope::PLAIN, EXECUTE, SQL, &[])
+    });
+}
+
+#[test]
+fn the_write_after_a_huge_commit_shortens_the_wal() {
+    let (_folder, path) = temp_path();
+    let mut client = Client::open(Some(&path)).unwrap();
+    let sql = "CREATE TABLE t AS SELECT zeroblob(40000000) v";
+    client.execute(sql).unwrap();
+    client.execute("INSERT INTO t VALUES ('next')").unwrap();
+    assert!(wal_bytes(&path) < 20_000_000);
 }
