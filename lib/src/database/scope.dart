@@ -155,7 +155,12 @@ final class Scope {
     final unwatch = token?.onCancel(() {
       cancel(call, token.reason);
       // SQLite cannot be stopped in mid-sort, but a read has no outcome to wait for.
-      if (operation case .select || .selectFirst || .selectJson || .explain) {
+      if (operation
+          case .select ||
+              .selectSegments ||
+              .selectFirst ||
+              .selectJson ||
+              .explain) {
         call.abort(Failure(token.reason!));
       }
     });
