@@ -59,7 +59,40 @@ void main() {
       });
       await _expectOnly(db, [1, 2, 4]);
     });
+
+    test('a cursor outlives a failed batch of $count', () async {
+      final db = await openTemp(schema: _schema);
+      await db.transaction((tx) async {
+        await tx.executeBatch(_insert, _notes(1, 9));
+        final seen = [];
+        final chunks = tx.selectChunks('SELECT id FROM note', const [], 1);
+        await for (final chunk in chunks) {
+          seen.add(chunk.single['id']);
+          await expectLater(
+            tx.executeBatch(_insert, _notes(10, count, repeating: 11)),
+            throwsSqlError(Code.constraint),
+          );
+        }
+        expect(seen, [1, 2, 3, 4, 5, 6, 7, 8, 9]);
+      });
+    });
   }
+
+  test('a transaction outlives a batch that exceeds max_page_count', () async {
+    final db = await openTemp(schema: _schema);
+    await db.execute('PRAGMA max_page_count = 40');
+    await db.transaction((tx) async {
+      await tx.execute(_insert, _note(1));
+      await expectLater(
+        tx.executeBatch(_insert, [
+          [2, 'word', 'x' * 400000],
+        ]),
+        throwsSqlError(Code.full),
+      );
+      await tx.execute(_insert, _note(3));
+    });
+    await _expectOnly(db, [1, 3]);
+  });
 
   test('a batch does not write a full-text segment for each set', () async {
     final db = await openTemp(schema: _schema);

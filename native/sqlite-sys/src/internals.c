@@ -42,6 +42,11 @@ int llsql_savepoint_count(sqlite3 *db) {
 }
 
 int llsql_swap_statement_journal(sqlite3_stmt *statement, int is_used) {
+  sqlite3 *db = ((Vdbe *)statement)->db;
+  for (int i = 0; i < db->nDb && !is_used; i++) {
+    Btree *file = db->aDb[i].pBt;
+    if (file && sqlite3BtreePager(file)->mxPgno < SQLITE_MAX_PAGE_COUNT) return 0;
+  }
   int was_used = ((Vdbe *)statement)->usesStmtJournal;
   ((Vdbe *)statement)->usesStmtJournal = is_used;
   return was_used;

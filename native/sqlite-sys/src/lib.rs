@@ -49,6 +49,8 @@ unsafe extern "C" {
     /// How many savepoints are open.
     pub fn llsql_savepoint_count(db: *mut sqlite3) -> c_int;
     /// Sets whether a statement that is not running can undo itself, and says whether it could.
+    /// Under a `max_page_count` it takes nothing away, and says no: reaching that limit would
+    /// then end the app's whole transaction.
     pub fn llsql_swap_statement_journal(statement: *mut sqlite3_stmt, is_used: c_int) -> c_int;
     /// Inside the pre-update hook: whether the statement changes the row itself,
     /// and not through a trigger, a cascade or a virtual table.

@@ -28,7 +28,7 @@ impl Writer {
             self.atomically(|writer| writer.run_sets(context, call))
         } else {
             self.run_sets(context, call)
-                .inspect_err(|error| self.refuse_until_undone(error))
+                .inspect_err(|error| self.fail_slice(error))
         };
         let running = span.finish(outcome.as_ref().map(|&affected| affected as u64));
         let (affected, rowid, rows) = (outcome?, None, Data::NONE);

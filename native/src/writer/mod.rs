@@ -178,8 +178,12 @@ impl Writer {
         let Some((responder, work)) = job.start() else {
             return;
         };
-        let only_tidies = matches!(work, Read::CloseCursor { .. });
-        if let Err(error) = self.admit_to_transaction(&responder, only_tidies) {
+        let even_if_failed = match work {
+            Read::CloseCursor { .. } => true,
+            Read::NextChunk { .. } => self.runner.connection.in_transaction(),
+            _ => false,
+        };
+        if let Err(error) = self.admit_to_transaction(&responder, even_if_failed) {
             return responder.fail(&error);
         }
         self.runner.watchdog.arm(responder.limits());

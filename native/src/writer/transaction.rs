@@ -242,8 +242,20 @@ impl Writer {
         self.refuse_until_undone(error);
     }
 
+    /// Undoes a batch at once, since a cursor from before it may read on, and must not
+    /// see half a set. The slices that follow fail, until the client rolls back too.
+    pub(super) fn fail_slice(&mut self, error: &Error) {
+        let is_nested = (self.transaction.iter()).any(|open| !open.savepoints.is_empty());
+        self.runner.watchdog.shield().raise();
+        if is_nested && self.controls.rollback_savepoint.execute().is_ok() {
+            self.refuse_until_undone(error);
+        } else {
+            self.fail_transaction(error);
+        }
+    }
+
     /// Has all that follows fail with `error`, until a rollback.
-    pub(super) fn refuse_until_undone(&mut self, error: &Error) {
+    fn refuse_until_undone(&mut self, error: &Error) {
         if let Some(transaction) = &mut self.transaction {
             let failure = transaction.failure.get_or_insert_with(|| error.clone());
             // A later batch would take it for one of its own.
