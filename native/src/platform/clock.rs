@@ -16,3 +16,9 @@ pub fn now() -> Instant {
 pub fn since(start: Instant) -> Duration {
     start.elapsed()
 }
+
+/// The time of day, for SQL. It is 0 before 1970.
+pub fn unix_millis() -> i64 {
+    let elapsed = std::time::UNIX_EPOCH.elapsed();
+    elapsed.map_or(0, |it| it.as_millis() as i64)
+}

@@ -111,6 +111,9 @@ impl Connection {
 
     /// Loads a library. SQL's `load_extension()` stays off.
     pub fn load_extension(&self, path: &str, entry_point: Option<&str>) -> Result<()> {
+        if path == super::text::DART_REGEXP {
+            return self.use_dart_regexp();
+        }
         let path = c_string(path, "A path")?;
         let entry_point = entry_point
             .map(|name| c_string(name, "A name"))

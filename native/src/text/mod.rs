@@ -3,12 +3,14 @@
 //! Indexes store what these rules compute, so they are part of the file format.
 //! `tests/text/format.rs` fails if any answer changes.
 
+mod ecmascript;
 mod fold;
 mod locale;
 mod order;
 mod pattern;
 mod words;
 
+pub use ecmascript::{DartPattern, Flags};
 pub use fold::fold;
 pub use locale::Locale;
 pub use order::Order;

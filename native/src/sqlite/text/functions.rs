@@ -7,7 +7,7 @@ use super::{bytes, guarded};
 use crate::sqlite::{Connection, Result, sys};
 use crate::text::{self, Pattern};
 
-type Function =
+pub(super) type Function =
     unsafe extern "C" fn(*mut sys::sqlite3_context, c_int, *mut *mut sys::sqlite3_value);
 
 impl Connection {
@@ -18,7 +18,7 @@ impl Connection {
         self.add_function(c"regexp", 2, sys::SQLITE_UTF8, regexp)
     }
 
-    fn add_function(
+    pub(super) fn add_function(
         &self,
         name: &CStr,
         count: c_int,
@@ -26,6 +26,16 @@ impl Connection {
         body: Function,
     ) -> Result<()> {
         let flags = encoding | sys::SQLITE_DETERMINISTIC | sys::SQLITE_INNOCUOUS;
+        self.create_function(name, count, flags, body)
+    }
+
+    pub(super) fn create_function(
+        &self,
+        name: &CStr,
+        count: c_int,
+        flags: c_int,
+        body: Function,
+    ) -> Result<()> {
         let (db, name) = (self.raw(), name.as_ptr());
         // SAFETY: the connection is open, and the function takes no data.
         self.check(unsafe {
@@ -46,7 +56,7 @@ impl Connection {
 
 /// # Safety
 /// `context` is that of the running function.
-unsafe fn fail(context: *mut sys::sqlite3_context, message: &str) {
+pub(super) unsafe fn fail(context: *mut sys::sqlite3_context, message: &str) {
     // SAFETY: by the contract; SQLite copies the message.
     unsafe { sys::sqlite3_result_error(context, message.as_ptr().cast(), message.len() as c_int) };
 }

@@ -1,10 +1,13 @@
 //! Offers the rules of `crate::text` to SQL. An extension's of the same name come first.
 
 mod collations;
+mod drift;
 mod functions;
 mod tokenizer;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+
+pub(super) use drift::DART_REGEXP;
 
 use super::{Connection, Result};
 
@@ -12,6 +15,7 @@ impl Connection {
     pub(super) fn add_text_rules(&self) -> Result<()> {
         self.offer_collations()?;
         self.add_text_functions()?;
+        self.add_drift_functions()?;
         self.add_tokenizer()
     }
 }
