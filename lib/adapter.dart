@@ -4,4 +4,6 @@
 /// @docImport 'src/database/sql_session.dart';
 library;
 
-export 'src/database/sql_session.dart' show SqlSession;
+export 'src/database/dart_regexp.dart' show dartRegExp;
+export 'src/database/sql_session.dart' show SqlSeries, SqlSession;
+export 'src/transport/platform.dart' show createFolderOf, fileExists;

@@ -60,6 +60,8 @@ fn core_values() -> Table {
         "Operation.run" => operation::RUN,
         "Operation.runFirst" => operation::RUN_FIRST,
         "Operation.runNext" => operation::RUN_NEXT,
+        "Operation.runOnward" => operation::RUN_ONWARD,
+        "Operation.runSets" => operation::RUN_SETS,
         "Operation.endLane" => operation::END_LANE,
         "Operation.selectSegments" => operation::SELECT_SEGMENTS,
 

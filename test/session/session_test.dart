@@ -3,7 +3,6 @@ import 'dart:isolate';
 
 import 'package:livelite/adapter.dart';
 import 'package:livelite/livelite.dart';
-import 'package:livelite/src/database/sql_session.dart' show SqlSeries;
 
 import '../support/support.dart';
 
@@ -365,6 +364,107 @@ void _ending() {
 }
 
 void _series() {
+  for (final conflict in ['ABORT', 'FAIL', 'IGNORE', 'ROLLBACK']) {
+    for (final fault in [
+      <Object?>[7],
+      [Object()],
+      [1, 2],
+      [-1],
+    ]) {
+      test('runBatch leaves what runAll does: $conflict, $fault', () async {
+        final insert =
+            'INSERT${conflict == 'ABORT' ? '' : ' OR $conflict'} INTO t VALUES (?)';
+        final calls = <(String, Object)>[
+          for (var n = 0; n < 9000; n++) ...[
+            if (n % 4000 == 40) ('DELETE FROM t WHERE v = ?', [n - 1]),
+            (insert, n == 7777 ? fault : [n]),
+          ],
+        ];
+        Future<Object> outcomeOf(Future<void> Function(SqlSession) run) async {
+          final db = await openTemp(schema: 'CREATE TABLE t(v UNIQUE)');
+          final session = SqlSession(db);
+          await session.run('BEGIN');
+          final error = await run(
+            session,
+          ).then((_) => '', onError: (e) => '$e');
+          final wasOpen = session.inTransaction;
+          final counts = StreamIterator(
+            db.stream('SELECT count(*), sum(v) FROM t'),
+          );
+          await counts.moveNext();
+          if (wasOpen) {
+            await session.run('COMMIT');
+            await counts.moveNext();
+          }
+          final streamed = counts.current.single.values;
+          await counts.cancel();
+          return [
+            error,
+            wasOpen,
+            [...streamed],
+            await session.stored(),
+          ];
+        }
+
+        expect(
+          await outcomeOf((it) => it.runBatch(calls)),
+          await outcomeOf((it) => it.runAll(calls)),
+        );
+      });
+    }
+  }
+
+  test('runBatch keeps the calls between its COMMIT and a failure', () async {
+    final session = SqlSession(
+      await openTemp(schema: 'CREATE TABLE t(v UNIQUE)'),
+    );
+    await session.run('BEGIN');
+    await expectLater(
+      session.runBatch([
+        ('commit', _none),
+        for (var n = 0; n < 3000; n++) (_insert, [n == 50 ? 0 : n]),
+      ]),
+      throwsA(isSqlError(Code.constraint)),
+    );
+    expect(await session.stored(), hasLength(50));
+  });
+
+  test('runEach goes on after an error, but not after a rollback', () async {
+    final session = SqlSession(
+      await openTemp(schema: 'CREATE TABLE t(v UNIQUE)'),
+    );
+    const undoing = 'INSERT OR ROLLBACK INTO t VALUES (1)';
+    final outcomes = await session.runEach([
+      (_insert, [Object()]),
+      (_insert, [1]),
+      (undoing, _none),
+      ('BEGIN', _none),
+      (_insert, [1]),
+      (_insert, [2]),
+      (undoing, _none),
+      for (var n = 3; n < 3000; n++) (_insert, [n]),
+    ]);
+    final (done, refused) = (isA<WriteResult>(), isSqlError(Code.constraint));
+    expect(outcomes, [
+      isA<ArgumentError>(),
+      done,
+      refused,
+      done,
+      refused,
+      done,
+      refused,
+    ]);
+    expect(session.inTransaction, false);
+    expect(
+      await session.runEach([
+        (_insert, [4]),
+        (_insert, [5]),
+      ]),
+      [done, done],
+    );
+    expect(await session.stored(), [1, 4, 5]);
+  });
+
   test('gives every result', () async {
     final session = SqlSession(await openTemp());
     expect(await session.runAll([]), isEmpty);

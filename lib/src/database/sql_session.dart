@@ -3,12 +3,15 @@ import 'dart:async';
 import '../channel/call.dart';
 import '../errors.dart';
 import '../results/results.dart';
+import '../tuning.dart' as tuning;
 import '../wire/wire.dart';
 import 'channel_database.dart';
 import 'database.dart';
 import 'handle.dart';
 import 'methods.dart';
 import 'scope_zone.dart';
+
+part 'sql_series.dart';
 
 /// A [Database] used as one SQLite connection of one's own, for code that sends
 /// its own `BEGIN` and `COMMIT`.
@@ -59,7 +62,7 @@ final class SqlSession {
   Future<WriteResult> run(String sql, [Object parameters = noParameters]) {
     try {
       _requireOpen();
-      return _send(Operation.run, sql, parameters);
+      return _runOne(sql, parameters);
     } on Object catch (error, trace) {
       return Future<WriteResult>.error(error, trace);
     }
@@ -83,7 +86,7 @@ final class SqlSession {
       ..hold();
     try {
       if (_unanswered > 0) await (_allAnswered = Completer<void>()).future;
-      if (inTransaction) await _send(Operation.run, 'ROLLBACK', noParameters);
+      if (inTransaction) await _runOne('ROLLBACK', noParameters);
     } finally {
       _handle
         ..channel.notify(Operation.endLane, _lane)
@@ -96,13 +99,19 @@ final class SqlSession {
     if (_closing != null) throw StateError('This session is closed.');
   }
 
-  Future<WriteResult> _send(
+  Future<WriteResult> _runOne(String sql, Object parameters) {
+    final call = DirectCall<WriteResult>(_decode, Zone.current);
+    _send(call, Operation.run, sql, parameters);
+    return call.result;
+  }
+
+  void _send(
+    Request direct,
     Operation operation,
     String sql,
     Object parameters,
   ) {
-    final zone = Zone.current;
-    final call = _SessionCall(this, DirectCall<WriteResult>(_decode, zone));
+    final (zone, call) = (Zone.current, _SessionCall(this, direct));
     final blocker = mayBeInScope(zone)
         ? enclosingTransaction(zone, _handle.engineId)
         : null;
@@ -116,7 +125,6 @@ final class SqlSession {
     );
     _unanswered++;
     call.timer = blocker?.limitWait(_handle, call);
-    return call.direct.result;
   }
 
   void _noteAnswer({required bool inTransaction}) {
@@ -127,58 +135,6 @@ final class SqlSession {
   }
 }
 
-/// Bursts that stop at an error.
-extension SqlSeries on SqlSession {
-  /// Runs each of [calls], as [run] would, until one fails. The rest do not run,
-  /// and a transaction stays as the failure left it.
-  ///
-  /// They cross to the engine together, and no other call of the session comes
-  /// between them. [SqlException.parameterSet] says which failed, counted from 1.
-  Future<List<WriteResult>> runAll(List<(String, Object)> calls) async {
-    _requireOpen();
-    final (results, ended) = (<WriteResult>[], Completer<void>.sync());
-    Object? failure, unsent;
-    var waiting = 0;
-    void noteAnswer() {
-      if (--waiting == 0) ended.complete();
-    }
-
-    void succeed(WriteResult result) {
-      results.add(result);
-      noteAnswer();
-    }
-
-    void fail(Object error) {
-      failure ??= _numbered(error, results.length + 1);
-      noteAnswer();
-    }
-
-    try {
-      for (final (sql, parameters) in calls) {
-        final operation = waiting == 0 ? Operation.runFirst : Operation.runNext;
-        final result = _send(operation, sql, parameters);
-        unawaited(result.then(succeed, onError: fail));
-        waiting++;
-      }
-    } on Object catch (error) {
-      unsent = error;
-    }
-    if (waiting > 0) await ended.future;
-    if (failure ?? unsent case final error?) unwrap<void>(Failure(error));
-    return results;
-  }
-}
-
-Object _numbered(Object error, int position) => error is SqlException
-    ? SqlException(
-        error.message,
-        extendedCode: error.extendedCode,
-        sql: error.sql,
-        offset: error.offset,
-        parameterSet: position,
-      )
-    : error;
-
 WriteResult _decode(Reply reply, SqlSlot? slot) => reply.takeWriteResult(slot);
 
 /// Brings its session up to date before the app hears the answer, be it an error.
@@ -186,7 +142,7 @@ final class _SessionCall extends Request {
   _SessionCall(this._session, this.direct);
 
   final SqlSession _session;
-  final DirectCall<WriteResult> direct;
+  final Request direct;
 
   /// Limits its wait for a transaction whose body it comes from.
   Timer? timer;

@@ -48,6 +48,8 @@ enum Operation {
   runNext,
   endLane,
   selectSegments,
+  runOnward,
+  runSets,
 }
 
 abstract final class RequestFlag {

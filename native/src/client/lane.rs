@@ -24,6 +24,8 @@ pub struct LaneState {
     pub flags: Vec<(&'static str, i64)>,
     /// Whether its latest series has met an error.
     pub has_failed: bool,
+    /// Whether its latest call that ran has ended a transaction by failing.
+    pub has_rolled_back: bool,
 }
 
 impl Lane {

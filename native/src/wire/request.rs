@@ -70,6 +70,8 @@ pub mod operation {
     pub const RUN_NEXT: u8 = 40;
     pub const END_LANE: u8 = 41;
     pub const SELECT_SEGMENTS: u8 = 42;
+    pub const RUN_ONWARD: u8 = 43;
+    pub const RUN_SETS: u8 = 44;
 }
 
 /// The first byte of a listen request's body.
@@ -125,12 +127,17 @@ pub enum Control {
     RollbackSavepoint,
 }
 
-/// A call's place in a series, which stops at its first error.
+/// A call's place in a series.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Place {
     Alone,
     First,
+    /// It is skipped after any error of its series.
     Next,
+    /// It is skipped only after an error that has rolled a transaction back.
+    Onward,
+    /// As `Next`, with many sets of parameters and no result.
+    Sets,
 }
 
 pub enum Request<'a> {
@@ -295,6 +302,8 @@ pub fn decode<'a>(frames: &mut Decoder<'a>) -> Result<Frame<'a>> {
         RUN => Request::Run(call(body)?, Place::Alone),
         RUN_FIRST => Request::Run(call(body)?, Place::First),
         RUN_NEXT => Request::Run(call(body)?, Place::Next),
+        RUN_ONWARD => Request::Run(call(body)?, Place::Onward),
+        RUN_SETS => Request::Run(call(body)?, Place::Sets),
         END_LANE => Request::EndLane,
         _ => return Err(malformed()),
     };

@@ -25,9 +25,9 @@ impl Writer {
         let span = Span::start(responder, call.sql.text(), clock::now());
         self.hooks.observer().set_cause(span.as_cause());
         let outcome = if is_whole {
-            self.atomically(|writer| writer.run_sets(context, call))
+            self.atomically(|writer| writer.run_sets(context, call, false))
         } else {
-            self.run_sets(context, call)
+            self.run_sets(context, call, false)
                 .inspect_err(|error| self.fail_slice(error))
         };
         let running = span.finish(outcome.as_ref().map(|&affected| affected as u64));
@@ -38,6 +38,23 @@ impl Writer {
             rows,
         })
         .after(running))
+    }
+
+    /// For a lane in a transaction. The sets before one that fails stay, as after a loop.
+    pub(super) fn run_lane_batch(
+        &mut self,
+        context: &Context,
+        responder: &Responder,
+        call: &Call,
+    ) -> Result<Reply<'static>> {
+        match self.run_batch(context, responder, call, true) {
+            Err(error)
+                if error.parameter_set.is_some() && self.runner.connection.in_transaction() =>
+            {
+                self.run_sets(context, call, true).map(|_| Reply::done())
+            }
+            outcome => outcome,
+        }
     }
 
     /// Runs `work` in a transaction, or in a savepoint if one is open.
@@ -57,7 +74,8 @@ impl Writer {
         }
     }
 
-    fn run_sets(&mut self, context: &Context, call: &Call) -> Result<i64> {
+    /// If `is_loop`, each set is a statement of its own, which a failure undoes alone.
+    fn run_sets(&mut self, context: &Context, call: &Call, is_loop: bool) -> Result<i64> {
         let kind = call.sql.traits()?.kind;
         if matches!(kind, Kind::Pragma(_)) {
             // Preparing one applies it, so it needs a set, and that has to be empty.
@@ -67,15 +85,16 @@ impl Writer {
             Signature::default().read(&call.parameters, &mut Arguments::new())?;
         }
         self.observe(context, call.sql.text(), kind, |writer| {
-            writer.bind_and_run(call, kind)
+            writer.bind_and_run(call, kind, is_loop)
         })
     }
 
-    fn bind_and_run(&mut self, call: &Call, kind: Kind) -> Result<i64> {
+    fn bind_and_run(&mut self, call: &Call, kind: Kind, is_loop: bool) -> Result<i64> {
         let mut sets = Sets {
             rest: Decoder::new(&call.parameters),
             arguments: Arguments::new(),
             started: 0,
+            is_loop,
         };
         let outcome = self.insert_many_at_once(call, &mut sets);
         let outcome = outcome.and_then(|many| Ok(many + self.run_one_by_one(call, &mut sets)?));
@@ -91,7 +110,7 @@ impl Writer {
     /// Inserts sets in groups, as far as that gives what a loop would. It stops
     /// before the first group that is short or has a fault, and leaves that to the loop.
     fn insert_many_at_once(&mut self, call: &Call, sets: &mut Sets<'_>) -> Result<i64> {
-        if call.parameters.len() < MIN_BYTES_FOR_MULTI_ROW {
+        if sets.is_loop || call.parameters.len() < MIN_BYTES_FOR_MULTI_ROW {
             return Ok(0);
         }
         let runner = &mut self.runner;
@@ -132,7 +151,11 @@ impl Writer {
             let form = prepared.taking(connection, call.sql.text(), &sets.arguments)?;
             let mut run = form.statement.run();
             run.bind(0, parameters::values(&sets.arguments))?;
-            run.finish_without_undo()?;
+            if sets.is_loop {
+                run.finish()?;
+            } else {
+                run.finish_without_undo()?;
+            }
             affected += connection.counters().changes;
         }
         Ok(affected)
@@ -145,6 +168,7 @@ struct Sets<'a> {
     arguments: Arguments<'a>,
     /// The number of that one, counted from 1.
     started: u32,
+    is_loop: bool,
 }
 
 impl Sets<'_> {

@@ -95,18 +95,34 @@ impl Writer {
 
     fn run_lane_call(&mut self, context: &Context, state: &mut LaneState, job: Job<Work>) {
         let Some((responder, work)) = job.start() else {
-            state.has_failed = true;
+            // It never got the writer, so it may have been the BEGIN of what follows.
+            (state.has_failed, state.has_rolled_back) = (true, true);
             return;
         };
         let (LaneCall { call, place, .. }, started) = (into_lane_call(work), clock::now());
-        let outcome = if place == Place::Next && state.has_failed {
+        let is_skipped = match place {
+            Place::Next | Place::Sets => state.has_failed,
+            Place::Onward => state.has_rolled_back,
+            Place::Alone | Place::First => false,
+        };
+        let was_in_transaction = self.transaction.is_some();
+        let outcome = if is_skipped {
             Err(Error::cancelled())
+        } else if place == Place::Sets {
+            self.with_lane_write(context, &responder, |writer| {
+                require_writable(&responder)?;
+                (writer.run_lane_batch(context, &responder, &call)).map(Outcome::Reply)
+            })
         } else if call.sql.traits().is_ok() {
             self.run_lane_statement(context, state, &responder, &call)
         } else {
             self.run_lane_script(context, state, &responder, &call)
         };
         state.has_failed = outcome.is_err();
+        if !is_skipped {
+            state.has_rolled_back =
+                state.has_failed && was_in_transaction && self.transaction.is_none();
+        }
         let reply = outcome.and_then(|outcome| match outcome {
             Outcome::Reply(reply) => Ok(reply),
             Outcome::Rows => Ok(Reply::rows(self.runner.output.data()?, false)),

@@ -1,0 +1,168 @@
+part of 'sql_session.dart';
+
+/// Many calls in one burst, for the batches of other libraries.
+///
+/// They cross to the engine together, and no other call of the session comes
+/// between them.
+extension SqlSeries on SqlSession {
+  /// Runs each of [calls], as [run] would, until one fails. The rest do not run,
+  /// and a transaction stays as the failure left it.
+  ///
+  /// [SqlException.parameterSet] says which failed, counted from 1.
+  Future<List<WriteResult>> runAll(List<(String, Object)> calls) async {
+    final series = _Series(this, Operation.runNext);
+    await series.run(calls, packs: false);
+    return (series..throwFirstError()).outcomes.cast<WriteResult>();
+  }
+
+  /// As [runAll], without results. In a transaction, repeats of one statement
+  /// then run as fast as in [Database.executeBatch].
+  Future<void> runBatch(List<(String, Object)> calls) async {
+    final series = _Series(this, Operation.runNext);
+    await series.run(calls, packs: inTransaction && _unanswered == 0);
+    series.throwFirstError();
+  }
+
+  /// As [runAll], but a call that fails does not stop the rest. Each gives its
+  /// [WriteResult], or the error that [run] would throw.
+  ///
+  /// Only an error that rolls a transaction back ends the list, since the calls
+  /// after it would commit one by one.
+  Future<List<Object>> runEach(List<(String, Object)> calls) async {
+    final series = _Series(this, Operation.runOnward);
+    await series.run(calls, packs: false);
+    return series.outcomes
+        .takeWhile((it) => it is! QueryCancelledException)
+        .toList();
+  }
+}
+
+/// Outside a transaction, a failure would undo the packed calls before it too.
+final RegExp _mayCommit = RegExp(
+  r'\b(commit|end|release|rollback)\b',
+  caseSensitive: false,
+);
+
+/// The requests of one burst. A future for each would cost as much as its insert.
+final class _Series {
+  _Series(this._session, this._later);
+
+  final SqlSession _session;
+
+  /// What each call after the first is sent as.
+  final Operation _later;
+  final Completer<void> _ended = Completer<void>.sync();
+  late final Encoder _sets = Encoder(1024);
+  int _waiting = 0;
+
+  /// For each request, a result or an error. One that the engine has skipped
+  /// gives a [QueryCancelledException].
+  final List<Object> outcomes = <Object>[];
+
+  /// If it [packs], one request takes many calls of the same SQL.
+  Future<void> run(List<(String, Object)> calls, {required bool packs}) async {
+    _session._requireOpen();
+    for (var next = 0; next < calls.length;) {
+      final (sql, parameters) = calls[next];
+      final member = _Member(this, outcomes.length, next);
+      outcomes.add(aborted);
+      final packed = packs && next > 0 ? _pack(calls, next) : 0;
+      if (packs && !_hasValues(parameters)) packs = !_mayCommit.hasMatch(sql);
+      next += packed > 0 ? packed : 1;
+      try {
+        if (packed > 0) {
+          _session._send(member, Operation.runSets, sql, Captured(_sets.view));
+        } else {
+          final operation = _waiting == 0 ? Operation.runFirst : _later;
+          _session._send(member, operation, sql, parameters);
+        }
+        _waiting++;
+      } on Object catch (error) {
+        outcomes.last = error;
+        if (_later == Operation.runNext) break;
+      }
+      // So that the engine starts while the rest are encoded.
+      if (packed > 0 || _waiting % tuning.burstWrites == 0) {
+        _session._handle.channel.flush();
+      }
+    }
+    if (_waiting > 0) await _ended.future;
+  }
+
+  /// Encodes a slice of the calls from [start] that repeat the one before it,
+  /// and returns how many. Too few are not worth the slice's savepoint.
+  int _pack(List<(String, Object)> calls, int start) {
+    final sql = calls[start - 1].$1;
+    // Only SQL with parameters is sure to be one statement, and no BEGIN or PRAGMA.
+    bool repeats(int at) =>
+        at < calls.length && calls[at].$1 == sql && _hasValues(calls[at].$2);
+    if (!repeats(start + tuning.burstWrites)) return 0;
+    var end = start;
+    for (
+      _sets.length = 0;
+      _sets.length < tuning.sliceBytes && repeats(end);
+      end++
+    ) {
+      final length = _sets.length;
+      try {
+        encodeParameters(_sets, calls[end].$2);
+      } on ArgumentError {
+        // It fails again by itself, in its turn.
+        _sets.length = length;
+        break;
+      }
+    }
+    return end - start;
+  }
+
+  static bool _hasValues(Object parameters) =>
+      parameters is List<Object?> && parameters.isNotEmpty;
+
+  void throwFirstError() {
+    for (final outcome in outcomes) {
+      if (outcome is! WriteResult) unwrap<void>(Failure(outcome));
+    }
+  }
+
+  void answer(int index, Object outcome) {
+    outcomes[index] = outcome;
+    if (--_waiting == 0) _ended.complete();
+  }
+}
+
+/// Request [_index] of a series, which has [_before] calls ahead of it.
+final class _Member extends Request {
+  _Member(this._series, this._index, this._before);
+
+  final _Series _series;
+  final int _index;
+  final int _before;
+
+  @override
+  bool isAnswered = false;
+
+  @override
+  void receive(Reply reply) {
+    if (reply.kind == ReplyKind.failed) return abort(reply.takeFailure());
+    slot?.micros = reply.micros;
+    final outcome = attempt(() => reply.takeWriteResult(slot));
+    outcome is Failure ? abort(outcome) : _answer(outcome!);
+  }
+
+  @override
+  void abort(Failure failure) => _answer(switch (failure.error) {
+    final SqlException error => SqlException(
+      error.message,
+      extendedCode: error.extendedCode,
+      sql: error.sql,
+      offset: error.offset,
+      parameterSet: _before + (failure.parameterSet ?? 1),
+    ),
+    final error => error,
+  });
+
+  void _answer(Object outcome) {
+    isAnswered = true;
+    _series.answer(_index, outcome);
+  }
+}
