@@ -49,6 +49,15 @@ impl TemporaryFile {
         })
     }
 
+    pub fn truncate(&mut self, size: u64) -> Result<()> {
+        let truncate = self
+            .methods()
+            .and_then(|it| it.xTruncate)
+            .expect("it is open");
+        // SAFETY: the file is open.
+        check(unsafe { truncate(self.raw(), size as i64) })
+    }
+
     pub fn read(&mut self, bytes: &mut [u8], offset: u64) -> Result<()> {
         let read = self.methods().and_then(|it| it.xRead).expect("it is open");
         let offsets = (offset as i64..).step_by(MAX_TRANSFER_BYTES);
@@ -78,6 +87,6 @@ impl Drop for TemporaryFile {
 fn check(code: c_int) -> Result<()> {
     match code {
         sys::SQLITE_OK => Ok(()),
-        _ => Err(Error::of_code(code).within("Cannot keep rows in a temporary file")),
+        _ => Err(Error::of_code(code).within("Cannot keep data in a temporary file")),
     }
 }

@@ -1,10 +1,10 @@
 //! The bytes and locks of one in-memory file.
 
-use std::collections::TryReserveError;
 use std::ops::Range;
 use std::sync::atomic::AtomicU64;
 
-use crate::platform::sync::{Mutex, RwLock};
+use super::storage::Storage;
+use crate::platform::sync::Mutex;
 
 /// The eight locks of the WAL index, then the lock on the file itself.
 pub const LOCK_COUNT: usize = 9;
@@ -12,7 +12,7 @@ pub const FILE_LOCK: Range<usize> = 8..9;
 
 #[derive(Default)]
 pub struct File {
-    bytes: RwLock<Vec<u8>>,
+    pub bytes: Storage,
     /// The WAL index. Atomic words are aligned, and SQLite may write to them.
     regions: Mutex<Vec<Vec<AtomicU64>>>,
     locks: Mutex<[Holders; LOCK_COUNT]>,
@@ -29,35 +29,11 @@ struct Holders {
 pub struct Held(u16);
 
 impl File {
-    pub fn size(&self) -> usize {
-        self.bytes.read().len()
-    }
-
-    /// Fills `out`, with zeros past the end; false if it needed any.
-    pub fn read(&self, out: &mut [u8], offset: usize) -> bool {
-        let bytes = self.bytes.read();
-        let source = bytes.get(offset..).unwrap_or_default();
-        let length = source.len().min(out.len());
-        out[..length].copy_from_slice(&source[..length]);
-        out[length..].fill(0);
-        length == out.len()
-    }
-
-    pub fn write(&self, data: &[u8], offset: usize) -> Result<(), TryReserveError> {
-        let mut bytes = self.bytes.write();
-        let end = offset.saturating_add(data.len());
-        if let Some(missing) = end.checked_sub(bytes.len()) {
-            bytes.try_reserve(missing)?;
-            bytes.resize(end, 0);
+    pub fn new(bytes: Storage) -> Self {
+        Self {
+            bytes,
+            ..Self::default()
         }
-        bytes[offset..end].copy_from_slice(data);
-        Ok(())
-    }
-
-    pub fn truncate(&self, size: usize) {
-        let mut bytes = self.bytes.write();
-        bytes.truncate(size);
-        bytes.shrink_to(size.saturating_mul(2));
     }
 
     /// The address of a region of the WAL index, which never moves.

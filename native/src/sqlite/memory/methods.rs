@@ -6,6 +6,7 @@ use std::sync::atomic::{Ordering, fence};
 use std::{ptr, slice};
 
 use super::file::{FILE_LOCK, File, Held, LOCK_COUNT};
+use crate::sqlite::Result;
 use crate::sqlite::sys::{self, SQLITE_BUSY, SQLITE_OK, sqlite3_file};
 
 #[repr(C)]
@@ -54,8 +55,8 @@ unsafe fn handle<'a>(file: *mut sqlite3_file) -> &'a mut Handle {
     unsafe { &mut *file.cast() }
 }
 
-fn position(offset: i64) -> usize {
-    usize::try_from(offset).unwrap_or(usize::MAX)
+fn code_of(outcome: Result<()>) -> c_int {
+    outcome.map_or_else(|error| error.extended_code, |()| SQLITE_OK)
 }
 
 unsafe extern "C" fn close(file: *mut sqlite3_file) -> c_int {
@@ -73,10 +74,9 @@ unsafe extern "C" fn read(file: *mut sqlite3_file, out: *mut c_void, n: c_int, a
             slice::from_raw_parts_mut(out.cast(), n as usize),
         )
     };
-    if handle.file.read(out, position(at)) {
-        SQLITE_OK
-    } else {
-        sys::SQLITE_IOERR_SHORT_READ
+    match handle.file.bytes.read(out, at as u64) {
+        Ok(false) => sys::SQLITE_IOERR_SHORT_READ,
+        outcome => code_of(outcome.map(drop)),
     }
 }
 
@@ -88,21 +88,17 @@ unsafe extern "C" fn write(
 ) -> c_int {
     // SAFETY: SQLite passes an open handle and `n` readable bytes.
     let (handle, data) = unsafe { (handle(file), slice::from_raw_parts(data.cast(), n as usize)) };
-    handle
-        .file
-        .write(data, position(at))
-        .map_or(sys::SQLITE_IOERR_NOMEM, |()| SQLITE_OK)
+    code_of(handle.file.bytes.write(data, at as u64))
 }
 
 unsafe extern "C" fn truncate(file: *mut sqlite3_file, size: i64) -> c_int {
     // SAFETY: SQLite passes an open handle.
-    unsafe { handle(file) }.file.truncate(position(size));
-    SQLITE_OK
+    code_of(unsafe { handle(file) }.file.bytes.truncate(size as u64))
 }
 
 unsafe extern "C" fn size(file: *mut sqlite3_file, out: *mut i64) -> c_int {
     // SAFETY: SQLite passes an open handle and a writable output.
-    unsafe { *out = handle(file).file.size() as i64 };
+    unsafe { *out = handle(file).file.bytes.size() as i64 };
     SQLITE_OK
 }
 

@@ -4,9 +4,13 @@
 //! would block every read and stream. This VFS keeps a database, its WAL and
 //! its locks in memory, and passes any other name on to the system. So it
 //! does with temporary files, unless they have no folder to go to.
+//!
+//! A *spilled* database has its bytes in temporary files instead. Those are encrypted
+//! and have no name, so it takes no memory, shows nothing, and a kill leaves nothing.
 
 mod file;
 mod methods;
+mod storage;
 
 use std::collections::HashMap;
 use std::ffi::{CStr, c_char, c_int};
@@ -16,11 +20,13 @@ use std::sync::{Arc, LazyLock};
 
 use self::file::File;
 use self::methods::Handle;
+use self::storage::Storage;
 use super::spill::has_temporary_folder;
-use super::{Error, Result, sys};
+use super::{Connection, Error, Result, sys};
 use crate::platform::sync::Mutex;
 
 const PREFIX: &str = "/:livelite-memory:";
+const SPILLED_PREFIX: &str = "/:livelite-memory:spilled:";
 const CIPHER_PREFIX: &[u8] = b"multipleciphers-";
 
 static FILES: LazyLock<Mutex<HashMap<Vec<u8>, Arc<File>>>> = LazyLock::new(Mutex::default);
@@ -48,24 +54,79 @@ impl MemoryDatabase {
     }
 
     pub fn create() -> Result<Self> {
+        Self::named(PREFIX)
+    }
+
+    pub fn create_spilled() -> Result<Self> {
+        Self::named(SPILLED_PREFIX)
+    }
+
+    fn named(prefix: &str) -> Result<Self> {
         static CREATED: AtomicU64 = AtomicU64::new(0);
         Self::vfs()?;
         Ok(Self {
-            name: format!("{PREFIX}{}:", CREATED.fetch_add(1, Ordering::Relaxed)),
+            name: format!("{prefix}{}:", CREATED.fetch_add(1, Ordering::Relaxed)),
         })
     }
 
     pub fn name(&self) -> &str {
         &self.name
     }
+
+    pub fn is_spilled(&self) -> bool {
+        self.name.starts_with(SPILLED_PREFIX)
+    }
+
+    /// The size of the main file.
+    pub fn size(&self) -> u64 {
+        file_named(self.name.as_bytes()).bytes.size()
+    }
+
+    /// Reads the main file as it is stored. Zeros follow its end.
+    pub fn read(&self, out: &mut [u8], offset: u64) -> Result<()> {
+        let file = file_named(self.name.as_bytes());
+        file.bytes.read(out, offset).map(drop)
+    }
+
+    /// Adds to the main file, which no connection may have open.
+    pub fn append(&self, bytes: &[u8]) -> Result<()> {
+        let file = file_named(self.name.as_bytes());
+        file.bytes.write(bytes, file.bytes.size())
+    }
 }
 
 impl Drop for MemoryDatabase {
     fn drop(&mut self) {
-        FILES
-            .lock()
-            .retain(|name, _| !name.starts_with(self.name.as_bytes()));
+        let is_own = |name: &Vec<u8>, _: &mut _| name.starts_with(self.name.as_bytes());
+        // Freed after the lock, since a large one takes long.
+        let _files: Vec<_> = FILES.lock().extract_if(is_own).collect();
     }
+}
+
+impl Connection {
+    /// Whether it was opened with [`MemoryDatabase::VFS`].
+    pub fn uses_memory_vfs(&self) -> bool {
+        let mut vfs: *mut sys::sqlite3_vfs = ptr::null_mut();
+        let (control, out) = (sys::SQLITE_FCNTL_VFS_POINTER, (&raw mut vfs).cast());
+        // SAFETY: the connection is open, and this control writes a pointer.
+        unsafe {
+            sys::sqlite3_file_control(self.raw(), c"main".as_ptr(), control, out);
+            vfs == sys::sqlite3_vfs_find(MemoryDatabase::VFS.as_ptr())
+        }
+    }
+}
+
+/// Makes it if it is missing.
+fn file_named(name: &[u8]) -> Arc<File> {
+    let make = || match name.starts_with(SPILLED_PREFIX.as_bytes()) {
+        true => Arc::new(File::new(Storage::spilled())),
+        false => Arc::default(),
+    };
+    FILES
+        .lock()
+        .entry(name.to_vec())
+        .or_insert_with(make)
+        .clone()
 }
 
 /// Our VFS: a copy of the system's, with the calls that take a name replaced.
@@ -133,7 +194,7 @@ unsafe extern "C" fn open(
     // SAFETY: SQLite passes our VFS, and `szOsFile` bytes for the handle.
     unsafe {
         let file = match memory_name(name) {
-            Some(key) => FILES.lock().entry(key.to_vec()).or_default().clone(),
+            Some(key) => file_named(key),
             None if name.is_null() && !has_temporary_folder() => Arc::default(),
             None => return pass_on!(vfs.xOpen(name, handle, flags, granted)),
         };
@@ -151,7 +212,7 @@ unsafe extern "C" fn delete(vfs: *mut sys::sqlite3_vfs, name: *const c_char, syn
         let Some(key) = memory_name(name) else {
             return pass_on!(vfs.xDelete(name, sync));
         };
-        FILES.lock().remove(key);
+        let _file = FILES.lock().remove(key);
     }
     sys::SQLITE_OK
 }

@@ -1,0 +1,102 @@
+//! Where the bytes of a file of this VFS are.
+
+use crate::platform::sync::{Mutex, RwLock};
+use crate::sqlite::{Error, Result, TemporaryFile, sys};
+
+pub enum Storage {
+    Memory(RwLock<Vec<u8>>),
+    Spilled(Mutex<Spilled>),
+}
+
+#[derive(Default)]
+pub struct Spilled {
+    /// Made by the first write.
+    file: Option<TemporaryFile>,
+    size: u64,
+}
+
+impl Default for Storage {
+    fn default() -> Self {
+        Self::Memory(RwLock::default())
+    }
+}
+
+impl Storage {
+    pub fn spilled() -> Self {
+        Self::Spilled(Mutex::default())
+    }
+
+    pub fn size(&self) -> u64 {
+        match self {
+            Self::Memory(bytes) => bytes.read().len() as u64,
+            Self::Spilled(spilled) => spilled.lock().size,
+        }
+    }
+
+    /// Fills `out`, with zeros past the end; false if it needed any.
+    pub fn read(&self, out: &mut [u8], offset: u64) -> Result<bool> {
+        let length = match self {
+            Self::Memory(bytes) => {
+                let bytes = bytes.read();
+                let source = bytes.get(position(offset)..).unwrap_or_default();
+                let length = source.len().min(out.len());
+                out[..length].copy_from_slice(&source[..length]);
+                length
+            }
+            Self::Spilled(spilled) => {
+                let mut spilled = spilled.lock();
+                let length = position(spilled.size.saturating_sub(offset)).min(out.len());
+                if let Some(file) = &mut spilled.file {
+                    file.read(&mut out[..length], offset)?;
+                }
+                length
+            }
+        };
+        out[length..].fill(0);
+        Ok(length == out.len())
+    }
+
+    pub fn write(&self, data: &[u8], offset: u64) -> Result<()> {
+        let end = offset.saturating_add(data.len() as u64);
+        match self {
+            Self::Memory(bytes) => {
+                let (mut bytes, end) = (bytes.write(), position(end));
+                if let Some(missing) = end.checked_sub(bytes.len()) {
+                    let no_memory = |_| Error::of_code(sys::SQLITE_IOERR_NOMEM);
+                    bytes.try_reserve(missing).map_err(no_memory)?;
+                    bytes.resize(end, 0);
+                }
+                bytes[position(offset)..end].copy_from_slice(data);
+            }
+            Self::Spilled(spilled) => {
+                let mut spilled = spilled.lock();
+                let file = spilled.file.take().map_or_else(TemporaryFile::create, Ok)?;
+                spilled.file.insert(file).write(data, offset)?;
+                spilled.size = spilled.size.max(end);
+            }
+        }
+        Ok(())
+    }
+
+    pub fn truncate(&self, size: u64) -> Result<()> {
+        match self {
+            Self::Memory(bytes) => {
+                let (mut bytes, size) = (bytes.write(), position(size));
+                bytes.truncate(size);
+                bytes.shrink_to(size.saturating_mul(2));
+            }
+            Self::Spilled(spilled) => {
+                let Spilled { file, size: known } = &mut *spilled.lock();
+                if let Some(file) = file.as_mut().filter(|_| size < *known) {
+                    file.truncate(size)?;
+                    *known = size;
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+fn position(offset: u64) -> usize {
+    usize::try_from(offset).unwrap_or(usize::MAX)
+}
