@@ -170,3 +170,10 @@ pub const MIN_POOLED_BYTES: usize = 16 << 10;
 pub const MAX_POOL_BYTES: usize = 16 << 20;
 /// or as many small ones as are quick to search.
 pub const MAX_POOL_BUFFERS: usize = 64;
+
+// Files and blobs
+
+/// A blob or a file is read in parts of this size, which Dart still copies to its own heap.
+pub const BLOB_CHUNK_BYTES: usize = 64 << 10;
+/// The page cache of a connection that checks or converts a whole file, in KiB.
+pub const TRANSFER_CACHE_KIB: u32 = 4096;

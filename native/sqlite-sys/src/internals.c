@@ -173,3 +173,173 @@ void llsql_regexp_free(void *compiled) {
 int llsql_run_extension(sqlite3 *db, size_t entry_point, char **message) {
   return ((sqlite3_loadext_entry)entry_point)(db, message, &sqlite3Apis);
 }
+
+void llsql_check_page_tags(sqlite3 *db, int is_on) {
+  Codec *codec = sqlite3mcGetMainCodec(db);
+  if (codec) codec->m_hmacCheck = is_on;
+}
+
+/* Gives the old row fields that are not loaded: no flags, a serial type and an offset. */
+static int llsql_outline_old_row(PreUpdate *p, BtCursor *cursor) {
+  u32 size = sqlite3BtreePayloadSize(cursor), header_size, type;
+  u8 start[9], *header;
+  int code = sqlite3BtreePayload(cursor, 0, sizeof start, start);
+  if (code != SQLITE_OK) return code;
+  u32 at = getVarint32(start, header_size);
+  if (header_size > size) return SQLITE_CORRUPT;
+  /* With room for a last varint that overruns. The hook frees both. */
+  header = p->aRecord = sqlite3DbMallocZero(p->v->db, (u64)header_size + 9);
+  if (!header) return SQLITE_NOMEM;
+  code = sqlite3BtreePayload(cursor, 0, header_size, header);
+  if (code != SQLITE_OK) return code;
+  UnpackedRecord *row = p->pUnpacked = sqlite3VdbeAllocUnpackedRecord(p->pKeyinfo);
+  if (!row) return SQLITE_NOMEM;
+  int room = p->pKeyinfo->nKeyField + 1;
+  memset(row->aMem, 0, sizeof(Mem) * room);
+  i64 offset = header_size;
+  for (row->nField = 0; at < header_size && row->nField < room; row->nField++) {
+    Mem *field = &row->aMem[row->nField];
+    at += getVarint32(header + at, type);
+    field->db = p->pKeyinfo->db;
+    field->enc = p->pKeyinfo->enc;
+    field->uTemp = type;
+    field->u.i = offset;
+    offset += sqlite3VdbeSerialTypeLen(type);
+  }
+  return SQLITE_OK;
+}
+
+static int llsql_load_old_field(PreUpdate *p, BtCursor *cursor, int column) {
+  int at = p->pPk ? sqlite3TableColumnToIndex(p->pPk, column)
+                  : sqlite3TableColumnToStorage(p->pTab, column);
+  if (at < 0 || at >= p->pUnpacked->nField) return SQLITE_OK;
+  Mem *field = &p->pUnpacked->aMem[at];
+  if (field->flags != MEM_Undefined) return SQLITE_OK;
+  u32 type = field->uTemp, length = sqlite3VdbeSerialTypeLen(type);
+  i64 offset = field->u.i;
+  if (offset + length > sqlite3BtreePayloadSize(cursor)) return SQLITE_CORRUPT;
+  int code = sqlite3VdbeMemFromBtree(cursor, (u32)offset, length, field);
+  if (code == SQLITE_OK) {
+    sqlite3VdbeSerialGet((const u8 *)field->z, type, field);
+    field->flags &= ~MEM_Ephem;
+  } else {
+    field->flags = MEM_Undefined;
+  }
+  return code;
+}
+
+int llsql_preupdate_old(sqlite3 *db, int column, sqlite3_value **value) {
+  const u32 copied_whole = 8192;
+  PreUpdate *p = db->pPreUpdate;
+  if (p->op != SQLITE_INSERT && column < p->pTab->nCol && column != p->pTab->iPKey &&
+      sqlite3BtreePayloadSize(p->pCsr->uc.pCursor) > copied_whole) {
+    BtCursor *cursor = p->pCsr->uc.pCursor;
+    int code = p->aRecord ? SQLITE_OK : llsql_outline_old_row(p, cursor);
+    if (code != SQLITE_OK || !p->pUnpacked) return SQLITE_ERROR;
+    code = llsql_load_old_field(p, cursor, column);
+    if (code != SQLITE_OK) return code;
+  }
+  return sqlite3_preupdate_old(db, column, value);
+}
+
+int llsql_preupdate_new(sqlite3 *db, int column, sqlite3_value **value) {
+  PreUpdate *p = db->pPreUpdate;
+  Mem *record = p->op == SQLITE_INSERT && !p->pNewUnpacked ? &p->v->aMem[p->iNewReg] : 0;
+  if (record && record->flags & MEM_Zero) {
+    /* Unpacking only points to blobs, and those past the record's bytes are its zeros. */
+    UnpackedRecord *row = vdbeUnpackRecord(p->pKeyinfo, record->n + record->u.nZero, record->z);
+    if (!row) return SQLITE_NOMEM;
+    for (Mem *field = row->aMem; field < row->aMem + row->nField; field++) {
+      if (field->flags & (MEM_Blob | MEM_Str) && field->z >= record->z + record->n) {
+        if (field->n == 0) field->z = record->z;
+        else sqlite3VdbeMemSetZeroBlob(field, field->n);
+      }
+    }
+    p->pNewUnpacked = row;
+  }
+  return sqlite3_preupdate_new(db, column, value);
+}
+
+static BtCursor *llsql_table_cursor(sqlite3_stmt *statement) {
+  Vdbe *program = (Vdbe *)statement;
+  int has_cursor = program->eVdbeState == VDBE_RUN_STATE && program->nCursor > 0;
+  VdbeCursor *cursor = has_cursor ? program->apCsr[0] : 0;
+  return cursor && cursor->eCurType == CURTYPE_BTREE && cursor->isTable ? cursor->uc.pCursor : 0;
+}
+
+sqlite3_int64 llsql_record_open(sqlite3_stmt *statement, sqlite3_int64 rowid) {
+  BtCursor *cursor = llsql_table_cursor(statement);
+  if (!cursor || !sqlite3BtreeCursorIsValidNN(cursor)) return -1;
+  if (sqlite3BtreeIntegerKey(cursor) != rowid) return -1;
+  sqlite3BtreeIncrblobCursor(cursor);
+  return sqlite3BtreePayloadSize(cursor);
+}
+
+int llsql_record_read(sqlite3_stmt *statement, unsigned offset, unsigned length, void *out) {
+  BtCursor *cursor = llsql_table_cursor(statement);
+  int has_moved = 0;
+  if (!cursor || cursor->eState == CURSOR_INVALID) return SQLITE_ABORT;
+  if (cursor->eState != CURSOR_VALID) {
+    int code = sqlite3BtreeCursorRestore(cursor, &has_moved);
+    if (code != SQLITE_OK) return code;
+  }
+  if (has_moved || (u64)offset + length > sqlite3BtreePayloadSize(cursor)) return SQLITE_ABORT;
+  return sqlite3BtreePayload(cursor, offset, length, out);
+}
+
+void llsql_record_close(BtCursor *cursor) {
+  if (cursor) sqlite3BtreeCloseCursor(cursor);
+  sqlite3_free(cursor);
+}
+
+int llsql_record_replace(sqlite3_stmt *statement, sqlite3_int64 rowid, const void *start,
+                         int length, int zeros, BtCursor **out) {
+  BtCursor *reading = llsql_table_cursor(statement);
+  if (!reading || sqlite3BtreeTxnState(reading->pBtree) != SQLITE_TXN_WRITE) return SQLITE_MISUSE;
+  if ((i64)length + zeros > reading->pBtree->db->aLimit[SQLITE_LIMIT_LENGTH]) return SQLITE_TOOBIG;
+  BtCursor *cursor = *out = sqlite3MallocZero(sqlite3BtreeCursorSize());
+  if (!cursor) return SQLITE_NOMEM;
+  BtreePayload row = {.nKey = rowid, .pData = start, .nData = length, .nZero = zeros};
+  int difference = 0;
+  int code = sqlite3BtreeCursor(reading->pBtree, reading->pgnoRoot, BTREE_WRCSR, 0, cursor);
+  if (code == SQLITE_OK) code = sqlite3BtreeInsert(cursor, &row, 0, 0);
+  if (code == SQLITE_OK) code = sqlite3BtreeTableMoveto(cursor, rowid, 0, &difference);
+  if (code == SQLITE_OK && difference != 0) code = SQLITE_CORRUPT;
+  if (code == SQLITE_OK) sqlite3BtreeIncrblobCursor(cursor);
+  return code;
+}
+
+int llsql_record_write(BtCursor *cursor, unsigned offset, unsigned length, const void *bytes) {
+  if (cursor->eState != CURSOR_VALID) return SQLITE_ABORT;
+  if ((u64)offset + length > sqlite3BtreePayloadSize(cursor)) return SQLITE_MISUSE;
+  return sqlite3BtreePutData(cursor, offset, length, (void *)bytes);
+}
+
+typedef struct {
+  const char *table, *column;
+  int is_used;
+} llsql_column_use;
+
+static int llsql_note_use(void *data, int action, const char *table, const char *column,
+                          const char *schema, const char *trigger) {
+  llsql_column_use *use = data;
+  if (action == SQLITE_READ || (action == SQLITE_UPDATE && trigger)) {
+    use->is_used |= !sqlite3_stricmp(table, use->table) && !sqlite3_stricmp(column, use->column);
+  }
+  return SQLITE_OK;
+}
+
+int llsql_triggers_use_column(sqlite3 *db, const char *sql, const char *table, const char *column) {
+  /* sqlite3_set_authorizer would expire every statement, and drop an extension's own. */
+  sqlite3_xauth known = db->xAuth;
+  void *known_data = db->pAuthArg;
+  llsql_column_use use = {table, column, 0};
+  sqlite3_stmt *statement = 0;
+  db->xAuth = llsql_note_use;
+  db->pAuthArg = &use;
+  int code = sqlite3_prepare_v2(db, sql, -1, &statement, 0);
+  db->xAuth = known;
+  db->pAuthArg = known_data;
+  sqlite3_finalize(statement);
+  return code != SQLITE_OK || use.is_used;
+}

@@ -95,4 +95,52 @@ unsafe extern "C" {
     pub fn llsql_regexp_free(compiled: *mut c_void);
     /// Calls an extension's entry point with this SQLite's table of functions.
     pub fn llsql_run_extension(db: *mut sqlite3, entry: usize, message: *mut *mut c_char) -> c_int;
+    /// While off, a damaged page of the encrypted main file reads as noise, not as an error.
+    pub fn llsql_check_page_tags(db: *mut sqlite3, is_on: c_int);
+    /// As `sqlite3_preupdate_old`, which copies the whole row. Of a large one, this loads one field.
+    pub fn llsql_preupdate_old(
+        db: *mut sqlite3,
+        column: c_int,
+        out: *mut *mut sqlite3_value,
+    ) -> c_int;
+    /// As `sqlite3_preupdate_new`, but an inserted `zeroblob` takes no memory unless it is read.
+    pub fn llsql_preupdate_new(
+        db: *mut sqlite3,
+        column: c_int,
+        out: *mut *mut sqlite3_value,
+    ) -> c_int;
+    /// The size of the record that a statement's first table cursor is on; -1 unless it has `rowid`.
+    pub fn llsql_record_open(statement: *mut sqlite3_stmt, rowid: i64) -> i64;
+    /// Reads part of that record. `SQLITE_ABORT` once its row has changed.
+    pub fn llsql_record_read(
+        statement: *mut sqlite3_stmt,
+        offset: u32,
+        length: u32,
+        out: *mut u8,
+    ) -> c_int;
+    /// Replaces that record by `start` and then zeros, behind the back of hooks, indexes and
+    /// triggers. `cursor` has to be closed, also after an error.
+    pub fn llsql_record_replace(
+        statement: *mut sqlite3_stmt,
+        rowid: i64,
+        start: *const u8,
+        length: c_int,
+        zeros: c_int,
+        cursor: *mut *mut c_void,
+    ) -> c_int;
+    /// Overwrites part of the new record.
+    pub fn llsql_record_write(
+        cursor: *mut c_void,
+        offset: u32,
+        length: u32,
+        bytes: *const u8,
+    ) -> c_int;
+    pub fn llsql_record_close(cursor: *mut c_void);
+    /// Whether `sql` reads this column, or a trigger that it fires reads or sets it. True if in doubt.
+    pub fn llsql_triggers_use_column(
+        db: *mut sqlite3,
+        sql: *const c_char,
+        table: *const c_char,
+        column: *const c_char,
+    ) -> c_int;
 }

@@ -109,6 +109,25 @@ impl Connection {
         }
     }
 
+    /// Replaces the main file's contents by `source`'s, in one transaction that fires no hook.
+    pub fn overwrite_with(&self, source: &Self, proceed: impl FnMut(f64) -> bool) -> Result<()> {
+        // SAFETY: the connection is open, and this only sets a flag.
+        let check_tags =
+            |is_on: bool| unsafe { sys::llsql_check_page_tags(self.raw(), is_on.into()) };
+        // SQLite reads each page before it replaces it, and a damaged one must not be in the way.
+        check_tags(false);
+        let outcome = source.copy_into(self, proceed);
+        check_tags(true);
+        self.release_memory();
+        outcome
+    }
+
+    /// Frees the cached pages that no statement or transaction needs.
+    pub fn release_memory(&self) {
+        // SAFETY: the connection is open.
+        unsafe { sys::sqlite3_db_release_memory(self.raw()) };
+    }
+
     /// Loads a library. SQL's `load_extension()` stays off.
     pub fn load_extension(&self, path: &str, entry_point: Option<&str>) -> Result<()> {
         if path == super::text::DART_REGEXP {

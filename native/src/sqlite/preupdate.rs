@@ -3,7 +3,7 @@
 use std::ffi::{CStr, c_char, c_int};
 use std::ptr;
 
-use super::{Value, sys};
+use super::{PLACEHOLDER, Value, sys};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Operation {
@@ -74,8 +74,12 @@ impl<'a> PreUpdate<'a> {
 
     /// Whether an update changes this column, or may.
     pub fn changes(&self, column: usize) -> bool {
-        let values = self.old_value(column).zip(self.new_value(column));
-        values.is_none_or(|(old, new)| !old.is_identical(new))
+        // The new one first: the old one may be large, and has to be read from the file.
+        let is_same = |new| {
+            self.old_value(column)
+                .is_some_and(|old| old.is_identical(new))
+        };
+        !self.new_value(column).is_some_and(is_same)
     }
 
     /// The value before an update or a delete; `None` if SQLite cannot give it.
@@ -84,21 +88,23 @@ impl<'a> PreUpdate<'a> {
         // SAFETY: the callback is running, SQLite checks the column's range, and
         // it keeps the value until the callback returns.
         unsafe {
-            let code = sys::sqlite3_preupdate_old(self.db, column as c_int, &mut value);
+            let code = sys::llsql_preupdate_old(self.db, column as c_int, &mut value);
             (code == sys::SQLITE_OK).then(|| borrow_value(value))?
         }
     }
 
-    /// The value after an insert or an update; `None` if SQLite cannot give it.
+    /// The value after an insert or an update; `None` if SQLite cannot give it, or
+    /// it stands for a blob that is still to be written.
     pub fn new_value(&self, column: usize) -> Option<Value<'_>> {
         let mut value = ptr::null_mut();
         // SAFETY: as in `old_value`. `sqlite3_column_value` accepts a null statement.
         unsafe {
-            let code = sys::sqlite3_preupdate_new(self.db, column as c_int, &mut value);
+            let code = sys::llsql_preupdate_new(self.db, column as c_int, &mut value);
             // `INSERT … SELECT *` may copy a record that is older than an added column.
             // SQLite then gives its one shared NULL, though the row holds the default.
             let is_absent = value == sys::sqlite3_column_value(ptr::null_mut(), 0);
-            (code == sys::SQLITE_OK && !is_absent).then(|| borrow_value(value))?
+            let value = (code == sys::SQLITE_OK && !is_absent).then(|| borrow_value(value))?;
+            value.filter(|&it| it != Value::Blob(PLACEHOLDER))
         }
     }
 }

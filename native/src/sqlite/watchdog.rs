@@ -40,6 +40,11 @@ impl Shield {
     pub fn raise(&self) {
         self.0.store(true, Ordering::Relaxed);
     }
+
+    /// For a call that goes on after a rollback.
+    pub fn lower(&self) {
+        self.0.store(false, Ordering::Relaxed);
+    }
 }
 
 /// When the current call has to give up.
@@ -169,7 +174,7 @@ impl Watchdog {
         }
         self.state.stopped.set(None);
         self.state.last_step.set(None);
-        self.state.shield.0.store(false, Ordering::Relaxed);
+        self.state.shield.lower();
     }
 
     /// About how many instructions the connection has run: a cost that no other load affects.
