@@ -41,10 +41,12 @@ import 'faults/dropped_handle_test.dart' as dropped_handle;
 import 'faults/kills_test.dart' as kills;
 import 'faults/limits_test.dart' as limits;
 import 'files/backup_test.dart' as backup;
+import 'files/blobs_test.dart' as blobs;
 import 'files/build_options_test.dart' as build_options;
 import 'files/connections_agree_test.dart' as connections_agree;
 import 'files/delete_test.dart' as delete;
 import 'files/encryption_test.dart' as encryption;
+import 'files/export_test.dart' as exports;
 import 'files/extensions_test.dart' as extensions;
 import 'files/foreign_files_test.dart' as foreign_files;
 import 'files/format_test.dart' as format;
@@ -53,7 +55,10 @@ import 'files/key_formats_test.dart' as key_formats;
 import 'files/odd_files_test.dart' as odd_files;
 import 'files/read_only_test.dart' as read_only;
 import 'files/rekey_test.dart' as rekey;
+import 'files/restore_test.dart' as restore;
+import 'files/seed_test.dart' as seed;
 import 'files/setup_test.dart' as setup;
+import 'files/transfer_faults_test.dart' as transfer_faults;
 import 'files/unusable_tables_test.dart' as unusable_tables;
 import 'hook/failures_test.dart' as hook_failures;
 import 'hook/library_checks_test.dart' as hook_library_checks;
@@ -91,6 +96,7 @@ import 'size/large_writes_test.dart' as large_writes;
 import 'size/many_streams_test.dart' as many_streams;
 import 'size/resources_test.dart' as resources;
 import 'size/spilling_test.dart' as spilling;
+import 'size/transfers_test.dart' as transfers;
 import 'size/wal_growth_test.dart' as wal_growth;
 import 'support/expect.dart';
 import 'support/files.dart';
@@ -151,6 +157,7 @@ const Map<String, void Function()> _suites = {
   'size/many_streams': many_streams.main,
   'size/resources': resources.main,
   'size/spilling': spilling.main,
+  'size/transfers': transfers.main,
   'size/wal_growth': wal_growth.main,
   'live/changes': changes.main,
   'live/chinook': chinook.main,
@@ -186,6 +193,11 @@ const Map<String, void Function()> _suites = {
   'examples/manual': manual.main,
   'examples/messenger': messenger.main,
   'files/backup': backup.main,
+  'files/export': exports.main,
+  'files/restore': restore.main,
+  'files/seed': seed.main,
+  'files/blobs': blobs.main,
+  'files/transfer_faults': transfer_faults.main,
   'files/delete': delete.main,
   'files/encryption': encryption.main,
   'files/extensions': extensions.main,

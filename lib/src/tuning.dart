@@ -87,3 +87,6 @@ const int endingsPerTurn = 500;
 
 /// A migration compares this many key faults in one turn, at several awaits each.
 const int keyFaultsPerChunk = 100;
+
+/// A file or a blob is sent in parts of this size. A blob of one part needs no temporary file.
+const int uploadBytes = 256 << 10;

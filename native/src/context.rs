@@ -44,6 +44,8 @@ pub trait Scheduling {
     /// if some were still in use after `patience`.
     fn pause_readers(&self, patience: Duration) -> bool;
     fn resume_readers(&self);
+    /// Empties the caches of the readers that no worker has.
+    fn release_readers_memory(&self);
 }
 
 impl<S> Context<S> {

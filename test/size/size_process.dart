@@ -3,6 +3,7 @@ library;
 
 import 'dart:async';
 import 'dart:io';
+import 'dart:typed_data';
 
 import 'package:livelite/livelite.dart';
 
@@ -20,6 +21,8 @@ Future<void> main(List<String> arguments) async {
   await switch (job) {
     'rewrite' => _rewrite(db),
     'attached-chunks' => _readAttachedChunks(db, '$path.other'),
+    'transfer' => _transfer(db, path),
+    'blob' => _moveBlob(db),
     'crowd' => _crowd(db, path),
     'no-descriptors' => _runOutOfDescriptors(db, path),
     _ => throw ArgumentError.value(job, 'job'),
@@ -64,6 +67,56 @@ Future<void> _readAttachedChunks(Database db, String other) async {
     }
   });
   stdout.writeln(rows);
+}
+
+/// Takes 200,000 rows out, into a new database as its seed, and back.
+Future<void> _transfer(Database db, String path) async {
+  await db.executeScript('''
+    CREATE TABLE t(v); CREATE INDEX by_start ON t(substr(v, 1, 8));
+    INSERT INTO t SELECT hex(randomblob(200)) FROM (${countTo(200000)})''');
+  late Database copy;
+  await _printGrowth(() async {
+    copy = await Database.open(
+      '$path.copy',
+      encryption: chaChaKey,
+      seed: () => db.export(encryption: null),
+    );
+  });
+  await db.execute('DELETE FROM t');
+  await _printGrowth(() => db.restore(copy.export(encryption: null)));
+  await copy.close();
+  stdout.writeln(await db.scalar('SELECT count(*) FROM t'));
+}
+
+/// Moves 100 MB through the middle of a row, beside streams that read the rest of it.
+Future<void> _moveBlob(Database db) async {
+  const megabytes = 100;
+  await db.executeScript("""
+    CREATE TABLE t(name, data BLOB NOT NULL, kind, loud AS (upper(name)));
+    CREATE INDEX by_name ON t(lower(name)); CREATE TABLE last(kind, data);
+    CREATE TRIGGER stamp AFTER UPDATE ON t BEGIN UPDATE t SET kind = 2; END;
+    INSERT INTO t VALUES ('a', x'', 1)""");
+  for (final sql in [
+    'SELECT name FROM t WHERE kind = 3',
+    'SELECT 1 FROM last WHERE kind = 3',
+  ]) {
+    db.stream(sql).listen(null);
+  }
+  await db.settled();
+  final chunk = Uint8List(1 << 20)..last = 1;
+  var sum = 0;
+  await _printGrowth(() async {
+    for (var round = 0; round < 2; round++) {
+      final bytes = Stream.fromIterable(List.filled(megabytes, chunk));
+      await db.writeBlob('t', 'data', 1, bytes, length: megabytes << 20);
+    }
+    await db.readBlob('t', 'data', 1).forEach((bytes) => sum += bytes.last);
+    await db.execute('DELETE FROM t WHERE rowid = 1');
+    await db.execute('INSERT INTO last VALUES (1, zeroblob(?))', [
+      megabytes << 20,
+    ]);
+  });
+  stdout.writeln(sum);
 }
 
 /// Starts far more snapshots, cursors and backups than there are descriptors.

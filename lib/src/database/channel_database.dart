@@ -1,4 +1,5 @@
 import 'dart:async';
+import 'dart:typed_data';
 
 import '../cancel_token.dart';
 import '../channel/call.dart';
@@ -13,8 +14,11 @@ import '../tuning.dart' as tuning;
 import '../wire/wire.dart';
 import 'contexts.dart';
 import 'database.dart';
+import 'export.dart';
 import 'handle.dart';
+import 'imports.dart';
 import 'methods.dart';
+import 'migration.dart';
 import 'scope.dart';
 import 'scope_zone.dart';
 import 'watch.dart';
@@ -22,8 +26,8 @@ import 'watch.dart';
 /// The [Database] that [Database.open] returns.
 final class ChannelDatabase extends WriteMethods implements Database {
   /// A database on [_handle], which looks for other processes' commits every
-  /// [_pollInterval].
-  ChannelDatabase(this._handle, this._pollInterval)
+  /// [_pollInterval]. [_migrations] are for the files that it restores.
+  ChannelDatabase(this._handle, this._migrations, this._pollInterval)
     : _ordinary = Scope.ordinary(_handle);
 
   /// [db] itself. Throws if it is a mock or a fake, which [user] cannot work with.
@@ -35,6 +39,7 @@ final class ChannelDatabase extends WriteMethods implements Database {
         );
 
   final Handle _handle;
+  final List<Migration> _migrations;
   final Duration? _pollInterval;
   final Scope _ordinary;
   late final Listeners _listeners = Listeners(
@@ -186,6 +191,28 @@ final class ChannelDatabase extends WriteMethods implements Database {
     unwrap<void>(await _request(call, Operation.backup, fields));
     call.onProgress?.call(1);
   }
+
+  /// Does the work of `export`.
+  Stream<Uint8List> startExport(Encryption? encryption) {
+    final callerTrace = StackTrace.current;
+    return Stream<Uint8List>.multi(
+      (controller) => Export(_handle, controller, callerTrace).run(encryption),
+    );
+  }
+
+  /// Does the work of `restore`.
+  Future<void> restoreFrom(
+    Stream<List<int>> file,
+    Encryption? encryption,
+  ) async {
+    _refuseInTransaction('restore');
+    _requireOpen();
+    await restoreDatabase(_handle, _migrations, file, encryption);
+  }
+
+  /// Does the work of `releaseMemory`.
+  Future<void> releaseCaches() async =>
+      unwrap<void>(await _request(Call(), Operation.releaseMemory));
 
   @override
   Future<void> rekey(Encryption? encryption) async {

@@ -9,35 +9,49 @@ import 'dart:async';
 import '../cancel_token.dart';
 import '../channel/call.dart';
 import '../errors.dart';
-import '../results/results.dart';
 import '../wire/wire.dart';
 import 'reader_permits.dart';
 import 'scope.dart';
 
-typedef _Chunk = ({BufferRows rows, bool hasMore});
+typedef _Chunk<T> = ({T rows, bool hasMore});
 
-/// One listener of `selectChunks`.
-final class Cursor {
-  /// A cursor in [_scope] that feeds [_controller].
-  Cursor(this._scope, this._token, this._controller, this._callerTrace);
+/// The request that opens a cursor.
+typedef CursorRequest = ({
+  Operation operation,
+  Fields fields,
+  String? sql,
+  Captured? parameters,
+});
+
+/// One listener of `selectChunks` or `readBlob`.
+final class Cursor<T extends List<Object>> {
+  /// A cursor in [_scope] that feeds [_controller] what [_take] reads.
+  Cursor(
+    this._scope,
+    this._token,
+    this._take,
+    this._controller,
+    this._callerTrace,
+  );
 
   final Scope _scope;
   final CancelToken? _token;
-  final MultiStreamController<ResultSet> _controller;
+  final Decode<T> _take;
+  final MultiStreamController<T> _controller;
   final StackTrace _callerTrace;
 
   /// The request that opened the cursor, and the latest one.
-  final Call _opening = Call(_decode);
+  late final Call _opening = Call(_decode);
   late Call _latest = _opening;
   Completer<void>? _resumed;
   ReaderPermit? _permit;
   bool _isStopped = false;
 
-  static _Chunk _decode(Reply reply, SqlSlot? slot) =>
-      (hasMore: reply.hasMoreChunks, rows: reply.takeRows(slot));
+  _Chunk<T> _decode(Reply reply, SqlSlot? slot) =>
+      (hasMore: reply.hasMoreChunks, rows: _take(reply, slot));
 
   /// Runs the query to its end, or until it is cancelled. Never throws.
-  Future<void> run(String sql, Captured parameters, int rowsPerChunk) async {
+  Future<void> run(CursorRequest request) async {
     final (handle, isOwnSession) = (_scope.handle, _scope.session == 0);
     final released = Completer<void>();
     void onClose() => _stop(const DatabaseClosedException());
@@ -57,7 +71,7 @@ final class Cursor {
       };
     try {
       if (_permit?.wait case final wait?) await wait;
-      if (!_isStopped) await _feed(sql, parameters, rowsPerChunk);
+      if (!_isStopped) await _feed(request);
     } on Object catch (error) {
       await _closeInCore();
       _stop(error);
@@ -68,18 +82,18 @@ final class Cursor {
     released.complete();
   }
 
-  Future<void> _feed(String sql, Captured parameters, int rowsPerChunk) async {
+  Future<void> _feed(CursorRequest request) async {
     var next = _scope.send(
       _opening,
-      Operation.openCursor,
+      request.operation,
       _token,
-      fields: openCursorFields(rowsPerChunk),
-      sql: sql,
-      parameters: parameters,
+      fields: request.fields,
+      sql: request.sql,
+      parameters: request.parameters,
       isCancellable: true,
     );
     while (true) {
-      final (:rows, :hasMore) = unwrap<_Chunk>(await next);
+      final (:rows, :hasMore) = unwrap<_Chunk<T>>(await next);
       // A watch compares all that was read, so it reads no chunk that may go unused.
       final readsAhead =
           hasMore && !_isStopped && !_controller.isPaused && !_scope.isWatched;

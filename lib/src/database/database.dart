@@ -19,8 +19,11 @@ abstract interface class Database implements WriteContext {
   ///
   /// * [migrations] bring the file to version `migrations.length`. With none,
   ///   its `user_version` is left alone.
+  /// * [seed] gives the bytes of a database to start from, plain or under
+  ///   [encryption]. It is called only if [path] is missing. The file appears
+  ///   once they have been checked, encrypted and migrated.
   /// * [encryption] is the file's key, if it has one or is to get one.
-  /// * [readOnly] refuses writes, and does not create the file.
+  /// * [readOnly] refuses writes, and creates the file only from a [seed].
   /// * [readers] is how many reads can run at once; the default is 4.
   /// * [durability] says whether a commit also survives power loss.
   /// * [groupCommit] lets writes that wait together share a commit. Each still
@@ -46,6 +49,7 @@ abstract interface class Database implements WriteContext {
   static Future<Database> open(
     String path, {
     List<Migration> migrations = const <Migration>[],
+    Stream<List<int>> Function()? seed,
     Encryption? encryption,
     bool readOnly = false,
     int? readers,
@@ -58,7 +62,7 @@ abstract interface class Database implements WriteContext {
     String? locale,
     List<String> setup = const <String>[],
     List<SqliteExtension> extensions = const <SqliteExtension>[],
-  }) => openDatabase(path, List.of(migrations), pollExternalChanges, (
+  }) => openDatabase(path, List.of(migrations), pollExternalChanges, seed, (
     newestVersion: migrations.length,
     encryption: encryption,
     readOnly: readOnly,
@@ -69,8 +73,8 @@ abstract interface class Database implements WriteContext {
     foreignKeys: foreignKeys,
     doubleQuotedStrings: doubleQuotedStrings,
     locale: locale,
-    setup: setup,
-    extensions: extensions,
+    setup: List.of(setup),
+    extensions: List.of(extensions),
   ));
 
   /// Deletes the database at [path] with its `-wal` and `-shm` files, if it exists.

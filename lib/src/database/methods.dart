@@ -7,6 +7,7 @@ import '../results/results.dart';
 import '../transport/platform.dart';
 import '../wire/wire.dart';
 import 'batch.dart';
+import 'blob_write.dart';
 import 'contexts.dart';
 import 'cursor.dart';
 import 'scope.dart';
@@ -66,20 +67,54 @@ abstract base class ReadMethods implements ReadContext {
     String sql, [
     Object parameters = noParameters,
     int rowsPerChunk = 1000,
-  ]) {
-    final (zone, callerTrace) = (Zone.current, StackTrace.current);
-    final captured = attempt(() {
-      if (rowsPerChunk >= 1) return Captured.of(parameters);
+  ]) => _chunks<ResultSet>((reply, slot) => reply.takeRows(slot), () {
+    if (rowsPerChunk < 1) {
       const rule = 'Must be at least 1';
       throw ArgumentError.value(rowsPerChunk, 'rowsPerChunk', rule);
-    });
-    return Stream<ResultSet>.multi((controller) async {
+    }
+    return (
+      operation: Operation.openCursor,
+      fields: openCursorFields(rowsPerChunk),
+      sql: sql,
+      parameters: Captured.of(parameters),
+    );
+  });
+
+  /// Does the work of `readBlob`.
+  Stream<Uint8List> blobChunks(Cell cell, int start, int? end) =>
+      _chunks<Uint8List>(_bytes, () {
+        RangeError.checkNotNegative(start, 'start');
+        if (end != null && end < start) {
+          throw RangeError.range(end, start, null, 'end');
+        }
+        return (
+          operation: Operation.openBlob,
+          fields: openBlobFields(cell, start, end),
+          sql: null,
+          parameters: null,
+        );
+      });
+
+  /// A cursor for each listener. What [describe] throws is its first event.
+  Stream<T> _chunks<T extends List<Object>>(
+    Decode<T> take,
+    CursorRequest Function() describe,
+  ) {
+    final (zone, callerTrace) = (Zone.current, StackTrace.current);
+    final described = attempt(describe);
+    return Stream<T>.multi((controller) async {
       try {
-        final values = unwrap<Captured>(captured);
-        await _limited(scopeFor(zone), (scope, token) {
-          final cursor = Cursor(scope, token, controller, callerTrace);
-          return cursor.run(sql, values, rowsPerChunk);
-        });
+        final request = unwrap<CursorRequest>(described);
+        await _limited(
+          scopeFor(zone),
+          (scope, token) => Cursor<T>(
+            scope,
+            token,
+            take,
+            controller,
+            callerTrace,
+          ).run(request),
+        );
       } on Object catch (error) {
         controller
           ..addError(error, callerTrace)
@@ -168,6 +203,16 @@ abstract base class WriteMethods extends ReadMethods implements WriteContext {
     );
     unwrap<void>(outcome);
   }
+
+  /// Does the work of `writeBlob`.
+  Future<void> replaceBlob(
+    Cell cell,
+    Stream<List<int>> bytes,
+    int length,
+  ) async => await _limited(
+    scopeFor(Zone.current),
+    (scope, token) => runBlobWrite(scope, token, cell, bytes, length),
+  );
 
   @override
   Future<T> transaction<T>(Future<T> Function(Transaction tx) body) =>

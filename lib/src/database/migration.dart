@@ -44,12 +44,14 @@ typedef MigrationTransaction =
 /// Brings [database] to the version of the last of [migrations].
 ///
 /// [lockTimeout] is how long to wait for a step that another process runs outside
-/// a transaction. It is null where nobody else can open the database.
+/// a transaction. It is null where nobody else can open the database. One that
+/// [isCopy] is thrown away after a failure.
 Future<void> migrate(
   Database database,
   MigrationTransaction transaction,
   List<Migration> migrations, {
   Duration? lockTimeout,
+  bool isCopy = false,
 }) async {
   final steps = _Steps(database, transaction, lockTimeout);
   var version = await _readVersion(database);
@@ -61,7 +63,7 @@ Future<void> migrate(
       try {
         version = await steps.take(migrations[version], version);
       } on Object catch (error, trace) {
-        final failure = _failure(migrations[version], version, error);
+        final failure = _failure(migrations[version], version, error, isCopy);
         Error.throwWithStackTrace(failure, trace);
       }
     }
@@ -150,14 +152,24 @@ final RegExp _needsNoTransaction = RegExp(
   '(from within|inside) a transaction|database (?!table ).+ is locked',
 );
 
-MigrationException _failure(Migration step, int from, Object cause) {
-  final advice = step._run == null
+MigrationException _failure(
+  Migration step,
+  int from,
+  Object cause,
+  bool isCopy,
+) {
+  final advice = step._run == null && !isCopy
       ? ' What the step had committed stays too, and it runs again at the next open.'
-      : cause is SqlException && cause.message.contains(_needsNoTransaction)
+      : step._run != null &&
+            cause is SqlException &&
+            cause.message.contains(_needsNoTransaction)
       ? ' A step is a transaction: use Migration.outsideTransaction for this.'
       : '';
+  final outcome = isCopy
+      ? ' on the given file, so that was not put in place'
+      : ', so the database stays at version $from';
   return MigrationException(
-    'Migration ${from + 1} failed, so the database stays at version $from.$advice',
+    'Migration ${from + 1} failed$outcome.$advice',
     version: from + 1,
     cause: cause,
   );

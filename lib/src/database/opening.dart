@@ -5,6 +5,7 @@ import '../wire/wire.dart';
 import 'channel_database.dart';
 import 'database.dart';
 import 'handle.dart';
+import 'imports.dart';
 import 'migration.dart';
 
 /// Opens and migrates a database. If either fails, nothing stays open.
@@ -12,21 +13,19 @@ Future<Database> openDatabase(
   String path,
   List<Migration> migrations,
   Duration? pollInterval,
+  Seed? seed,
   OpenOptions options,
 ) async {
   _validate(options, pollInterval);
   final file = path == inMemoryPath ? null : absolutePath(path);
-  final (channel, call) = (Channel(), Call((reply, _) => reply.engineId));
-  final Handle handle;
-  try {
-    void fields(Encoder encoder) => encodeOpen(encoder, file, options);
-    channel.sendSecret(call, Operation.open, fields);
-    handle = Handle(channel, unwrap(await call.outcome), options.busyTimeout);
-  } on Object {
-    channel.dispose();
-    rethrow;
+  if (seed != null && file != null) {
+    await seedFile(file, seed, migrations, options);
   }
-  final database = ChannelDatabase(handle, pollInterval);
+  void fields(Encoder encoder) => encodeOpen(encoder, file, options);
+  final handle = seed != null && file == null
+      ? await seedMemory(seed, migrations, options)
+      : await openHandle(Operation.open, fields, options.busyTimeout);
+  final database = ChannelDatabase(handle, migrations, pollInterval);
   if (migrations.isEmpty) return database;
   try {
     await migrate(
@@ -40,6 +39,22 @@ Future<Database> openDatabase(
     rethrow;
   }
   return database;
+}
+
+/// Opens a database on a new channel, by [operation].
+Future<Handle> openHandle(
+  Operation operation,
+  Fields fields,
+  Duration busyTimeout,
+) async {
+  final (channel, call) = (Channel(), Call((reply, _) => reply.engineId));
+  try {
+    channel.sendSecret(call, operation, fields);
+    return Handle(channel, unwrap(await call.outcome), busyTimeout);
+  } on Object {
+    channel.dispose();
+    rethrow;
+  }
 }
 
 /// Deletes a database that is not open.

@@ -60,6 +60,12 @@ final class Scope {
   /// Set when its body has ended.
   bool hasEnded = false;
 
+  /// Set when its body has thrown.
+  bool isAbandoned = false;
+
+  /// The calls of a transaction that are still gathering what they will send.
+  List<Future<void>>? longCalls;
+
   /// What waits for [unlock]; null while the scope is not locked.
   Queue<void Function()>? _waiting;
 
@@ -92,6 +98,17 @@ final class Scope {
     final flags = isCancellable || isSupervised ? RequestFlag.cancellable : 0;
     submit(call, operation, flags, fields, sql, parameters);
     return isSupervised ? _supervise(call, operation, token) : call.outcome;
+  }
+
+  /// Keeps the handle open, and a transaction from committing, until the result is called.
+  void Function() beginLongCall() {
+    final finished = Completer<void>();
+    if (isTransaction) (longCalls ??= <Future<void>>[]).add(finished.future);
+    handle.hold();
+    return () {
+      finished.complete();
+      handle.release();
+    };
   }
 
   /// Whether its calls need no more than [submit].

@@ -51,9 +51,13 @@ Future<T> runTransaction<T>(
 
 Future<T> _runBody<T>(Scope scope, Future<T> Function(Scope) body) async {
   try {
-    return await body(scope);
-  } finally {
+    final result = await body(scope);
     scope.hasEnded = true;
+    if (scope.longCalls case final calls?) await Future.wait(calls);
+    return result;
+  } on Object {
+    scope.hasEnded = scope.isAbandoned = true;
+    rethrow;
   }
 }
 

@@ -50,6 +50,20 @@ enum Operation {
   selectSegments,
   runOnward,
   runSets,
+  releaseMemory,
+  openBlob,
+  writeBlob,
+  newStage,
+  appendToStage,
+  readStage,
+  dropStage,
+  export,
+  prepareRestore,
+  openStage,
+  restore,
+  isMissing,
+  prepareSeed,
+  placeSeed,
 }
 
 abstract final class RequestFlag {

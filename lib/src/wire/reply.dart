@@ -74,6 +74,12 @@ final class Reply {
   /// For an open, a number that is the same for all handles on the file.
   int get engineId => _first;
 
+  /// For a new stage, its number.
+  int get stage => _first;
+
+  /// For a question, the answer.
+  bool get isYes => _first != 0;
+
   /// For [ReplyKind.progress], how much is done, from 0 to 1.
   double get fractionDone => _first / 1e6;
 

@@ -14,3 +14,4 @@ export 'protocol.dart';
 export 'reply.dart';
 export 'requests.dart';
 export 'segmented_rows.dart';
+export 'transfer.dart';

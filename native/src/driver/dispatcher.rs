@@ -239,6 +239,10 @@ impl Scheduling for Dispatcher {
             .is_some()
     }
 
+    fn release_readers_memory(&self) {
+        self.with(|scheduler| scheduler.readers.release_memory());
+    }
+
     fn resume_readers(&self) {
         self.submit(|scheduler| scheduler.readers.is_paused = false);
     }

@@ -4,6 +4,7 @@ mod intake;
 mod open;
 mod registry;
 mod router;
+mod stages;
 mod stream_requests;
 mod tasks;
 

@@ -10,8 +10,7 @@ use super::tasks::survives;
 use crate::client::{Job, Responder};
 use crate::driver::{Driver, Tasks, work};
 use crate::exec::{Runner, Work};
-use crate::files::location::REKEY_SUFFIX;
-use crate::files::{Access, Location, Settings, location};
+use crate::files::{Access, Location, Settings, Stage, location};
 use crate::platform::fs;
 use crate::platform::sync::Mutex;
 use crate::sqlite::{Error, Result, sys};
@@ -26,19 +25,22 @@ pub fn open(
     driver: &Driver,
     responder: Responder,
     options: Box<OpenOptions>,
+    stage: Option<u32>,
     membership: Membership,
 ) {
     let own_driver = driver.clone();
     on_new_thread(driver, responder, move |responder| {
         let mut started = None;
         // After a panic, the responder answers as it drops, and the engine still needs its worker.
-        survives(|| match find_engine(own_driver, &responder, &options) {
-            Ok((engine, is_new)) => {
-                started = is_new.then(|| engine.clone());
-                admit(responder, &options, &engine, is_new, &membership);
-            }
-            Err(error) => responder.fail(&error),
-        });
+        survives(
+            || match find_engine(own_driver, &responder, &options, stage) {
+                Ok((engine, is_new)) => {
+                    started = is_new.then(|| engine.clone());
+                    admit(responder, &options, &engine, is_new, &membership);
+                }
+                Err(error) => responder.fail(&error),
+            },
+        );
         drop((options, membership));
         if let Some(engine) = started {
             work(&*engine);
@@ -61,7 +63,7 @@ pub fn delete(driver: &Driver, responder: Responder, path: String) {
     });
 }
 
-fn on_new_thread(
+pub fn on_new_thread(
     driver: &Driver,
     responder: Responder,
     task: impl FnOnce(Responder) + Send + 'static,
@@ -86,27 +88,30 @@ fn find_engine(
     driver: Driver,
     responder: &Responder,
     options: &OpenOptions,
+    stage: Option<u32>,
 ) -> Result<(Arc<Engine>, bool)> {
-    let locale = options.locale()?;
-    let (location, registration) = match &options.path {
-        None => (Location::memory()?, None),
-        Some(path) => {
+    let mut locale = options.locale()?;
+    let (mut settings, registration) = match (stage, &options.path) {
+        (Some(stage), _) => {
+            let settings = Stage::find(stage)?.settings()?;
+            locale = settings.is_locale_chosen.then(|| settings.locale.clone());
+            (settings, None)
+        }
+        (None, None) => (Settings::new(Location::memory()?, options), None),
+        (None, Some(path)) => {
             let path = location::resolve(path)?;
             match registry::claim(&path, |engine| engine.dispatcher().add_client())? {
                 Lookup::InUse(engine) => return Ok((engine, false)),
-                Lookup::Free(registration) => (Location::File(path), Some(registration)),
+                Lookup::Free(it) => (Settings::new(Location::File(path), options), Some(it)),
             }
         }
     };
-    let mut settings = Settings::new(location, options);
     let runner = settings.connect_in_locale(locale, &responder.limits(), options.newest_version)?;
     let writer = Writer::new(runner)?;
     if let Location::File(path) = &settings.location
         && !options.is_read_only
-        && fs::size(&format!("{path}{REKEY_SUFFIX}")).is_some()
     {
-        // A rekey was killed. One that still ran would have locked us out.
-        location::remove_files(&format!("{path}{REKEY_SUFFIX}"))?;
+        location::remove_leftovers(path)?;
     }
     let engine = Engine::start(
         driver,

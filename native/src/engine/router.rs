@@ -8,10 +8,11 @@ use zeroize::Zeroize;
 
 use super::Engine;
 use super::open::{self, Membership};
+use super::stages::Stages;
 use super::tasks::answer_after_session;
 use crate::client::{Call, Client, Job, Lane, LaneCall, Options, Payload, Responder, Ticket};
 use crate::driver::{Driver, Inlet, Tasks};
-use crate::exec::{Read, Work, Write};
+use crate::exec::{BlobRead, BlobWrite, Read, Work, Write};
 use crate::reader::LoneRead;
 use crate::scheduler::Chore;
 use crate::sql::Sql;
@@ -19,8 +20,10 @@ use crate::sqlite::{Error, Result};
 use crate::subscriptions::{Definition, Listen, StreamRequest};
 use crate::tuning::SPENT_BUFFERS;
 use crate::wire::bytes::{Decoder, malformed, try_copy};
+use crate::wire::options::OpenOptions;
 use crate::wire::reply::Reply;
 use crate::wire::request::{self, BESIDE_TRANSACTION, CANCELLABLE, Frame, ON_READER, Request};
+use crate::wire::transfer::Copying;
 
 pub struct Router {
     driver: Driver,
@@ -32,6 +35,7 @@ pub struct Router {
     statements: Vec<Option<Arc<Sql>>>,
     tickets: HashMap<u32, Weak<Ticket>>,
     lanes: foldhash::HashMap<u32, Arc<Lane>>,
+    stages: Stages,
     /// Collected, so that a burst reaches the scheduler whole.
     routed: Vec<Routed>,
     /// The latest submissions, oldest first.
@@ -44,7 +48,7 @@ enum Routed {
     Pinned(Job<Read>),
     Streams(StreamRequest),
     Chore(Chore),
-    Backup(Job<String>),
+    Backup(Job<Copying>),
 }
 
 impl Router {
@@ -58,6 +62,7 @@ impl Router {
             statements: Vec::new(),
             tickets: HashMap::new(),
             lanes: foldhash::HashMap::default(),
+            stages: Stages::default(),
             routed: Vec::new(),
             spent: VecDeque::new(),
         }
@@ -92,7 +97,7 @@ impl Router {
         let (mut frames, mut has_key, mut outcome) = (Decoder::new(submission), false, Ok(()));
         while !frames.is_empty() && outcome.is_ok() {
             outcome = request::decode(&mut frames).and_then(|frame| {
-                has_key |= matches!(frame.request, Request::Open(_) | Request::Rekey(_));
+                has_key |= frame.request.may_hold_key();
                 self.route(frame, submission)
             });
         }
@@ -172,6 +177,21 @@ impl Router {
             Request::Control(control) => Work::Write(Write::Control(control)),
             Request::Refresh => Work::Write(Write::Refresh),
             Request::Checkpoint => Work::Write(Write::Checkpoint),
+            Request::ReleaseMemory => Work::Write(Write::ReleaseMemory),
+            Request::OpenBlob(cell, range) => {
+                Work::Read(Read::OpenBlob(Box::new(BlobRead::new(cell, range))))
+            }
+            Request::WriteBlob(cell, stage, bytes) => {
+                let bytes = payload(bytes);
+                Work::Write(Write::Blob(Box::new(BlobWrite { cell, stage, bytes })))
+            }
+            Request::Restore(stage) => Work::Write(Write::Restore(stage)),
+            Request::Stage(request) => {
+                let responder = Responder::new(self.client.clone(), id, 0);
+                self.stages
+                    .handle(&self.driver, responder, request, payload);
+                return Ok(());
+            }
             Request::Rekey(key) => Work::Rekey(key),
             Request::Run(any, place) => {
                 let call = call(any)?;
@@ -221,13 +241,15 @@ impl Router {
                 }
             }
             (Request::EndLane, _) => drop(self.lanes.remove(&id)),
-            (Request::Open(options), None) => {
-                client.set_options(Options {
-                    is_read_only: options.is_read_only,
-                    may_group_commits: options.may_group_commits,
-                    busy_timeout: options.busy_timeout,
-                });
-                open::open(&self.driver, responder(), options, self.membership.clone());
+            (Request::Open(options, stage), None) => {
+                client.set_options(client_options(&options));
+                open::open(
+                    &self.driver,
+                    responder(),
+                    options,
+                    stage,
+                    self.membership.clone(),
+                );
             }
             (Request::Delete { path }, _) => {
                 open::delete(&self.driver, responder(), path.to_owned())
@@ -289,8 +311,8 @@ impl Router {
                 self.routed
                     .push(Routed::Streams(StreamRequest::Diagnostics(responder())));
             }
-            (Request::Backup { path }, Some(_)) => {
-                let (responder, work) = (responder(), path.to_owned());
+            (Request::Copy(work), Some(_)) => {
+                let responder = responder();
                 self.routed.push(Routed::Backup(Job { responder, work }));
             }
             (Request::Acknowledge { .. } | Request::Unlisten | Request::SetFeeds { .. }, None) => {}
@@ -326,5 +348,13 @@ impl Router {
             (None, Some(responder)) => responder.answer(Reply::done()),
             (None, None) => {}
         }
+    }
+}
+
+pub fn client_options(options: &OpenOptions) -> Options {
+    Options {
+        is_read_only: options.is_read_only,
+        may_group_commits: options.may_group_commits,
+        busy_timeout: options.busy_timeout,
     }
 }

@@ -8,7 +8,7 @@ use crate::context::Context;
 use crate::driver::{Dispatcher, Tasks};
 use crate::exec::Read;
 use crate::files::backup::{self, backup};
-use crate::files::location;
+use crate::files::{Stage, location, transfer};
 use crate::platform::clock::Instant;
 use crate::platform::heap;
 use crate::reader::{LoneRead, Reader, Unfinished, needs_writer};
@@ -16,6 +16,7 @@ use crate::scheduler::{Chore, Finished, Lease, ReaderTask, Task};
 use crate::sqlite::{Error, Limits};
 use crate::wire::buffer;
 use crate::wire::reply::Reply;
+use crate::wire::transfer::Copying;
 
 /// `None` after a panic. The jobs that it dropped have answered with an error.
 pub fn survives<T>(work: impl FnOnce() -> T) -> Option<T> {
@@ -132,12 +133,19 @@ impl Engine {
             .for_each(answer_after_session);
     }
 
-    fn back_up(&self, job: Job<String>, start: Instant) {
-        let (responder, path) = (job.responder, job.work);
-        let outcome = survives(|| {
-            let target = location::resolve(&path)?;
-            let _registration = registry::claim_unused(&target, backup::ACTION)?;
-            backup(&self.context.current_settings(), &responder, &target)
+    fn back_up(&self, job: Job<Copying>, start: Instant) {
+        let Job { responder, work } = job;
+        let live = self.context.current_settings();
+        let outcome = survives(|| match work {
+            Copying::Backup(path) => {
+                let target = location::resolve(&path)?;
+                let _registration = registry::claim_unused(&target, backup::ACTION)?;
+                backup(&live, &responder, &target)
+            }
+            Copying::Export(stage, key) => Stage::find(stage)
+                .and_then(|it| transfer::export(&live, &it, key, &it.limits(&responder))),
+            Copying::PrepareRestore(stage, key) => Stage::find(stage)
+                .and_then(|it| transfer::prepare_restore(&live, &it, key, &it.limits(&responder))),
         });
         // Before the answer, so that a rekey which follows it need not wait.
         self.dispatcher().with(|it| it.end_backup(start));

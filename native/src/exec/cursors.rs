@@ -1,6 +1,6 @@
 //! Statements that stay open between chunks.
 
-use super::{Prepared, Runner, Served, Spool};
+use super::{BlobCursor, BlobRead, Prepared, Runner, Served, Spool};
 use crate::client::{Call, Responder, Span};
 use crate::platform::clock;
 use crate::sqlite::{Error, Result};
@@ -9,6 +9,7 @@ use crate::wire::parameters::{self, Arguments};
 #[derive(Default)]
 pub struct Cursors {
     open: Vec<Cursor>,
+    blobs: Vec<(u32, BlobCursor)>,
     /// A cursor whose statement has already run, on the writer.
     replay: Option<(u32, Box<Spool>)>,
 }
@@ -23,12 +24,12 @@ struct Cursor {
 
 impl Cursors {
     pub fn is_empty(&self) -> bool {
-        self.open.is_empty() && self.replay.is_none()
+        !self.are_reading() && self.replay.is_none()
     }
 
     /// Whether one of them is still reading the database.
     pub fn are_reading(&self) -> bool {
-        !self.open.is_empty()
+        !self.open.is_empty() || !self.blobs.is_empty()
     }
 
     pub fn clear(&mut self) {
@@ -37,6 +38,7 @@ impl Cursors {
 
     pub fn close(&mut self, id: u32) {
         self.open.retain(|cursor| cursor.id != id);
+        self.blobs.retain(|(known, _)| *known != id);
         self.replay.take_if(|(replayed, _)| *replayed == id);
     }
 
@@ -80,6 +82,13 @@ impl Cursors {
         Ok(())
     }
 
+    pub fn open_blob(&mut self, runner: &Runner, id: u32, read: &BlobRead) -> Result<()> {
+        let cursor = BlobCursor::open(&runner.connection, read);
+        self.blobs
+            .push((id, cursor.map_err(|error| runner.unless_stopped(error))?));
+        Ok(())
+    }
+
     /// Encodes the next chunk. The cursor closes at its end, and on an error.
     pub fn advance(
         &mut self,
@@ -90,6 +99,15 @@ impl Cursors {
         if let Some((_, mut spool)) = self.replay.take_if(|(replayed, _)| *replayed == id) {
             let has_more = spool.pop(&mut runner.output)?;
             self.adopt(id, has_more.then_some(spool));
+            return Ok(Served {
+                has_more,
+                ..Served::default()
+            });
+        }
+        if let Some(at) = self.blobs.iter().position(|(known, _)| *known == id) {
+            let (_, mut blob) = self.blobs.swap_remove(at);
+            let has_more = blob.advance(&mut runner.output)?;
+            self.blobs.extend(has_more.then_some((id, blob)));
             return Ok(Served {
                 has_more,
                 ..Served::default()

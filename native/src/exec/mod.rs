@@ -1,5 +1,6 @@
 //! Running clients' SQL on a connection, whichever kind it is.
 
+mod blob;
 mod cursors;
 mod multi_row;
 mod output;
@@ -12,6 +13,8 @@ mod statements;
 mod work;
 mod writer_only;
 
+use self::blob::BlobCursor;
+pub use self::blob::{BlobColumn, BlobRead};
 pub use self::cursors::Cursors;
 pub use self::multi_row::Form;
 use self::output::Output;
@@ -21,5 +24,5 @@ pub use self::runner::Runner;
 use self::spool::Spool;
 pub use self::statements::Prepared;
 use self::statements::{Judgement, Shape, Statements, has_lists};
-pub use self::work::{Read, Work, Write};
+pub use self::work::{BlobWrite, Read, Work, Write};
 pub use self::writer_only::{Names, WriterOnly};

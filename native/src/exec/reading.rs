@@ -47,6 +47,10 @@ pub fn serve(
             }
             cursors.advance(runner, responder, responder.id)
         }
+        Read::OpenBlob(read) => {
+            cursors.open_blob(runner, responder.id, read)?;
+            cursors.advance(runner, responder, responder.id)
+        }
         Read::Replay(spool) => {
             cursors.adopt(responder.id, spool.take());
             cursors.advance(runner, responder, responder.id)

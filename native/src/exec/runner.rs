@@ -155,6 +155,11 @@ impl Runner {
         self.connection.look_at_files()
     }
 
+    pub fn release_memory(&mut self) {
+        self.connection.release_memory();
+        self.output = Output::default();
+    }
+
     /// Forgets the schema, and everything that was prepared against it.
     pub fn forget_schema(&mut self) -> Result<()> {
         self.statements.clear();

@@ -2,10 +2,11 @@
 
 use std::cell::Cell;
 
-use super::{Runner, Spool};
+use super::{BlobRead, Runner, Spool};
 use crate::client::{Call, LaneCall, Payload};
 use crate::sqlite::Key;
 use crate::wire::request::{Control, Format};
+use crate::wire::transfer;
 
 pub enum Read {
     Select(Call, Format),
@@ -14,6 +15,7 @@ pub enum Read {
         call: Call,
         rows_per_chunk: u32,
     },
+    OpenBlob(Box<BlobRead>),
     /// Opens a cursor over rows that the writer has read.
     Replay(Cell<Option<Box<Spool>>>),
     NextChunk {
@@ -43,6 +45,17 @@ pub enum Write {
     Control(Control),
     Refresh,
     Checkpoint,
+    ReleaseMemory,
+    Blob(Box<BlobWrite>),
+    /// From the stage with this number.
+    Restore(u32),
+}
+
+pub struct BlobWrite {
+    pub cell: transfer::Cell,
+    /// The stage that holds the value, unless `bytes` does.
+    pub stage: Option<u32>,
+    pub bytes: Payload,
 }
 
 /// What waits for the writer, in one queue so that it keeps its order.

@@ -3,7 +3,7 @@
 use super::{Draft, Settings, location};
 use crate::client::Responder;
 use crate::platform::fs;
-use crate::sqlite::{Connection, Error, Result, sys};
+use crate::sqlite::{Connection, Error, Key, Result, sys};
 use crate::wire::reply::Reply;
 
 pub const ACTION: &str = "back up onto";
@@ -17,29 +17,23 @@ pub fn backup(settings: &Settings, responder: &Responder, target: &str) -> Resul
     source.look_at_files()?;
 
     let draft = Draft::for_backup(target, &settings.location)?;
-    let copy = Connection::open(&draft.path, sys::SQLITE_OPEN_READWRITE, None)?;
-    // An encrypted file's page size is fixed with its key.
-    copy.execute(&format!(
-        "PRAGMA page_size = {}",
-        source.connection.page_size()?
-    ))?;
-    if let Some(key) = &settings.key {
-        copy.set_key(key)?;
-    }
-    // A draft that fails is thrown away, and a whole one is synced below.
-    copy.execute("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF")?;
     let mut reported = -1;
-    source.connection.copy_into(&copy, |fraction| {
-        let percent = (fraction * 100.0) as i64;
-        if percent > std::mem::replace(&mut reported, percent) {
-            responder
-                .client
-                .mailbox
-                .send(responder.id, Reply::progress(fraction));
-        }
-        !responder.client.gone.is_raised()
-    })?;
-    drop((copy, source));
+    write_draft(
+        &source.connection,
+        settings.key.as_ref(),
+        &draft,
+        |fraction| {
+            let percent = (fraction * 100.0) as i64;
+            if percent > std::mem::replace(&mut reported, percent) {
+                responder
+                    .client
+                    .mailbox
+                    .send(responder.id, Reply::progress(fraction));
+            }
+            !responder.client.gone.is_raised()
+        },
+    )?;
+    drop(source);
     if fs::size(&draft.path).is_none() {
         let message = format!("Cannot {ACTION} {target}: another backup or a delete took over.");
         return Err(Error::sqlite(sys::SQLITE_BUSY, message));
@@ -48,6 +42,24 @@ pub fn backup(settings: &Settings, responder: &Responder, target: &str) -> Resul
     // Another process has had time to open it.
     require_replaceable(target)?;
     draft.install(target)
+}
+
+/// Copies `source`, which has `key`, page by page. `proceed` gets the fraction done.
+pub fn write_draft(
+    source: &Connection,
+    key: Option<&Key>,
+    draft: &Draft,
+    proceed: impl FnMut(f64) -> bool,
+) -> Result<()> {
+    let copy = Connection::open(&draft.path, sys::SQLITE_OPEN_READWRITE, None)?;
+    // An encrypted file's page size is fixed with its key.
+    copy.execute(&format!("PRAGMA page_size = {}", source.page_size()?))?;
+    if let Some(key) = key {
+        copy.set_key(key)?;
+    }
+    // A draft that fails is thrown away, and a whole one is synced by the caller.
+    copy.execute("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF")?;
+    source.copy_into(&copy, proceed)
 }
 
 fn require_replaceable(target: &str) -> Result<()> {

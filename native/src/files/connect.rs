@@ -1,5 +1,6 @@
 //! Opens connections, all alike.
 
+use std::ffi::CStr;
 use std::time::Duration;
 
 use super::{Location, locale, setup};
@@ -187,6 +188,15 @@ impl Settings {
         Ok(runner)
     }
 
+    /// As [`Self::connect_reader`], on the VFS of spilled databases, so that it can encrypt one.
+    pub fn connect_exporter(&self, limits: &Limits) -> Result<Runner> {
+        self.require_unmoved()?;
+        let runner = self.try_connect_on(Some(MemoryDatabase::vfs()?), limits);
+        let runner = runner.map_err(|error| self.explain(error))?;
+        self.customise(&runner, false)?;
+        Ok(runner)
+    }
+
     /// Opens a connection without the app's extensions and set-up.
     pub fn connect_bare(&self, limits: &Limits) -> Result<Runner> {
         self.require_unmoved()?;
@@ -238,12 +248,16 @@ impl Settings {
     }
 
     fn try_connect(&self, limits: &Limits) -> Result<Runner> {
+        self.try_connect_on(None, limits)
+    }
+
+    fn try_connect_on(&self, vfs: Option<&CStr>, limits: &Limits) -> Result<Runner> {
         let spill_folder = self.location.spill_folder()?;
         // The in-memory VFS finds room for temporary files that have no folder.
-        let vfs = spill_folder
-            .is_none()
-            .then(MemoryDatabase::vfs)
-            .transpose()?;
+        let vfs = match spill_folder {
+            Some(_) => vfs,
+            None => Some(MemoryDatabase::vfs()?),
+        };
         let name = self.location.name();
         let read_only = sys::SQLITE_OPEN_READONLY;
         let read_write = sys::SQLITE_OPEN_READWRITE | sys::SQLITE_OPEN_CREATE;

@@ -9,7 +9,10 @@ use crate::platform::fs;
 use crate::sqlite::{Connection, Error, MemoryDatabase, Result, SpillFolder, sys};
 
 /// Where `rekey` builds the new file.
-pub const REKEY_SUFFIX: &str = "-livelite-rekey";
+const REKEY_SUFFIX: &str = "-livelite-rekey";
+/// Where a seed is copied to, and the lock of the process that does so.
+pub const SEED_SUFFIX: &str = "-livelite-seed";
+pub const SEED_LOCK_SUFFIX: &str = "-livelite-seeding";
 /// The database that `migration_lock.dart` holds during a step that has no transaction.
 const MIGRATION_SUFFIX: &str = "-livelite-migration";
 /// Where `backup` builds its copy. A random number follows, because another
@@ -26,6 +29,14 @@ pub enum Location {
 impl Location {
     pub fn memory() -> Result<Self> {
         Ok(Self::Memory(Arc::new(MemoryDatabase::create()?)))
+    }
+
+    pub fn spilled() -> Result<Self> {
+        Ok(Self::Memory(Arc::new(MemoryDatabase::create_spilled()?)))
+    }
+
+    pub fn is_spilled(&self) -> bool {
+        matches!(self, Self::Memory(database) if database.is_spilled())
     }
 
     /// The name to give SQLite.
@@ -120,12 +131,32 @@ pub fn require_unlocked(path: &str, action: &str) -> Result<()> {
     Ok(())
 }
 
-/// Removes a database, and what a killed rekey, backup or migration left beside it.
+/// Removes a database, and what a killed rekey, seed, backup or migration left beside it.
 pub fn remove_database(path: &str) -> Result<()> {
     remove_files(path)?;
-    remove_files(&format!("{path}{REKEY_SUFFIX}"))?;
-    remove_files(&format!("{path}{MIGRATION_SUFFIX}"))?;
+    for suffix in [
+        REKEY_SUFFIX,
+        SEED_SUFFIX,
+        SEED_LOCK_SUFFIX,
+        MIGRATION_SUFFIX,
+    ] {
+        remove_files(&format!("{path}{suffix}"))?;
+    }
     remove_backup_drafts(path);
+    Ok(())
+}
+
+/// For a file that is open for writing. A rekey that still ran would have locked
+/// us out, and a seed that still runs has come too late.
+pub fn remove_leftovers(path: &str) -> Result<()> {
+    let is_left = |suffix: &&str| fs::size(&format!("{path}{suffix}")).is_some();
+    if is_left(&REKEY_SUFFIX) {
+        remove_files(&format!("{path}{REKEY_SUFFIX}"))?;
+    }
+    if is_left(&SEED_LOCK_SUFFIX) {
+        // Windows refuses while the seed runs, which then tidies up itself.
+        let _ = remove_with_suffixes(path, &[SEED_SUFFIX, SEED_LOCK_SUFFIX]);
+    }
     Ok(())
 }
 
@@ -160,20 +191,32 @@ impl Draft {
     pub fn for_rekey(original: &Location) -> Result<Self> {
         let path = format!("{}{REKEY_SUFFIX}", original.name());
         remove_files(&path)?;
-        Self::create(path, original)
+        Self::create(path, Some(original))
+    }
+
+    /// The caller holds the seed's lock.
+    pub fn for_seed(target: &str) -> Result<Self> {
+        let path = format!("{target}{SEED_SUFFIX}");
+        remove_files(&path)?;
+        Self::create(path, None)
     }
 
     /// Takes the place of any earlier draft for `target`, dead or alive.
     pub fn for_backup(target: &str, original: &Location) -> Result<Self> {
         remove_backup_drafts(target);
         let random = fs::random_number();
-        Self::create(format!("{target}{BACKUP_SUFFIX}{random:08x}"), original)
+        Self::create(
+            format!("{target}{BACKUP_SUFFIX}{random:08x}"),
+            Some(original),
+        )
     }
 
     /// Starts an empty one that is as private as `original`.
-    fn create(path: String, original: &Location) -> Result<Self> {
+    fn create(path: String, original: Option<&Location>) -> Result<Self> {
         let draft = Self { path };
-        let model = matches!(original, Location::File(_)).then(|| original.name());
+        let model = original
+            .filter(|it| matches!(it, Location::File(_)))
+            .map(Location::name);
         fs::create(&draft.path, model).map_err(|error| io_error("create", &draft.path, &error))?;
         Ok(draft)
     }

@@ -5,9 +5,13 @@ mod connect;
 pub mod locale;
 pub mod location;
 pub mod rekey;
+pub mod seed;
 mod setup;
+mod stage;
+pub mod transfer;
 
 pub use self::connect::{Access, Settings, moved_error};
 use self::location::Draft;
 pub use self::location::Location;
 pub use self::rekey::Claim;
+pub use self::stage::Stage;

@@ -107,7 +107,7 @@ fn export(source: &Runner, target: Settings, limits: &Limits) -> Result<Settings
     };
     if needs_plain_copy(&source.connection, target.key.as_ref())? {
         let plain = Settings {
-            location: Location::memory()?,
+            location: Location::spilled()?,
             key: None,
             setup: Vec::new(),
             ..target.clone()

@@ -16,7 +16,7 @@ pub use self::lone_read::{LoneRead, Unfinished, on_writer};
 use self::watched::WatchedRun;
 use crate::client::Responder;
 use crate::context::Context;
-use crate::exec::{Cursors, Read, Runner, Served, answer};
+use crate::exec::{BlobColumn, Cursors, Read, Runner, Served, answer};
 use crate::sql::Sql;
 use crate::sqlite::{Error, Limits, Result, sys};
 use crate::subscriptions::Rerun;
@@ -67,6 +67,10 @@ impl Reader {
 
     pub fn page_cache_bytes(&self) -> usize {
         self.runner.connection.page_cache_bytes()
+    }
+
+    pub fn release_memory(&mut self) {
+        self.runner.release_memory();
     }
 
     pub fn rerun(
@@ -140,6 +144,15 @@ impl Reader {
                 }
                 self.serve_in_snapshot(context, responder, work, &call.sql)
             }
+            Read::OpenBlob(read) if self.is_in_snapshot => {
+                // Where there is no such column, only a new schema can change the outcome.
+                if let Some(run) = &mut self.watched
+                    && let Ok(column) = BlobColumn::find(&self.runner.connection, &read.cell)
+                {
+                    run.depend_on(context, &mut self.runner, &column.as_query());
+                }
+                self.serve_in_snapshot(context, responder, work, &read.names)
+            }
             _ => serve(&mut self.runner, &mut self.cursors, responder, work),
         }
     }
@@ -204,7 +217,11 @@ impl Reader {
 
 /// Whether no reader can do `work`, which belongs to no session.
 pub fn needs_writer(context: &Context, work: &Read) -> bool {
-    matches!(work, Read::Select(call, _) | Read::Explain(call) | Read::OpenCursor { call, .. } if context.writer_only.needs_writer(&call.sql))
+    context.writer_only.needs_writer(match work {
+        Read::Select(call, _) | Read::Explain(call) | Read::OpenCursor { call, .. } => &call.sql,
+        Read::OpenBlob(read) => &read.names,
+        _ => return false,
+    })
 }
 
 /// SQLite notices most schema changes by itself, but neither new statistics nor

@@ -51,6 +51,10 @@ fn hash(value: impl Hash) -> u64 {
     KEY.hash_one(value)
 }
 
+fn hash_of(call: &Call) -> u64 {
+    hash((call.sql.text(), &*call.parameters))
+}
+
 fn add(sum: &mut u64, value: impl Hash) {
     *sum = sum.wrapping_add(hash(value));
 }
@@ -124,12 +128,9 @@ impl WatchedRun {
     /// Adds the outcome of request `id` to the digest.
     pub fn record(&mut self, id: u32, work: &Read, outcome: std::result::Result<&[u8], &Error>) {
         let place = match work {
-            Read::Select(call, _) => self.next_place(call),
-            Read::OpenCursor { call, .. } => {
-                let place = self.next_place(call);
-                self.cursors.insert(id, place);
-                place
-            }
+            Read::Select(call, _) => self.next_place(hash_of(call)),
+            Read::OpenCursor { call, .. } => self.open_cursor(id, hash_of(call)),
+            Read::OpenBlob(read) => self.open_cursor(id, hash((&read.cell, read.range))),
             Read::NextChunk { cursor } => {
                 let Some(place) = self.cursors.get_mut(cursor) else {
                     return;
@@ -158,8 +159,14 @@ impl WatchedRun {
         );
     }
 
-    fn next_place(&mut self, call: &Call) -> Place {
-        let (query, order) = (hash((call.sql.text(), &*call.parameters)), self.queries);
+    fn open_cursor(&mut self, id: u32, query: u64) -> Place {
+        let place = self.next_place(query);
+        self.cursors.insert(id, place);
+        place
+    }
+
+    fn next_place(&mut self, query: u64) -> Place {
+        let order = self.queries;
         self.queries += 1;
         add(&mut self.digest.queries, query);
         Place {

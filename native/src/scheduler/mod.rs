@@ -30,6 +30,7 @@ use crate::platform::clock::{Clock, Instant};
 use crate::reader::{LoneRead, Reader, Unfinished};
 use crate::subscriptions::{Delivery, Rerun, StreamRequest};
 use crate::tuning::{ITEMS_PER_LOCK, MAX_BACKUPS, MAX_CHORES, MAX_GROUP};
+use crate::wire::transfer::Copying;
 use crate::writer::{WriterSlot, WriterTask};
 
 pub struct Scheduler {
@@ -52,7 +53,7 @@ pub struct Scheduler {
     /// When to run the live queries again that met a passing fault.
     retry_at: Option<Instant>,
     /// They wait while the readers are paused.
-    backups: VecDeque<Job<String>>,
+    backups: VecDeque<Job<Copying>>,
     running: usize,
     running_chores: usize,
     phase: Phase,
@@ -71,8 +72,8 @@ pub enum Task {
     Reader(ReaderTask),
     Chore(Chore),
     Streams(Vec<StreamRequest>),
-    /// To this path, from this time until [`Scheduler::end_backup`].
-    Backup(Job<String>, Instant),
+    /// From this time until [`Scheduler::end_backup`].
+    Backup(Job<Copying>, Instant),
 }
 
 /// What a task gives back.
@@ -153,8 +154,8 @@ impl Scheduler {
     }
 
     pub fn push_write(&mut self, job: Job<Work>) {
-        let is_urgent =
-            job.responder.session != 0 || matches!(job.work, Work::Write(Write::Refresh));
+        let is_urgent = job.responder.session != 0
+            || matches!(job.work, Work::Write(Write::Refresh | Write::ReleaseMemory));
         if is_urgent {
             self.urgent.push_back(job);
         } else if matches!(job.work, Work::Lane(_)) {
@@ -176,7 +177,7 @@ impl Scheduler {
         self.chores.push_back(chore);
     }
 
-    pub fn push_backup(&mut self, job: Job<String>) {
+    pub fn push_backup(&mut self, job: Job<Copying>) {
         self.backups.push_back(job);
     }
 

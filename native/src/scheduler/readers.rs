@@ -316,6 +316,11 @@ impl Readers {
             .sum()
     }
 
+    pub fn release_memory(&mut self) {
+        let pinned = self.pins.values_mut().filter_map(|pin| pin.reader.as_mut());
+        (self.idle.iter_mut().chain(pinned)).for_each(|reader| reader.release_memory());
+    }
+
     pub fn has_idle(&self) -> bool {
         !self.idle.is_empty()
     }

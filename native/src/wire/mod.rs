@@ -9,6 +9,7 @@ pub mod reply;
 pub mod request;
 pub mod rows;
 pub mod segments;
+pub mod transfer;
 mod words;
 
 pub const INBOX_BYTES: usize = 64 << 10;

@@ -49,7 +49,7 @@ impl OpenOptions {
     }
 }
 
-fn optional_text<'a>(body: &mut Decoder<'a>) -> Result<Option<&'a str>> {
+pub(super) fn optional_text<'a>(body: &mut Decoder<'a>) -> Result<Option<&'a str>> {
     body.flag()?.then(|| body.text()).transpose()
 }
 

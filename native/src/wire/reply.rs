@@ -167,6 +167,14 @@ impl<'a> Reply<'a> {
         }
     }
 
+    /// A stage's number, or 1 for yes.
+    pub fn number(first: u32) -> Self {
+        Self {
+            first: first.into(),
+            ..Self::done()
+        }
+    }
+
     /// Rows or JSON. `has_more` is for a cursor's chunk.
     #[inline]
     pub fn rows(data: Data<'a>, has_more: bool) -> Self {

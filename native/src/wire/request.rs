@@ -13,6 +13,7 @@ use std::sync::Arc;
 
 use super::bytes::{Decoder, malformed};
 use super::options::{OpenOptions, key, open_options};
+use super::transfer::{self, ByteRange, Cell, Copying, StageRequest};
 use crate::sqlite::{Key, Result};
 
 /// How many statements a client may have defined at once.
@@ -72,6 +73,20 @@ pub mod operation {
     pub const SELECT_SEGMENTS: u8 = 42;
     pub const RUN_ONWARD: u8 = 43;
     pub const RUN_SETS: u8 = 44;
+    pub const RELEASE_MEMORY: u8 = 45;
+    pub const OPEN_BLOB: u8 = 46;
+    pub const WRITE_BLOB: u8 = 47;
+    pub const NEW_STAGE: u8 = 48;
+    pub const APPEND_TO_STAGE: u8 = 49;
+    pub const READ_STAGE: u8 = 50;
+    pub const DROP_STAGE: u8 = 51;
+    pub const EXPORT: u8 = 52;
+    pub const PREPARE_RESTORE: u8 = 53;
+    pub const OPEN_STAGE: u8 = 54;
+    pub const RESTORE: u8 = 55;
+    pub const IS_MISSING: u8 = 56;
+    pub const PREPARE_SEED: u8 = 57;
+    pub const PLACE_SEED: u8 = 58;
 }
 
 /// The first byte of a listen request's body.
@@ -190,11 +205,10 @@ pub enum Request<'a> {
     Refresh,
     Checkpoint,
     Diagnostics,
-    Backup {
-        path: &'a str,
-    },
+    Copy(Copying),
     Rekey(Option<Key>),
-    Open(Box<OpenOptions>),
+    /// The database in a stage, if one is named, whatever the path and the key.
+    Open(Box<OpenOptions>, Option<u32>),
     Close,
     Delete {
         path: &'a str,
@@ -218,6 +232,26 @@ pub enum Request<'a> {
     Run(EncodedCall<'a>, Place),
     /// Lane `id` has no more calls. No reply.
     EndLane,
+    ReleaseMemory,
+    /// Opens a cursor whose chunks are bytes.
+    OpenBlob(Cell, ByteRange),
+    /// The value is in a stage, or else it is the rest of the frame.
+    WriteBlob(Cell, Option<u32>, &'a [u8]),
+    Stage(StageRequest<'a>),
+    /// From a stage that has been prepared.
+    Restore(u32),
+}
+
+impl Request<'_> {
+    pub fn may_hold_key(&self) -> bool {
+        matches!(
+            self,
+            Self::Open(..)
+                | Self::Rekey(_)
+                | Self::Copy(Copying::Export(..) | Copying::PrepareRestore(..))
+                | Self::Stage(StageRequest::PrepareSeed(..))
+        )
+    }
 }
 
 /// Takes the next frame off `frames`.
@@ -284,9 +318,10 @@ pub fn decode<'a>(frames: &mut Decoder<'a>) -> Result<Frame<'a>> {
         REFRESH => Request::Refresh,
         CHECKPOINT => Request::Checkpoint,
         DIAGNOSTICS => Request::Diagnostics,
-        BACKUP => Request::Backup { path: body.text()? },
+        BACKUP | EXPORT | PREPARE_RESTORE => Request::Copy(transfer::copying(operation, body)?),
         REKEY => Request::Rekey(key(body)?),
-        OPEN => Request::Open(Box::new(open_options(body)?)),
+        OPEN => Request::Open(Box::new(open_options(body)?), None),
+        OPEN_STAGE => Request::Open(Box::new(open_options(body)?), Some(body.u32()?)),
         CLOSE => Request::Close,
         DELETE => Request::Delete { path: body.text()? },
         BEGIN_WATCH_RUN => Request::BeginWatchRun {
@@ -305,7 +340,15 @@ pub fn decode<'a>(frames: &mut Decoder<'a>) -> Result<Frame<'a>> {
         RUN_ONWARD => Request::Run(call(body)?, Place::Onward),
         RUN_SETS => Request::Run(call(body)?, Place::Sets),
         END_LANE => Request::EndLane,
-        _ => return Err(malformed()),
+        RELEASE_MEMORY => Request::ReleaseMemory,
+        OPEN_BLOB => Request::OpenBlob(transfer::cell(body)?, transfer::byte_range(body)?),
+        WRITE_BLOB => Request::WriteBlob(
+            transfer::cell(body)?,
+            Some(body.u32()?).filter(|&stage| stage != 0),
+            body.rest(),
+        ),
+        RESTORE => Request::Restore(body.u32()?),
+        _ => Request::Stage(transfer::stage_request(operation, body)?),
     };
     Ok(Frame {
         flags,

@@ -4,6 +4,7 @@
 //! goes through [`Writer::with_write`], and is answered only after that.
 
 mod batch;
+mod blob;
 mod checkpoint;
 mod early_checkpoint;
 mod group;
@@ -13,6 +14,7 @@ mod lane_flags;
 mod locale;
 mod moved_files;
 mod publish;
+mod restore;
 mod script;
 mod settings;
 mod slot;
@@ -32,9 +34,10 @@ use crate::client::{Job, Responder, Trace};
 use crate::context::Context;
 use crate::exec::{Cursors, Names, Read, Runner, Write, answer};
 use crate::live::PublicNames;
-use crate::platform::clock;
+use crate::platform::{clock, heap};
 use crate::reader::serve;
 use crate::sqlite::{Error, Hooks, Limits, Result, Versions, catalog, sys};
+use crate::wire::buffer;
 use crate::wire::reply::Reply;
 use crate::wire::request::Control;
 
@@ -153,6 +156,9 @@ impl Writer {
             Write::Control(control) => self.control(responder, control),
             Write::Refresh => self.refresh(context),
             Write::Checkpoint => self.checkpoint_fully(context, responder),
+            Write::ReleaseMemory => Ok(self.release_memory(context)),
+            Write::Blob(write) => self.write_blob(responder, &write),
+            Write::Restore(stage) => self.restore(context, responder, stage),
         }
     }
 
@@ -169,7 +175,7 @@ impl Writer {
         }
         match work {
             Write::Execute(call) if call.sql.traits()?.kind.only_reads() => Ok(()),
-            Write::Refresh => Ok(()),
+            Write::Refresh | Write::ReleaseMemory => Ok(()),
             _ => require_writable(responder),
         }
     }
@@ -198,6 +204,14 @@ impl Writer {
         answer(&mut self.runner, responder, outcome);
     }
 
+    fn release_memory(&mut self, context: &Context) -> Reply<'static> {
+        self.runner.release_memory();
+        context.scheduling.release_readers_memory();
+        buffer::empty_pool();
+        heap::trim();
+        Reply::done()
+    }
+
     fn refresh(&mut self, context: &Context) -> Result<Reply<'static>> {
         let retries = context.subscriptions.retry();
         self.has_queued_reruns |= !retries.is_empty();
@@ -211,7 +225,7 @@ impl Writer {
     }
 }
 
-fn require_writable(responder: &Responder) -> Result<()> {
+pub fn require_writable(responder: &Responder) -> Result<()> {
     if responder.client.options().is_read_only {
         let message = "attempt to write a readonly database: it was opened with readOnly. \
                        Such a handle takes its settings in `setup`.";

@@ -177,3 +177,32 @@ fn a_rekey_to_a_plain_file_leaves_a_whole_database_under_one_key() {
 fn a_rekey_to_another_key_or_cipher_leaves_a_whole_database_under_one_key() {
     cut_rekeys(Full, CHACHA, &[OTHER_CHACHA, SQLCIPHER, CHACHA]);
 }
+
+fn cut_restores_and_seeds(key: Key) {
+    let events = record(|recorder| {
+        let mut source = Notebook::create(recorder, "source.db", PLAIN, Normal);
+        source.insert(0..8, 1500);
+        let saved = source.save();
+        let mut book = Notebook::create(recorder, "a.db", key, Normal);
+        // So that the restore spills, and shortens the file.
+        book.client.execute("PRAGMA cache_size = 4").unwrap();
+        book.insert(100..120, 1500);
+        book.checkpoint();
+        book.update(100..102, 700);
+        book.restore(&saved);
+        book.update(0..2, 900);
+        book.close();
+        saved.seed(recorder, "seeded.db", key);
+    });
+    cut_at_each_point(&events, 1);
+}
+
+#[test]
+fn a_restore_or_a_seed_takes_effect_whole_or_not_at_all() {
+    cut_restores_and_seeds(PLAIN);
+}
+
+#[test]
+fn an_encrypted_restore_or_seed_takes_effect_whole_or_not_at_all() {
+    cut_restores_and_seeds(CHACHA);
+}

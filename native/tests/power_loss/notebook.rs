@@ -16,6 +16,9 @@ const INSERT: &str = "INSERT INTO notes(id, body) VALUES (?, ?)";
 const UPDATE: &str = "UPDATE notes SET body = ?2 WHERE id = ?1";
 const DELETE: &str = "DELETE FROM notes WHERE id >= ? AND id < ?";
 
+/// A plain database's file, and its rows.
+pub struct Saved(Vec<u8>, BTreeMap<i64, String>);
+
 pub struct Notebook {
     pub client: Client,
     recorder: Arc<Recorder>,
@@ -25,6 +28,17 @@ pub struct Notebook {
     notes: BTreeMap<i64, String>,
     /// The number of the latest state that was asked for. `Absent` is 0.
     asked: usize,
+}
+
+impl Saved {
+    pub fn seed(&self, recorder: &Recorder, name: &'static str, key: Key) {
+        let state = State::of(key, self.1.iter().map(|(id, body)| (*id, body)));
+        recorder.note(Event::Asked(name, state));
+        Client::new(|| {})
+            .seed(&recorder.path(name), key, &self.0)
+            .unwrap();
+        recorder.note(Event::Promised(name, 1));
+    }
 }
 
 impl Notebook {
@@ -113,6 +127,21 @@ impl Notebook {
         self.recorder.note(Event::Asked(target, self.state()));
         self.client.backup(&self.recorder.path(target)).unwrap();
         self.recorder.note(Event::Promised(target, earlier + 1));
+    }
+
+    /// For a plain database.
+    pub fn save(self) -> Saved {
+        let (path, notes) = (self.recorder.path(self.name), self.notes.clone());
+        self.close();
+        Saved(std::fs::read(path).unwrap(), notes)
+    }
+
+    /// It is promised whatever the durability.
+    pub fn restore(&mut self, Saved(file, notes): &Saved) {
+        self.notes = notes.clone();
+        let state = self.ask();
+        self.client.restore(file).unwrap();
+        self.promise(state);
     }
 
     pub fn rekey(&mut self, key: Key) {

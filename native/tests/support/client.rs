@@ -67,6 +67,19 @@ fn put_key(body: &mut Vec<u8>, key: Key) {
     body.put_bytes(&secret);
 }
 
+fn open_options(path: Option<&str>, key: Key, durability: Durability) -> Vec<u8> {
+    let mut body = vec![path.is_some().into()];
+    path.inspect(|path| body.put_bytes(path.as_bytes()));
+    put_key(&mut body, key);
+    body.push(0);
+    body.put_u32(2);
+    body.extend([(durability == Durability::Full).into(), 1]);
+    body.put_u64(5_000_000);
+    // Any version, no choice of keys, quotes or locale, no set-up, no extensions.
+    body.extend([0; 15]);
+    body
+}
+
 struct Signal<'a>(&'a Sender<()>);
 
 impl Drop for Signal<'_> {
@@ -139,16 +152,7 @@ impl Client {
 
     /// Asks for two readers and group commit.
     pub fn send_open_with(&mut self, path: Option<&str>, key: Key, durability: Durability) -> u32 {
-        let mut body = vec![path.is_some().into()];
-        path.inspect(|path| body.put_bytes(path.as_bytes()));
-        put_key(&mut body, key);
-        body.push(0);
-        body.put_u32(2);
-        body.extend([(durability == Durability::Full).into(), 1]);
-        body.put_u64(5_000_000);
-        // Any version, no choice of keys, quotes or locale, no set-up, no extensions.
-        body.extend([0; 15]);
-        self.send(Scope::PLAIN, OPEN, &body)
+        self.send(Scope::PLAIN, OPEN, &open_options(path, key, durability))
     }
 
     fn frame(&mut self, scope: Scope, operation: u8, id: u32, body: &[u8]) {
@@ -266,6 +270,45 @@ impl Client {
         let mut body = Vec::new();
         body.put_bytes(target.as_bytes());
         self.ask(Scope::PLAIN, BACKUP, &body)
+    }
+
+    /// Makes a stage, and sends `steps` about it, each with the rest of its body.
+    fn stage(&mut self, steps: &[(u8, &[u8])]) -> Result<()> {
+        let stage = self.ask(Scope::PLAIN, NEW_STAGE, &[0, 0])?.first as u32;
+        for (operation, rest) in steps {
+            self.ask(
+                Scope::PLAIN,
+                *operation,
+                &[&stage.to_le_bytes(), *rest].concat(),
+            )?;
+        }
+        Ok(())
+    }
+
+    /// `file` is plain.
+    pub fn restore(&mut self, file: &[u8]) -> Result<()> {
+        let steps = [
+            (APPEND_TO_STAGE, file),
+            (PREPARE_RESTORE, &[0]),
+            (RESTORE, &[]),
+            (DROP_STAGE, &[]),
+        ];
+        self.stage(&steps)
+    }
+
+    pub fn seed(&mut self, path: &str, key: Key, file: &[u8]) -> Result<()> {
+        let (options, mut target) = (
+            open_options(Some(path), key, Durability::Normal),
+            Vec::new(),
+        );
+        target.put_bytes(path.as_bytes());
+        let steps = [
+            (APPEND_TO_STAGE, file),
+            (PREPARE_SEED, &options),
+            (PLACE_SEED, &target),
+            (DROP_STAGE, &[]),
+        ];
+        self.stage(&steps)
     }
 
     pub fn rekey(&mut self, key: Key) -> Result<Answer> {

@@ -15,6 +15,7 @@ use crate::sql::Sql;
 use crate::sqlite::Limits;
 use crate::subscriptions::{Definition, Rerun, StreamRequest};
 use crate::wire::request::{Control, Format};
+use crate::wire::transfer::Copying;
 use crate::writer::{Writer, WriterSlot, WriterTask};
 
 thread_local!(static NOW: Cell<Instant> = Cell::new(Instant::now()));
@@ -103,7 +104,7 @@ impl Rig {
     }
 
     pub fn back_up(&mut self, id: u32) {
-        let job = self.job(id, 0, String::new());
+        let job = self.job(id, 0, Copying::Backup(String::new()));
         self.scheduler.push_backup(job);
     }
 
@@ -293,4 +294,5 @@ impl Scheduling for Unheard {
         true
     }
     fn resume_readers(&self) {}
+    fn release_readers_memory(&self) {}
 }

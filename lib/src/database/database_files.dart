@@ -1,0 +1,40 @@
+/// @docImport '../errors.dart';
+library;
+
+import 'dart:typed_data';
+
+import '../wire/options.dart';
+import 'channel_database.dart';
+import 'database.dart';
+
+/// A whole database as a stream of bytes, out and in.
+///
+/// These need the engine: on a mock or a fake they throw an [UnsupportedError].
+extension DatabaseFiles on Database {
+  /// One committed state of the main database as the bytes of a file, under
+  /// [encryption], or plain for null.
+  ///
+  /// Each listener gets the state from when it began, at its own pace. The copy
+  /// waits in an encrypted temporary file, so a slow listener holds up nothing.
+  Stream<Uint8List> export({required Encryption? encryption}) =>
+      ChannelDatabase.of(this, 'export').startExport(encryption);
+
+  /// Replaces all that the main database holds by [file], whose key is [encryption].
+  ///
+  /// The file is checked, brought to the database's own key, and migrated by this
+  /// handle's migrations. Only then does it take effect, as one commit. After any
+  /// error, or a kill before that commit, the database is as it was.
+  ///
+  /// Other calls go on meanwhile, and what they write before that commit is
+  /// replaced too. Streams, other handles and other processes carry on.
+  ///
+  /// A bad file or key is a [SqlException], and a file that is newer than the
+  /// migrations is a [MigrationException].
+  Future<void> restore(Stream<List<int>> file, {Encryption? encryption}) =>
+      ChannelDatabase.of(this, 'restore').restoreFrom(file, encryption);
+
+  /// Frees pooled buffers, and the cached pages of every connection to this
+  /// database that is not in the middle of a read. Call it when the system is short of memory.
+  Future<void> releaseMemory() =>
+      ChannelDatabase.of(this, 'releaseMemory').releaseCaches();
+}

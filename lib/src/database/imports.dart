@@ -1,0 +1,152 @@
+/// `restore` and `seed` take a file in the same steps: its bytes go into a stage, the
+/// core checks and converts them, a handle of their own migrates them, and only then
+/// are they put in place.
+library;
+
+import 'dart:async';
+
+import '../channel/call.dart';
+import '../channel/channel.dart';
+import '../tuning.dart' as tuning;
+import '../wire/wire.dart';
+import 'channel_database.dart';
+import 'handle.dart';
+import 'migration.dart';
+import 'opening.dart';
+import 'parts.dart';
+import 'stage.dart';
+
+/// Gives the bytes of a database's file.
+typedef Seed = Stream<List<int>> Function();
+
+/// Replaces [handle]'s database by [file].
+Future<void> restoreDatabase(
+  Handle handle,
+  List<Migration> migrations,
+  Stream<List<int>> file,
+  Encryption? encryption,
+) async {
+  void key(Encoder encoder) => encodeEncryption(encoder, encryption);
+  handle.hold();
+  try {
+    await Stage.use(handle.channel, isForWrite: true, (stage) async {
+      await Parts(file, tuning.uploadBytes).use(stage.fill);
+      await stage.requestSecretly(Operation.prepareRestore, key);
+      await _migrate(stage, migrations, handle.busyTimeout);
+      await stage.request(Operation.restore);
+    });
+  } finally {
+    handle.release();
+  }
+}
+
+/// The seeds under way in this isolate, by path. Others find the file there, and read none.
+final Map<String, Future<void>> _seeding = <String, Future<void>>{};
+
+/// Makes the database at [path] from [seed], unless there is one.
+Future<void> seedFile(
+  String path,
+  Seed seed,
+  List<Migration> migrations,
+  OpenOptions options,
+) async {
+  while (_seeding.containsKey(path)) {
+    await _seeding[path];
+  }
+  final finished = Completer<void>();
+  _seeding[path] = finished.future;
+  try {
+    await _onOwnChannel((channel) async {
+      final call = Call((reply, _) => reply.isYes);
+      channel.send(call, Operation.isMissing, fields: textFields(path));
+      if (!unwrap<bool>(await call.outcome)) return;
+      await _withSeed(
+        channel,
+        path,
+        seed,
+        migrations,
+        options,
+        (stage) => stage.request(Operation.placeSeed, textFields(path)),
+      );
+    });
+  } finally {
+    _seeding.remove(path)?.ignore();
+    finished.complete();
+  }
+}
+
+/// Opens an in-memory database that starts as [seed].
+Future<Handle> seedMemory(
+  Seed seed,
+  List<Migration> migrations,
+  OpenOptions options,
+) => _onOwnChannel(
+  (channel) => _withSeed(
+    channel,
+    null,
+    seed,
+    migrations,
+    options,
+    (stage) => _open(stage, options),
+  ),
+);
+
+Future<T> _onOwnChannel<T>(Future<T> Function(Channel channel) work) async {
+  final channel = Channel();
+  try {
+    return await work(channel);
+  } finally {
+    channel.dispose();
+  }
+}
+
+Future<T> _withSeed<T>(
+  Channel channel,
+  String? path,
+  Seed seed,
+  List<Migration> migrations,
+  OpenOptions options,
+  Future<T> Function(Stage stage) place,
+) => Stage.use(channel, isForWrite: false, beside: path, (stage) async {
+  await Parts(seed(), tuning.uploadBytes).use(stage.fill);
+  void model(Encoder encoder) => encodeOpen(encoder, path, options);
+  await stage.requestSecretly(Operation.prepareSeed, model);
+  await _migrate(stage, migrations, options.busyTimeout);
+  return await place(stage);
+});
+
+Future<Handle> _open(Stage stage, OpenOptions options) => openHandle(
+  Operation.openStage,
+  openStageFields(stage.number, options),
+  options.busyTimeout,
+);
+
+/// Even without [migrations], opening tries the app's `setup` and applies its locale.
+Future<void> _migrate(
+  Stage stage,
+  List<Migration> migrations,
+  Duration busyTimeout,
+) async {
+  final handle = await _open(stage, (
+    newestVersion: migrations.length,
+    readOnly: false,
+    groupCommit: true,
+    busyTimeout: busyTimeout,
+    // The stage has the rest.
+    encryption: null,
+    readers: null,
+    durability: Durability.normal,
+    foreignKeys: null,
+    doubleQuotedStrings: null,
+    locale: null,
+    setup: const <String>[],
+    extensions: const <SqliteExtension>[],
+  ));
+  final copy = ChannelDatabase(handle, const <Migration>[], null);
+  try {
+    if (migrations.isEmpty) return;
+    await migrate(copy, copy.migrationTransaction, migrations, isCopy: true);
+  } finally {
+    await copy.close();
+  }
+}

@@ -1,0 +1,124 @@
+//! A client's stages. A seed has no engine yet, so their I/O runs on threads of its own.
+
+use std::sync::Arc;
+
+use super::open::on_new_thread;
+use super::registry::{self, Lookup};
+use crate::client::{Payload, Responder};
+use crate::driver::{Driver, Tasks};
+use crate::files::{Location, Settings, Stage, location, seed, transfer};
+use crate::platform::fs;
+use crate::sqlite::{Limits, Result};
+use crate::tuning::BLOB_CHUNK_BYTES;
+use crate::wire::options::OpenOptions;
+use crate::wire::reply::Reply;
+use crate::wire::transfer::StageRequest;
+use crate::writer::require_writable;
+
+/// They go with the client, also if its isolate dies.
+#[derive(Default)]
+pub struct Stages(Vec<Arc<Stage>>);
+
+impl Stages {
+    pub fn handle(
+        &mut self,
+        driver: &Driver,
+        responder: Responder,
+        request: StageRequest<'_>,
+        payload: impl Fn(&[u8]) -> Payload,
+    ) {
+        match request {
+            StageRequest::New {
+                is_for_write,
+                beside,
+            } => {
+                if is_for_write && let Err(error) = require_writable(&responder) {
+                    return responder.fail(&error);
+                }
+                let stage = Stage::new(beside);
+                responder.answer(Reply::number(stage.number));
+                self.0.push(stage);
+            }
+            StageRequest::Append(stage, bytes) => {
+                let bytes = payload(bytes);
+                work_on(stage, driver, responder, move |stage, _| {
+                    stage.bytes()?.append(&bytes).map(|()| Reply::done())
+                });
+            }
+            StageRequest::Read(stage, offset) => {
+                work_on(stage, driver, responder, move |stage, _| {
+                    read(stage, offset)
+                });
+            }
+            StageRequest::Drop(number) => {
+                let stage = self.0.extract_if(.., |it| it.number == number).next();
+                stage.iter().for_each(|it| it.dropped.raise());
+                // Closing a large file takes long.
+                on_new_thread(driver, responder, move |responder| {
+                    drop(stage);
+                    responder.answer(Reply::done());
+                });
+            }
+            StageRequest::IsMissing(path) => {
+                let path = path.to_owned();
+                on_new_thread(driver, responder, move |responder| {
+                    let size = location::resolve(&path).map(|path| fs::size(&path));
+                    responder.finish(size.map(|it| Reply::number(it.is_none().into())));
+                });
+            }
+            StageRequest::PrepareSeed(stage, options) => {
+                responder
+                    .client
+                    .set_options(super::router::client_options(&options));
+                work_on(stage, driver, responder, move |stage, limits| {
+                    transfer::prepare_seed(seed_settings(&options)?, stage, limits)
+                        .map(|()| Reply::done())
+                });
+            }
+            StageRequest::PlaceSeed(stage, path) => {
+                let path = path.to_owned();
+                work_on(stage, driver, responder, move |stage, limits| {
+                    let path = location::resolve(&path)?;
+                    let lookup = registry::claim(&path, |it| it.dispatcher().has_clients())?;
+                    if let Lookup::Free(_registration) = lookup {
+                        seed::place(&stage.settings()?, &path, limits)?;
+                    }
+                    Ok(Reply::done())
+                });
+            }
+        }
+    }
+}
+
+fn work_on(
+    stage: u32,
+    driver: &Driver,
+    responder: Responder,
+    work: impl FnOnce(&Stage, &Limits) -> Result<Reply<'static>> + Send + 'static,
+) {
+    on_new_thread(driver, responder, move |responder| {
+        let outcome = Stage::find(stage).and_then(|it| work(&it, &it.limits(&responder)));
+        responder.finish(outcome);
+    });
+}
+
+fn read(stage: &Stage, offset: u64) -> Result<Reply<'static>> {
+    let bytes = stage.bytes()?;
+    let left = bytes.size().saturating_sub(offset);
+    let mut chunk = vec![0; left.min(BLOB_CHUNK_BYTES as u64) as usize];
+    bytes.read(&mut chunk, offset)?;
+    Ok(Reply::rows(chunk.into(), left > BLOB_CHUNK_BYTES as u64))
+}
+
+/// The seed of an in-memory database is prepared where it stays.
+fn seed_settings(options: &OpenOptions) -> Result<Settings> {
+    let location = match options.path {
+        Some(_) => Location::spilled()?,
+        None => Location::memory()?,
+    };
+    let mut settings = Settings::new(location, options);
+    if let Some(locale) = options.locale()? {
+        (settings.locale, settings.is_locale_chosen) = (locale, true);
+    }
+    Ok(settings)
+}

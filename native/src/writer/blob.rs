@@ -1,0 +1,153 @@
+//! Replaces one value by a blob that has arrived whole, so the writer waits for no stream.
+//!
+//! It is an UPDATE, with all that follows from one. If nothing in the schema looks at the
+//! value, that stores a placeholder, and the bytes then take its place a chunk at a time.
+//! Otherwise SQLite needs the value in memory.
+
+use super::Writer;
+use crate::client::{Responder, Span};
+use crate::exec::{BlobColumn, BlobWrite};
+use crate::files::Stage;
+use crate::platform::clock;
+use crate::sql::Sql;
+use crate::sql::tokens::tokens;
+use crate::sqlite::catalog::{self, RelationKind, quote};
+use crate::sqlite::{Connection, Error, MemoryDatabase, PLACEHOLDER, Result, Value};
+use crate::wire::parameters::Argument;
+use crate::wire::reply::Reply;
+use crate::wire::transfer::Cell;
+
+impl Writer {
+    pub(super) fn write_blob(
+        &mut self,
+        responder: &Responder,
+        write: &BlobWrite,
+    ) -> Result<Reply<'static>> {
+        let Cell { table, column, .. } = &write.cell;
+        let sql = format!("UPDATE {table} SET {column} = ? WHERE rowid = ?");
+        let span = Span::start(responder, &sql, clock::now());
+        self.hooks.observer().set_cause(span.as_cause());
+        self.follows_pragma = false;
+        let outcome = match write.stage {
+            Some(stage) => Stage::find(stage)
+                .and_then(|stage| self.write_staged(&write.cell, &*stage.bytes()?)),
+            None => self.write_whole(&write.cell, &write.bytes),
+        };
+        let running = span.finish(outcome.as_ref().map(|()| 1));
+        outcome.map(|()| Reply::done().after(running))
+    }
+
+    fn write_staged(&mut self, cell: &Cell, bytes: &MemoryDatabase) -> Result<()> {
+        let (length, mut needs_whole) = (bytes.size() as usize, false);
+        let outcome = self.atomically(|writer| {
+            needs_whole = !writer.write_in_chunks(cell, bytes)?;
+            // An error, so that what the placeholder has set off is undone.
+            (!needs_whole).then_some(()).ok_or_else(Error::cancelled)
+        });
+        if !needs_whole || outcome != Err(Error::cancelled()) {
+            return outcome;
+        }
+        // Undoing has raised the shield.
+        self.runner.watchdog.shield().lower();
+        let mut whole = Vec::new();
+        whole.try_reserve_exact(length)?;
+        whole.resize(length, 0);
+        bytes.read(&mut whole, 0)?;
+        self.write_whole(cell, &whole)
+    }
+
+    /// False if it cannot be done so.
+    fn write_in_chunks(&mut self, cell: &Cell, bytes: &MemoryDatabase) -> Result<bool> {
+        let column = self.find_row(cell)?;
+        if is_looked_at(&self.runner.connection, &column)? {
+            return Ok(false);
+        }
+        self.update(&column, cell, PLACEHOLDER)?;
+        let runner = &self.runner;
+        // A trigger may have skipped the change, or moved the row.
+        let (Some(record), Some(index)) =
+            (column.record(&runner.connection)?, column.field_index())
+        else {
+            return Ok(false);
+        };
+        let field = record.field(index)?;
+        let Some(field) = field.filter(|it| it.is_blob() && it.bytes.len() == PLACEHOLDER.len())
+        else {
+            return Ok(false);
+        };
+        if record.load(field.bytes.clone())? != PLACEHOLDER {
+            return Ok(false);
+        }
+        let fill = |offset, chunk: &mut [u8]| match runner.watchdog.should_stop() {
+            true => Err(Error::cancelled()),
+            false => bytes.read(chunk, offset as u64),
+        };
+        record
+            .replace(&field, bytes.size() as usize, fill)
+            .map(|()| true)
+    }
+
+    fn write_whole(&mut self, cell: &Cell, bytes: &[u8]) -> Result<()> {
+        self.atomically(|writer| {
+            let column = writer.find_row(cell)?;
+            writer.update(&column, cell, bytes)
+        })
+    }
+
+    fn find_row(&self, cell: &Cell) -> Result<BlobColumn> {
+        let column = BlobColumn::find(&self.runner.connection, cell)?;
+        match column.record(&self.runner.connection)? {
+            Some(_) => Ok(column),
+            None => Err(column.missing_row()),
+        }
+    }
+
+    fn update(&mut self, column: &BlobColumn, cell: &Cell, bytes: &[u8]) -> Result<()> {
+        let (sql, values) = (
+            column.update(),
+            [Value::Blob(bytes), Value::Integer(cell.rowid)],
+        );
+        let outcome = self.runner.connection.query(&sql, &values, |_| ());
+        let arguments = values.map(Argument::Value);
+        (outcome.map(drop)).map_err(|error| self.runner.explain(error, &Sql::new(&sql), &arguments))
+    }
+}
+
+/// Whether a key, an index, a CHECK, a generated column, a virtual table or a trigger may
+/// depend on the column.
+fn is_looked_at(connection: &Connection, column: &BlobColumn) -> Result<bool> {
+    let (table, name) = (&column.table, column.name());
+    let (schema, table_name) = (&table.relation.schema, &table.relation.name);
+    // Expressions and lists of columns stand inside so many brackets.
+    let mentions = |object: &str, least_depth: i32| -> Result<bool> {
+        let (sql, mut depth) = (catalog::definition(connection, schema, object)?, 0);
+        Ok(tokens(&sql).any(|token| {
+            // An index's WHERE follows its brackets.
+            depth += i32::from(token.is("(") || token.is("WHERE")) - i32::from(token.is(")"));
+            depth >= least_depth && token.names_any(&[name])
+        }))
+    };
+    for index in &table.indexes {
+        if index.columns.contains(&Some(column.index)) || mentions(&index.name, 1)? {
+            return Ok(true);
+        }
+    }
+    // A trigger can read it through a virtual table, as external content, and SQLite does not say.
+    for other in catalog::relations(connection)? {
+        let is_virtual = other.kind == RelationKind::Virtual && other.schema == *schema;
+        if is_virtual && mentions(&other.name, 1)? {
+            return Ok(true);
+        }
+    }
+    let keys = format!(
+        "PRAGMA {}.foreign_key_list({})",
+        quote(schema),
+        quote(table_name)
+    );
+    let is_child = connection.query(&keys, &[], |row| {
+        row.get(3).lossy_text().eq_ignore_ascii_case(name)
+    })?;
+    Ok(is_child.contains(&true)
+        || mentions(table_name, 2)?
+        || connection.do_triggers_use(&column.update(), table_name, name)?)
+}

@@ -1,0 +1,47 @@
+//! Puts a staged database in the place of the main one.
+//!
+//! Its pages go through the WAL as one transaction. So a crash leaves the old database or
+//! the new one, snapshots keep the old, and to other processes it is a commit like any other.
+
+use super::Writer;
+use crate::client::Responder;
+use crate::context::Context;
+use crate::files::{Stage, transfer};
+use crate::sqlite::{Error, Observer, Result, sys};
+use crate::wire::reply::Reply;
+
+impl Writer {
+    pub(super) fn restore(
+        &mut self,
+        context: &Context,
+        responder: &Responder,
+        stage: u32,
+    ) -> Result<Reply<'static>> {
+        self.require_unmoved()?;
+        let (connection, watchdog) = (&self.runner.connection, &self.runner.watchdog);
+        // SQLite enforces this only in statements.
+        if connection.query_integer("PRAGMA query_only")? != 0 {
+            let message = "attempt to write a readonly database: PRAGMA query_only is on.";
+            return Err(Error::sqlite(sys::SQLITE_READONLY, message));
+        }
+        let (staged, live) = (Stage::find(stage)?.settings()?, context.current_settings());
+        let (source, _files) =
+            transfer::open_fitting(staged, &live, connection.page_size()?, &responder.limits())?;
+
+        // Synced whatever the durability, since the app may delete its backup next.
+        let chosen = connection.query_integer("PRAGMA main.synchronous")?;
+        let sync = |level: i64| connection.execute(&format!("PRAGMA main.synchronous = {level}"));
+        sync(chosen.max(2))?;
+        let outcome = connection.overwrite_with(&source.connection, |_| !watchdog.should_stop());
+        watchdog.shield().raise();
+        // If this fails, commits are only slower. It also has SQLite report the WAL's length.
+        let _ = sync(chosen);
+        outcome?;
+
+        let mut recorder = self.hooks.observer();
+        recorder.committing();
+        recorder.lost_track();
+        self.needs_replanning = true;
+        Ok(Reply::done())
+    }
+}
