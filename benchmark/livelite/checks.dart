@@ -9,6 +9,7 @@ import '../lanes/catalog.dart';
 import '../lanes/reads.dart';
 import '../lanes/tables.dart';
 import '../lanes/writes.dart';
+import 'blobs.dart';
 import 'patch_checks.dart';
 import 'real_size.dart';
 import 'stress.dart';
@@ -67,6 +68,7 @@ final List<Check> checks = [
     limitIsMinimum: true,
   ),
   typedRowCheck,
+  ...blobChecks,
   _gap(
     'gap-batch',
     'a batch of 200,000',
