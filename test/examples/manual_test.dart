@@ -34,6 +34,7 @@ Future<List<String>> _run(String program) async {
 String _asProgram(Iterable<String> blocks) {
   bool isClass(String block) => block.startsWith('final class');
   return '''
+    import 'dart:io';
     import 'package:livelite/livelite.dart';
     ${blocks.where(isClass).join()}
     Future<void> main() async {
@@ -200,12 +201,14 @@ void main() {
     );
   });
 
-  test("the guide's code prints what it says", timeout: _timeout, () async {
-    final program = _asProgram(_blocks('doc/guide.md', 'dart'));
-    final said = RegExp(r'print\(.*\); // (.*)').allMatches(program);
-    expect(said, isNotEmpty);
-    expect(await _run(program), said.map((comment) => comment[1]));
-  });
+  for (final page in ['doc/guide.md', 'doc/recipes.md']) {
+    test('the code in $page prints what it says', timeout: _timeout, () async {
+      final program = _asProgram(_blocks(page, 'dart'));
+      final said = RegExp(r'print\(.*\); // (.*)').allMatches(program);
+      expect(said, isNotEmpty);
+      expect(await _run(program), said.map((comment) => comment[1]));
+    });
+  }
 
   test("sqlite_async's version is carried over", timeout: _timeout, () async {
     final path = tempPath();
