@@ -28,6 +28,8 @@ pip_install() {
 provide_test_tools() {
   apt_provide sqlite3 sqlite3
   has google-chrome || apt_provide chromium chromium
+  # Its Intl is ICU4C, to compare the collations with.
+  apt_provide node nodejs
   # Real SQLCipher 4, to exchange encrypted files with.
   pip_install sqlcipher sqlcipher3==0.6.2
   export LIVELITE_SQLCIPHER_PYTHON=$LIVELITE_CACHE/sqlcipher/bin/python
