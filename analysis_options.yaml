@@ -2,6 +2,7 @@ analyzer:
   exclude:
     - build/**
     - native/**
+    - packages/**
   language:
     strict-casts: true
     strict-inference: true
