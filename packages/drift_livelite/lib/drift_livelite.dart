@@ -1,0 +1,50 @@
+/// Runs an app that is written for drift on livelite:
+///
+/// ```dart
+/// AppDatabase(String path) : super(liveliteConnectionAt(path));
+/// ```
+library;
+
+import 'dart:async';
+
+import 'package:drift/drift.dart';
+import 'package:livelite/adapter.dart';
+import 'package:livelite/livelite.dart';
+
+import 'src/backend.dart';
+import 'src/executor.dart';
+import 'src/streams.dart';
+
+export 'package:livelite/adapter.dart' show dartRegExp;
+export 'package:livelite/livelite.dart' show Cipher, Encryption, SqlException;
+
+/// A connection to the file at [path], or to a private database for `:memory:`.
+///
+/// The file and its folder are opened, or created, by the first statement.
+DatabaseConnection liveliteConnectionAt(
+  String path, {
+  Encryption? encryption,
+}) => _connect(
+  Backend(() async {
+    if (path != ':memory:') await createFolderOf(path);
+    return await Database.open(
+      path,
+      encryption: encryption,
+      foreignKeys: false,
+      extensions: <SqliteExtension>[dartRegExp],
+    );
+  }),
+);
+
+/// A connection to [db], which closing the connection closes.
+///
+/// Open it without `migrations`, since drift keeps the version. Open it with
+/// `extensions: [dartRegExp]` for a plain `regexp()` to match as it does in drift.
+DatabaseConnection liveliteConnection(FutureOr<Database> db) {
+  // The first statement reports a failure to open.
+  final opened = Future<Database>.value(db)..ignore();
+  return _connect(Backend.given(opened));
+}
+
+DatabaseConnection _connect(Backend backend) =>
+    DatabaseConnection(Executor(backend), streamQueries: LiveStreams(backend));

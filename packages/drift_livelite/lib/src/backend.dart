@@ -1,0 +1,161 @@
+import 'dart:async';
+
+import 'package:drift/backends.dart';
+import 'package:drift/drift.dart' show OpeningDetails;
+import 'package:livelite/adapter.dart';
+import 'package:livelite/livelite.dart';
+
+import 'notices.dart';
+import 'rows.dart';
+import 'turns.dart';
+import 'watch.dart';
+
+/// Runs drift's statements on a [SqlSession].
+final class Backend extends DatabaseDelegate {
+  /// A back end that calls [_open] at its first statement.
+  Backend(this._open);
+
+  /// A back end on a database that the app has opened.
+  Backend.given(Future<Database> db) : _open = (() => db), _opening = db;
+
+  final Future<Database> Function() _open;
+  Future<Database>? _opening;
+  SqlSession? _session;
+  int _lastInsertId = 0;
+  bool _isMigrated = false;
+  bool _isClosed = false;
+
+  /// The database, once [isOpen].
+  late final Database db;
+
+  /// Orders live queries among the statements.
+  final Turns turns = Turns();
+
+  /// Tells drift's notices from those that it lacks.
+  final Notices notices = Notices();
+
+  /// Whether it is open, and the migrations have run.
+  bool get isReady => _isMigrated && !_isClosed;
+
+  @override
+  bool get isOpen => _session != null && !_isClosed;
+
+  @override
+  void notifyDatabaseOpened(OpeningDetails details) => _isMigrated = true;
+
+  @override
+  TransactionDelegate get transactionDelegate => const NoTransactionDelegate();
+
+  @override
+  late final DbVersionDelegate versionDelegate = _Version(this);
+
+  @override
+  Future<void> open(QueryExecutorUser db) async {
+    if (_isClosed) throw StateError('This connection is closed.');
+    try {
+      this.db = await (_opening ??= _open());
+    } on Object {
+      _opening = null;
+      rethrow;
+    }
+    notices.attach(this.db);
+    // For this session alone, however the database was opened.
+    await (_session = SqlSession(this.db)).run('PRAGMA foreign_keys = OFF');
+  }
+
+  @override
+  Future<void> close() async {
+    _isClosed = true;
+    await _opening?.then((db) => db.close(), onError: (Object _) {});
+  }
+
+  @override
+  Future<QueryResult> runSelect(String statement, List<Object?> args) {
+    if (Watch.current(this) case final watch?) {
+      if (!_session!.inTransaction) return watch.select(statement, args);
+      watch.followTables();
+    }
+    return selectOnce(statement, args);
+  }
+
+  /// Runs a query in the session, whatever zone it comes from.
+  Future<QueryResult> selectOnce(String sql, List<Object?> args) =>
+      _run(Party.read, sql, args, (result) {
+        // With RETURNING.
+        if (result.affectedRows > 0) notices.expectOne();
+        return Rows(result.rows);
+      });
+
+  @override
+  Future<int> runInsert(String statement, List<Object?> args) =>
+      _run(Party.write, statement, args, (_) {
+        notices.expectOne();
+        // After an ignored insert, drift gives the connection's last id.
+        return _lastInsertId;
+      });
+
+  @override
+  Future<int> runUpdate(String statement, List<Object?> args) =>
+      _run(Party.write, statement, args, (result) {
+        notices.expectOne();
+        return result.affectedRows;
+      });
+
+  @override
+  Future<void> runCustom(String statement, List<Object?> args) =>
+      _run(Party.write, statement, args, (_) {});
+
+  @override
+  Future<void> runBatched(BatchedStatements statements) {
+    final calls = <(String, Object)>[
+      for (final it in statements.arguments)
+        (statements.statements[it.statementIndex], bindable(it.arguments)),
+    ];
+    return _inTurn(
+      Party.write,
+      () => _session!.runBatch(calls),
+      (_) => notices.expectOne(),
+    );
+  }
+
+  Future<T> _run<T>(
+    Party party,
+    String sql,
+    List<Object?> args,
+    T Function(WriteResult result) answer,
+  ) => _inTurn(party, () => _session!.run(sql, bindable(args)), (result) {
+    _lastInsertId = result.lastInsertId ?? _lastInsertId;
+    return answer(result);
+  });
+
+  Future<T> _inTurn<R, T>(
+    Party party,
+    Future<R> Function() send,
+    T Function(R result) answer,
+  ) async {
+    if (turns.begin(party) case final turn?) await turn;
+    notices.callBegan();
+    try {
+      return answer(await send());
+    } finally {
+      notices.callEnded(inTransaction: _session!.inTransaction);
+      turns.end(party);
+    }
+  }
+}
+
+final class _Version extends DynamicVersionDelegate {
+  _Version(this._backend);
+
+  final Backend _backend;
+
+  @override
+  Future<int> get schemaVersion async {
+    final result = await _backend.selectOnce('PRAGMA user_version', const []);
+    return result.rows.single.single! as int;
+  }
+
+  @override
+  Future<void> setSchemaVersion(int version) =>
+      _backend.runCustom('PRAGMA user_version = $version', const []);
+}
