@@ -80,7 +80,7 @@ const List<({String name, String sql})> schemaSteps = [
   (
     name: 'Index the text for search',
     sql: '''
-      CREATE VIRTUAL TABLE search USING fts5(body, content = message, content_rowid = id);
+      CREATE VIRTUAL TABLE search USING fts5(body, content = message, content_rowid = id, tokenize = fold);
       INSERT INTO search(search) VALUES ('rebuild');
       CREATE TRIGGER text_added AFTER INSERT ON message BEGIN
         INSERT INTO search(rowid, body) VALUES (new.id, new.body);

@@ -41,7 +41,7 @@ const String countsSql = '''
 
 /// The latest 30 messages that match `:query`, with the matches marked.
 const String searchSql = '''
-  SELECT message.id, chat.title, snippet(search, 0, '[', ']', '…', 10) AS excerpt
+  SELECT message.id, chat.title, highlight(search, 0, '[', ']') AS body
   FROM search
   JOIN message ON message.id = search.rowid
   JOIN chat ON chat.id = message.chat_id
@@ -56,12 +56,12 @@ const int _end = 1 << 31;
 final class Conversation {
   /// From a row of [inboxSql].
   Conversation(ResultRow row)
-    : title = row['title']! as String,
-      unread = row['unread']! as int,
+    : title = row.get('title'),
+      unread = row.get('unread'),
       last = (
-        id: row['id']! as int,
-        sender: row['sender']! as String,
-        body: row['body']! as String,
+        id: row.get('id'),
+        sender: row.get('sender'),
+        body: row.get('body'),
       );
 
   /// The chat's name.
@@ -100,13 +100,9 @@ final class Store {
   Future<ResultSet> olderPage(int chat, {required int before}) =>
       _db.select(pageSql, {'chat': chat, 'before': before});
 
-  /// The messages with a word that starts as each word of [text] does, live.
-  Stream<ResultSet> search(String text) {
-    // In quotes, nothing that the user types is FTS5 syntax.
-    final words = text.trim().replaceAll('"', '""').split(RegExp(r'\s+'));
-    final query = words.map((word) => '"$word"*').join(' ');
-    return _db.stream(searchSql, {'query': query});
-  }
+  /// The messages with every word that the user has [typed] so far, live.
+  Stream<ResultSet> search(String typed) =>
+      _db.stream(searchSql, {'query': ftsQuery(typed)});
 
   /// Adds a message of the user's, who has thereby read [chat].
   Future<void> send(

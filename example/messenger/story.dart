@@ -82,7 +82,7 @@ Future<Map<String, Screen>> runStory(
       final older = screens['Older messages'] = [];
       var page = await store.latestPage(openChat).first;
       for (var count = 0; count < olderPages; count++) {
-        page = await store.olderPage(openChat, before: page.last['id']! as int);
+        page = await store.olderPage(openChat, before: page.last.get('id'));
         older.addAll(page);
       }
       await chatAway(store);

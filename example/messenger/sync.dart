@@ -22,9 +22,8 @@ Future<void> syncInBackground(
 });
 
 /// How many messages the server has sent so far, live.
-Stream<int> received(Database db) => db
-    .stream('SELECT received FROM sync')
-    .map((rows) => rows.single['received']! as int);
+Stream<int> received(Database db) =>
+    db.stream('SELECT received FROM sync').map((it) => it[0].get('received'));
 
 /// Saves each of [pages] in a transaction, so that no screen shows half of one.
 Future<void> savePages(WriteContext db, Iterable<Page> pages) async {

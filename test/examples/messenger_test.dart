@@ -19,7 +19,10 @@ const _timeout = Duration(minutes: 5);
 const _vocabulary =
     'CREATE VIRTUAL TABLE temp.term USING fts5vocab(main, search, row)';
 
-/// All that the file holds, but for how FTS5 lays out its index.
+/// Stock SQLite lacks it, and its own agrees on all but a few of the story's words.
+const _tokenizer = ', tokenize = fold';
+
+/// All that the file holds, but for those words and how FTS5 lays out its index.
 const _tables = {
   'member': 'SELECT json_array(id, name) FROM member ORDER BY id',
   'chat': 'SELECT json_array(id, title, read_up_to) FROM chat ORDER BY id',
@@ -31,9 +34,12 @@ const _tables = {
       'ORDER BY message_id, member_id',
   'sync':
       'SELECT json_array(received, user_version) FROM sync, pragma_user_version',
-  'term': 'SELECT json_array(term, doc, cnt) FROM term ORDER BY term',
+  'term':
+      'SELECT json_array(term, doc, cnt) FROM term '
+      "WHERE term NOT IN ('gruße', 'grusse', '東京', '東', '京', '🙂') ORDER BY term",
   'schema':
-      'SELECT json_array(name, sql) FROM main.sqlite_schema ORDER BY name',
+      "SELECT json_array(name, replace(sql, '$_tokenizer', '')) "
+      'FROM main.sqlite_schema ORDER BY name',
 };
 
 typedef _Results = ({
@@ -59,7 +65,7 @@ Future<String> _script() async {
   }
   await savePages(script, news());
   await chatAway(Store(script));
-  return '${script.text}';
+  return '${script.text}'.replaceAll(_tokenizer, '');
 }
 
 /// What the `sqlite3` shell makes of the story, in a file of its own.
@@ -106,7 +112,7 @@ Future<_Results> _runInShell() async {
       ],
       'Inbox': await select(inboxSql, {}),
       'Older messages': older,
-      'Search': await select(searchSql, {'query': 'cafe* e + mail* tomo*'}),
+      'Search': await select(searchSql, {'query': 'cafe e + mail tomo*'}),
     },
   );
 }
@@ -182,6 +188,7 @@ void main() {
           _expectSameRows(name, await db.column(sql), stock.tables[name]!);
         }
         expect(await db.column('PRAGMA integrity_check'), ['ok']);
+        expect(await Store(db).search('GRUSSE 京').first, hasLength(30));
         await _expectOnlyPatches(db);
       },
     );
