@@ -41,6 +41,15 @@ const OPTIONS: &[(&str, &str)] = &[
     ("HAVE_CIPHER_AEGIS", "0"),
 ];
 
+/// In a browser there is one thread, and `src/sqlite/browser` of the core is the system.
+const WEB_OPTIONS: &[(&str, &str)] = &[
+    ("__wasi__", "1"),
+    ("__WASM__", "1"),
+    ("SQLITE_OS_OTHER", "1"),
+    ("SQLITE_THREADSAFE", "0"),
+    ("HAVE_LOCALTIME_R", "1"),
+];
+
 /// Stretches of the amalgamation, from one file up to another, that run as a statement
 /// is prepared, and not for each row.
 const SELDOM_RUN: [(&str, &str); 2] = [("walker.c", "func.c"), ("fkey.c", "parse.c")];
@@ -80,8 +89,12 @@ fn mark_what_runs_seldom() -> PathBuf {
 fn main() {
     println!("cargo::rerun-if-changed=src/internals.c");
     let is_release = std::env::var("OPT_LEVEL").is_ok_and(|level| level == "3");
+    let is_web = std::env::var("CARGO_CFG_TARGET_ARCH").is_ok_and(|arch| arch == "wasm32");
     let mut build = cc::Build::new();
-    if is_release {
+    if is_web {
+        build.opt_level_str("s").include(mark_what_runs_seldom());
+        build.flags(["-msimd128", "-mbulk-memory"]);
+    } else if is_release {
         build.opt_level(2).include(mark_what_runs_seldom());
         let compiler = build.get_compiler();
         if compiler.is_like_clang() {
@@ -96,7 +109,9 @@ fn main() {
         .file("src/internals.c")
         .include(sqlite3mc_src::source_dir())
         .warnings(false);
-    for (name, value) in OPTIONS {
+    let own = if is_web { WEB_OPTIONS } else { &[] };
+    let is_kept = |(name, _): &&(&str, &str)| own.iter().all(|(other, _)| other != name);
+    for (name, value) in OPTIONS.iter().filter(is_kept).chain(own) {
         build.define(name, *value);
     }
     // Memory statistics cost a lock, but only with them does SQLite round each

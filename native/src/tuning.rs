@@ -25,6 +25,9 @@ pub const STRIKES: u32 = 6;
 pub const STREAK_GAP_MICROS: u64 = 1000;
 /// Long enough that the strikes which start a rest cost little beside it.
 pub const REST_MICROS: u64 = 10_000;
+/// In a browser, how long a statement runs before the worker looks for a request to cancel it.
+#[cfg(target_family = "wasm")]
+pub const WORKER_TURN: Duration = Duration::from_millis(8);
 
 // Scheduling
 
@@ -145,6 +148,7 @@ pub const RANGE_ROWS: usize = 256;
 // Memory
 
 /// SQLite's deepest allowed SQL needs a few megabytes. Untouched pages cost nothing.
+#[cfg(not(target_family = "wasm"))]
 pub const STACK_BYTES: usize = 8 << 20;
 /// For each connection: more than an app's screens run at once.
 pub const CACHED_STATEMENTS: usize = 128;

@@ -133,8 +133,11 @@ fn core_values() -> Table {
         "ResultCode.internal" => sys::SQLITE_INTERNAL,
         "ResultCode.busy" => sys::SQLITE_BUSY,
         "ResultCode.noMemory" => sys::SQLITE_NOMEM,
+        "ResultCode.ioError" => sys::SQLITE_IOERR,
+        "ResultCode.cannotOpen" => sys::SQLITE_CANTOPEN,
         "ResultCode.tooBig" => sys::SQLITE_TOOBIG,
 
+        "webVersion" => livelite::wire::WEB_VERSION,
         "statementSlots" => request::STATEMENT_SLOTS,
         "inboxBytes" => wire::INBOX_BYTES,
         "outboxBytes" => wire::OUTBOX_BYTES,

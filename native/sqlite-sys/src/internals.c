@@ -101,7 +101,7 @@ int llsql_has_temp_directory(void) {
   sqlite3_mutex_leave(mutex);
   return is_found;
 #else
-  return 1;
+  return !SQLITE_OS_OTHER;
 #endif
 }
 
@@ -170,9 +170,11 @@ void llsql_regexp_free(void *compiled) {
   re_free(compiled);
 }
 
+#ifndef SQLITE_OMIT_LOAD_EXTENSION
 int llsql_run_extension(sqlite3 *db, size_t entry_point, char **message) {
   return ((sqlite3_loadext_entry)entry_point)(db, message, &sqlite3Apis);
 }
+#endif
 
 void llsql_check_page_tags(sqlite3 *db, int is_on) {
   Codec *codec = sqlite3mcGetMainCodec(db);

@@ -1,7 +1,7 @@
 //! Runs whole engines on one thread, for tests and for platforms without threads.
 //!
-//! What would start a thread is queued here instead, and a worker that finds no
-//! task returns instead of sleeping.
+//! What would start a thread is queued here instead, and a worker returns after
+//! one task, or none.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -28,7 +28,13 @@ impl Inline {
     /// Does all that can be done now. Returns when to call again, if there is more for later.
     pub fn run(&self) -> Option<Instant> {
         while self.step() {}
-        self.queue.lock().iter().filter_map(|(time, _)| *time).min()
+        self.next_time()
+    }
+
+    /// When there is something to do, which may be now.
+    pub fn next_time(&self) -> Option<Instant> {
+        let (queue, now) = (self.queue.lock(), (self.clock)());
+        queue.iter().map(|(time, _)| time.unwrap_or(now)).min()
     }
 
     pub(super) fn defer(&self, until: Option<Instant>, work: Deferred) {
@@ -40,7 +46,7 @@ impl Inline {
     }
 
     /// False if nothing was due.
-    pub(super) fn step(&self) -> bool {
+    pub fn step(&self) -> bool {
         let (mut queue, now) = (self.queue.lock(), (self.clock)());
         let due = queue
             .iter()

@@ -42,6 +42,10 @@ impl Driver {
         Ok(())
     }
 
+    pub(crate) fn has_one_thread(&self) -> bool {
+        matches!(self, Self::Inline(_))
+    }
+
     pub(crate) fn clock(&self) -> Clock {
         match self {
             Self::Threads => clock::now,
@@ -52,9 +56,14 @@ impl Driver {
 
 /// Runs tasks until this worker is needed no more. It starts out counted as searching.
 pub(crate) fn work(tasks: &dyn Tasks) {
-    let mut finished = None;
-    while let Some(task) = tasks.dispatcher().next_task(finished) {
+    let (dispatcher, mut finished) = (tasks.dispatcher(), None);
+    while let Some(task) = dispatcher.next_task(finished) {
         spin::note_worker();
-        finished = Some(tasks.perform(task));
+        let outcome = tasks.perform(task);
+        // Whatever needed a closing file next would wait for it, on the only thread.
+        if dispatcher.driver.has_one_thread() && dispatcher.has_clients() {
+            return dispatcher.leave_inline(outcome);
+        }
+        finished = Some(outcome);
     }
 }

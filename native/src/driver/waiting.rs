@@ -14,7 +14,8 @@ use super::{Dispatcher, Driver, Inline};
 use crate::platform::clock::{self, Instant};
 use crate::platform::spin::{self, Waiter, spin_until};
 use crate::platform::sync::MutexGuard;
-use crate::scheduler::Scheduler;
+use crate::platform::threads;
+use crate::scheduler::{Finished, Scheduler};
 use crate::tuning::{IDLE_PERIOD, LINGER};
 
 type Guard<'a> = MutexGuard<'a, State>;
@@ -94,6 +95,16 @@ impl Dispatcher {
         Some(state)
     }
 
+    /// Ends an inline worker after one task, so that requests and other engines have a turn.
+    pub(super) fn leave_inline(&self, finished: Finished) {
+        self.change(|state| {
+            state.scheduler.finish(finished);
+            if let Driver::Inline(inline) = &self.driver {
+                self.set_inline_alarm(inline, state);
+            }
+        });
+    }
+
     /// In place of parking: has a worker start when the scheduler next needs one.
     fn set_inline_alarm(&self, inline: &Inline, state: &mut State) {
         let times = [
@@ -132,7 +143,9 @@ impl Dispatcher {
             }
             state = if let Driver::Inline(inline) = &self.driver {
                 drop(state);
-                inline.step().then(|| self.state.lock())?
+                let can_change =
+                    inline.step() || clock::since(start) < patience && threads::await_requests();
+                can_change.then(|| self.state.lock())?
             } else {
                 state.is_watched = true;
                 self.task_ended

@@ -34,7 +34,8 @@ impl Engine {
         registration: Option<Registration>,
         readers: usize,
     ) -> Arc<Self> {
-        let scheduler = Scheduler::new(WriterSlot::new(writer), readers, driver.clock());
+        let mut scheduler = Scheduler::new(WriterSlot::new(writer), readers, driver.clock());
+        scheduler.takes_turns = driver.has_one_thread();
         let engine = Arc::new_cyclic(|this: &Weak<Self>| Self {
             context: Context::new(settings, Dispatcher::new(scheduler, driver, this.clone())),
         });

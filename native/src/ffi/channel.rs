@@ -8,13 +8,6 @@ use crate::wire::buffer::Buffer;
 use crate::wire::bytes::malformed;
 use crate::wire::{INBOX_BYTES, OUTBOX_BYTES, SUBMIT_ONLY};
 
-/// A `Dart_CObject`. All zeros is Dart's null, which is all a wake-up needs.
-#[repr(C)]
-#[derive(Default)]
-pub struct DartObject([u64; 8]);
-
-pub type PostObject = unsafe extern "C" fn(port: i64, message: *mut DartObject) -> bool;
-
 /// Aligned, so that it shares no cache line with what the workers write.
 #[repr(align(128))]
 pub struct Channel {
@@ -29,18 +22,10 @@ pub struct Channel {
 }
 
 impl Channel {
-    /// # Safety
-    /// `post` is Dart's `NativeApi.postCObject`.
-    pub unsafe fn new(post: PostObject, port: i64) -> Option<Self> {
+    pub fn new(intake: Intake) -> Option<Self> {
         let mut inbox = Vec::new();
         inbox.try_reserve_exact(INBOX_BYTES / 8).ok()?;
         inbox.resize(INBOX_BYTES / 8, 0);
-        let wake = move || {
-            // SAFETY: any thread may post, also to a closed port, and the
-            // channel is freed, which ends all posting, before the VM is.
-            unsafe { post(port, &mut DartObject::default()) };
-        };
-        let intake = Intake::new(Box::new(wake));
         Some(Self {
             intake,
             outbox: Vec::new(),

@@ -1,34 +1,25 @@
-//! The C ABI that Dart calls. No panic crosses it, and none of it runs SQL.
+//! The C ABI that Dart calls, or a browser's worker for it. No panic crosses it, and
+//! only the worker's `livelite_step` runs SQL.
 //!
 //! A channel belongs to one isolate, which makes one call at a time. Dart
 //! writes requests into its outbox, and reads replies from its inbox.
 
 mod channel;
+#[cfg(not(target_family = "wasm"))]
+mod isolate;
+#[cfg(target_family = "wasm")]
+mod worker;
 
-use std::ffi::c_void;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr;
-use std::sync::Arc;
 
-use self::channel::{Channel, PostObject};
-use crate::wire::buffer::Pooled;
+use self::channel::Channel;
 
 /// What `livelite_exchange` returns when the channel cannot go on.
 const BROKEN: isize = -1;
 
 fn guarded<T>(on_panic: T, call: impl FnOnce() -> T) -> T {
     catch_unwind(AssertUnwindSafe(call)).unwrap_or(on_panic)
-}
-
-/// Makes a channel that wakes its isolate through `port`, or returns null.
-///
-/// # Safety
-/// `post` is Dart's `NativeApi.postCObject`.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn livelite_channel_new(post: PostObject, port: i64) -> *mut Channel {
-    // SAFETY: by the contract.
-    guarded(None, || unsafe { Channel::new(post, port) })
-        .map_or(ptr::null_mut(), |channel| Box::into_raw(Box::new(channel)))
 }
 
 /// Frees a channel, and starts giving back what its client holds. It does not
@@ -85,33 +76,4 @@ pub unsafe extern "C" fn livelite_exchange(
     // SAFETY: by the contract.
     let exchange = || unsafe { (*channel).exchange(length, patience) };
     guarded(None, || exchange().ok()).map_or(BROKEN, |collected| collected as isize)
-}
-
-/// Whether a worker can run while the caller does, so that it pays to submit early.
-#[unsafe(no_mangle)]
-pub extern "C" fn livelite_has_spare_core() -> bool {
-    guarded(false, crate::platform::spin::is_possible)
-}
-
-/// Keeps a shared buffer beyond the next exchange, until `livelite_release`.
-///
-/// # Safety
-/// `token` is from a frame of the latest exchange, or is retained.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn livelite_retain(token: *const c_void) {
-    // SAFETY: by the contract, the token is the pointer of a live `Arc`.
-    unsafe { Arc::increment_strong_count(token.cast::<Pooled>()) };
-}
-
-/// Undoes one `livelite_retain`, on any thread. It has the form of a
-/// `Dart_HandleFinalizer`, whose first argument it ignores.
-///
-/// # Safety
-/// `token` is retained.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn livelite_release(_: *mut c_void, token: *const c_void) {
-    // SAFETY: by the contract, this owns one count of the `Arc`.
-    guarded((), || unsafe {
-        Arc::decrement_strong_count(token.cast::<Pooled>())
-    });
 }

@@ -7,7 +7,7 @@ use super::{Location, locale, setup};
 use crate::exec::Runner;
 use crate::platform::{clock, fs, threads};
 use crate::sqlite::{
-    Connection, Error, ErrorKind, Key, Limits, MemoryDatabase, Result, catalog, file_uri, sys,
+    Connection, DART_REGEXP, Error, ErrorKind, Key, Limits, MemoryDatabase, Result, catalog, file_uri, sys,
 };
 use crate::text::Locale;
 use crate::tuning::WAL_SIZE_LIMIT;
@@ -133,7 +133,7 @@ impl Settings {
                 "`setup` sets PRAGMA foreign_keys against `foreignKeys`. Leave out one of them.",
             ));
         }
-        let with_id = |(_, path)| fs::get_file_id(&path).ok().map(|id| (path, id));
+        let with_id = |(_, path): (_, String)| fs::get_file_id(&path).ok().map(|id| (path, id));
         let attached = catalog::attachments(&runner.connection)?;
         self.attached = attached.into_iter().filter_map(with_id).collect();
         if self.access == Access::ReadWrite {
@@ -330,10 +330,19 @@ impl Settings {
         runner.connection.set_localized(Some(self.locale.order))?;
         for extension in &self.extensions {
             match extension {
+                Extension::File { path, .. } if path == DART_REGEXP => {
+                    runner.connection.use_dart_regexp()
+                }
+                #[cfg(not(target_family = "wasm"))]
                 Extension::File { path, entry_point } => runner
                     .connection
                     .load_extension(path, entry_point.as_deref()),
+                #[cfg(not(target_family = "wasm"))]
                 Extension::Address(address) => runner.connection.run_extension(*address as usize),
+                #[cfg(target_family = "wasm")]
+                _ => Err(Error::argument(
+                    "A browser cannot load `extensions`, which are native code.",
+                )),
             }?;
         }
         let cipher = self.key.as_ref().map(Key::cipher);

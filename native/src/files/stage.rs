@@ -8,6 +8,7 @@ use std::sync::{Arc, Weak};
 use super::{Location, Settings};
 use crate::client::Responder;
 use crate::platform::sync::Mutex;
+use crate::platform::{IS_WEB, fs};
 use crate::sqlite::{Error, Limits, MemoryDatabase, Result, SpillFolder, StopSignal};
 
 type Numbered = (u32, Weak<Stage>);
@@ -35,6 +36,10 @@ impl Stage {
     /// Does no I/O.
     pub fn new(beside: Option<&str>) -> Arc<Self> {
         let (last, stages) = &mut *STAGES.lock();
+        // A late request for a stage of another tab's engine must not find one of ours.
+        if IS_WEB && *last == 0 {
+            *last = fs::random_number();
+        }
         *last = *last % u32::MAX + 1;
         let stage = Arc::new(Self {
             number: *last,

@@ -1,10 +1,20 @@
-//! What the core needs from the operating system: the clock, threads, locks and files.
+//! What the core needs from the operating system, or from a browser: the clock, threads, locks and files.
 
 mod back_off;
+#[cfg_attr(target_family = "wasm", path = "web/clock.rs")]
 pub mod clock;
+#[cfg_attr(target_family = "wasm", path = "web/fs.rs")]
 pub mod fs;
 pub mod heap;
 pub mod spin;
 pub mod spin_slot;
 pub mod sync;
+#[cfg_attr(target_family = "wasm", path = "web/threads.rs")]
 pub mod threads;
+#[cfg(any(test, target_family = "wasm"))]
+pub mod volume;
+#[cfg(target_family = "wasm")]
+pub mod web;
+
+/// Whether this is a browser's worker: one thread, and no other process.
+pub const IS_WEB: bool = cfg!(target_family = "wasm");

@@ -15,6 +15,15 @@ pub fn spawn(work: impl FnOnce() + Send + 'static) -> std::io::Result<()> {
         .map(drop)
 }
 
+/// For a driver whose one thread also brings the requests, so that none can come meanwhile.
+pub fn await_requests() -> bool {
+    false
+}
+
+/// Only a browser's worker has to make time for requests.
+#[inline]
+pub fn share_turn() {}
+
 /// The core that runs this thread, where the system says so cheaply.
 #[inline]
 pub fn current_core() -> Option<u32> {

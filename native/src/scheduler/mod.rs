@@ -43,6 +43,9 @@ pub struct Scheduler {
     /// Reads that only the writer can do.
     writer_only: VecDeque<LoneRead>,
     is_writer_only_turn: bool,
+    /// On one thread, the writer's tasks take turns with the others, which would starve.
+    pub takes_turns: bool,
+    is_others_turn: bool,
     lanes: Lanes,
     pub readers: Readers,
     paced: Paced,
@@ -138,6 +141,8 @@ impl Scheduler {
             urgent: VecDeque::new(),
             writer_only: VecDeque::new(),
             is_writer_only_turn: false,
+            takes_turns: false,
+            is_others_turn: false,
             lanes: Lanes::default(),
             readers: Readers::new(readers, clock),
             paced: Paced::default(),
@@ -264,24 +269,35 @@ impl Scheduler {
             Phase::Closing(_) if self.running == 0 => return Some(Source::ShutDown),
             _ => return None,
         }
-        if let Some(slot) = &self.writer {
-            match slot.holder() {
-                Some(client) if client.gone.is_raised() => return Some(Source::Abandon),
-                _ if !self.urgent.is_empty() => return Some(Source::Urgent),
-                Some(_) if self.lanes.holder_has_calls() => return Some(Source::Lane),
-                Some(_) => {}
-                None if slot.is_checkpoint_due(self.readers.held.has_long_reads()) => {
-                    return Some(Source::Checkpoint);
-                }
-                None if !self.writer_only.is_empty()
-                    && (self.is_writer_only_turn || self.writes.is_empty()) =>
-                {
-                    return Some(Source::WriterOnly);
-                }
-                None if !self.writes.is_empty() => return Some(Source::Writes),
-                None => {}
-            }
+        if self.is_others_turn {
+            self.other_source().or_else(|| self.writer_source())
+        } else {
+            self.writer_source().or_else(|| self.other_source())
         }
+    }
+
+    #[inline]
+    fn writer_source(&self) -> Option<Source> {
+        let slot = self.writer.as_ref()?;
+        Some(match slot.holder() {
+            Some(client) if client.gone.is_raised() => Source::Abandon,
+            _ if !self.urgent.is_empty() => Source::Urgent,
+            Some(_) if self.lanes.holder_has_calls() => Source::Lane,
+            None if slot.is_checkpoint_due(self.readers.held.has_long_reads()) => {
+                Source::Checkpoint
+            }
+            None if !self.writer_only.is_empty()
+                && (self.is_writer_only_turn || self.writes.is_empty()) =>
+            {
+                Source::WriterOnly
+            }
+            None if !self.writes.is_empty() => Source::Writes,
+            _ => return None,
+        })
+    }
+
+    #[inline]
+    fn other_source(&self) -> Option<Source> {
         if !self.chores.is_empty() && self.running_chores < MAX_CHORES {
             return Some(Source::Chores);
         }
@@ -299,6 +315,13 @@ impl Scheduler {
     pub fn take_task(&mut self) -> Option<Task> {
         let source = self.next_source()?;
         self.running += 1;
+        if self.takes_turns {
+            self.is_others_turn = match source {
+                Source::Streams => self.is_others_turn,
+                Source::Chores | Source::Backups | Source::Borrow | Source::Readers => false,
+                _ => true,
+            };
+        }
         let task = match source {
             Source::Urgent => {
                 std::mem::swap(&mut self.writer.as_mut()?.jobs, &mut self.urgent);

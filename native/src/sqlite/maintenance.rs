@@ -1,9 +1,9 @@
-//! Calls that act on a connection's files and extensions, rather than run SQL.
+//! Calls that act on a connection's files, rather than run SQL.
 
 use std::ffi::{CStr, CString, c_char, c_int};
 use std::ptr;
 
-use super::connection::{c_string, copy_text};
+use super::connection::copy_text;
 use super::{Connection, Error, Result, sys};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -127,43 +127,6 @@ impl Connection {
         // SAFETY: the connection is open.
         unsafe { sys::sqlite3_db_release_memory(self.raw()) };
     }
-
-    /// Loads a library. SQL's `load_extension()` stays off.
-    pub fn load_extension(&self, path: &str, entry_point: Option<&str>) -> Result<()> {
-        if path == super::text::DART_REGEXP {
-            return self.use_dart_regexp();
-        }
-        let path = c_string(path, "A path")?;
-        let entry_point = entry_point
-            .map(|name| c_string(name, "A name"))
-            .transpose()?;
-        let entry_point = entry_point.as_deref().map_or(ptr::null(), CStr::as_ptr);
-        let mut message = ptr::null_mut();
-        // SAFETY: the connection is open, the strings outlive the call, and the
-        // option takes an int and a nullable pointer.
-        unsafe {
-            let allow = |is_allowed: c_int| {
-                let option = sys::SQLITE_DBCONFIG_ENABLE_LOAD_EXTENSION;
-                sys::sqlite3_db_config(self.raw(), option, is_allowed, ptr::null_mut::<c_int>())
-            };
-            allow(1);
-            let code =
-                sys::sqlite3_load_extension(self.raw(), path.as_ptr(), entry_point, &mut message);
-            allow(0);
-            extension_outcome(code, message)
-        }
-    }
-
-    /// Runs an extension that is already in the process. Like a library to
-    /// load, the address is native code that the app vouches for.
-    pub fn run_extension(&self, entry_point: usize) -> Result<()> {
-        let mut message = ptr::null_mut();
-        // SAFETY: the connection is open, and the app vouches for the address.
-        unsafe {
-            let code = sys::llsql_run_extension(self.raw(), entry_point, &mut message);
-            extension_outcome(code, message)
-        }
-    }
 }
 
 /// Whether the open transaction has changed a file that has moved.
@@ -204,21 +167,4 @@ unsafe fn has_moved(db: *mut sys::sqlite3, schema: *const c_char) -> bool {
             && sys::sqlite3_file_control(db, schema, control, out) == sys::SQLITE_OK
             && has_moved != 0
     }
-}
-
-/// # Safety
-/// `text` is null, or a string from SQLite's allocator that nothing else owns.
-unsafe fn extension_outcome(code: c_int, text: *mut c_char) -> Result<()> {
-    // SAFETY: by the contract.
-    let message = unsafe {
-        let copy = copy_text(text);
-        sys::sqlite3_free(text.cast());
-        copy
-    };
-    // The low byte, because SQLITE_OK_LOAD_PERMANENTLY is a success too.
-    if code & 0xff == sys::SQLITE_OK {
-        return Ok(());
-    }
-    let message = message.unwrap_or_else(|| "its entry point failed".into());
-    Err(Error::sqlite(code, message).within("Cannot load an extension"))
 }

@@ -4,6 +4,8 @@ pub mod catalog;
 mod cipher;
 mod connection;
 mod error;
+#[cfg(not(target_family = "wasm"))]
+mod extensions;
 mod hooks;
 mod list_table;
 mod maintenance;
@@ -29,5 +31,6 @@ pub use record::{PLACEHOLDER, Record};
 pub use spill::SpillFolder;
 pub use statement::{Row, Run, Statement};
 pub use temporary_file::TemporaryFile;
+pub use text::DART_REGEXP;
 pub use value::Value;
 pub use watchdog::{Limits, Shield, Stop, StopSignal, Watchdog};

@@ -14,7 +14,7 @@ use std::time::Duration;
 use super::connection::Handle;
 use super::{Connection, sys};
 use crate::platform::clock::{self, Instant};
-use crate::platform::threads;
+use crate::platform::{IS_WEB, threads};
 use crate::tuning::{CHECK_INTERVAL, CLOSE_CHECK_INTERVAL};
 
 /// A request to stop, from any thread. It carries no data, so it needs no ordering.
@@ -80,6 +80,7 @@ struct State {
 
 impl State {
     fn should_stop(&self) -> bool {
+        threads::share_turn();
         if self.shield.0.load(Ordering::Relaxed) {
             return false;
         }
@@ -110,7 +111,8 @@ impl State {
         }
         let waited = now - self.busy_since.get().unwrap_or(now);
         let left = self.patience().saturating_sub(waited);
-        if left.is_zero() || self.should_stop() {
+        // In a browser, whoever has the lock needs this thread to let go of it.
+        if IS_WEB || left.is_zero() || self.should_stop() {
             return false;
         }
         // Short naps, so that a process that writes steadily leaves us a gap.

@@ -18,6 +18,7 @@ use encoding_rs::mem;
 use super::buffer::Buffer;
 use super::bytes::{Decoder, Encode};
 use super::words::{HIGH_BITS, append_scanning};
+use crate::platform::IS_WEB;
 use crate::sqlite::{Error, Result, Row, Statement, Value, sys};
 use crate::tuning::KEPT_CELLS;
 
@@ -240,7 +241,8 @@ fn heap_range(cell: u64) -> Range<usize> {
 fn append_unicode(out: &mut Vec<u8>, bytes: &[u8]) -> Result<u64> {
     const SHORT_BYTES: usize = 32;
     reserve(out, 1 + bytes.len().saturating_mul(2))?;
-    if mem::is_utf8_latin1(bytes) {
+    // A browser decodes many texts at once, which works only for ASCII and UTF-16.
+    if !IS_WEB && mem::is_utf8_latin1(bytes) {
         let start = out.len();
         out.resize(start + bytes.len(), 0);
         let count = mem::convert_utf8_to_latin1_lossy(bytes, &mut out[start..]);
@@ -248,7 +250,11 @@ fn append_unicode(out: &mut Vec<u8>, bytes: &[u8]) -> Result<u64> {
         return Ok(heap_cell(LATIN1, start, count));
     }
     // 0xEF starts U+FEFF, which Dart's decoder drops, and U+FFFD, which mended text has too.
-    if bytes.len() <= SHORT_BYTES && !bytes.contains(&0xef) && str::from_utf8(bytes).is_ok() {
+    if !IS_WEB
+        && bytes.len() <= SHORT_BYTES
+        && !bytes.contains(&0xef)
+        && str::from_utf8(bytes).is_ok()
+    {
         return append(out, UTF8, bytes);
     }
     let start = out.len().next_multiple_of(2);

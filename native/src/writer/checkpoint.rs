@@ -14,6 +14,7 @@ use super::{EarlyCheckpoint, Writer};
 use crate::client::Responder;
 use crate::context::Context;
 use crate::exec::Runner;
+use crate::platform::IS_WEB;
 use crate::sqlite::{Checkpoint, Limits, Result, sys};
 use crate::tuning::{CHECKPOINT_PATIENCE, EARLY_CHECKPOINT_FRAMES, LONG_WAL_INTERVALS};
 use crate::wire::reply::Reply;
@@ -121,7 +122,7 @@ impl Writer {
                 && state.main.tried_at == 0
                 && !state.is_long(&state.main)
                 && state.main.last_commit >= EARLY_CHECKPOINT_FRAMES;
-        if is_routine && state.early.ask() {
+        if is_routine && !IS_WEB && state.early.ask() {
             state.main.tried_at = state.main.frames;
             let early = state.early.clone();
             return (context.scheduling).queue_chore(Box::new(move |context| early.run(context)));

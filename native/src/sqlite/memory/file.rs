@@ -6,9 +6,10 @@ use std::sync::atomic::AtomicU64;
 use super::storage::Storage;
 use crate::platform::sync::Mutex;
 
-/// The eight locks of the WAL index, then the lock on the file itself.
-pub const LOCK_COUNT: usize = 9;
+/// The eight locks of the WAL index, then that on the file itself, and that on its rollback journal.
+pub const LOCK_COUNT: usize = 10;
 pub const FILE_LOCK: Range<usize> = 8..9;
+pub const RESERVED_LOCK: Range<usize> = 9..10;
 
 #[derive(Default)]
 pub struct File {
@@ -62,6 +63,10 @@ impl File {
             }
         }
         !is_contended
+    }
+
+    pub fn is_reserved(&self) -> bool {
+        self.locks.lock()[RESERVED_LOCK.start].count > 0
     }
 
     pub fn unlock(&self, held: &mut Held, slots: Range<usize>) {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{Ordering, fence};
 use std::{ptr, slice};
 
-use super::file::{FILE_LOCK, File, Held, LOCK_COUNT};
+use super::file::{FILE_LOCK, File, Held, LOCK_COUNT, RESERVED_LOCK};
 use crate::sqlite::Result;
 use crate::sqlite::sys::{self, SQLITE_BUSY, SQLITE_OK, sqlite3_file};
 
@@ -32,10 +32,10 @@ static METHODS: sys::sqlite3_io_methods = sys::sqlite3_io_methods {
     xRead: Some(read),
     xWrite: Some(write),
     xTruncate: Some(truncate),
-    xSync: Some(nothing_to_do),
+    xSync: Some(sync),
     xFileSize: Some(size),
-    xLock: Some(set_lock),
-    xUnlock: Some(set_lock),
+    xLock: Some(lock),
+    xUnlock: Some(unlock),
     xCheckReservedLock: Some(is_reserved),
     xFileControl: Some(control),
     xSectorSize: Some(sector_size),
@@ -98,27 +98,40 @@ unsafe extern "C" fn truncate(file: *mut sqlite3_file, size: i64) -> c_int {
 
 unsafe extern "C" fn size(file: *mut sqlite3_file, out: *mut i64) -> c_int {
     // SAFETY: SQLite passes an open handle and a writable output.
-    unsafe { *out = handle(file).file.bytes.size() as i64 };
-    SQLITE_OK
+    code_of(unsafe { handle(file).file.bytes.size().map(|it| *out = it as i64) })
 }
 
-/// Anything above SHARED is exclusive: a rollback journal is used only before
-/// the switch to WAL, when there is one connection.
-unsafe extern "C" fn set_lock(file: *mut sqlite3_file, level: c_int) -> c_int {
+unsafe extern "C" fn sync(file: *mut sqlite3_file, _: c_int) -> c_int {
+    // SAFETY: SQLite passes an open handle.
+    code_of(unsafe { handle(file) }.file.bytes.sync())
+}
+
+unsafe extern "C" fn lock(file: *mut sqlite3_file, level: c_int) -> c_int {
     // SAFETY: SQLite passes an open handle.
     let Handle { file, held, .. } = unsafe { handle(file) };
+    let is_granted = match level {
+        sys::SQLITE_LOCK_SHARED => file.lock(held, FILE_LOCK, false),
+        sys::SQLITE_LOCK_RESERVED => file.lock(held, RESERVED_LOCK, true),
+        _ => file.lock(held, FILE_LOCK, true),
+    };
+    if is_granted { SQLITE_OK } else { SQLITE_BUSY }
+}
+
+unsafe extern "C" fn unlock(file: *mut sqlite3_file, level: c_int) -> c_int {
+    // SAFETY: SQLite passes an open handle.
+    let Handle { file, held, .. } = unsafe { handle(file) };
+    file.unlock(held, RESERVED_LOCK);
     if level == sys::SQLITE_LOCK_NONE {
         file.unlock(held, FILE_LOCK);
-    } else if !file.lock(held, FILE_LOCK, level > sys::SQLITE_LOCK_SHARED) {
-        return SQLITE_BUSY;
+    } else {
+        file.lock(held, FILE_LOCK, false);
     }
     SQLITE_OK
 }
 
-unsafe extern "C" fn is_reserved(_: *mut sqlite3_file, out: *mut c_int) -> c_int {
-    // SAFETY: SQLite passes a writable output. It asks while it holds SHARED,
-    // which excludes every higher lock here.
-    unsafe { *out = 0 };
+unsafe extern "C" fn is_reserved(file: *mut sqlite3_file, out: *mut c_int) -> c_int {
+    // SAFETY: SQLite passes an open handle and a writable output.
+    unsafe { *out = handle(file).file.is_reserved().into() };
     SQLITE_OK
 }
 

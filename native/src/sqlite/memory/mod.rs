@@ -8,6 +8,8 @@
 //! A *spilled* database has its bytes in temporary files instead. Those are encrypted
 //! and have no name, so it takes no memory, shows nothing, and a kill leaves nothing.
 
+#[cfg(target_family = "wasm")]
+mod browser;
 mod file;
 mod methods;
 mod storage;
@@ -79,7 +81,8 @@ impl MemoryDatabase {
 
     /// The size of the main file.
     pub fn size(&self) -> u64 {
-        file_named(self.name.as_bytes()).bytes.size()
+        let size = file_named(self.name.as_bytes()).bytes.size();
+        size.expect("it is known without I/O")
     }
 
     /// Reads the main file as it is stored. Zeros follow its end.
@@ -91,7 +94,7 @@ impl MemoryDatabase {
     /// Adds to the main file, which no connection may have open.
     pub fn append(&self, bytes: &[u8]) -> Result<()> {
         let file = file_named(self.name.as_bytes());
-        file.bytes.write(bytes, file.bytes.size())
+        file.bytes.write(bytes, file.bytes.size()?)
     }
 }
 

@@ -6,6 +6,8 @@ use crate::sqlite::{Error, Result, TemporaryFile, sys};
 pub enum Storage {
     Memory(RwLock<Vec<u8>>),
     Spilled(Mutex<Spilled>),
+    #[cfg(target_family = "wasm")]
+    Browser(crate::platform::fs::OpenFile),
 }
 
 #[derive(Default)]
@@ -26,11 +28,21 @@ impl Storage {
         Self::Spilled(Mutex::default())
     }
 
-    pub fn size(&self) -> u64 {
+    pub fn size(&self) -> Result<u64> {
         match self {
-            Self::Memory(bytes) => bytes.read().len() as u64,
-            Self::Spilled(spilled) => spilled.lock().size,
+            Self::Memory(bytes) => Ok(bytes.read().len() as u64),
+            Self::Spilled(spilled) => Ok(spilled.lock().size),
+            #[cfg(target_family = "wasm")]
+            Self::Browser(file) => file.size().map_err(as_code(sys::SQLITE_IOERR_FSTAT)),
         }
+    }
+
+    pub fn sync(&self) -> Result<()> {
+        #[cfg(target_family = "wasm")]
+        if let Self::Browser(file) = self {
+            return file.sync().map_err(as_code(sys::SQLITE_IOERR_FSYNC));
+        }
+        Ok(())
     }
 
     /// Fills `out`, with zeros past the end; false if it needed any.
@@ -51,6 +63,10 @@ impl Storage {
                 }
                 length
             }
+            #[cfg(target_family = "wasm")]
+            Self::Browser(file) => file
+                .read(out, offset)
+                .map_err(as_code(sys::SQLITE_IOERR_READ))?,
         };
         out[length..].fill(0);
         Ok(length == out.len())
@@ -74,6 +90,10 @@ impl Storage {
                 spilled.file.insert(file).write(data, offset)?;
                 spilled.size = spilled.size.max(end);
             }
+            #[cfg(target_family = "wasm")]
+            Self::Browser(file) => file
+                .write(data, offset)
+                .map_err(as_code(sys::SQLITE_IOERR_WRITE))?,
         }
         Ok(())
     }
@@ -92,8 +112,20 @@ impl Storage {
                     *known = size;
                 }
             }
+            #[cfg(target_family = "wasm")]
+            Self::Browser(file) => file
+                .truncate(size)
+                .map_err(as_code(sys::SQLITE_IOERR_TRUNCATE))?,
         }
         Ok(())
+    }
+}
+
+#[cfg(target_family = "wasm")]
+fn as_code(code: i32) -> impl Fn(std::io::Error) -> Error {
+    move |error| match error.kind() {
+        std::io::ErrorKind::StorageFull => Error::of_code(sys::SQLITE_FULL),
+        _ => Error::of_code(code),
     }
 }
 

@@ -20,7 +20,7 @@ impl Connection {
         self.add_clock(c"current_time_millis", current_time_millis)
     }
 
-    pub(in crate::sqlite) fn use_dart_regexp(&self) -> Result<()> {
+    pub fn use_dart_regexp(&self) -> Result<()> {
         self.add_function(c"regexp", 2, sys::SQLITE_UTF8, regexp)
     }
 

@@ -7,7 +7,7 @@ mod tokenizer;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-pub(super) use drift::DART_REGEXP;
+pub use drift::DART_REGEXP;
 
 use super::{Connection, Result};
 

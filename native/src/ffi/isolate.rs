@@ -1,0 +1,61 @@
+//! The functions that only an isolate of the Dart VM needs.
+
+use std::ffi::c_void;
+use std::ptr;
+use std::sync::Arc;
+
+use super::channel::Channel;
+use super::guarded;
+use crate::engine::Intake;
+use crate::wire::buffer::Pooled;
+
+/// A `Dart_CObject`. All zeros is Dart's null, which is all a wake-up needs.
+#[repr(C)]
+#[derive(Default)]
+pub struct DartObject([u64; 8]);
+
+pub type PostObject = unsafe extern "C" fn(port: i64, message: *mut DartObject) -> bool;
+
+/// Makes a channel that wakes its isolate through `port`, or returns null.
+///
+/// # Safety
+/// `post` is Dart's `NativeApi.postCObject`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn livelite_channel_new(post: PostObject, port: i64) -> *mut Channel {
+    let wake = move || {
+        // SAFETY: any thread may post, also to a closed port, and the
+        // channel is freed, which ends all posting, before the VM is.
+        unsafe { post(port, &mut DartObject::default()) };
+    };
+    guarded(None, || Channel::new(Intake::new(Box::new(wake))))
+        .map_or(ptr::null_mut(), |channel| Box::into_raw(Box::new(channel)))
+}
+
+/// Whether a worker can run while the caller does, so that it pays to submit early.
+#[unsafe(no_mangle)]
+pub extern "C" fn livelite_has_spare_core() -> bool {
+    guarded(false, crate::platform::spin::is_possible)
+}
+
+/// Keeps a shared buffer beyond the next exchange, until `livelite_release`.
+///
+/// # Safety
+/// `token` is from a frame of the latest exchange, or is retained.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn livelite_retain(token: *const c_void) {
+    // SAFETY: by the contract, the token is the pointer of a live `Arc`.
+    unsafe { Arc::increment_strong_count(token.cast::<Pooled>()) };
+}
+
+/// Undoes one `livelite_retain`, on any thread. It has the form of a
+/// `Dart_HandleFinalizer`, whose first argument it ignores.
+///
+/// # Safety
+/// `token` is retained.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn livelite_release(_: *mut c_void, token: *const c_void) {
+    // SAFETY: by the contract, this owns one count of the `Arc`.
+    guarded((), || unsafe {
+        Arc::decrement_strong_count(token.cast::<Pooled>())
+    });
+}
