@@ -12,9 +12,15 @@ platforms:
   ios:
   linux:
   macos:
+  web:
   windows:
 
 topics:
   - sqlite
   - database
   - reactive
+
+flutter:
+  assets:
+    - path: assets/
+      platforms: [web]

@@ -90,3 +90,18 @@ const int keyFaultsPerChunk = 100;
 
 /// A file or a blob is sent in parts of this size. A blob of one part needs no temporary file.
 const int uploadBytes = 256 << 10;
+
+/// On the web, `selectMapped` gives frames a turn this often,
+const int mappingMicros = 4000;
+
+/// and reads the clock once in so many rows.
+const int rowsPerClockCheck = 8;
+
+/// A smaller message to a worker is copied sooner than it is handed over.
+const int minTransferBytes = 8 << 10;
+
+/// A browser decodes this much of a result at once. A string that the app keeps may hold it all.
+const int textWindowBytes = 8 << 10;
+
+/// A read or live query that sees so many engines go in a row may be what crashes them.
+const int maxLostEngines = 8;

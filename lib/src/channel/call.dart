@@ -12,6 +12,12 @@ abstract interface class Receiver {
   void abort(Failure failure);
 }
 
+/// A receiver that outlives its engine, which only the web can lose.
+abstract interface class Resumable implements Receiver {
+  /// Its next frames come from a new engine. Commits may have passed unseen.
+  void resume();
+}
+
 /// Reads a successful reply.
 typedef Decode<T> = T Function(Reply reply, SqlSlot? slot);
 

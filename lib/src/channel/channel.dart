@@ -5,11 +5,13 @@
 /// * Dispatching. Each frame of the inbox goes to the receiver of its id.
 /// * Yielding. The turn is used up, so replies wait for timers and frames.
 /// * Asleep. Nothing came in time. The core wakes it once there is more.
+/// * Recovering, on the web: see `recovery.dart`.
 /// * Disposed, by a close or a broken transport. All receivers are aborted.
 library;
 
 import 'dart:async';
 import 'dart:collection';
+import 'dart:typed_data';
 
 import '../errors.dart';
 import '../transport/platform.dart';
@@ -17,14 +19,19 @@ import '../transport/transport.dart';
 import '../tuning.dart' as tuning;
 import '../wire/wire.dart';
 import 'call.dart';
+import 'connection_state.dart';
 import 'wait_policy.dart';
+
+part 'recovery.dart';
 
 /// One handle's line to the core.
 final class Channel {
-  /// Makes a channel that has not opened a database yet.
-  Channel() : this._(connect());
+  /// Makes a channel that has not opened a database yet. In a browser, one that
+  /// [isInMemory] leads to another worker.
+  Channel({bool isInMemory = false})
+    : this._(connect(isInMemory: isInMemory), isInMemory);
 
-  Channel._(this._transport)
+  Channel._(this._transport, this.isInMemory)
     : _outbox = Outbox(_transport.reserve),
       _reply = Reply(
         _transport.inbox,
@@ -32,6 +39,9 @@ final class Channel {
         _transport.viewBytes,
       ) {
     _transport.onWake = _wake;
+    if (_transport case final RemoteTransport remote) {
+      _recovery = _Recovery(this, remote);
+    }
   }
 
   static const int _maxId = (1 << 30) - 1;
@@ -44,6 +54,9 @@ final class Channel {
     extendedCode: ResultCode.internal,
   );
 
+  /// As it was made.
+  final bool isInMemory;
+
   final Transport _transport;
   final Outbox _outbox;
   final Reply _reply;
@@ -51,6 +64,7 @@ final class Channel {
   final HashMap<int, Receiver> _receivers = HashMap<int, Receiver>();
   late final void Function() _pumpLater = _pump;
 
+  _Recovery? _recovery;
   int _lastId = 0;
   int _gatheredWrites = 0;
   int _unanswered = 0;
@@ -75,6 +89,32 @@ final class Channel {
     String? sql,
     Object? parameters,
   }) {
+    if (!isWeb) {
+      return _send(request, operation, session, flags, fields, sql, parameters);
+    }
+    _recovery!.send(
+      request,
+      _Sent(
+        operation,
+        session: session,
+        flags: flags,
+        fields: fields,
+        sql: sql,
+        parameters: parameters,
+      ),
+    );
+  }
+
+  @pragma('vm:prefer-inline')
+  void _send(
+    Request request,
+    Operation operation,
+    int session,
+    int flags,
+    Fields? fields,
+    String? sql,
+    Object? parameters,
+  ) {
     final id = _freeId();
     final slot = request.slot = sql == null ? null : _outbox.slotFor(sql);
     // Building values early pays if they will be read, and this thread is idle meanwhile.
@@ -85,6 +125,7 @@ final class Channel {
     _outbox.frame(asked, id, fields, session, flags, slot, parameters);
     _receivers[id] = request..id = id;
     _unanswered++;
+    if (flags & RequestFlag.cancellable != 0) _recovery?.allowCancel(id);
     _waitPolicy.expect(
       (pays ? slot.segmentMicros : slot?.micros) ?? tuning.unknownMicros,
     );
@@ -115,6 +156,10 @@ final class Channel {
   ) {
     final (id, slot) = (_freeId(), _outbox.slotFor(sql));
     _outbox.frame(Operation.listen, id, fields, 0, flags, slot, parameters);
+    _recovery?.noteListener(
+      id,
+      _Sent(Operation.listen, fields: fields, sql: sql, parameters: parameters),
+    );
     expectFrames(id, receiver);
     _waitPolicy.expectEvents();
     return (id, slot);
@@ -139,6 +184,16 @@ final class Channel {
   /// Whether it has let go of the core.
   bool get isDisposed => _isDisposed;
 
+  /// How many engines it has outlived.
+  int get losses => _recovery?.losses ?? 0;
+
+  /// Whether [lane] has yet to end a transaction that went with an engine.
+  bool hasLostTransaction(int lane) =>
+      _recovery?.connection.lostTransactions.contains(lane) ?? false;
+
+  /// Has the next engine, if there ever is one, open the database by [fields].
+  void reopenWith(Fields fields) => _recovery?.reopening = fields;
+
   /// Drops the frames for [id] from now on.
   void forget(int id) {
     _receivers.remove(id);
@@ -149,6 +204,7 @@ final class Channel {
   void notify(Operation operation, int id, [Fields? fields]) {
     if (_isDisposed) return;
     _outbox.frame(operation, id, fields);
+    _recovery?.noteNotice(operation, id);
     _wrote();
   }
 
@@ -157,6 +213,7 @@ final class Channel {
   void cancel(int id, QueryCancelledException? reason) {
     if (reason != null) _reply.cancellation = reason;
     notify(Operation.cancel, id, cancelFields(mayInterrupt: true));
+    _recovery?.interrupt(id);
   }
 
   /// Submits what has gathered, without waiting for the caller to finish.
@@ -192,6 +249,7 @@ final class Channel {
 
   int _freeId() {
     do {
+      if (_lastId == _maxId) _recovery?.lastLostId = 0;
       _lastId = _lastId % _maxId + 1;
     } while (_receivers.containsKey(_lastId));
     return _lastId;
@@ -214,7 +272,11 @@ final class Channel {
     if (_isBroken) return 0;
     final collected = _transport.exchange(_outbox.takeLength(), patience);
     if (collected >= 0) return collected;
-    _isBroken = true;
+    if (collected == RemoteTransport.lost) {
+      _recovery!.recover();
+    } else {
+      _isBroken = true;
+    }
     _schedulePump();
     return 0;
   }
@@ -234,7 +296,7 @@ final class Channel {
 
   void _exchange() {
     if (_isDisposed) return;
-    if (_isBroken) return dispose(_broken);
+    if (_isBroken) return dispose(_recovery?._transport.fault ?? _broken);
     if (_isYielding) return flush();
     if (_next >= _end) {
       final isTurnOver = _waitPolicy.isTurnOver;
@@ -248,8 +310,8 @@ final class Channel {
     _dispatch();
     if (_isDisposed) return;
     if (_receivers.isEmpty || _isYielding) _updateBusy();
-    // One more exchange, or an idle handle would keep its last large result.
-    if (_receivers.isNotEmpty || _holdsBuffers) _schedulePump();
+    // One more exchange, or an idle handle would keep its last large result, or miss a loss.
+    if (_receivers.isNotEmpty || _holdsBuffers || isWeb) _schedulePump();
   }
 
   void _dispatch() {
@@ -258,6 +320,7 @@ final class Channel {
       reply.position = _next;
       _next += reply.frameBytes;
       if (reply.isShared) _holdsBuffers = true;
+      _recovery?.noteReply(reply);
       // Most frames are answers, so take the receiver out, and put it back if not.
       final receiver = _receivers.remove(reply.id);
       if (receiver is Request && reply.isAnswer) {

@@ -222,6 +222,7 @@ final class ChannelDatabase extends WriteMethods implements Database {
     void key(Encoder encoder) => encodeEncryption(encoder, encryption);
     _handle.channel.sendSecret(call, Operation.rekey, key);
     unwrap<void>(await call.outcome);
+    _handle.useKey?.call(encryption);
   }
 
   @override

@@ -7,7 +7,7 @@ import 'contexts.dart';
 import 'migration.dart';
 import 'opening.dart';
 
-/// A SQLite database whose work runs on native threads.
+/// A SQLite database whose work runs on native threads, or in a Web Worker.
 ///
 /// A handle belongs to the isolate that opened it. Other isolates open the same
 /// path: all handles on one file share one writer and wake each other's streams.
@@ -39,6 +39,9 @@ abstract interface class Database implements WriteContext {
   ///   the indexes that use that collation.
   /// * [setup] is SQL to run on every connection, such as PRAGMA or ATTACH.
   /// * [extensions] are loaded into every connection, before [setup].
+  ///   A browser can load none.
+  /// * [webAssets] is the folder that serves livelite's worker, on the web. Left
+  ///   null, it is the last one given, or else Flutter's for this package.
   ///
   /// Left null, [foreignKeys] and [doubleQuotedStrings] are as the file's first
   /// opener in this process chose, or else on.
@@ -62,25 +65,35 @@ abstract interface class Database implements WriteContext {
     String? locale,
     List<String> setup = const <String>[],
     List<SqliteExtension> extensions = const <SqliteExtension>[],
-  }) => openDatabase(path, List.of(migrations), pollExternalChanges, seed, (
-    newestVersion: migrations.length,
-    encryption: encryption,
-    readOnly: readOnly,
-    readers: readers,
-    durability: durability,
-    groupCommit: groupCommit,
-    busyTimeout: busyTimeout,
-    foreignKeys: foreignKeys,
-    doubleQuotedStrings: doubleQuotedStrings,
-    locale: locale,
-    setup: List.of(setup),
-    extensions: List.of(extensions),
-  ));
+    Uri? webAssets,
+  }) => openDatabase(
+    path,
+    List.of(migrations),
+    pollExternalChanges,
+    seed,
+    webAssets,
+    (
+      newestVersion: migrations.length,
+      encryption: encryption,
+      readOnly: readOnly,
+      readers: readers,
+      durability: durability,
+      groupCommit: groupCommit,
+      busyTimeout: busyTimeout,
+      foreignKeys: foreignKeys,
+      doubleQuotedStrings: doubleQuotedStrings,
+      locale: locale,
+      setup: List.of(setup),
+      extensions: List.of(extensions),
+    ),
+  );
 
   /// Deletes the database at [path] with its `-wal` and `-shm` files, if it exists.
   ///
-  /// It is a [StateError] if this process has the database open.
-  static Future<void> delete(String path) => deleteDatabase(path);
+  /// It is a [StateError] if this process has the database open, or on the web any
+  /// tab. [webAssets] is as for [open].
+  static Future<void> delete(String path, {Uri? webAssets}) =>
+      deleteDatabase(path, webAssets);
 
   /// A query's current result, and then each new one.
   ///

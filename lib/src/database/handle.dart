@@ -2,6 +2,7 @@ import 'dart:async';
 
 import '../channel/channel.dart';
 import '../tuning.dart' as tuning;
+import '../wire/wire.dart';
 import 'reader_permits.dart';
 
 /// What everything that works through one open database shares.
@@ -13,7 +14,7 @@ final class Handle {
   final Channel channel;
 
   /// The same for all handles on one file.
-  final int engineId;
+  final Object engineId;
 
   /// How long to wait for a lock.
   final Duration busyTimeout;
@@ -32,6 +33,9 @@ final class Handle {
     channel,
     tuning.maxSlowWatchPermits,
   );
+
+  /// Call after a rekey. Only the web keeps the key, for the engine of the next tab.
+  void Function(Encryption?)? useKey;
 
   /// Set once new work is refused.
   bool isClosing = false;

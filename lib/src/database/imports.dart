@@ -56,7 +56,7 @@ Future<void> seedFile(
   final finished = Completer<void>();
   _seeding[path] = finished.future;
   try {
-    await _onOwnChannel((channel) async {
+    await _onOwnChannel(isInMemory: false, (channel) async {
       final call = Call((reply, _) => reply.isYes);
       channel.send(call, Operation.isMissing, fields: textFields(path));
       if (!unwrap<bool>(await call.outcome)) return;
@@ -81,6 +81,7 @@ Future<Handle> seedMemory(
   List<Migration> migrations,
   OpenOptions options,
 ) => _onOwnChannel(
+  isInMemory: true,
   (channel) => _withSeed(
     channel,
     null,
@@ -91,8 +92,11 @@ Future<Handle> seedMemory(
   ),
 );
 
-Future<T> _onOwnChannel<T>(Future<T> Function(Channel channel) work) async {
-  final channel = Channel();
+Future<T> _onOwnChannel<T>(
+  Future<T> Function(Channel channel) work, {
+  required bool isInMemory,
+}) async {
+  final channel = Channel(isInMemory: isInMemory);
   try {
     return await work(channel);
   } finally {
@@ -119,6 +123,7 @@ Future<Handle> _open(Stage stage, OpenOptions options) => openHandle(
   Operation.openStage,
   openStageFields(stage.number, options),
   options.busyTimeout,
+  isInMemory: stage.isInMemory,
 );
 
 /// Even without [migrations], opening tries the app's `setup` and applies its locale.

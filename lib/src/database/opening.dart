@@ -14,9 +14,11 @@ Future<Database> openDatabase(
   List<Migration> migrations,
   Duration? pollInterval,
   Seed? seed,
+  Uri? webAssets,
   OpenOptions options,
 ) async {
   _validate(options, pollInterval);
+  useWebAssets(webAssets);
   final file = path == inMemoryPath ? null : absolutePath(path);
   if (seed != null && file != null) {
     await seedFile(file, seed, migrations, options);
@@ -24,7 +26,19 @@ Future<Database> openDatabase(
   void fields(Encoder encoder) => encodeOpen(encoder, file, options);
   final handle = seed != null && file == null
       ? await seedMemory(seed, migrations, options)
-      : await openHandle(Operation.open, fields, options.busyTimeout);
+      : await openHandle(
+          Operation.open,
+          fields,
+          options.busyTimeout,
+          isInMemory: file == null,
+          file: file,
+        );
+  if (isWeb && file != null) {
+    handle.useKey = (key) => handle.channel.reopenWith(
+      (encoder) => encodeOpen(encoder, file, options, rekeyed: (key,)),
+    );
+    handle.channel.reopenWith(fields);
+  }
   final database = ChannelDatabase(handle, migrations, pollInterval);
   if (migrations.isEmpty) return database;
   try {
@@ -45,9 +59,13 @@ Future<Database> openDatabase(
 Future<Handle> openHandle(
   Operation operation,
   Fields fields,
-  Duration busyTimeout,
-) async {
-  final (channel, call) = (Channel(), Call((reply, _) => reply.engineId));
+  Duration busyTimeout, {
+  required bool isInMemory,
+  String? file,
+}) async {
+  final channel = Channel(isInMemory: isInMemory);
+  // In a browser, a file outlives its engine, and two workers number theirs alike.
+  final call = Call((reply, _) => isWeb ? file ?? channel : reply.engineId);
   try {
     channel.sendSecret(call, operation, fields);
     return Handle(channel, unwrap(await call.outcome), busyTimeout);
@@ -58,7 +76,8 @@ Future<Handle> openHandle(
 }
 
 /// Deletes a database that is not open.
-Future<void> deleteDatabase(String path) async {
+Future<void> deleteDatabase(String path, Uri? webAssets) async {
+  useWebAssets(webAssets);
   if (path == inMemoryPath) return;
   final file = absolutePath(path);
   final (channel, call) = (Channel(), Call());
@@ -72,6 +91,11 @@ Future<void> deleteDatabase(String path) async {
 
 void _validate(OpenOptions options, Duration? poll) {
   final OpenOptions(:readers, busyTimeout: timeout) = options;
+  if (isWeb && options.extensions.isNotEmpty) {
+    throw UnsupportedError(
+      'A browser cannot load `extensions`, which are native code.',
+    );
+  }
   if (readers != null && readers < 1) {
     throw ArgumentError.value(readers, 'readers', 'Must be at least 1');
   }

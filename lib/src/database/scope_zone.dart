@@ -45,7 +45,7 @@ Scope? enclosingScope(Zone zone, [bool Function(Scope scope)? test]) {
 }
 
 /// The transaction, through any handle of this engine, whose body [zone] is in.
-Scope? enclosingTransaction(Zone zone, int engineId) => enclosingScope(
+Scope? enclosingTransaction(Zone zone, Object engineId) => enclosingScope(
   zone,
   (scope) => scope.isTransaction && scope.handle.engineId == engineId,
 );

@@ -72,7 +72,9 @@ final class SqlSession {
   ///
   /// This is SQLite's own word. So it is false once a conflict clause or a trigger
   /// has rolled back, and stays true after a `COMMIT` that a deferred key failed.
-  bool get inTransaction => _inTransaction && !_handle.channel.isDisposed;
+  bool get inTransaction =>
+      (_inTransaction || _handle.channel.hasLostTransaction(_lane)) &&
+      !_handle.channel.isDisposed;
 
   /// Waits for the calls made so far, and rolls back a transaction that they leave
   /// open. Later calls are a [StateError]. Closing the database does the same.

@@ -9,9 +9,10 @@ import 'parts.dart';
 
 /// An encrypted temporary file in the core, for a database or a blob on its way in or out.
 final class Stage {
-  Stage._(this._channel, this.number);
+  Stage._(this._channel, this.number) : _losses = _channel.losses;
 
   final Channel _channel;
+  final int _losses;
 
   /// What requests call it, on any channel.
   final int number;
@@ -38,7 +39,13 @@ final class Stage {
     }
   }
 
+  /// Whether it is with the in-memory databases.
+  bool get isInMemory => _channel.isInMemory;
+
+  bool get _isLost => _channel.losses != _losses;
+
   Future<Object?> _send(Call call, Operation operation, [Fields? rest]) {
+    if (_isLost) return Future<Object?>.value(const Failure(workLost));
     _channel.send(call, operation, fields: stageFields(number, rest));
     return call.outcome;
   }
@@ -49,6 +56,7 @@ final class Stage {
 
   /// As [request], where [rest] holds a key.
   Future<void> requestSecretly(Operation operation, Fields rest) async {
+    if (_isLost) throw workLost;
     final call = Call();
     _channel.sendSecret(call, operation, stageFields(number, rest));
     unwrap<void>(await call.outcome);

@@ -54,7 +54,7 @@ bool isInWatch() =>
 /// What a run gave. It has no digest if its snapshot failed.
 typedef _Outcome<T> = ({T? value, AsyncError? failure, Digest? digest});
 
-final class _Watcher<T> implements Receiver, Rerunner {
+final class _Watcher<T> implements Resumable, Rerunner {
   _Watcher(
     this._handle,
     this._listeners,
@@ -132,7 +132,7 @@ final class _Watcher<T> implements Receiver, Rerunner {
     _handle.release();
   }
 
-  /// Null if it was stopped while it waited.
+  /// Null if it was stopped while it waited, or its engine has gone, which makes another due.
   Future<_Outcome<T>?> _runWithPermit() async {
     final permits = _isSlow ? _handle.slowWatchPermits : _handle.watchPermits;
     _permit = _needsPermit ? permits.take() : null;
@@ -144,6 +144,7 @@ final class _Watcher<T> implements Receiver, Rerunner {
     try {
       return await _run();
     } on Object catch (error, trace) {
+      if (identical(error, workLost)) return null;
       _handle.channel.notify(Operation.retryWatch, _id);
       return (value: null, failure: AsyncError(error, trace), digest: null);
     } finally {
@@ -206,7 +207,10 @@ final class _Watcher<T> implements Receiver, Rerunner {
   }
 
   @override
-  void receive(Reply reply) {
+  void receive(Reply reply) => resume();
+
+  @override
+  void resume() {
     _isDue = true;
     _wake();
   }

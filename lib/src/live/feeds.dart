@@ -8,7 +8,7 @@ import '../wire/wire.dart';
 import 'listeners.dart';
 
 /// A handle's `changes` and `traces`. The core produces neither without a listener.
-final class Feeds implements Receiver {
+final class Feeds implements Resumable {
   /// Feeds whose listeners are among [_listeners].
   Feeds(this._listeners);
 
@@ -72,6 +72,25 @@ final class Feeds implements Receiver {
     _emit(_ofTraces, trace);
   }
 
+  /// Names all tables, as after another process's commit.
+  @override
+  void resume() {
+    _announce();
+    if (_ofChanges.isEmpty) return;
+    final call = Call((reply, slot) => reply.takeRows(slot));
+    _listeners.channel.send(
+      call,
+      Operation.select,
+      sql: _allTables,
+      parameters: const <Object?>[],
+    );
+    call.outcome.then((rows) {
+      if (rows is! ResultSet) return;
+      final names = {for (final row in rows) row.at(0)! as String};
+      _emit(_ofChanges, UnmodifiableSetView(names));
+    }).ignore();
+  }
+
   void _emit<T>(Set<MultiStreamController<T>> controllers, T event) {
     for (final controller in controllers.toList()) {
       if (!controller.isClosed) controller.addSync(event);
@@ -87,3 +106,7 @@ final class Feeds implements Receiver {
     }
   }
 }
+
+const String _allTables = """
+  SELECT iif(schema = 'main', name, schema || '.' || name) FROM pragma_table_list
+  WHERE type IN ('table', 'virtual') AND name NOT GLOB 'sqlite_*'""";

@@ -9,7 +9,9 @@ import 'dart:typed_data';
 import '../channel/call.dart';
 import '../channel/channel.dart';
 import '../results/results.dart';
+import '../transport/platform.dart';
 import '../wire/wire.dart';
+import 'catching_up.dart';
 import 'listeners.dart';
 
 /// A live query as a stream of [ResultSet]s, or of [ResultDiff]s if it has a [key],
@@ -42,7 +44,7 @@ Stream<T> liveQuery<T extends Object>(
   });
 }
 
-final class _Listener<T extends Object> implements Receiver, Pausable {
+final class _Listener<T extends Object> implements Resumable, Pausable {
   _Listener(this._channel, this._controller, this._callerTrace, this._mapped);
 
   final Channel _channel;
@@ -65,6 +67,10 @@ final class _Listener<T extends Object> implements Receiver, Pausable {
 
   /// Whether the last event was delivered; null once the core has been told.
   bool? _wasDelivered;
+
+  /// Whether the next rows come from an engine that does not know the last.
+  bool _isCatchingUp = false;
+  bool _hasFailed = false;
 
   @override
   bool get isPaused => _controller.isPaused;
@@ -99,13 +105,40 @@ final class _Listener<T extends Object> implements Receiver, Pausable {
     _changes = _segments = null;
     _wasDelivered = !_controller.isPaused;
     if (_controller.isPaused) return;
-    if (reply.kind == ReplyKind.failed) {
+    final followsRows = !_hasFailed;
+    _hasFailed = reply.kind == ReplyKind.failed;
+    if (_hasFailed) {
       _controller.addErrorSync(reply.takeFailure().error, _callerTrace);
+    } else if (isWeb && _isCatchingUp) {
+      _catchUp(_rows(reply, segments), segments, changes, followsRows);
     } else {
       final rows = _rows(reply, segments);
       _controller.addSync(_event(rows, segments, changes) as T);
     }
     if (!_controller.isPaused) _acknowledge();
+  }
+
+  @override
+  void resume() {
+    _changes = _segments = _wasDelivered = null;
+    _isCatchingUp = _previous != null;
+  }
+
+  void _catchUp(
+    ResultSet rows,
+    List<BufferRows>? fresh,
+    Uint8List? changes,
+    bool followsRows,
+  ) {
+    _isCatchingUp = false;
+    final edits = editsBetween(_previous!, rows);
+    final isDiffed = changes != null && _mapped == null;
+    final event = _event(
+      rows,
+      fresh,
+      isDiffed ? edits ?? Uint8List(0) : changes,
+    );
+    if (edits != null || !followsRows) _controller.addSync(event as T);
   }
 
   ResultSet _rows(Reply reply, List<BufferRows>? fresh) {
@@ -123,7 +156,7 @@ final class _Listener<T extends Object> implements Receiver, Pausable {
 
   Object _event(ResultSet rows, List<BufferRows>? fresh, Uint8List? changes) {
     final previous = _previous ?? BufferRows.empty;
-    _previous = changes != null || rows is SegmentedRows ? rows : null;
+    _previous = isWeb || changes != null || rows is SegmentedRows ? rows : null;
     if (_mapped case final mapped?) {
       return _mapped = mapped.next(rows, fresh ?? const [], changes);
     }

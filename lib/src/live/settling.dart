@@ -15,17 +15,20 @@ Future<void> settle(
   for (var round = 0; round < tuning.maxSettlingRounds; round++) {
     if (listeners.isClosed || listeners.channel.isDisposed) return;
     final started = listeners.started;
-    await _Round(listeners).run(skipsWriterOnly: skipsWriterOnly);
+    await _Round(listeners, skipsWriterOnly: skipsWriterOnly).run();
     if (listeners.started == started) return;
   }
 }
 
 /// Waits for the listeners of one moment. The core's first frame names those of
 /// streams that are behind, and each later one those that have caught up.
-final class _Round implements Receiver {
-  _Round(this._listeners);
+final class _Round implements Resumable {
+  _Round(this._listeners, {required bool skipsWriterOnly})
+    : _fields = settleFields(skipsWriterOnly: skipsWriterOnly);
 
   final Listeners _listeners;
+  final Fields _fields;
+  late final int _id;
   final Completer<void> _done = Completer<void>();
   Set<int>? _streams;
 
@@ -33,17 +36,22 @@ final class _Round implements Receiver {
   final Map<Rerunner, int> _watches = {};
   Timer? _check;
 
-  Future<void> run({required bool skipsWriterOnly}) async {
+  Future<void> run() async {
     final channel = _listeners.channel;
-    final id = channel.addReceiver(this);
-    final fields = settleFields(skipsWriterOnly: skipsWriterOnly);
-    channel.notify(Operation.settle, id, fields);
+    _id = channel.addReceiver(this);
+    resume();
     _listeners.observers.add(_checkSoon);
     await _done.future;
     _listeners.observers.remove(_checkSoon);
     channel
-      ..forget(id)
-      ..notify(Operation.unlisten, id);
+      ..forget(_id)
+      ..notify(Operation.unlisten, _id);
+  }
+
+  @override
+  void resume() {
+    _streams = null;
+    _listeners.channel.notify(Operation.settle, _id, _fields);
   }
 
   @override

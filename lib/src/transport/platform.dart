@@ -1,5 +1,4 @@
-/// All that differs between platforms. Another one is a folder beside `native/`
-/// that exports the same names, and a condition on this export.
+/// All that differs between platforms. Each folder exports the same names.
 library;
 
-export 'native/native.dart';
+export 'native/native.dart' if (dart.library.js_interop) 'web/web.dart';

@@ -1,5 +1,6 @@
 import 'dart:typed_data';
 
+import '../errors.dart';
 import '../wire/reply.dart';
 
 /// Carries one channel's frames to the core and back. If it is collected or its
@@ -32,4 +33,22 @@ abstract interface class Transport {
 
   /// Lets go of the core. From now on, [reserve] throws.
   void dispose();
+}
+
+/// A transport to an engine that can go away, as with the browser's tab that runs it.
+abstract interface class RemoteTransport implements Transport {
+  /// What [exchange] returns, once, when the next requests will go to a new engine.
+  static const int lost = -2;
+
+  /// Why it is broken, if it knows.
+  DatabaseException? get fault;
+
+  /// While true, what is submitted waits.
+  set isHolding(bool value);
+
+  /// Says that request [id] may be cancelled, by the [frames] that this makes.
+  void allowCancel(int id, Uint8List Function() frames);
+
+  /// Says that request [id] has been cancelled, or else answered.
+  void endCancel(int id, {required bool isCancelled});
 }

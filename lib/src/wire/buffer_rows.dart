@@ -1,13 +1,13 @@
-import 'dart:convert';
 import 'dart:typed_data';
 
 import '../results/results.dart';
 import 'columns.dart';
+import 'native_cells.dart' if (dart.library.js_interop) 'web_cells.dart';
 import 'protocol.dart';
 import 'read_only_rows.dart';
 
 /// Rows that are read in place, from the format of `native/src/wire/rows.rs`.
-final class BufferRows extends ReadOnlyRows {
+final class BufferRows extends Cells {
   /// Views [bytes], and reuses the [known] columns if it has the same.
   factory BufferRows(Uint8List bytes, [Columns? known]) {
     final data = bytes.buffer.asByteData(bytes.offsetInBytes, bytes.length);
@@ -20,7 +20,7 @@ final class BufferRows extends ReadOnlyRows {
     );
   }
 
-  BufferRows._(this._bytes, this._data, this.shape, this._cells, this.length)
+  BufferRows._(super.bytes, super.data, this.shape, this._cells, this.length)
     : _rowBytes = shape.names.length * 8;
 
   /// No rows and no columns.
@@ -32,13 +32,8 @@ final class BufferRows extends ReadOnlyRows {
     0,
   );
 
-  static const int _offsetMask = (1 << 30) - 1;
-
-  final Uint8List _bytes;
-  final ByteData _data;
   final int _cells;
   final int _rowBytes;
-  Uint16List? _units;
 
   /// The columns, for the next result of the same statement to reuse.
   final Columns shape;
@@ -63,7 +58,7 @@ final class BufferRows extends ReadOnlyRows {
   List<Object?> decodeAll() {
     final values = List<Object?>.filled(length * (_rowBytes >> 3), null);
     for (var cell = 0; cell < values.length; cell++) {
-      values[cell] = _decode(_cells + cell * 8);
+      values[cell] = decode(_cells + cell * 8);
     }
     return values;
   }
@@ -71,7 +66,7 @@ final class BufferRows extends ReadOnlyRows {
   /// Whether any cell is a blob.
   @pragma('vm:unsafe:no-bounds-checks')
   bool get hasBlobs {
-    final bytes = _bytes;
+    final bytes = this.bytes;
     for (var at = _cells; at < bytes.length; at += 8) {
       if (bytes[at] & 7 == CellType.blob) return true;
     }
@@ -79,43 +74,7 @@ final class BufferRows extends ReadOnlyRows {
   }
 
   /// The value of one cell, counted as in [decodeAll].
-  Object? decodeAt(int cell) => _decode(_cells + cell * 8);
-
-  @pragma('vm:prefer-inline')
-  Object? _decode(int position) {
-    final cell = _data.getInt64(position, Endian.little);
-    final start = cell >> 3 & _offsetMask;
-    return switch (cell & 7) {
-      CellType.latin1 => String.fromCharCodes(
-        _bytes,
-        start,
-        start + (cell >> 33),
-      ),
-      CellType.narrowInteger => cell >> 3,
-      CellType.real => _data.getFloat64(start, Endian.little),
-      CellType.utf16 => _decodeUtf16(start, cell >> 33),
-      CellType.utf8 => const Utf8Decoder().convert(
-        _bytes,
-        start,
-        start + (cell >> 33),
-      ),
-      CellType.blob => _copy(start, cell >> 33),
-      CellType.wideInteger => _data.getInt64(start, Endian.little),
-      _ => null,
-    };
-  }
-
-  Uint8List _copy(int start, int length) =>
-      Uint8List(length)..setRange(0, length, _bytes, start);
-
-  String _decodeUtf16(int start, int length) => String.fromCharCodes(
-    _units ??= _bytes.buffer.asUint16List(
-      _bytes.offsetInBytes,
-      _bytes.length >> 1,
-    ),
-    start >> 1,
-    start + length >> 1,
-  );
+  Object? decodeAt(int cell) => decode(_cells + cell * 8);
 }
 
 final class _RowIterator implements Iterator<ResultRow> {
@@ -152,14 +111,14 @@ final class _Row extends ReadOnlyRow {
   @override
   Object? operator [](Object? key) {
     final column = (shape..cellsRead += 1).indexOf(key);
-    return column < 0 ? null : _rows._decode(_cells + column * 8);
+    return column < 0 ? null : _rows.decode(_cells + column * 8);
   }
 
   @override
   Object? at(int column) {
     IndexError.check(column, _rows._rowBytes >> 3, name: 'column');
     shape.cellsRead++;
-    return _rows._decode(_cells + column * 8);
+    return _rows.decode(_cells + column * 8);
   }
 
   // Rows are made on demand, yet `rows.indexOf(rows[3])` has to be 3.

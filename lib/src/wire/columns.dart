@@ -24,11 +24,11 @@ final class Columns {
       names.add(const Utf8Codec().decoder.convert(result, at, at += length));
     }
     final encoded = result.sublist(rowsHeaderBytes, end);
-    return Columns._(Int64List.sublistView(encoded), names);
+    return Columns._(Int32List.sublistView(encoded), names);
   }
 
   /// No columns at all.
-  static final Columns none = Columns._(Int64List(0), const <String>[]);
+  static final Columns none = Columns._(Int32List(0), const <String>[]);
 
   /// In the result's order, repeats included.
   final List<String> names;
@@ -39,7 +39,7 @@ final class Columns {
   /// How many cells the app has read since a select last gave it these columns.
   int cellsRead = 0;
 
-  final Int64List _encoded;
+  final Int32List _encoded;
 
   /// For each column, the very object that it was last looked up by. Code reads
   /// rows with the same literals in the same order, so one comparison finds most.
@@ -54,8 +54,8 @@ final class Columns {
       return false;
     }
     for (var word = 0; word < _encoded.length; word++) {
-      final at = rowsHeaderBytes + word * 8;
-      if (data.getInt64(at, Endian.host) != _encoded[word]) return false;
+      final at = rowsHeaderBytes + word * 4;
+      if (data.getInt32(at, Endian.host) != _encoded[word]) return false;
     }
     return true;
   }

@@ -4,6 +4,7 @@ import 'dart:typed_data';
 import '../errors.dart';
 import '../tuning.dart' as tuning;
 import 'failure.dart';
+import 'int64.dart';
 import 'protocol.dart';
 
 /// Appends the primitives of `native/src/wire/bytes.rs` to a growing buffer.
@@ -79,7 +80,7 @@ base class Encoder {
   @pragma('vm:prefer-inline')
   void i64(int value) {
     _reserve(8);
-    _data.setInt64(length, value, Endian.little);
+    writeInt64(_data, length, value);
     length += 8;
   }
 

@@ -7,6 +7,20 @@ const SqlException outOfMemory = SqlException(
   extendedCode: ResultCode.noMemory,
 );
 
+/// On the web, the error for a write whose engine has gone.
+const SqlException outcomeUnknown = SqlException(
+  'The tab that ran the database went away during this call, so its outcome is '
+  'unknown. It may or may not have committed.',
+  extendedCode: ResultCode.ioError,
+);
+
+/// The same for work that cannot have changed anything.
+const SqlException workLost = SqlException(
+  'The tab that ran the database went away, which ended this read, transfer or '
+  'transaction. It changed nothing, so try again.',
+  extendedCode: ResultCode.ioError,
+);
+
 /// The error for a file whose [version] is not among the app's migrations.
 MigrationException unknownVersion(int version) => MigrationException(
   'The database is at version $version, which this app has no migration for. '

@@ -5,6 +5,13 @@ import 'encoder.dart';
 /// The path that stands for an in-memory database.
 const String inMemoryPath = ':memory:';
 
+/// Throws unless [path] can name a file.
+void requireFileName(String path) {
+  if (path.isEmpty || path == inMemoryPath || path.contains('\u0000')) {
+    throw ArgumentError.value(path, 'path', 'Must name a file');
+  }
+}
+
 /// What a commit survives. Neither setting lets the file become corrupt.
 enum Durability {
   /// The process being killed. Power loss may undo the latest commits.
@@ -125,10 +132,16 @@ typedef OpenOptions = ({
 });
 
 /// Appends an open request. [path] is null for an in-memory database.
-void encodeOpen(Encoder encoder, String? path, OpenOptions options) {
+/// A key that the file has been [rekeyed] to takes the place of that in [options].
+void encodeOpen(
+  Encoder encoder,
+  String? path,
+  OpenOptions options, {
+  (Encryption?,)? rekeyed,
+}) {
   const maxReaders = 1 << 16;
   encoder.optionalText(path);
-  encodeEncryption(encoder, options.encryption);
+  encodeEncryption(encoder, rekeyed == null ? options.encryption : rekeyed.$1);
   encoder
     ..flag(options.readOnly)
     ..u32((options.readers ?? 0).clamp(0, maxReaders))

@@ -69,6 +69,12 @@ final class Outbox extends Encoder {
     use(Uint8List(0));
   }
 
+  /// Starts over, for an engine that knows no SQL yet.
+  void reset() {
+    length = 0;
+    _slots.clear();
+  }
+
   /// Writes a whole frame, or nothing if encoding throws.
   @pragma('vm:prefer-inline')
   void frame(

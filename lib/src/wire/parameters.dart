@@ -1,6 +1,7 @@
 import 'dart:typed_data';
 
 import 'encoder.dart';
+import 'int64.dart';
 import 'protocol.dart';
 
 /// A parameter that stands for all the members of `IN (?)`.
@@ -95,7 +96,7 @@ bool _encodeValue(Encoder encoder, Object? value) {
     encoder
       ..u8(ParameterType.text.index)
       ..text(value);
-  } else if (value is int) {
+  } else if (value is int && isInt64(value)) {
     encoder
       ..u8(ParameterType.integer.index)
       ..i64(value);

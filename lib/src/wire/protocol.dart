@@ -121,9 +121,12 @@ abstract final class ResultCode {
   static const int internal = 2;
   static const int busy = 5;
   static const int noMemory = 7;
+  static const int ioError = 10;
+  static const int cannotOpen = 14;
   static const int tooBig = 18;
 }
 
+const int webVersion = 1;
 const int statementSlots = 512;
 const int inboxBytes = 64 << 10;
 const int outboxBytes = 64 << 10;

@@ -7,6 +7,7 @@ import '../tuning.dart' as tuning;
 import 'buffer_rows.dart';
 import 'built_rows.dart';
 import 'failure.dart';
+import 'int64.dart';
 import 'outbox.dart';
 import 'protocol.dart';
 import 'segmented_rows.dart';
@@ -85,7 +86,7 @@ final class Reply {
 
   int get _first => _i64(16);
   int? get _second => _has(ReplyFlag.hasSecond) ? _i64(24) : null;
-  int _i64(int offset) => _data.getInt64(position + offset, Endian.little);
+  int _i64(int offset) => readInt64(_data, position + offset);
   bool _has(int flag) => _bytes[position + 9] & flag != 0;
 
   /// The frame's data, to keep.
@@ -141,7 +142,8 @@ final class Reply {
   /// The answer to [Operation.execute].
   WriteResult takeWriteResult(SqlSlot? slot) => WriteResult(
     affectedRows: affectedRows,
-    lastInsertId: _second,
+    // The write has happened, so a rowid that cannot be told is no error.
+    lastInsertId: isExact(_i64(24)) ? _second : null,
     rows: takeRows(slot),
   );
 
@@ -231,7 +233,7 @@ final class _Decoder {
 
   bool flag() => _bytes[_position++] != 0;
   int u32() => _data.getUint32((_position += 4) - 4, Endian.little);
-  int i64() => _data.getInt64((_position += 8) - 8, Endian.little);
+  int i64() => readInt64(_data, (_position += 8) - 8);
 
   String text() {
     final length = u32();

@@ -11,6 +11,7 @@ export 'options.dart';
 export 'outbox.dart';
 export 'parameters.dart';
 export 'protocol.dart';
+export 'read_only_rows.dart';
 export 'reply.dart';
 export 'requests.dart';
 export 'segmented_rows.dart';

@@ -11,7 +11,7 @@ import 'bindings.dart' as core;
 import 'retained_bytes.dart';
 
 /// A transport through shared memory, which the core wakes through a port.
-Transport connect() {
+Transport connect({required bool isInMemory}) {
   final target = _WakeTarget();
   final port = Zone.root.run(() => RawReceivePort(target.wake, 'livelite'))
     ..keepIsolateAlive = false;

@@ -1,0 +1,249 @@
+// Runs the module, and carries frames between it and its clients: this page, and other tabs.
+//
+//   from a client  [channel, frames]               Requests. The first opens the channel.
+//                  [channel, null, bell]           See `livelite_bells.js`.
+//                  [channel]                       Frees the channel.
+//   to a client    [channel, frames, ...buffers]   Replies. A shared one has the index of its
+//                                                  buffer in place of an address.
+//                  [channel]                       The channel is broken.
+'use strict';
+
+const INSTALL_ADVICE = 'Run `dart run livelite:web FOLDER`, and serve that folder at `webAssets`.';
+const MOUNT_FAULTS = [
+  null,
+  "The index of livelite's files in the browser's storage is damaged.",
+  "A newer version of livelite has written the browser's storage.",
+  "Cannot read the browser's storage.",
+];
+
+/** As in `native/src/wire/reply.rs`. */
+const REPLY = { id: 4, kind: 8, flags: 9, length: 32, address: 40, shared: 1, lastAnswerKind: 1 };
+const SUBMIT_ONLY = -1;
+/** While tasks follow each other, replies leave this often, and requests come in this often. */
+const REPLY_MS = 1;
+const TURN_MS = 8;
+/** A smaller message is copied sooner than it is handed over. */
+const MIN_TRANSFER_BYTES = 8192;
+
+/** Completes after the messages that are waiting. A timer would add 4 ms. */
+const nextTurn = (() => {
+  const { port1, port2 } = new MessageChannel();
+  return () =>
+    new Promise((resolve) => {
+      port1.onmessage = resolve;
+      port2.postMessage(null);
+    });
+})();
+
+class Engine {
+  #core;
+  #step;
+  #onTrap;
+  #hasTrapped = false;
+  #slots = new Slots(null);
+  #bells = null;
+  #heap = new Uint8Array(0);
+  /** Each channel by its client and the client's number for it, and by the module's number. */
+  #clients = new Map();
+  #channels = new Map();
+  #lastNumber = 0;
+  #withMail = new Set();
+  #isRunning = false;
+  #alarm = { time: Infinity, timer: 0 };
+
+  static async start(module, version, onTrap) {
+    const engine = new Engine();
+    const host = engine.#host();
+    // The ciphers ask wasi's C library for entropy.
+    const wasi_snapshot_preview1 = { random_get: host.fill_randomly };
+    const { exports } = await WebAssembly.instantiate(module, { host, wasi_snapshot_preview1 });
+    if (`${exports.livelite_start()}` !== version) {
+      throw new Error(`livelite.wasm is from another version of livelite. ${INSTALL_ADVICE}`);
+    }
+    engine.#core = exports;
+    engine.#step = WebAssembly.promising?.(exports.livelite_step) ?? exports.livelite_step;
+    engine.#onTrap = onTrap;
+    return engine;
+  }
+
+  async mount(slots) {
+    this.#slots = slots;
+    const fault = MOUNT_FAULTS[this.#core.livelite_mount()];
+    if (fault) throw new Error(fault);
+  }
+
+  receive(client, [number, frames, bell]) {
+    this.#guarded(() => {
+      const known = this.#clients.get(client)?.get(number);
+      if (frames === undefined) return known && this.#free(known);
+      const channel = known ?? this.#open(client, number);
+      if (bell) return this.#bells?.add(channel, bell);
+      this.#submit(channel, frames);
+      // Else the answer to a cancel would wait for the statement that is paused.
+      if (this.#isRunning) this.#sendReplies();
+    });
+    this.#run();
+  }
+
+  /** Gives back all that a client holds, such as a transaction. */
+  forget(client) {
+    this.#guarded(() => this.#clients.get(client)?.forEach((channel) => this.#free(channel)));
+    this.#clients.delete(client);
+    this.#run();
+  }
+
+  /** What `native/src/platform/web/mod.rs` imports. */
+  #host() {
+    const slot = (call) => (index, ...rest) => this.#slots.use(index, call, rest);
+    const canSuspend = 'Suspending' in WebAssembly;
+    if (!canSuspend) this.#bells = new Bells((channel, frames) => this.#submit(channel, frames));
+    const suspend = () => {
+      this.#sendReplies();
+      return nextTurn().then(() => true);
+    };
+    const poll = () => {
+      this.#bells.poll();
+      this.#sendReplies();
+      return false;
+    };
+    return {
+      now: performance.now.bind(performance),
+      time_of_day: Date.now,
+      zone_offset: (time) => -60 * new Date(time).getTimezoneOffset(),
+      pause: canSuspend ? new WebAssembly.Suspending(suspend) : poll,
+      wake: (number) => void this.#withMail.add(this.#channels.get(number)),
+      fill_randomly: (at, length) => void crypto.getRandomValues(this.#view(at, length)),
+      report_panic: (at, length) => console.error(new TextDecoder().decode(this.#view(at, length))),
+      slot_count: () => this.#slots.count,
+      slot_size: slot((file) => file.getSize()),
+      slot_read: slot((file, out, length, at) => file.read(this.#view(out, length), { at })),
+      slot_write: slot((file, from, length, at) => file.write(this.#view(from, length), { at })),
+      slot_truncate: slot((file, size) => file.truncate(size)),
+      slot_flush: slot((file) => file.flush()),
+    };
+  }
+
+  #view(address, length) {
+    // Growing the memory empties its old views. Addresses past 2 GB arrive as negative numbers.
+    if (this.#heap.length === 0) this.#heap = new Uint8Array(this.#core.memory.buffer);
+    return this.#heap.subarray(address >>> 0, (address >>> 0) + length);
+  }
+
+  /** After a trap the module's state is unknown, so it must not touch a file again. */
+  #guarded(call) {
+    try {
+      if (!this.#hasTrapped) call();
+    } catch (error) {
+      this.#trap(error);
+    }
+  }
+
+  #trap(error) {
+    this.#hasTrapped = true;
+    this.#slots.close();
+    this.#onTrap(error);
+  }
+
+  #open(client, number) {
+    const own = ++this.#lastNumber;
+    const channel = { client, number, own, address: this.#core.livelite_channel_new(own) };
+    if (channel.address === 0) throw new Error('out of memory');
+    if (!this.#clients.has(client)) this.#clients.set(client, new Map());
+    this.#clients.get(client).set(number, channel);
+    this.#channels.set(own, channel);
+    return channel;
+  }
+
+  #free(channel) {
+    this.#core.livelite_channel_free(channel.address);
+    this.#clients.get(channel.client).delete(channel.number);
+    this.#channels.delete(channel.own);
+    this.#withMail.delete(channel);
+    this.#bells?.forget(channel);
+  }
+
+  #submit(channel, frames) {
+    // Requests that follow those which were dropped must not run without them.
+    if (channel.isBroken) return;
+    const outbox = this.#core.livelite_outbox(channel.address, 0, frames.length);
+    if (outbox === 0) return this.#break(channel);
+    this.#view(outbox, frames.length).set(frames);
+    if (this.#core.livelite_exchange(channel.address, frames.length, SUBMIT_ONLY) < 0) {
+      return this.#break(channel);
+    }
+    // The module wakes only a channel that has once been found empty.
+    if (!channel.hasSlept) this.#withMail.add(channel);
+  }
+
+  #break(channel) {
+    channel.isBroken = true;
+    channel.client.send([channel.number], []);
+  }
+
+  #sendReplies() {
+    for (const channel of this.#withMail) {
+      this.#withMail.delete(channel);
+      channel.hasSlept = true;
+      for (let length; (length = this.#core.livelite_exchange(channel.address, 0, 0)) > 0; ) {
+        this.#send(channel, this.#view(this.#core.livelite_inbox(channel.address), length).slice());
+      }
+    }
+  }
+
+  #send(channel, frames) {
+    const message = [channel.number, frames];
+    const words = new Uint32Array(frames.buffer);
+    for (let at = 0; at < frames.length; at += words[at / 4]) {
+      const word = (field) => (at + field) / 4;
+      if (frames[at + REPLY.kind] <= REPLY.lastAnswerKind) {
+        this.#bells?.remove(channel, words[word(REPLY.id)]);
+      }
+      if ((frames[at + REPLY.flags] & REPLY.shared) === 0) continue;
+      const buffer = this.#view(words[word(REPLY.address)], words[word(REPLY.length)]).slice();
+      words[word(REPLY.address)] = message.push(buffer) - 1;
+    }
+    const large = message.filter((part) => part.length >= MIN_TRANSFER_BYTES);
+    channel.client.send(message, large.map((part) => part.buffer));
+  }
+
+  /** Runs tasks until none is due. Requests that come meanwhile only add to them. */
+  async #run() {
+    if (this.#isRunning || this.#hasTrapped) return;
+    this.#isRunning = true;
+    try {
+      let turnStart = performance.now();
+      let repliedAt = turnStart;
+      for (;;) {
+        const growing = this.#slots.keepRoom(this.#core.livelite_room);
+        if (growing) await growing;
+        const wait = await this.#step();
+        if (this.#hasTrapped) return;
+        const now = performance.now();
+        if (wait > 0 || now - repliedAt >= REPLY_MS) {
+          this.#sendReplies();
+          repliedAt = now;
+        }
+        if (wait > 0) return this.#setAlarm(now + wait);
+        if (now - turnStart < TURN_MS) continue;
+        await nextTurn();
+        if (this.#hasTrapped) return;
+        turnStart = performance.now();
+      }
+    } catch (error) {
+      this.#trap(error);
+    } finally {
+      this.#isRunning = false;
+    }
+  }
+
+  #setAlarm(time) {
+    // The same time comes back with a little jitter.
+    if (time >= this.#alarm.time - REPLY_MS) return;
+    clearTimeout(this.#alarm.timer);
+    const ring = () => {
+      this.#alarm.time = Infinity;
+      this.#run();
+    };
+    this.#alarm = { time, timer: setTimeout(ring, Math.ceil(time - performance.now())) };
+  }
+}

@@ -1,0 +1,103 @@
+// The *slots* of `native/src/platform/volume.rs`: the files `0`, `1`, … in the folder `livelite`
+// of the origin's private file system. Opening one takes a turn of the event loop, so all stay
+// open, with some to spare.
+'use strict';
+
+const FOLDER = 'livelite';
+/** No one task can create more files than this. A database takes up to three. */
+const SPARE_SLOTS = 16;
+/** How long the worker that led before may take to let go of the files. */
+const RELEASE_PATIENCE_MS = 10000;
+const RETRY_MS = 10;
+/** After a failure to add slots, as under a full quota. */
+const GROWTH_PAUSE_MS = 1000;
+/** As `native/src/platform/web/mod.rs` reads them. */
+const FULL = -1;
+const FAILED = -2;
+
+const delay = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
+
+async function requireStorage() {
+  try {
+    await navigator.storage.getDirectory();
+  } catch (error) {
+    const cause = isSecureContext
+      ? `${error.name}; a private window or a setting may forbid it`
+      : 'it is served by neither HTTPS nor localhost';
+    throw new Error(`This page has no private file system to keep a database in (${cause}).`);
+  }
+}
+
+async function openSlots() {
+  try {
+    const root = await navigator.storage.getDirectory();
+    const folder = await root.getDirectoryHandle(FOLDER, { create: true });
+    let count = 2;
+    for await (const name of folder.keys()) {
+      if (/^\d+$/.test(name)) count = Math.max(count, Number(name) + 1);
+    }
+    const slots = new Slots(folder);
+    await slots.add(count);
+    return slots;
+  } catch (error) {
+    throw new Error(`Cannot open livelite's files in the browser's storage (${error}).`);
+  }
+}
+
+class Slots {
+  #folder;
+  #files = [];
+  #pausedUntil = 0;
+
+  /** Without a folder there are none. */
+  constructor(folder) {
+    this.#folder = folder;
+  }
+
+  get count() {
+    return this.#files.length;
+  }
+
+  /** Gives the number that `call` returns, or that of its failure. */
+  use(index, call, rest) {
+    try {
+      return call(this.#files[index], ...rest) ?? 0;
+    } catch (error) {
+      return error.name === 'QuotaExceededError' ? FULL : FAILED;
+    }
+  }
+
+  /** Returns something to wait for if `room` says that slots are running out. */
+  keepRoom(room) {
+    const missing = this.#folder ? SPARE_SLOTS - room() : 0;
+    if (missing <= 0 || performance.now() < this.#pausedUntil) return null;
+    return this.add(missing).catch(() => (this.#pausedUntil = performance.now() + GROWTH_PAUSE_MS));
+  }
+
+  /** Adds all of them, or none. */
+  async add(count) {
+    const opening = Array.from({ length: count }, (_, index) => this.#open(this.count + index));
+    const outcomes = await Promise.allSettled(opening);
+    const failure = outcomes.find(({ status }) => status === 'rejected');
+    if (!failure) return void this.#files.push(...outcomes.map(({ value }) => value));
+    outcomes.forEach(({ value }) => value?.close());
+    throw failure.reason;
+  }
+
+  close() {
+    this.#files.splice(0).forEach((file) => file.close());
+  }
+
+  async #open(index) {
+    const file = await this.#folder.getFileHandle(`${index}`, { create: true });
+    for (const start = performance.now(); ; await delay(RETRY_MS)) {
+      try {
+        return await file.createSyncAccessHandle();
+      } catch (error) {
+        // Safari has its own name for a file that is in use.
+        const isInUse = ['NoModificationAllowedError', 'InvalidStateError'].includes(error.name);
+        if (!isInUse || performance.now() - start > RELEASE_PATIENCE_MS) throw error;
+      }
+    }
+  }
+}

@@ -1,0 +1,83 @@
+// The worker that a page starts: one for files, and one for in-memory databases.
+//
+// Arrays carry a channel's traffic, and `livelite_engine.js` describes them. The rest are texts:
+//
+//   to the page    'started'        The worker holds its tab's lock.
+//                  'lost'           The engine has gone. Nothing is taken until 'resumed'.
+//                  'failed:' cause  There can be no engine. The worker has ended.
+//                  'trapped'        Its own engine has crashed. The worker has ended.
+//   from the page  'resumed', 'visible', 'hidden'
+'use strict';
+
+const settings = new URLSearchParams(location.search);
+const version = settings.get('version');
+const tab = settings.get('tab');
+const assetUrl = (name) => new URL(`${name}?version=${version}`, location).href;
+
+importScripts(
+  ...['engine', 'bells', 'storage', 'tabs'].map((part) => assetUrl(`livelite_${part}.js`)),
+);
+
+/** The page, as a client of whichever engine there is. */
+const page = {
+  isVisible: true,
+  isDeaf: false,
+  /** Takes its messages, once there is an engine. Until then they wait. */
+  deliver: null,
+  waiting: [],
+
+  send: (message, buffers) => postMessage(message, buffers),
+
+  connect(deliver) {
+    this.deliver = deliver;
+    this.waiting.splice(0).forEach(deliver);
+  },
+
+  disconnect() {
+    if (!this.deliver) return;
+    this.deliver = null;
+    this.isDeaf = true;
+    postMessage('lost');
+  },
+};
+
+onmessage = ({ data }) => {
+  if (data === 'resumed') page.isDeaf = false;
+  else if (typeof data === 'string') page.isVisible = data === 'visible';
+  else if (page.deliver) page.deliver(data);
+  else if (!page.isDeaf) page.waiting.push(data);
+};
+
+async function loadModule() {
+  const url = assetUrl('livelite.wasm');
+  try {
+    const response = await fetch(url);
+    if (!response.ok) throw new Error(`status ${response.status}`);
+    return await WebAssembly.compile(await response.arrayBuffer());
+  } catch (error) {
+    throw new Error(`Cannot load ${url} (${error.message}). ${INSTALL_ADVICE}`);
+  }
+}
+
+function end(message) {
+  postMessage(message);
+  close();
+}
+
+async function main() {
+  const engine = await Engine.start(await loadModule(), version, (error) => {
+    console.error('livelite crashed:', error);
+    end('trapped');
+  });
+  const serve = () => page.connect((message) => engine.receive(page, message));
+  if (tab === null) return serve();
+  await requireStorage();
+  await holdTabLock(tab);
+  postMessage('started');
+  await followUntilElected(tab, version, page);
+  await engine.mount(await openSlots());
+  await lead(tab, version, engine);
+  serve();
+}
+
+main().catch((error) => end(`failed:${error.message}`));

@@ -1,0 +1,35 @@
+import 'dart:js_interop';
+
+import 'browser.dart';
+
+/// The page's side of `assets/livelite_bells.js`, for one channel.
+final class Bells {
+  /// Whether this browser needs them.
+  static final bool areNeeded = suspending == null;
+
+  /// Those that were never rung serve again, since making one is slow.
+  static final List<String> _spare = <String>[];
+
+  final Map<int, String> _urls = <int, String>{};
+
+  /// The bell of request [id].
+  JSString take(int id) =>
+      (_urls[id] = _spare.isEmpty
+              ? createObjectUrl(Blob())
+              : _spare.removeLast())
+          .toJS;
+
+  /// Rings the bell of request [id], or else takes it back.
+  void end(int id, {required bool rings}) {
+    if (_urls.remove(id) case final url?) {
+      rings ? revokeObjectUrl(url) : _spare.add(url);
+    }
+  }
+
+  /// Stops whatever the channel still runs.
+  void ringAll() {
+    for (final id in _urls.keys.toList()) {
+      end(id, rings: true);
+    }
+  }
+}

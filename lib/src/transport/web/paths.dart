@@ -1,0 +1,7 @@
+import '../../wire/options.dart';
+
+/// [path] from the root of the origin's storage, which has no working directory.
+String absolutePath(String path) {
+  requireFileName(path);
+  return path.startsWith('/') ? path : '/$path';
+}

@@ -1,0 +1,190 @@
+/// A link is *idle* until it has something to send, and then has a worker. It ends
+/// that and is *suspended* while its page is frozen or cached, since other tabs
+/// would wait for it. Whenever the engine is lost, its ends are told and start anew.
+library;
+
+import 'dart:js_interop';
+import 'dart:math';
+
+import '../../errors.dart';
+import '../../wire/wire.dart';
+import 'browser.dart';
+
+/// Where Flutter serves the assets of this package.
+Uri _assets = Uri(path: 'assets/packages/livelite/assets/');
+
+/// Has workers start from [folder] from now on, unless it is null.
+void useWebAssets(Uri? folder) {
+  if (folder == null) return;
+  final isFolder = folder.path.isEmpty || folder.path.endsWith('/');
+  _assets = isFolder ? folder : folder.replace(path: '${folder.path}/');
+}
+
+/// A channel's end of a link.
+abstract interface class LinkEnd {
+  /// Takes an array that `assets/livelite_engine.js` describes.
+  void receive(JSArray<JSAny?> message);
+
+  /// The engine has gone. With a [fault], no other will take its place.
+  void lose(DatabaseException? fault);
+}
+
+/// The page's line to one of its workers, as `assets/livelite_worker.js` describes it.
+final class WorkerLink {
+  WorkerLink._({required bool hasFiles}) : _hasFiles = hasFiles {
+    assert(_replaceEarlierLink());
+    if (!hasFiles) return;
+    self
+      ..addEventListener('pagehide', _suspend.toJS)
+      ..addEventListener('pageshow', _resume.toJS);
+    document
+      ?..addEventListener('freeze', _suspend.toJS)
+      ..addEventListener('resume', _resume.toJS)
+      ..addEventListener('visibilitychange', _tellVisibility.toJS);
+  }
+
+  /// To the engine that all tabs share.
+  static final WorkerLink files = WorkerLink._(hasFiles: true);
+
+  /// To an engine of the page's own, so that no other tab's end takes its data.
+  static final WorkerLink memory = WorkerLink._(hasFiles: false);
+
+  final bool _hasFiles;
+  final Map<int, LinkEnd> _ends = <int, LinkEnd>{};
+  int _lastNumber = 0;
+  Worker? _worker;
+  bool _isSuspended = false;
+  bool _isReplaced = false;
+
+  /// Returns the channel's number, which lasts until the engine is lost.
+  int add(LinkEnd end) {
+    _ends[++_lastNumber] = end;
+    return _lastNumber;
+  }
+
+  /// Frees a channel.
+  void remove(int number) {
+    if (_ends.remove(number) == null) return;
+    _worker?.postMessage(<JSAny>[number.toJS].toJS);
+  }
+
+  /// Sends [message], and hands over the buffers in [transfer].
+  void send(JSArray<JSAny?> message, [JSArray<JSAny>? transfer]) {
+    if (_isSuspended || _isReplaced) return;
+    final worker = _worker ??= _start();
+    transfer == null
+        ? worker?.postMessage(message)
+        : worker?.postMessage(message, transfer);
+  }
+
+  Worker? _start() {
+    final random = Random.secure();
+    final tab = [for (var i = 0; i < 4; i++) random.nextInt(1 << 30)].join('-');
+    final url = Uri.parse(
+      document?.baseURI ?? location,
+    ).resolveUri(_assets).resolve('livelite_worker.js?version=$webVersion');
+    void refuse() => _fail(
+      'Cannot start $url. Run `dart run livelite:web FOLDER`, and serve that '
+      "folder at `webAssets`, from the page's own origin.",
+    );
+    final Worker worker;
+    try {
+      worker = Worker(_hasFiles ? '$url&tab=$tab' : '$url');
+    } on Object {
+      refuse();
+      return null;
+    }
+    void receive(MessageEvent event) => _receive(worker, tab, event.data);
+    worker
+      ..onerror = refuse.toJS
+      ..onmessage = receive.toJS
+      ..postMessage(_visibility);
+    return worker;
+  }
+
+  JSString get _visibility => (document?.visibilityState ?? 'visible').toJS;
+
+  void _tellVisibility() => _worker?.postMessage(_visibility);
+
+  void _receive(Worker worker, String tab, JSAny message) {
+    if (!message.isA<JSString>()) {
+      final array = message as JSArray<JSAny?>;
+      return _ends[(array[0]! as JSNumber).toDartInt]?.receive(array);
+    }
+    switch ((message as JSString).toDart) {
+      case 'started':
+        void onEnd() => _worker == worker ? _replaceWorker() : null;
+        requestLock(
+          'livelite:tab:$tab',
+          {'mode': 'shared'}.jsify(),
+          onEnd.toJS,
+        );
+      case 'lost':
+        worker.postMessage('resumed'.toJS);
+        _loseEnds(null);
+      case 'trapped':
+        _replaceWorker();
+      case final failure:
+        _fail(failure.substring('failed:'.length));
+    }
+  }
+
+  void _replaceWorker() {
+    _endWorker();
+    _loseEnds(_hasFiles ? null : _memoryLost);
+  }
+
+  void _fail(String cause) {
+    _endWorker();
+    _loseEnds(SqlException(cause, extendedCode: ResultCode.cannotOpen));
+  }
+
+  void _endWorker() {
+    _worker
+      ?..onmessage = null
+      ..onerror = null
+      ..terminate();
+    _worker = null;
+  }
+
+  void _loseEnds(DatabaseException? fault) {
+    final ends = _ends.values.toList();
+    _ends.clear();
+    for (final end in ends) {
+      end.lose(fault);
+    }
+  }
+
+  void _suspend() {
+    _isSuspended = true;
+    _endWorker();
+  }
+
+  void _resume() {
+    if (!_isSuspended || _isReplaced) return;
+    _isSuspended = false;
+    _loseEnds(null);
+  }
+
+  /// A hot restart keeps the page, so the last run's worker would keep its transactions.
+  bool _replaceEarlierLink() {
+    void stop() {
+      _isReplaced = true;
+      _endWorker();
+    }
+
+    if (!_hasFiles) return true;
+    _stopLink?.callAsFunction();
+    _stopLink = stop.toJS;
+    return true;
+  }
+}
+
+@JS('liveliteStopLink')
+external JSFunction? _stopLink;
+
+const SqlException _memoryLost = SqlException(
+  "livelite's worker crashed or ran out of memory, and this page's in-memory "
+  'databases went with it.',
+  extendedCode: ResultCode.internal,
+);

@@ -1,0 +1,169 @@
+import 'dart:async';
+import 'dart:collection';
+import 'dart:js_interop';
+import 'dart:typed_data';
+
+import '../../errors.dart';
+import '../../tuning.dart' as tuning;
+import '../../wire/wire.dart';
+import '../transport.dart';
+import 'bells.dart';
+import 'turns.dart';
+import 'worker_link.dart';
+
+/// A transport by messages, to the worker of files or to that of databases in memory.
+Transport connect({required bool isInMemory}) =>
+    _WorkerTransport(isInMemory ? WorkerLink.memory : WorkerLink.files);
+
+final class _WorkerTransport implements RemoteTransport {
+  _WorkerTransport(WorkerLink link) : _end = _End(link) {
+    _end.weak = WeakReference(this);
+    _finalizer.attach(this, _end, detach: this);
+  }
+
+  static final Finalizer<_End> _finalizer = Zone.root.run(
+    () => Finalizer<_End>((end) => end.close()),
+  );
+
+  final _End _end;
+  final Queue<JSArray<JSAny?>> _arrived = Queue<JSArray<JSAny?>>();
+  final Bells? _bells = Bells.areNeeded ? Bells() : null;
+
+  /// The message whose frames are in the inbox.
+  JSArray<JSAny?>? _current;
+  List<JSArray<JSAny?>>? _held;
+  Uint8List _outbox = Uint8List(0);
+  bool _isLost = false;
+  bool _isDisposed = false;
+
+  @override
+  late void Function({required bool wasRequested}) onWake;
+
+  @override
+  final Uint8List inbox = Uint8List(inboxBytes);
+
+  @override
+  DatabaseException? fault;
+
+  @override
+  Uint8List reserve(int used, int capacity) {
+    if (_isDisposed) throw const DatabaseClosedException();
+    try {
+      return _outbox = Uint8List(capacity)..setRange(0, used, _outbox);
+    } on Object {
+      throw outOfMemory;
+    }
+  }
+
+  @override
+  int exchange(int length, int patience) {
+    if (length > 0) _submit(length);
+    if (patience == submitOnly) return 0;
+    final message = _current = _arrived.isEmpty ? null : _arrived.removeFirst();
+    if (message != null) {
+      if (message.length == 1) return -1;
+      final frames = (message[1]! as JSUint8Array).toDart;
+      inbox.setRange(0, frames.length, frames);
+      return frames.length;
+    }
+    if (!_isLost) return 0;
+    if (fault != null) return -1;
+    _isLost = false;
+    _held = null;
+    _bells?.ringAll();
+    _end.reconnect();
+    return RemoteTransport.lost;
+  }
+
+  void _submit(int length) {
+    final frames = _outbox.sublist(0, length).toJS;
+    // The channel asks for another.
+    if (_outbox.length > outboxBytes) _outbox = Uint8List(0);
+    _send(<JSAny>[_end.number.toJS, frames].toJS);
+  }
+
+  void _send(JSArray<JSAny?> message) {
+    if (_isLost) return;
+    if (_held case final held?) return held.add(message);
+    final frames = message[1] as _View?;
+    final isLarge = (frames?.length ?? 0) >= tuning.minTransferBytes;
+    _end.link.send(message, isLarge ? <JSAny>[frames!.buffer].toJS : null);
+  }
+
+  @override
+  set isHolding(bool value) {
+    final held = _held;
+    _held = value ? <JSArray<JSAny?>>[] : null;
+    held?.forEach(_send);
+  }
+
+  @override
+  void allowCancel(int id, Uint8List Function() frames) {
+    if (_bells == null) return;
+    final bell = <JSAny>[id.toJS, _bells.take(id), frames().toJS].toJS;
+    _send(<JSAny?>[_end.number.toJS, null, bell].toJS);
+  }
+
+  @override
+  void endCancel(int id, {required bool isCancelled}) =>
+      _bells?.end(id, rings: isCancelled);
+
+  @override
+  Uint8List takeBytes(Reply reply) =>
+      (_current![reply.sharedAddress]! as JSUint8Array).toDart;
+
+  @override
+  Uint8List viewBytes(Reply reply) => takeBytes(reply);
+
+  @override
+  void requestWake() => inNextTurn(() => onWake(wasRequested: true));
+
+  @override
+  set isBusy(bool value) => _end.strong = value ? this : null;
+
+  @override
+  void dispose() {
+    _isDisposed = true;
+    _arrived.clear();
+    _bells?.ringAll();
+    _finalizer.detach(this);
+    _end.close();
+  }
+}
+
+extension type _View._(JSObject _) implements JSObject {
+  external int get length;
+  external JSArrayBuffer get buffer;
+}
+
+/// What the link holds. It holds an idle transport only weakly, so that one
+/// that the app has dropped can be collected.
+final class _End implements LinkEnd {
+  _End(this.link) {
+    reconnect();
+  }
+
+  final WorkerLink link;
+  late int number;
+  late final WeakReference<_WorkerTransport> weak;
+  _WorkerTransport? strong;
+
+  /// It has to read [strong], or dart2js drops that field.
+  _WorkerTransport? get _transport => strong ?? weak.target;
+
+  void reconnect() => number = link.add(this);
+
+  void close() => link.remove(number);
+
+  @override
+  void receive(JSArray<JSAny?> message) => _transport
+    ?.._arrived.add(message)
+    ..onWake(wasRequested: false);
+
+  @override
+  void lose(DatabaseException? fault) => _transport
+    ?.._isLost = true
+    ..fault = fault
+    // Later, since this may be inside an exchange.
+    ..requestWake();
+}

@@ -1,0 +1,58 @@
+import 'dart:convert';
+import 'dart:typed_data';
+
+import 'protocol.dart';
+import 'read_only_rows.dart';
+
+/// Turns the cells of `native/src/wire/rows.rs` into values, on the Dart VM.
+abstract base class Cells extends ReadOnlyRows {
+  /// Views [bytes], which [data] views too.
+  Cells(this.bytes, this.data);
+
+  /// The encoded result.
+  final Uint8List bytes;
+
+  /// The same, for its numbers.
+  final ByteData data;
+
+  static const int _offsetMask = (1 << 30) - 1;
+
+  Uint16List? _units;
+
+  /// The value of the cell at [position].
+  @pragma('vm:prefer-inline')
+  Object? decode(int position) {
+    final cell = data.getInt64(position, Endian.little);
+    final start = cell >> 3 & _offsetMask;
+    return switch (cell & 7) {
+      CellType.latin1 => String.fromCharCodes(
+        bytes,
+        start,
+        start + (cell >> 33),
+      ),
+      CellType.narrowInteger => cell >> 3,
+      CellType.real => data.getFloat64(start, Endian.little),
+      CellType.utf16 => _decodeUtf16(start, cell >> 33),
+      CellType.utf8 => const Utf8Decoder().convert(
+        bytes,
+        start,
+        start + (cell >> 33),
+      ),
+      CellType.blob => _copy(start, cell >> 33),
+      CellType.wideInteger => data.getInt64(start, Endian.little),
+      _ => null,
+    };
+  }
+
+  Uint8List _copy(int start, int length) =>
+      Uint8List(length)..setRange(0, length, bytes, start);
+
+  String _decodeUtf16(int start, int length) => String.fromCharCodes(
+    _units ??= bytes.buffer.asUint16List(
+      bytes.offsetInBytes,
+      bytes.length >> 1,
+    ),
+    start >> 1,
+    start + length >> 1,
+  );
+}
