@@ -5,5 +5,6 @@
 library;
 
 export 'src/database/dart_regexp.dart' show dartRegExp;
+export 'src/database/opening.dart' show fileExists;
 export 'src/database/sql_session.dart' show SqlSeries, SqlSession;
-export 'src/transport/platform.dart' show createFolderOf, fileExists;
+export 'src/transport/platform.dart' show createFolderOf;

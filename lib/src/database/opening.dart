@@ -1,5 +1,6 @@
 import '../channel/call.dart';
 import '../channel/channel.dart';
+import '../errors.dart';
 import '../transport/platform.dart';
 import '../wire/wire.dart';
 import 'channel_database.dart';
@@ -89,13 +90,27 @@ Future<void> deleteDatabase(String path, Uri? webAssets) async {
   }
 }
 
+/// Whether there is a file at [path], be it a database or not.
+Future<bool> fileExists(String path) async {
+  final (channel, call) = (Channel(), Call((reply, _) => reply.isYes));
+  try {
+    channel.send(
+      call,
+      Operation.isMissing,
+      fields: textFields(absolutePath(path)),
+    );
+    return !unwrap<bool>(await call.outcome);
+  } on SqlException {
+    // Natively it is a folder, or has none. A browser's storage has failed.
+    if (isWeb) rethrow;
+    return false;
+  } finally {
+    channel.dispose();
+  }
+}
+
 void _validate(OpenOptions options, Duration? poll) {
   final OpenOptions(:readers, busyTimeout: timeout) = options;
-  if (isWeb && options.extensions.isNotEmpty) {
-    throw UnsupportedError(
-      'A browser cannot load `extensions`, which are native code.',
-    );
-  }
   if (readers != null && readers < 1) {
     throw ArgumentError.value(readers, 'readers', 'Must be at least 1');
   }

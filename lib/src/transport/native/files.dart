@@ -1,8 +1,5 @@
 import 'dart:io';
 
-/// Whether there is a file at [path], be it a database or not.
-Future<bool> fileExists(String path) => File(path).exists();
-
 /// Creates the folder that is to hold the file at [path], and those above it.
 ///
 /// A failure is left for `Database.open` to report.

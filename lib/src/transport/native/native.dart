@@ -1,5 +1,5 @@
 export 'bindings.dart' show hasSpareCore;
-export 'files.dart' show createFolderOf, fileExists;
+export 'files.dart' show createFolderOf;
 export 'mapping.dart' show mapElsewhere;
 export 'native_transport.dart' show connect;
 export 'paths.dart' show absolutePath;

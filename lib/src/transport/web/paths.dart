@@ -5,3 +5,6 @@ String absolutePath(String path) {
   requireFileName(path);
   return path.startsWith('/') ? path : '/$path';
 }
+
+/// A name may hold slashes, but there are no folders to create.
+Future<void> createFolderOf(String path) async {}

@@ -1,5 +1,5 @@
 export 'mapping.dart' show RetainedBytes, mapElsewhere;
-export 'paths.dart' show absolutePath;
+export 'paths.dart' show absolutePath, createFolderOf;
 export 'worker_link.dart' show useWebAssets;
 export 'worker_transport.dart' show connect;
 
