@@ -54,6 +54,9 @@ const WEB_OPTIONS: &[(&str, &str)] = &[
 /// is prepared, and not for each row.
 const SELDOM_RUN: [(&str, &str); 2] = [("walker.c", "func.c"), ("fkey.c", "parse.c")];
 
+/// On the web, the same for all but the pager, the b-tree and the machine that runs statements.
+const SMALL_ON_WEB: [(&str, &str); 1] = [("walker.c", "stmt.c")];
+
 const FOR_SIZE: &str = r#"
 #if defined(__clang__)
 #pragma clang attribute push(__attribute__((minsize)), apply_to = function)
@@ -72,10 +75,10 @@ const AS_BEFORE: &str = "
 ";
 
 /// Writes a copy that has those stretches compiled for size, and returns its folder.
-fn mark_what_runs_seldom() -> PathBuf {
+fn mark_for_size(stretches: &[(&str, &str)]) -> PathBuf {
     let original = sqlite3mc_src::source_dir().join(sqlite3mc_src::SOURCE_FILE);
     let mut source = std::fs::read_to_string(original).expect("the amalgamation");
-    for (first, end) in SELDOM_RUN {
+    for (first, end) in stretches {
         for (file, pragmas) in [(first, FOR_SIZE), (end, AS_BEFORE)] {
             let heading = format!("/************** Begin file {file} ");
             source.insert_str(source.find(&heading).expect(file), pragmas);
@@ -92,10 +95,12 @@ fn main() {
     let is_web = std::env::var("CARGO_CFG_TARGET_ARCH").is_ok_and(|arch| arch == "wasm32");
     let mut build = cc::Build::new();
     if is_web {
-        build.opt_level_str("s").include(mark_what_runs_seldom());
+        build
+            .opt_level_str("s")
+            .include(mark_for_size(&SMALL_ON_WEB));
         build.flags(["-msimd128", "-mbulk-memory"]);
     } else if is_release {
-        build.opt_level(2).include(mark_what_runs_seldom());
+        build.opt_level(2).include(mark_for_size(&SELDOM_RUN));
         let compiler = build.get_compiler();
         if compiler.is_like_clang() {
             // About as gcc does. Its own choices add 250 KB, and save under 3% of the instructions.

@@ -7,7 +7,8 @@ use super::{Location, locale, setup};
 use crate::exec::Runner;
 use crate::platform::{clock, fs, threads};
 use crate::sqlite::{
-    Connection, DART_REGEXP, Error, ErrorKind, Key, Limits, MemoryDatabase, Result, catalog, file_uri, sys,
+    Connection, DART_REGEXP, Error, ErrorKind, Key, Limits, MemoryDatabase, Result, catalog,
+    file_uri, sys,
 };
 use crate::text::Locale;
 use crate::tuning::WAL_SIZE_LIMIT;
