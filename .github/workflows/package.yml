@@ -61,7 +61,7 @@ jobs:
   archive:
     needs: library
     runs-on: ubuntu-latest
-    timeout-minutes: 15
+    timeout-minutes: 30
     steps:
       - uses: actions/download-artifact@v4
         with:
@@ -70,6 +70,7 @@ jobs:
           path: ${{ runner.temp }}/libraries
       - uses: actions/checkout@v4
       - uses: dart-lang/setup-dart@v1
+      - run: rustup toolchain install 1.96.0 --target wasm32-unknown-unknown && rustup default 1.96.0
       - run: tool/package --import="$RUNNER_TEMP/libraries" --repository="$GITHUB_SERVER_URL/$GITHUB_REPOSITORY"
       - uses: actions/upload-artifact@v4
         with:

@@ -1,14 +1,16 @@
 import 'dart:io';
 
 import '../native_build/prebuilt.dart';
+import '../native_build/web_module.dart';
 import 'notices.dart';
 import 'run.dart';
 
-/// Writes the pub archive of the files that git tracks, with [libraries] and
-/// their licences. [repository] is a URL to name in its pubspec.
+/// Writes the pub archive of the files that git tracks, with [libraries], the web's
+/// [module] and their licences. [repository] is a URL to name in its pubspec.
 File writeArchive(
   Uri root,
-  Iterable<Prebuilt> libraries, {
+  Iterable<Prebuilt> libraries,
+  File module, {
   String? repository,
 }) {
   final String pubspec = File.fromUri(
@@ -45,6 +47,7 @@ File writeArchive(
         );
       }
     }
+    module.copySync(staged('assets/$webModuleName').path);
     staged('NOTICES').writeAsStringSync(
       notices(root, libraries.map((prebuilt) => prebuilt.target)),
     );

@@ -7,6 +7,7 @@ import 'mach_o.dart';
 import 'run.dart';
 
 const int _sizeLimit = 5000000;
+const int _gzippedModuleLimit = 1400000;
 
 /// Each reason why [library] must not be shipped. It should mention none of
 /// the [privateFolders].
@@ -26,11 +27,25 @@ List<String> faultsOf(
     if (exports.isEmpty) 'exports nothing',
     for (final String name in exports)
       if (!name.startsWith('livelite_')) 'exports $name',
-    for (final String folder in privateFolders)
-      if (content.contains(latin1.decode(utf8.encode(folder))))
-        'contains the path $folder',
+    ..._leakedPaths(content, privateFolders),
   ];
 }
+
+/// The same for the [module] that browsers load.
+List<String> faultsOfModule(File module, List<String> privateFolders) => [
+  if (gzippedSize(module) case final int size when size >= _gzippedModuleLimit)
+    'has $size bytes gzipped, and the limit is $_gzippedModuleLimit',
+  ..._leakedPaths(latin1.decode(module.readAsBytesSync()), privateFolders),
+];
+
+int gzippedSize(File file) =>
+    GZipCodec(level: ZLibOption.maxLevel).encode(file.readAsBytesSync()).length;
+
+List<String> _leakedPaths(String content, List<String> privateFolders) => [
+  for (final String folder in privateFolders)
+    if (content.contains(latin1.decode(utf8.encode(folder))))
+      'contains the path $folder',
+];
 
 List<String> _exports(String path, Target target) {
   final String nm = Platform.isWindows ? 'llvm-nm' : 'nm';

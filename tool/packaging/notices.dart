@@ -3,6 +3,7 @@ import 'dart:io';
 
 import '../native_build/build_failure.dart';
 import '../native_build/target.dart';
+import '../native_build/web_module.dart';
 import 'run.dart';
 
 /// The licences of livelite and of all that its libraries for [targets] hold.
@@ -19,6 +20,11 @@ String notices(Uri packageRoot, Iterable<Target> targets) {
     (
       'Rust standard library',
       'Copyright (c) The Rust Project Contributors\n\n$mitTerms',
+    ),
+    // The web module has its mathematics and string functions from musl.
+    (
+      'wasi-libc',
+      'Copyright (c) 2005-2020 Rich Felker, et al., and the authors of wasi-libc\n\n$mitTerms',
     ),
     for (final _Crate crate in _shippedCrates(packageRoot, targets))
       for (final String text in crate.licences(mitTerms)) (crate.name, text),
@@ -42,6 +48,7 @@ Iterable<_Crate> _shippedCrates(Uri packageRoot, Iterable<Target> targets) {
         '--edges=normal,no-proc-macro',
         '--prefix=none',
         for (final Target target in targets) '--target=${target.triple}',
+        '--target=$webTriple',
       ]),
     ))
       line.split(' ').take(2).join(' '),

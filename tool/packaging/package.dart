@@ -6,6 +6,7 @@ import '../native_build/prebuilt.dart';
 import '../native_build/programs.dart';
 import '../native_build/sources.dart';
 import '../native_build/target.dart';
+import '../native_build/web_module.dart';
 import 'archive.dart';
 import 'library_checks.dart';
 
@@ -13,7 +14,8 @@ const String _usage = '''
 Usage: tool/package [--target=NAME]... [--import=FOLDER]... [--repository=URL]
        tool/package --library=NAME...
 
-Writes build/livelite-VERSION.tar.gz, with a prebuilt library for this machine.
+Writes build/livelite-VERSION.tar.gz, with a prebuilt library for this machine
+and the module for browsers.
   --target=NAME     Also build for NAME, such as android-arm64.
   --import=FOLDER   Also take the libraries of another machine's build/prebuilt/.
   --repository=URL  Name this repository in the archive's pubspec.
@@ -50,10 +52,34 @@ Future<void> main(List<String> arguments) => reportingFailure(() async {
     stdout.writeln('${target.label}: ${library.lengthSync()} bytes');
   }
   if (librariesOnly.isNotEmpty) return;
+  final File module = await _buildModule();
   stdout.writeln(
-    writeArchive(_root, libraries.values, repository: repository).path,
+    writeArchive(_root, libraries.values, module, repository: repository).path,
   );
 });
+
+List<String> _privateFolders(Programs programs) => [
+  _root.toFilePath(),
+  for (final String folder in [?programs.home, ?programs.cargoHome])
+    joinPath([folder, '']),
+];
+
+Future<File> _buildModule() async {
+  stdout.writeln('Building for the web');
+  final File module = await buildWebModule(
+    _root,
+    _root.resolve('native/target/'),
+  );
+  final List<String> faults = faultsOfModule(
+    module,
+    _privateFolders(Programs(Platform.environment)),
+  );
+  if (faults.isNotEmpty) {
+    throw BuildFailure('the web module ${faults.join('; ')}.');
+  }
+  stdout.writeln('web: ${gzippedSize(module)} bytes gzipped');
+  return module;
+}
 
 Future<Prebuilt> _build(Target target, Sources sources) async {
   stdout.writeln('Building for ${target.label}');
@@ -65,11 +91,11 @@ Future<Prebuilt> _build(Target target, Sources sources) async {
     buildFolder: _root.resolve('native/target/'),
     osVersion: target.oldestOsVersion,
   );
-  final List<String> faults = faultsOf(built, target, [
-    _root.toFilePath(),
-    for (final String folder in [?programs.home, ?programs.cargoHome])
-      joinPath([folder, '']),
-  ]);
+  final List<String> faults = faultsOf(
+    built,
+    target,
+    _privateFolders(programs),
+  );
   if (faults.isNotEmpty) {
     throw BuildFailure('the ${target.label} library ${faults.join('; ')}.');
   }
