@@ -105,8 +105,12 @@ impl Writer {
             let _ = self.require_unmoved();
         }
         let before = self.runner.connection.versions();
+        let mut shift = 0;
         let outcome = self.keeping_locale(context, sql, kind, |writer| {
-            writer.accepting_old_schema(sql, |writer| writer.helping_drop(sql, run))
+            let outcome = writer.accepting_old_schema(sql, |writer| writer.helping_drop(sql, run));
+            // Before the check of the locale, whose reads may meet another process's commit.
+            shift = (writer.runner.connection.versions().foreign).wrapping_sub(before.foreign);
+            outcome
         });
         let after = self.runner.connection.versions();
         if outcome.is_ok() && after.schema != before.schema {
@@ -124,7 +128,6 @@ impl Writer {
             Kind::Attachment if outcome.is_ok() => {
                 self.needs_replanning = true;
                 // The file's own count comes or goes with it, and stands for no commit.
-                let shift = after.foreign.wrapping_sub(before.foreign);
                 self.versions.foreign = self.versions.foreign.wrapping_add(shift);
                 self.note_attachments(context)?;
             }
