@@ -22,10 +22,8 @@ fn answers(connection: &Connection, pattern: &[u8], texts: &str) -> Result<Vec<O
 fn what_sqlite_accepts_keeps_its_answers() {
     let [ours, theirs] = [(); 2].map(|()| Connection::open_scratch().unwrap());
     // SAFETY: the connection is open, and the built-in extension uses neither pointer.
-    assert_eq!(
-        unsafe { sqlite3_regexp_init(theirs.raw(), ptr::null_mut(), ptr::null()) },
-        0
-    );
+    let code = unsafe { sqlite3_regexp_init(theirs.raw(), ptr::null_mut(), ptr::null()) };
+    assert_eq!(code, 0);
     let syntax = r"a a b A é 北 1 , - : i . .* * + ? | ( ( ) ) (?i) (?: [ [^ ] [a-c] [^a] [a-] []] ^ $ { } {2} {,2} {1,2} {2,} \ \b \d \w \W \s \n \x41 \u00e9 \. \- \/";
     let mut syntax: Vec<_> = syntax.split(' ').map(str::as_bytes).collect();
     let mut letters: Vec<_> = "a|a|b|c|A|é|É|北|1|-|]|.| |\n"
