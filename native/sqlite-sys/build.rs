@@ -51,8 +51,13 @@ const WEB_OPTIONS: &[(&str, &str)] = &[
 ];
 
 /// Stretches of the amalgamation, from one file up to another, that run as a statement
-/// is prepared, and not for each row.
-const SELDOM_RUN: [(&str, &str); 2] = [("walker.c", "func.c"), ("fkey.c", "parse.c")];
+/// is prepared, and not for each row. The last two hold FTS3, FTS4 and R-Tree, which few apps use.
+const SELDOM_RUN: [(&str, &str); 4] = [
+    ("walker.c", "func.c"),
+    ("fkey.c", "parse.c"),
+    ("main.c", "json.c"),
+    ("rtree.c", "fts5.c"),
+];
 
 /// On the web, the same for all but the pager, the b-tree and the machine that runs statements.
 const SMALL_ON_WEB: [(&str, &str); 1] = [("walker.c", "stmt.c")];
