@@ -7,7 +7,7 @@ import 'dart:convert';
 import 'dart:io';
 
 const String _page = """
-<script>const plainArray = (list) => Array.from(list, (it) => (Array.isArray(it) ? [...it] : it));</script>
+<script>self.plainArray = (list) => Array.from(list, (it) => (Array.isArray(it) ? [...it] : it));</script>
 <script src="page.js"></script>""";
 
 Future<void> main(List<String> folders) async {
