@@ -17,6 +17,7 @@ pub use crate::client::{Mailbox, Waker};
 use crate::context::Context;
 use crate::driver::{Dispatcher, Driver, Tasks};
 use crate::files::Settings;
+use crate::platform::IS_WEB;
 use crate::scheduler::Scheduler;
 use crate::wire::reply::Reply;
 use crate::writer::{Writer, WriterSlot};
@@ -52,6 +53,10 @@ impl Engine {
     fn leave(&self, client: &Arc<Client>, mut responder: Option<Responder>) {
         client.gone.raise();
         self.context.subscriptions.set_table_listener(client, false);
+        // The one thread may be in a run that this stops.
+        if IS_WEB {
+            self.context.subscriptions.forget(client);
+        }
         self.dispatcher().remove_client(|scheduler, is_last| {
             scheduler.forget(client);
             if is_last {

@@ -13,6 +13,7 @@ use super::tasks::answer_after_session;
 use crate::client::{Call, Client, Job, Lane, LaneCall, Options, Payload, Responder, Ticket};
 use crate::driver::{Driver, Inlet, Tasks};
 use crate::exec::{BlobRead, BlobWrite, Read, Work, Write};
+use crate::platform::IS_WEB;
 use crate::reader::LoneRead;
 use crate::scheduler::Chore;
 use crate::sql::Sql;
@@ -285,7 +286,11 @@ impl Router {
                 };
                 self.routed.extend(routed);
             }
-            (Request::Unlisten, Some(_)) => {
+            (Request::Unlisten, Some(engine)) => {
+                // The one thread may be in the run that this stops. Its `Listen` may still wait.
+                if IS_WEB {
+                    engine.context.subscriptions.unlisten(listener);
+                }
                 self.routed
                     .push(Routed::Streams(StreamRequest::Unlisten(listener)));
             }
