@@ -4,6 +4,7 @@ use std::ffi::{CStr, c_char, c_int, c_void};
 use std::ptr;
 
 use super::{bytes, guarded};
+use crate::platform::IS_WEB;
 use crate::sqlite::{Connection, Result, sys};
 use crate::text::{self, Pattern};
 
@@ -88,6 +89,9 @@ unsafe extern "C" fn fold(
     }
 }
 
+/// SQLite's compiler recurses for each group, and a browser's stack is small.
+const MAX_WEB_GROUPS: usize = 500;
+
 /// SQLite's engine gets every pattern that it accepts, so their answers are SQLite's.
 enum Compiled {
     BySqlite(*mut c_void),
@@ -103,12 +107,16 @@ impl Compiled {
         length: c_int,
     ) -> std::result::Result<Self, String> {
         let mut compiled = ptr::null_mut();
+        let groups = || pattern.to_bytes().iter().filter(|&&it| it == b'(').count();
+        let may_overflow = IS_WEB && groups() > MAX_WEB_GROUPS;
         // SAFETY: by the contract; the pattern is NUL-terminated.
         unsafe {
             if length > sys::sqlite3_limit(db, sys::SQLITE_LIMIT_LIKE_PATTERN_LENGTH, -1) {
                 return Err("REGEXP pattern too big".to_owned());
             }
-            if sys::llsql_regexp_compile(db, pattern.as_ptr(), &mut compiled).is_null() {
+            if !may_overflow
+                && sys::llsql_regexp_compile(db, pattern.as_ptr(), &mut compiled).is_null()
+            {
                 return Ok(Self::BySqlite(compiled));
             }
         }
