@@ -17,6 +17,7 @@ Usage:
                                  file or a .sql script, and is never changed.
   tool/demo FILE "SQL" --watch   Print it again whenever another program
                                  changes it, until Ctrl-C.
+  tool/demo --web [PORT]         Serve a messenger that runs in the browser.
 
 Exits with 1 if the file or the query is at fault, and 2 for wrong usage.''';
 

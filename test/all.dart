@@ -36,7 +36,7 @@ import 'examples/demo_test.dart' as demo;
 import 'examples/demo_text_test.dart' as demo_text;
 import 'examples/manual_test.dart' as manual;
 import 'examples/messenger_test.dart' as messenger;
-import 'examples/task_board_test.dart' as task_board;
+import 'examples/messenger_web_test.dart' as messenger_web;
 import 'faults/dropped_handle_test.dart' as dropped_handle;
 import 'faults/kills_test.dart' as kills;
 import 'faults/limits_test.dart' as limits;
@@ -189,7 +189,7 @@ const Map<String, void Function()> _suites = {
   'oracle/oracle': oracle.main,
   'examples/demo': demo.main,
   'examples/demo_text': demo_text.main,
-  'examples/task_board': task_board.main,
+  'examples/messenger_web': messenger_web.main,
   'examples/manual': manual.main,
   'examples/messenger': messenger.main,
   'files/backup': backup.main,

@@ -37,6 +37,13 @@ Iterable<Page> history() sync* {
   }
 }
 
+/// About [length] messages of [history] that end with [last]. None answers an
+/// earlier one, so a device can fetch the latest first.
+Page historyUpTo(int last, int length) {
+  final first = max(1, (last - length + 1) ~/ _burstLength * _burstLength);
+  return _page([for (var id = first; id <= last; id++) id], 0);
+}
+
 /// What happened while the device was offline. The edits are all over [history].
 Iterable<Page> news() sync* {
   const length = _pageLength ~/ 4;

@@ -9,7 +9,7 @@ const int me = 1;
 /// Every chat with its last message and its unread count, the latest first.
 const String inboxSql =
     '''
-  SELECT chat.title,
+  SELECT chat.id AS chat, chat.title,
     (SELECT count(*) FROM message
       WHERE chat_id = chat.id AND id > chat.read_up_to AND sender_id != $me) AS unread,
     last.id, member.name AS sender, last.body
@@ -24,7 +24,7 @@ const String pageSql = '''
     (SELECT group_concat(emoji || total, ' ') FROM (
       SELECT emoji, count(*) AS total FROM reaction
       WHERE message_id = message.id GROUP BY emoji ORDER BY emoji)) AS reactions,
-    message.body, parent.body AS quoted, message.sent_at
+    message.body, parent.body AS quoted, message.sent_at, message.sender_id
   FROM message
   JOIN member ON member.id = message.sender_id
   LEFT JOIN message AS parent ON parent.id = message.reply_to
@@ -39,9 +39,9 @@ const String countsSql = '''
   SELECT count(*) AS messages, count(*) FILTER (WHERE id > :read) AS new
   FROM message WHERE chat_id = :chat''';
 
-/// The latest 30 messages that match `:query`, with the matches marked.
+/// The latest 30 messages that match `:query`, each match between `:open` and `:close`.
 const String searchSql = '''
-  SELECT message.id, chat.title, highlight(search, 0, '[', ']') AS body
+  SELECT message.id, chat.id AS chat, chat.title, highlight(search, 0, :open, :close) AS body
   FROM search
   JOIN message ON message.id = search.rowid
   JOIN chat ON chat.id = message.chat_id
@@ -56,13 +56,17 @@ const int _end = 1 << 31;
 final class Conversation {
   /// From a row of [inboxSql].
   Conversation(ResultRow row)
-    : title = row.get('title'),
+    : chat = row.get('chat'),
+      title = row.get('title'),
       unread = row.get('unread'),
       last = (
         id: row.get('id'),
         sender: row.get('sender'),
         body: row.get('body'),
       );
+
+  /// The chat's id.
+  final int chat;
 
   /// The chat's name.
   final String title;
@@ -101,13 +105,21 @@ final class Store {
       _db.select(pageSql, {'chat': chat, 'before': before});
 
   /// The messages with every word that the user has [typed] so far, live.
-  Stream<ResultSet> search(String typed) =>
-      _db.stream(searchSql, {'query': ftsQuery(typed)});
+  Stream<ResultSet> search(
+    String typed, {
+    String open = '[',
+    String close = ']',
+  }) => _db.stream(searchSql, {
+    'query': ftsQuery(typed),
+    'open': open,
+    'close': close,
+  });
 
-  /// Adds a message of the user's, who has thereby read [chat].
+  /// Adds a message of the user's, who has thereby read [chat]. Its [id] is by
+  /// default the next.
   Future<void> send(
     String body, {
-    required int id,
+    int? id,
     required int chat,
     required int sentAt,
     int? replyTo,

@@ -101,6 +101,7 @@ Future<Map<String, Screen>> runStory(
 }
 
 Map<String, Object?> _tile(Conversation chat) => {
+  'chat': chat.chat,
   'title': chat.title,
   'unread': chat.unread,
   ...{'id': chat.last.id, 'sender': chat.last.sender, 'body': chat.last.body},

@@ -66,14 +66,7 @@ final class Browser {
     });
     final tab = Tab._(this, session['sessionId'] as String);
     await tab.call('Page.enable', {});
-    await Future.wait([
-      _messages.firstWhere(
-        (message) =>
-            message['method'] == 'Page.loadEventFired' &&
-            message['sessionId'] == tab._session,
-      ),
-      tab.call('Page.navigate', {'url': '$page'}),
-    ]);
+    await tab._load('Page.navigate', {'url': '$page'});
     return tab;
   }
 
@@ -115,4 +108,16 @@ final class Tab {
       new MutationObserver(check).observe(document, { childList: true, subtree: true });
       check();
     })''');
+
+  /// Loads the page again, and waits for that.
+  Future<void> reload() => _load('Page.reload', {});
+
+  Future<void> _load(String method, Map parameters) => Future.wait([
+    _browser._messages.firstWhere(
+      (message) =>
+          message['method'] == 'Page.loadEventFired' &&
+          message['sessionId'] == _session,
+    ),
+    call(method, parameters),
+  ]);
 }

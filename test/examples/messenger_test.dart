@@ -112,7 +112,11 @@ Future<_Results> _runInShell() async {
       ],
       'Inbox': await select(inboxSql, {}),
       'Older messages': older,
-      'Search': await select(searchSql, {'query': 'cafe e + mail tomo*'}),
+      'Search': await select(searchSql, {
+        'query': 'cafe e + mail tomo*',
+        'open': '[',
+        'close': ']',
+      }),
     },
   );
 }

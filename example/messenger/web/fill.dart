@@ -1,0 +1,84 @@
+/// Opens the database and downloads the history, in any number of tabs at once.
+library;
+
+import 'dart:convert';
+
+import 'package:livelite/livelite.dart';
+
+import '../schema.dart';
+import '../server.dart';
+import '../sync.dart';
+
+/// Few enough that neither the page nor a message being sent waits long.
+const int _pageLength = 500;
+
+const int _attempts = 5;
+
+/// SQLITE_IOERR, which a call gets if the tab that runs the engine goes away.
+const int _ioError = 10;
+
+/// Opens the database for a history of [total] messages.
+Future<Database> openMessenger(int total) => _retrying(
+  () => Database.open(
+    'messenger-$total.db',
+    migrations: migrations((_) {}),
+    webAssets: Uri(path: 'livelite/'),
+  ),
+);
+
+/// Saves what [db] lacks of [total] messages, the latest first.
+Future<void> fill(Database db, int total) async {
+  var isDone = false;
+  while (!isDone) {
+    isDone = await _retrying(
+      () => db.transaction((tx) => _saveNext(tx, total)),
+    );
+  }
+}
+
+/// The file counts what it has received, in the transaction that saves it. So
+/// whichever tab comes next carries on, and no page is skipped or saved twice.
+Future<bool> _saveNext(Transaction tx, int total) async {
+  final done = (await tx.select(
+    'SELECT received FROM sync',
+  ))[0].get<int>('received');
+  if (done == total) return true;
+  final page = historyUpTo(total - done, _pageLength);
+  if (done == 0) {
+    await savePages(tx, [
+      (members: page.members, chats: page.chats, messages: [], reactions: []),
+    ]);
+    // The user has read all but the last few days.
+    await tx.execute('UPDATE chat SET read_up_to = ?', [total - 2000]);
+  }
+  // One statement, not a batch: FTS5 writes a segment after each that fires its trigger.
+  await tx.execute(
+    '''
+    INSERT INTO message(id, chat_id, sender_id, reply_to, sent_at, body)
+    SELECT value ->> 'id', value ->> 'chat', value ->> 'sender',
+      value ->> 'reply_to', value ->> 'sent_at', value ->> 'body'
+    FROM json_each(?)''',
+    [jsonEncode(page.messages)],
+  );
+  await tx.executeBatch(
+    'INSERT OR REPLACE INTO reaction VALUES (:message, :member, :emoji)',
+    page.reactions,
+  );
+  await tx.execute('UPDATE sync SET received = ?', [
+    done + page.messages.length,
+  ]);
+  return false;
+}
+
+/// Runs [work], which must be safe to repeat, again if its engine goes away.
+Future<T> _retrying<T>(Future<T> Function() work) async {
+  for (var attempt = 1; ; attempt++) {
+    try {
+      return await work();
+    } on DatabaseException catch (error) {
+      final cause = error is MigrationException ? error.cause : error;
+      final mayBeLost = cause is SqlException && cause.code == _ioError;
+      if (!mayBeLost || attempt == _attempts) rethrow;
+    }
+  }
+}
