@@ -1,7 +1,7 @@
 name: livelite
 description: >-
   SQLite for Dart and Flutter that never drops a frame: plain SQL, live queries,
-  and all reads and writes on native threads.
+  and all reads and writes off the UI thread.
 version: 0.1.0
 
 environment:

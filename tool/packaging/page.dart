@@ -1,19 +1,15 @@
-// The page that tool/check_package builds outside the checkout. Its title is its report.
+// The page that tool/check_package builds outside the checkout.
 import 'dart:async';
 import 'dart:js_interop';
 
 import 'package:livelite/livelite.dart';
 
-@JS('document.title')
-external set _title(String text);
+/// From test/web/installed_page.dart.
+@JS()
+external void report(String text);
 
-Future<void> main() async {
-  try {
-    _title = await _follow();
-  } on Object catch (error) {
-    _title = '$error';
-  }
-}
+Future<void> main() async =>
+    report(await _follow().onError((Object error, _) => '$error'));
 
 Future<String> _follow() async {
   final Database db = await Database.open(
