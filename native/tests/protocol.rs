@@ -135,6 +135,8 @@ fn core_values() -> Table {
         "ResultCode.noMemory" => sys::SQLITE_NOMEM,
         "ResultCode.ioError" => sys::SQLITE_IOERR,
         "ResultCode.cannotOpen" => sys::SQLITE_CANTOPEN,
+        "ResultCode.outcomeUnknown" => sys::SQLITE_IOERR_COMMIT_ATOMIC,
+        "ResultCode.workLost" => sys::SQLITE_IOERR_ROLLBACK_ATOMIC,
         "ResultCode.tooBig" => sys::SQLITE_TOOBIG,
 
         "webVersion" => livelite::wire::WEB_VERSION,

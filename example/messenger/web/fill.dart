@@ -14,8 +14,8 @@ const int _pageLength = 500;
 
 const int _attempts = 5;
 
-/// SQLITE_IOERR, which a call gets if the tab that runs the engine goes away.
-const int _ioError = 10;
+/// What a call gets if the tab that runs the engine goes away.
+const Set<int> _lostCodes = {7690, 7946};
 
 /// Opens the database for a history of [total] messages.
 Future<Database> openMessenger(int total) => _retrying(
@@ -77,8 +77,9 @@ Future<T> _retrying<T>(Future<T> Function() work) async {
       return await work();
     } on DatabaseException catch (error) {
       final cause = error is MigrationException ? error.cause : error;
-      final mayBeLost = cause is SqlException && cause.code == _ioError;
-      if (!mayBeLost || attempt == _attempts) rethrow;
+      final isLost =
+          cause is SqlException && _lostCodes.contains(cause.extendedCode);
+      if (!isLost || attempt == _attempts) rethrow;
     }
   }
 }

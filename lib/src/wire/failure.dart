@@ -11,14 +11,14 @@ const SqlException outOfMemory = SqlException(
 const SqlException outcomeUnknown = SqlException(
   'The tab that ran the database went away during this call, so its outcome is '
   'unknown. It may or may not have committed.',
-  extendedCode: ResultCode.ioError,
+  extendedCode: ResultCode.outcomeUnknown,
 );
 
 /// The same for work that cannot have changed anything.
 const SqlException workLost = SqlException(
   'The tab that ran the database went away, which ended this read, transfer or '
   'transaction. It changed nothing, so try again.',
-  extendedCode: ResultCode.ioError,
+  extendedCode: ResultCode.workLost,
 );
 
 /// The error for a file whose [version] is not among the app's migrations.

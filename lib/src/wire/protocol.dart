@@ -124,6 +124,8 @@ abstract final class ResultCode {
   static const int ioError = 10;
   static const int cannotOpen = 14;
   static const int tooBig = 18;
+  static const int outcomeUnknown = 7690;
+  static const int workLost = 7946;
 }
 
 const int webVersion = 1;
