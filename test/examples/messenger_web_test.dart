@@ -2,8 +2,8 @@ import 'dart:convert';
 import 'dart:io';
 
 import '../../example/messenger/server.dart';
+import '../support/browser.dart';
 import '../support/support.dart';
-import 'browser.dart';
 
 const _total = 6000;
 const _markup = '<img src=x onerror="alert(1)"> [zebra] \'); -- & 数据';

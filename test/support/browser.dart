@@ -4,7 +4,7 @@ library;
 import 'dart:convert';
 import 'dart:io';
 
-import '../support/support.dart';
+import 'support.dart';
 
 /// The browser's command, or null if none is on PATH.
 final String? chromium = ['chromium', 'google-chrome'].where((command) {
