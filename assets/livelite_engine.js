@@ -49,6 +49,8 @@ class Engine {
   #lastNumber = 0;
   #withMail = new Set();
   #isRunning = false;
+  /** Whether a request came after the last step began, which may not have seen it. */
+  #hasNews = false;
   #alarm = { time: Infinity, timer: 0 };
 
   static async start(module, version, onTrap) {
@@ -208,6 +210,7 @@ class Engine {
 
   /** Runs tasks until none is due. Requests that come meanwhile only add to them. */
   async #run() {
+    this.#hasNews = true;
     if (this.#isRunning || this.#hasTrapped) return;
     this.#isRunning = true;
     try {
@@ -216,6 +219,8 @@ class Engine {
       for (;;) {
         const growing = this.#slots.keepRoom(this.#core.livelite_room);
         if (growing) await growing;
+        if (this.#hasTrapped) return;
+        this.#hasNews = false;
         const wait = await this.#step();
         if (this.#hasTrapped) return;
         const now = performance.now();
@@ -223,7 +228,7 @@ class Engine {
           this.#sendReplies();
           repliedAt = now;
         }
-        if (wait > 0) return this.#setAlarm(now + wait);
+        if (wait > 0 && !this.#hasNews) return this.#setAlarm(now + wait);
         if (now - turnStart < TURN_MS) continue;
         await nextTurn();
         if (this.#hasTrapped) return;
