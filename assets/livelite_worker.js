@@ -4,7 +4,7 @@
 //
 //   to the page    'started'        The worker holds its tab's lock.
 //                  'lost'           The engine has gone. Nothing is taken until 'resumed'.
-//                  'failed:' cause  There can be no engine. The worker has ended.
+//                  'failed:' cause  There can be no engine. The page has to end the worker.
 //                  'trapped'        Its own engine has crashed. The worker has ended.
 //   from the page  'resumed', 'visible', 'hidden'
 'use strict';
@@ -21,7 +21,8 @@ importScripts(
 /** The page, as a client of whichever engine there is. */
 const page = {
   isVisible: true,
-  isDeaf: false,
+  /** Losses that it has not heard of. What it sends meanwhile was meant for an engine that has gone. */
+  unheardLosses: 0,
   /** Takes its messages, once there is an engine. Until then they wait. */
   deliver: null,
   waiting: [],
@@ -36,16 +37,17 @@ const page = {
   disconnect() {
     if (!this.deliver) return;
     this.deliver = null;
-    this.isDeaf = true;
+    this.unheardLosses++;
     postMessage('lost');
   },
 };
 
 onmessage = ({ data }) => {
-  if (data === 'resumed') page.isDeaf = false;
+  if (data === 'resumed') page.unheardLosses--;
   else if (typeof data === 'string') page.isVisible = data === 'visible';
+  else if (page.unheardLosses > 0) return;
   else if (page.deliver) page.deliver(data);
-  else if (!page.isDeaf) page.waiting.push(data);
+  else page.waiting.push(data);
 };
 
 async function loadModule() {
@@ -59,15 +61,11 @@ async function loadModule() {
   }
 }
 
-function end(message) {
-  postMessage(message);
-  close();
-}
-
 async function main() {
   const engine = await Engine.start(await loadModule(), version, (error) => {
     console.error('livelite crashed:', error);
-    end('trapped');
+    postMessage('trapped');
+    close();
   });
   const serve = () => page.connect((message) => engine.receive(page, message));
   if (tab === null) return serve();
@@ -80,4 +78,5 @@ async function main() {
   serve();
 }
 
-main().catch((error) => end(`failed:${error.message}`));
+// If it ended itself, the page might see its lock go first, and take that for a crash.
+main().catch((error) => postMessage(`failed:${error.message}`));
