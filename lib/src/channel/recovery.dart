@@ -163,7 +163,7 @@ final class _Recovery {
     if (receiver is! Request) {
       if (isSuspect) {
         _channel._receivers.remove(id);
-        return _crashes;
+        return keepsCrashing;
       }
       final outbox = _channel._outbox;
       outbox.frame(
@@ -179,7 +179,7 @@ final class _Recovery {
       return null;
     }
     if (_isRepeatable(sent)) {
-      if (isSuspect) return _crashes;
+      if (isSuspect) return keepsCrashing;
       if (sent.isCancelled) return aborted;
       send(receiver, sent);
       return null;
@@ -214,12 +214,6 @@ final class _Recovery {
     });
   }
 }
-
-const SqlException _crashes = SqlException(
-  'The database was lost again and again while this ran, so it may be what '
-  'crashes the worker or exhausts its memory.',
-  extendedCode: ResultCode.ioError,
-);
 
 /// A request as it was sent.
 final class _Sent {

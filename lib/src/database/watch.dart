@@ -81,6 +81,9 @@ final class _Watcher<T> implements Resumable, Rerunner {
   int _runsStarted = 0;
   int _runsPassedOn = 0;
 
+  /// How many runs in a row went with their engine.
+  int _lostRuns = 0;
+
   /// Of the last event. Its value is not kept.
   ({Object? error, Digest? digest})? _seen;
 
@@ -142,9 +145,16 @@ final class _Watcher<T> implements Resumable, Rerunner {
     _isDue = false;
     _runsStarted++;
     try {
-      return await _run();
+      final outcome = await _run();
+      _lostRuns = 0;
+      return outcome;
     } on Object catch (error, trace) {
-      if (identical(error, workLost)) return null;
+      if (identical(error, workLost)) {
+        if (++_lostRuns == tuning.maxLostEngines && !_controller.isClosed) {
+          abort(const Failure(keepsCrashing));
+        }
+        return null;
+      }
       _handle.channel.notify(Operation.retryWatch, _id);
       return (value: null, failure: AsyncError(error, trace), digest: null);
     } finally {

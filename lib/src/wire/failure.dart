@@ -21,6 +21,13 @@ const SqlException workLost = SqlException(
   extendedCode: ResultCode.workLost,
 );
 
+/// The same for work that has been started again too often.
+const SqlException keepsCrashing = SqlException(
+  'The database was lost again and again while this ran, so it may be what '
+  'crashes the worker or exhausts its memory.',
+  extendedCode: ResultCode.ioError,
+);
+
 /// The error for a file whose [version] is not among the app's migrations.
 MigrationException unknownVersion(int version) => MigrationException(
   'The database is at version $version, which this app has no migration for. '
