@@ -183,6 +183,11 @@ final class ChannelDatabase extends WriteMethods implements Database {
     String path, {
     void Function(double fraction)? onProgress,
   }) async {
+    if (isWeb && _handle.channel.isInMemory) {
+      throw UnsupportedError(
+        'On the web, a database in memory cannot write files. Use `export`.',
+      );
+    }
     final call = Call();
     if (onProgress != null) {
       call.onProgress = Zone.current.bindUnaryCallbackGuarded(onProgress);
