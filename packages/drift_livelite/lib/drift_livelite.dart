@@ -31,6 +31,8 @@ DatabaseConnection liveliteConnectionAt(
       path,
       encryption: encryption,
       foreignKeys: false,
+      // drift quotes every name, so a missing column would pass for a string.
+      doubleQuotedStrings: false,
       extensions: <SqliteExtension>[dartRegExp],
     );
   }),
@@ -39,6 +41,7 @@ DatabaseConnection liveliteConnectionAt(
 /// A connection to [db], which closing the connection closes.
 ///
 /// Open it without `migrations`, since drift keeps the version. Open it with
+/// `doubleQuotedStrings: false` for a missing column to be an error, and with
 /// `extensions: [dartRegExp]` for a plain `regexp()` to match as it does in drift.
 DatabaseConnection liveliteConnection(FutureOr<Database> db) {
   // The first statement reports a failure to open.

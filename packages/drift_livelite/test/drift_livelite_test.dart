@@ -147,6 +147,23 @@ void _statements() {
     },
   );
 
+  test('a column that the file lacks is an error, and no string', () async {
+    final db = _open();
+    await db.put(1, 'keep');
+    await db.customStatement('ALTER TABLE note RENAME body TO text');
+    await expectLater(
+      (db.delete(db.notes)..where((it) => it.body.isNotValue('keep'))).go(),
+      throwsA(
+        isA<SqlException>().having(
+          (e) => e.message,
+          'message',
+          contains('no such column'),
+        ),
+      ),
+    );
+    expect(await db.notes.count().getSingle(), 1);
+  });
+
   test('values, rows and functions are as in drift', () async {
     final db = _open();
     await db.put(1, 'Häuser\n');
