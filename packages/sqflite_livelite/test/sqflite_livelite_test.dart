@@ -182,6 +182,18 @@ void main() {
     },
   );
 
+  test("a transaction that cannot begin leaves the app's own usable", () async {
+    final db = await _open();
+    await db.execute('BEGIN');
+    await db.insert('t', {'v': 1});
+    await expectLater(
+      db.transaction(_values),
+      _fails((e) => '$e'.contains('within a transaction')),
+    );
+    await db.execute('COMMIT');
+    expect(await db.transaction(_values), [1]);
+  });
+
   test('results have the types that sqflite gives', () async {
     final db = await _open();
     await db.insert('t', {'v': double.nan});

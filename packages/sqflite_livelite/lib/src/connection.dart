@@ -63,11 +63,11 @@ final class Connection {
       }
       final failure = translate(error, sql: message[paramSql])
         ..transactionClosed = !begins && _hasLostTransaction;
+      // No body follows, even if the app's own BEGIN keeps a transaction open.
+      if (begins) _endTransaction();
       Error.throwWithStackTrace(failure, trace);
     } finally {
-      if (begins ? !_session.inTransaction : _hasLostTransaction) {
-        _endTransaction();
-      }
+      if (!begins && _hasLostTransaction) _endTransaction();
     }
   }
 
