@@ -19,7 +19,7 @@ final DatabaseFactory databaseFactoryLivelite = createDatabaseFactoryLivelite();
 ///
 /// Its `getDatabasesPath` is that of sqflite's default factory at this call, so
 /// that an app finds the files that it has. Without one, it is
-/// `sqflite_common_ffi`'s.
+/// `sqflite_common_ffi`'s, or `/` on the web.
 DatabaseFactory createDatabaseFactoryLivelite({Encryption? encryption}) =>
     // ignore: invalid_use_of_visible_for_testing_member
     LiveliteFactory(encryption, databaseFactoryOrNull);

@@ -10,6 +10,17 @@ import 'package:sqflite_common/sqlite_api.dart' show inMemoryDatabasePath;
 const Set<int> _unusable = <int>{11, 20, _notADatabase};
 const int _notADatabase = 26;
 
+/// On the web, `path` would start from the page's URL, which differs by route.
+const bool _isWeb = bool.fromEnvironment('dart.library.js_interop');
+final p.Context _paths = _isWeb
+    ? p.Context(style: p.Style.posix, current: '/')
+    : p.context;
+
+/// Where `sqflite_common_ffi` has its databases, or on the web, the root.
+String defaultFolder() => _isWeb
+    ? _paths.current
+    : _paths.absolute('.dart_tool', 'sqflite_common_ffi', 'databases');
+
 /// The file that sqflite means by a path or a `file:` URI.
 final class DatabaseFile {
   /// The file at [path], whose key is [_encryption].
@@ -99,10 +110,11 @@ Uri? _uriOf(String path) => path.startsWith('file:') ? Uri.parse(path) : null;
 String? _modeOf(String path) => _uriOf(path)?.queryParameters['mode'];
 
 String _nameOf(String path) {
-  if (_uriOf(path) == null) return path;
+  if (path == inMemoryDatabasePath) return path;
+  if (_uriOf(path) == null) return _paths.absolute(path);
   if (_modeOf(path) == 'memory') return inMemoryDatabasePath;
   // Without its scheme, since `Uri` would make a relative name absolute.
   final name = path.substring('file:'.length).split(RegExp('[?#]')).first;
   if (name == inMemoryDatabasePath) return name;
-  return p.normalize(p.absolute(p.fromUri(name)));
+  return _paths.normalize(_paths.absolute(_paths.fromUri(name)));
 }

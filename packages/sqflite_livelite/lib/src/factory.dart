@@ -1,7 +1,6 @@
 import 'dart:typed_data';
 
 import 'package:livelite/livelite.dart';
-import 'package:path/path.dart' as p;
 import 'package:sqflite_common/sqlite_api.dart' show DatabaseFactory;
 
 import 'connection.dart';
@@ -60,8 +59,7 @@ final class LiveliteFactory extends SqfliteDatabaseFactoryBase {
       case methodWriteDatabaseBytes:
         await file.write(message[paramBytes]! as Uint8List);
       case methodGetDatabasesPath:
-        return await _previous?.getDatabasesPath() ??
-            p.absolute('.dart_tool', 'sqflite_common_ffi', 'databases');
+        return await _previous?.getDatabasesPath() ?? defaultFolder();
       case methodOptions || methodSetDebugModeOn:
         // The log level, and Android's thread priority.
         break;
