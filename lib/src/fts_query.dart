@@ -16,5 +16,6 @@ String ftsQuery(String typed, {bool prefix = true}) {
   return '${phrases.join(' ')}${prefix ? '*' : ''}';
 }
 
-// FTS5 stops reading at U+0000, and half a surrogate pair is no character.
-final RegExp _gap = RegExp(r'[\s\x00\ud800-\udfff]+', unicode: true);
+// FTS5 stops reading at U+0000, and half a surrogate pair is no character. Words
+// around other punctuation, as in `don't`, are one phrase.
+final RegExp _gap = RegExp(r'[\s\x00\ud800-\udfff,;!?，、。；：！？]+', unicode: true);

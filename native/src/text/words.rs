@@ -69,6 +69,8 @@ fn role_of(character: char) -> Role {
         '\u{1160}'..='\u{11FF}' | '\u{D7B0}'..='\u{D7FF}' | '\u{FF9E}' | '\u{FF9F}' => {
             return Role::Mark;
         }
+        // Two of these make a flag.
+        '\u{1F1E6}'..='\u{1F1FF}' => return Role::Single,
         _ => {}
     }
     let category = CodePointMapData::<GeneralCategory>::new().get(character);

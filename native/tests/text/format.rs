@@ -88,7 +88,7 @@ fn words_are_as_files_expect() {
             Ok(())
         });
     }
-    assert_eq!(digest.0, 0xafe732de49f6b21b);
+    assert_eq!(digest.0, 0xeec17db91a5e5344);
 }
 
 #[test]
