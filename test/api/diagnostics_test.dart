@@ -16,7 +16,12 @@ void main() {
     );
     expect(diagnostics.walBytes, File('$path-wal').lengthSync());
     expect(diagnostics.walBytes, greaterThan(100000));
-    expect(diagnostics.memoryBytes, greaterThan(0));
+    // The writer's cache counts once its worker has handed it back.
+    var memory = diagnostics.memoryBytes;
+    while (memory == 0) {
+      memory = (await db.diagnostics()).memoryBytes;
+    }
+    expect(memory, greaterThan(100000));
   });
 
   test('commits counts real write commits', () async {
