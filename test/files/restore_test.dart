@@ -224,7 +224,7 @@ void _testMigrations() {
       db.restore(
         chunked(await fileOf('${filled(3)}; PRAGMA user_version = 4')),
       ),
-      throwsSaying<MigrationException>('version 4'),
+      throwsSaying<MigrationException>('given file is at version 4'),
     );
     await expectLater(
       db.restore(
@@ -233,6 +233,18 @@ void _testMigrations() {
       throwsSaying<MigrationException>('Migration 2 failed on the given file'),
     );
     await expectWhole(db);
+  });
+
+  test("another app's file changes nothing", () async {
+    final db = await openFilled(tempPath());
+    await db.execute('PRAGMA application_id = 7');
+    Future<void> restore(int id) async => db.restore(
+      chunked(await fileOf('${filled(3)}; PRAGMA application_id = $id')),
+    );
+    await expectLater(restore(99), throwsSaying<SqlException>('is 99, not 7'));
+    await expectWhole(db);
+    await restore(7);
+    await restore(0);
   });
 
   test('the database serves, and can get a new key, meanwhile', () async {

@@ -133,7 +133,8 @@ Future<void> _migrate(
   Duration busyTimeout,
 ) async {
   final handle = await _open(stage, (
-    newestVersion: migrations.length,
+    // `migrate` refuses a newer one, as the given file.
+    newestVersion: 0,
     readOnly: false,
     groupCommit: true,
     busyTimeout: busyTimeout,

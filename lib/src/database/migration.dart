@@ -58,7 +58,7 @@ Future<void> migrate(
   try {
     while (version != migrations.length) {
       if (version < 0 || version > migrations.length) {
-        throw unknownVersion(version);
+        throw unknownVersion(version, isCopy: isCopy);
       }
       try {
         version = await steps.take(migrations[version], version);

@@ -29,8 +29,11 @@ const SqlException keepsCrashing = SqlException(
 );
 
 /// The error for a file whose [version] is not among the app's migrations.
-MigrationException unknownVersion(int version) => MigrationException(
-  'The database is at version $version, which this app has no migration for. '
+MigrationException unknownVersion(
+  int version, {
+  bool isCopy = false,
+}) => MigrationException(
+  'The ${isCopy ? 'given file' : 'database'} is at version $version, which this app has no migration for. '
   'A newer release of the app may have written it.',
   version: version,
 );

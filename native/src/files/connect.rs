@@ -85,7 +85,10 @@ impl Settings {
         let Some(chosen) = chosen else {
             return self.connect_first(limits, newest_version);
         };
-        let failure = format!("Cannot open {} in {chosen}", self.location.name());
+        let failure = match &self.location {
+            Location::File(path) => format!("Cannot open {path} in {chosen}"),
+            Location::Memory(_) => format!("Cannot sort the given file in {chosen}"),
+        };
         (self.locale, self.is_locale_chosen) = (chosen, true);
         let start = clock::now();
         loop {

@@ -32,14 +32,23 @@ pub fn prepare_restore(
     limits: &Limits,
 ) -> Result<()> {
     let _wipe = (key.is_some() || live.key.is_some()).then(WipeFreedMemory::start);
-    let (page_size, encoding) = {
+    let (page_size, encoding, application) = {
         let runner = live.connect_bare(limits)?;
         (
             runner.connection.page_size()?,
             encoding_of(&runner.connection)?,
+            runner.connection.query_integer("PRAGMA application_id")?,
         )
     };
     let (given, source) = open_checked(live, stage, key, limits)?;
+    let given_application = source.connection.query_integer("PRAGMA application_id")?;
+    // A file without one may be from before the app had its own.
+    if application != 0 && ![0, application].contains(&given_application) {
+        let message = format!(
+            "The given file is another app's: its application_id is {given_application}, not {application}."
+        );
+        return Err(Error::sqlite(sys::SQLITE_MISMATCH, message));
+    }
     // A connection cannot change its encoding, and other processes may have some.
     let given_encoding = encoding_of(&source.connection)?;
     if given_encoding != encoding {
