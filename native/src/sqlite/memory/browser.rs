@@ -91,7 +91,9 @@ unsafe extern "C" fn open(
             (*handle).pMethods = ptr::null();
             return sys::SQLITE_CANTOPEN;
         };
-        handle.cast::<Handle>().write(Handle::new(file));
+        let mut opened = Handle::new(file);
+        opened.is_read_only = flags & sys::SQLITE_OPEN_READONLY != 0;
+        handle.cast::<Handle>().write(opened);
         if !granted.is_null() {
             *granted = flags;
         }

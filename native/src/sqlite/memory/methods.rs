@@ -14,6 +14,8 @@ pub struct Handle {
     base: sqlite3_file,
     file: Arc<File>,
     held: Held,
+    /// As with a descriptor, it then gets no lock for writing, so its close makes no checkpoint.
+    pub is_read_only: bool,
 }
 
 impl Handle {
@@ -22,6 +24,7 @@ impl Handle {
             base: sqlite3_file { pMethods: &METHODS },
             file,
             held: Held::default(),
+            is_read_only: false,
         }
     }
 }
@@ -108,9 +111,11 @@ unsafe extern "C" fn sync(file: *mut sqlite3_file, _: c_int) -> c_int {
 
 unsafe extern "C" fn lock(file: *mut sqlite3_file, level: c_int) -> c_int {
     // SAFETY: SQLite passes an open handle.
-    let Handle { file, held, .. } = unsafe { handle(file) };
+    let handle = unsafe { handle(file) };
+    let (file, held) = (&handle.file, &mut handle.held);
     let is_granted = match level {
         sys::SQLITE_LOCK_SHARED => file.lock(held, FILE_LOCK, false),
+        _ if handle.is_read_only => false,
         sys::SQLITE_LOCK_RESERVED => file.lock(held, RESERVED_LOCK, true),
         _ => file.lock(held, FILE_LOCK, true),
     };
