@@ -64,6 +64,10 @@ fn beside_checkpoint(is_moved: bool, send: fn(&mut Client) -> u32) {
     assert_eq!(client.wait(id).is_err(), is_moved);
 
     assert_eq!(wal_bytes(&path), 0);
+    if is_moved {
+        let id = client.send(Scope::PLAIN, CLOSE, &[]);
+        client.wait(id).unwrap();
+    }
     let mut other = Client::open(Some(&final_path)).unwrap();
     let lengths = other.select("SELECT length(v) FROM t").unwrap();
     assert_eq!(lengths.integers(), [5_000_000, 6]);
