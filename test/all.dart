@@ -229,7 +229,7 @@ Future<void> main(List<String> filters) {
     final unlisted = Directory.fromUri(root)
         .listSync(recursive: true)
         .map((file) => file.uri.path.substring(root.path.length))
-        .where((path) => path.endsWith(suffix))
+        .where((path) => path.endsWith(suffix) && !path.startsWith('web/'))
         .where((path) => !_suites.containsKey(path.replaceFirst(suffix, '')));
     expect(unlisted, isEmpty);
   });

@@ -1,5 +1,3 @@
-import 'dart:io';
-
 import 'package:livelite/livelite.dart';
 
 import '../support/support.dart';
@@ -14,7 +12,7 @@ void main() {
       diagnostics.sqliteVersion,
       await db.scalar('SELECT sqlite_version()'),
     );
-    expect(diagnostics.walBytes, File('$path-wal').lengthSync());
+    expect(diagnostics.walBytes, await fileLength('$path-wal'));
     expect(diagnostics.walBytes, greaterThan(100000));
     // The writer's cache counts once its worker has handed it back.
     var memory = diagnostics.memoryBytes;

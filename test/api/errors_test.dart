@@ -1,5 +1,3 @@
-import 'dart:io';
-
 import 'package:livelite/livelite.dart';
 
 import '../support/support.dart';
@@ -85,9 +83,9 @@ void main() {
     );
     final pageSize = (await db.scalar('PRAGMA page_size'))! as int;
     await db.close();
-    final bytes = File(path).readAsBytesSync();
+    final bytes = await readFile(path);
     final start = bytes.length ~/ pageSize ~/ 2 * pageSize;
-    File(path).writeAsBytesSync(bytes..fillRange(start, start + pageSize, 0));
+    await writeFile(path, bytes..fillRange(start, start + pageSize, 0));
     await _everyReadFails(
       await openTemp(path: path, schema: ''),
       'SELECT v FROM t',
@@ -96,6 +94,7 @@ void main() {
   });
 
   test("carry the caller's stack trace", () async {
+    skipInBrowser('a browser has no stack traces across awaits');
     final db = await openTemp();
     final absent = tempPath('absent/a.db');
     final calls = <String, Future<Object?> Function()>{

@@ -110,7 +110,7 @@ void main() {
   test('an early error stops an endless iterable', () async {
     final db = await openTemp(schema: _unique);
     await expectLater(
-      db.executeBatch(_insert, Iterable.generate(1 << 60, (_) => [1])),
+      db.executeBatch(_insert, Iterable.generate(1 << 30, (_) => [1])),
       throwsSqlError(Code.constraint),
     );
   });

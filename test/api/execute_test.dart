@@ -26,8 +26,16 @@ void main() {
       ('INSERT INTO t SELECT * FROM t WHERE 0', 0, null),
       ('INSERT INTO t VALUES (0, 0)', 1, 0),
       ('INSERT INTO t VALUES (-1, 0)', 1, -1),
-      ('INSERT INTO t VALUES (9223372036854775807, 0)', 1, (1 << 63) - 1),
-      ('INSERT INTO t VALUES (-9223372036854775808, 0)', 1, 1 << 63),
+      (
+        'INSERT INTO t VALUES (9223372036854775807, 0)',
+        1,
+        isJavaScript ? null : (1 << 63) - 1,
+      ),
+      (
+        'INSERT INTO t VALUES (-9223372036854775808, 0)',
+        1,
+        isJavaScript ? null : 1 << 63,
+      ),
       ('INSERT INTO keyed VALUES (1)', 1, null),
       ("INSERT INTO f(rowid, v) VALUES (40, 'a')", 1, 40),
       ("UPDATE f SET v = 'b'", 1, null),

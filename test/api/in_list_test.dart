@@ -76,7 +76,7 @@ void main() {
       final db = await openTemp(schema: 'CREATE TABLE t(v $type)');
       final members = [
         null, 1, '1', 1.0, 1.5, '1.5', true, 'a', 'A', 'a\u0000b', '数', //
-        9007199254740993, 9007199254740992, Uint8List.fromList([97]),
+        wideInteger, 9007199254740992, Uint8List.fromList([97]),
       ];
       await db.executeBatch(
         'INSERT INTO t VALUES (?)',
@@ -85,7 +85,7 @@ void main() {
       for (final test in ['IN', 'NOT IN']) {
         for (final member in members) {
           // The documented exception, which the next test pins.
-          if (type == 'REAL' && member == 9007199254740993) continue;
+          if (type == 'REAL' && member == wideInteger) continue;
           final sql = 'SELECT rowid FROM t WHERE v $test';
           expect(
             await db.column('$sql (?)', [
@@ -103,7 +103,7 @@ void main() {
     final db = await openTemp(
       schema: 'CREATE TABLE t(v REAL); INSERT INTO t VALUES (9007199254740992)',
     );
-    final wide = InList([9007199254740993]);
+    final wide = InList([wideInteger]);
     expect(await db.column('SELECT rowid FROM t WHERE v IN (?)', [wide]), [1]);
   });
 

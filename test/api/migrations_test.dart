@@ -1,5 +1,4 @@
 import 'dart:io';
-import 'dart:isolate';
 
 import 'package:livelite/livelite.dart';
 
@@ -21,7 +20,7 @@ List<Migration> _stepsTo(int version) => [
 TypeMatcher<MigrationException> _failedAt(int version) =>
     isA<MigrationException>().having((e) => e.version, 'version', version);
 
-Future<List<Object?>> _migrateInIsolate(String path) => Isolate.run(() async {
+Future<List<Object?>> _migrateInIsolate(String path) => elsewhere(() async {
   final db = await Database.open(path, migrations: _stepsTo(4));
   return db.stored().whenComplete(db.close);
 });
@@ -90,7 +89,7 @@ void main() {
       _open(path, [..._stepsTo(2), failing, Migration.sql('DROP TABLE t')]),
       throwsA(_failedAt(3).having((e) => e.cause, 'cause', same(mine))),
     );
-    expect(File('$path-wal').existsSync(), isFalse, reason: 'Nothing is held.');
+    expect(await fileLength('$path-wal'), isNull, reason: 'Nothing is held.');
 
     final plain = await _open(path, []);
     expect(await plain.scalar('PRAGMA user_version'), 2);

@@ -15,11 +15,12 @@ void main() {
 
   for (final name in ['Żółw 数据 #1%?/a.db', 'a%20b/x?mode=ro', "🙂/it's.db"]) {
     test('the path $name means that very file', () async {
-      final file = File(tempPath(name))..parent.createSync();
+      final file = File(tempPath(name));
+      if (!isBrowser) file.parent.createSync();
       final db = await openTemp(path: file.path);
       await db.execute('INSERT INTO t VALUES (1)');
       await db.close();
-      expect(file.parent.listSync().map((entry) => entry.path), [file.path]);
+      expect(await namesBeside(file.path), [name.split('/').last]);
       final reader = await closedAtEnd(
         Database.open(file.path, readOnly: true),
       );
@@ -29,17 +30,19 @@ void main() {
 
   test('a text file is "not a database" and is left untouched', () async {
     for (final text in ['hello, world\n', 'a longer line of notes\n' * 500]) {
-      final file = File(tempPath())..writeAsStringSync(text);
+      final path = tempPath();
+      await writeFile(path, text.codeUnits);
       await expectLater(
-        Database.open(file.path),
+        Database.open(path),
         throwsA(isSqlError(Code.notADatabase).saying('not a database')),
       );
-      expect(file.readAsStringSync(), text);
-      expect(file.parent.listSync(), hasLength(1));
+      expect(await readFile(path), text.codeUnits);
+      expect(await namesBeside(path), hasLength(1));
     }
   });
 
   test('a missing folder is named, and can be made afterwards', () async {
+    skipInBrowser(noFolders);
     final folder = Directory(tempPath('absent'));
     final path = '${folder.path}/a.db';
     await expectLater(
@@ -66,7 +69,7 @@ void main() {
         throwsSaying<ArgumentError>('readers'),
       );
     }
-    expect(File(path).existsSync(), isFalse);
+    expect(await fileLength(path), isNull);
   });
 
   test('durability sets how the writer syncs', () async {
@@ -132,7 +135,7 @@ void main() {
         Database.open(path, readOnly: true),
         throwsA(isA<DatabaseException>()),
       );
-      expect(File(path).existsSync(), isFalse);
+      expect(await fileLength(path), isNull);
     });
 
     test('opened first, it follows a later handle that writes', () async {
@@ -152,7 +155,7 @@ void main() {
       await one.execute('INSERT INTO t VALUES (1)');
       expect(await one.stored(), [1]);
       expect(await two.stored(), isEmpty);
-      expect(File(':memory:').existsSync(), isFalse);
+      expect(await fileLength(':memory:'), isNull);
     });
 
     test('reads and streams see only what is committed', () async {

@@ -33,7 +33,7 @@ Future<Object?> _countAfterImports(String path, String source) async {
 }
 
 Future<Object?> _countInIsolate(String path, String source) =>
-    Isolate.run(() => _countAfterImports(path, source));
+    elsewhere(() => _countAfterImports(path, source));
 
 Future<void> _hangInStep(Database db, SendPort host) async {
   final path =
@@ -94,7 +94,7 @@ void main() {
       await db.close();
     }
     expect(runs, 2);
-    expect(namesBeside(file), ['a.db']);
+    expect(await namesBeside(file), ['a.db']);
   });
 
   test('a step that fails keeps its commits, and runs again', () async {
@@ -114,7 +114,7 @@ void main() {
     await (await _open(path, [_create, _import(source)])).close();
     await expectWhole(other, 40);
     await other.close();
-    expect(namesBeside(path), ['a.db']);
+    expect(await namesBeside(path), ['a.db']);
   });
 
   test('a step whose isolate is killed is taken over', () async {
@@ -142,7 +142,7 @@ void main() {
         ],
       ].wait;
       expect(counts, everyElement(41));
-      expect(namesBeside(path), ['a.db']);
+      expect(await namesBeside(path), ['a.db']);
     }
   });
 

@@ -8,7 +8,6 @@ library;
 import 'dart:async';
 import 'dart:collection';
 import 'dart:convert';
-import 'dart:io';
 import 'dart:typed_data';
 
 import 'package:livelite/livelite.dart';
@@ -211,7 +210,7 @@ void main() {
       );
       await db.close();
       await Database.delete(path);
-      expect(File(path).existsSync(), isFalse);
+      expect(await fileLength(path), isNull);
     });
   }
 
@@ -224,7 +223,7 @@ void main() {
       final fractions = <double>[];
       await db.backup(copy, onProgress: fractions.add);
       expect(fractions.last, 1.0);
-      final header = File(copy).readAsBytesSync().sublist(16, 20);
+      final header = (await readFile(copy)).sublist(16, 20);
       expect(header.join(' ') == '16 0 2 2', _showsPageSize(cipher));
 
       final backup = await closedAtEnd(Database.open(copy, encryption: key));
@@ -234,6 +233,7 @@ void main() {
   }
 
   test('extensions are named by file or by address', () async {
+    skipInBrowser('a browser loads no extensions');
     final missing = SqliteExtension.file(tempPath('gone'), entryPoint: 'init');
     await expectLater(
       Database.open(':memory:', extensions: [missing]),

@@ -56,9 +56,10 @@ void main() {
         Uint8List.fromList(List.generate(length, (_) => random.nextInt(256)));
     final doubles = Float64List.sublistView(bytes(8000));
     final values = [
-      ...doubles.where((n) => !n.isNaN),
-      ...Int64List.sublistView(bytes(800)),
-      for (var power = 0; power < 25; power++) pow(10.0, power),
+      ...doubles.where((n) => !n.isNaN && n is! int),
+      if (!isJavaScript) ...Int64List.sublistView(bytes(800)),
+      for (var power = 0; power < (isJavaScript ? 16 : 25); power++)
+        pow(10.0, power),
       for (var length = 0; length < 100; length++) bytes(length),
       // Each character that may need an escape, at each place in a vector.
       for (final unit in [...Iterable<int>.generate(36), 92, 127, 233, 0x2028])

@@ -6,10 +6,12 @@ import 'package:livelite/livelite.dart';
 import '../support/support.dart';
 
 final class _Item {
-  _Item(ResultRow row) : n = row['n']! as int, madeOn = Isolate.current;
+  _Item(ResultRow row)
+    : n = row['n']! as int,
+      madeOn = isBrowser ? null : Isolate.current;
 
   final int n;
-  final Isolate madeOn;
+  final Isolate? madeOn;
 }
 
 Never _reject(ResultRow row) => throw FormatException('row ${row['n']}');
@@ -27,7 +29,7 @@ final _filled = "SELECT printf('%.100c', ?) FROM (${countTo(5000)})";
 ResultRow _same(ResultRow row) => row;
 
 Future<ResultSet> _selectElsewhere(String path, String letter) =>
-    Isolate.run(() async {
+    elsewhere(() async {
       final db = await Database.open(path);
       final rows = await db.select(_filled, [letter]);
       await db.close();
@@ -45,6 +47,10 @@ Never _spin(ResultRow row) {
   while (true) {}
 }
 
+void _takeMillisecond(ResultRow row) {
+  for (final clock = Stopwatch()..start(); clock.elapsedMilliseconds < 1;) {}
+}
+
 Throws _cancelled(String how) => throwsSaying<QueryCancelledException>(how);
 
 void main() {
@@ -53,8 +59,9 @@ void main() {
       final db = await openTemp();
       final items = await db.selectMapped(countTo(count), [], _Item.new);
       expect(items.map((item) => item.n), List.generate(count, (i) => i + 1));
+      if (isBrowser) return;
       expect(
-        items.first.madeOn.controlPort,
+        items.first.madeOn!.controlPort,
         isNot(Isolate.current.controlPort),
       );
     });
@@ -80,6 +87,7 @@ void main() {
   });
 
   test('a closure that cannot be sent is told why, and what to do', () async {
+    skipInBrowser(noIsolates);
     final db = await openTemp();
     final port = ReceivePort();
     addTearDown(port.close);
@@ -107,6 +115,7 @@ void main() {
   });
 
   test('objects that cannot be sent back are an error', () async {
+    skipInBrowser(noIsolates);
     final db = await openTemp();
     await expectLater(
       db.selectMapped(countTo(1), [], _makePort),
@@ -123,6 +132,7 @@ void main() {
   });
 
   test('a timeout covers the mapping, in a transaction too', () async {
+    skipInBrowser(noIsolates);
     final db = await openTemp();
     // Some end before the isolate has started, and some after.
     for (final milliseconds in [1, 3, 10, 100]) {
@@ -138,7 +148,17 @@ void main() {
     }
   });
 
+  test('a timeout ends a long mapping', () async {
+    final db = await openTemp();
+    final limited = db.limited(timeout: const Duration(milliseconds: 100));
+    await expectLater(
+      limited.selectMapped(countTo(50000), [], _takeMillisecond),
+      _cancelled('timed out'),
+    );
+  });
+
   test("an abort ends the mapping's isolate", () async {
+    skipInBrowser(noIsolates);
     final db = await openTemp();
     final (port, abort) = (ReceivePort(), Completer<void>());
     addTearDown(port.close);

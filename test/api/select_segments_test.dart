@@ -1,5 +1,4 @@
 import 'dart:async';
-import 'dart:isolate';
 import 'dart:typed_data';
 
 import 'package:livelite/livelite.dart';
@@ -157,4 +156,4 @@ void main() {
 List<int> _ids(int count) => List.generate(count, (index) => index + 1);
 
 Future<List<List<Object?>>> _cellsElsewhere(ResultSet rows) =>
-    Isolate.run(() => _cells(rows));
+    elsewhere(() => _cells(rows));

@@ -1,5 +1,4 @@
 import 'dart:convert';
-import 'dart:isolate';
 import 'dart:typed_data';
 
 import 'package:livelite/livelite.dart';
@@ -135,4 +134,4 @@ void main() {
 Future<ResultSet> _readMany(Database db) => db.select(countTo(50000));
 
 Future<List<Object?>> _readElsewhere(ResultSet rows, ResultRow row) =>
-    Isolate.run(() => [firstColumn(rows), row[rows.columns.single]]);
+    elsewhere(() => [firstColumn(rows), row[rows.columns.single]]);

@@ -173,6 +173,7 @@ void main() {
   });
 
   test('are mirrored on the timeline, without bound values', () async {
+    skipInBrowser(noProcesses);
     final timeline = File(tempPath('timeline.json'));
     final [dart, ...program] = dartCommand('test/api/tracing_process.dart', []);
     final child = await Child.start(dart, [

@@ -1,4 +1,3 @@
-import 'dart:isolate';
 import 'dart:math';
 import 'dart:typed_data';
 
@@ -6,9 +5,12 @@ import 'package:livelite/livelite.dart';
 
 import '../support/support.dart';
 
+/// Under dart2js a whole double is an integer.
+const double _real = isJavaScript ? 7654321.5 : 7654321.0;
+
 final Map<String, Object?> _values = {
   'integer': 7654321,
-  'real': 7654321.0,
+  'real': _real,
   'text': 'secret',
   'blob': Uint8List.fromList([76, 54]),
   'nothing': null,
@@ -61,7 +63,7 @@ void _expectTakes<T extends Object>(ResultRow row, Map<String, Object?> taken) {
   expect(() => row.get<T?>('Text'), unknown);
 }
 
-Future<ResultSet> _sentBack(ResultSet rows) => Isolate.run(() => rows);
+Future<ResultSet> _sentBack(ResultSet rows) => elsewhere(() => rows);
 
 void main() {
   for (final (source, rows) in [
@@ -72,10 +74,10 @@ void main() {
       final row = (await rows()).single;
       const integers = {'integer': 7654321, 'no': 0, 'yes': 1};
       _expectTakes<int>(row, integers);
-      _expectTakes<num>(row, {...integers, 'real': 7654321.0});
+      _expectTakes<num>(row, {...integers, 'real': _real});
       _expectTakes<double>(row, {
         'integer': 7654321.0,
-        'real': 7654321.0,
+        'real': _real,
         'no': 0.0,
         'yes': 1.0,
       });
@@ -254,7 +256,7 @@ void main() {
         {
           'a': [1],
         },
-        'holds List<int>',
+        'holds ${[1].runtimeType}',
       ),
       ({'a': double.nan}, 'holds NaN'),
     ]) {

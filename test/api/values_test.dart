@@ -10,10 +10,10 @@ final _values = <(Object?, String, Object?)>[
   (false, 'integer', 0),
   for (final bits in [0, 7, 8, 15, 16, 30, 31, 32, 47, 53, 62, 63])
     for (final n in [1 << bits, (1 << bits) - 1, -(1 << bits), (1 << bits) + 1])
-      (n, 'integer', n),
+      // dart2js shifts only 32 bits; `web/page/numbers_test.dart` has the rest.
+      if (!isJavaScript || bits < 32) (n, 'integer', n),
   for (final n in [
-    0.0,
-    1.0,
+    if (!isJavaScript) ...[0.0, 1.0],
     -0.1,
     1e21,
     double.minPositive,
@@ -85,6 +85,7 @@ void main() {
   });
 
   test('negative zero keeps its sign', () async {
+    if (isJavaScript) skipTest('dart2js binds a whole double as an integer');
     final db = await openTemp();
     expect('${await db.scalar('SELECT ?', [-0.0])}', '-0.0');
   });

@@ -184,7 +184,7 @@ void main() {
           _expectSameRows(name, screens[name] as List, rows);
         }
         expect(await messenger.errorText, contains('messages ${'.' * 20} ('));
-        expect(namesBeside(path), ['a.db']);
+        expect(await namesBeside(path), ['a.db']);
 
         final db = await openAt(path, encryption);
         await db.execute(_vocabulary);
@@ -237,7 +237,7 @@ void main() {
       final path = tempPath();
       File(path).writeAsStringSync('');
       File('$path.b-wal').writeAsStringSync('precious');
-      final before = contentsBeside(path);
+      final before = await contentsBeside(path);
       final cases = [
         ([path], 1, '$path: It exists already'),
         (['$path.b'], 1, '$path.b-wal: It exists already'),
@@ -251,7 +251,7 @@ void main() {
         expect(await messenger.errorText, contains(message));
         expect(await messenger.process.exitCode, code);
       }
-      expect(contentsBeside(path), before);
+      expect(await contentsBeside(path), before);
     },
   );
 }

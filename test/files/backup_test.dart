@@ -1,5 +1,4 @@
 import 'dart:io';
-import 'dart:isolate';
 
 import 'package:livelite/livelite.dart';
 
@@ -19,7 +18,7 @@ Future<void> _keepMoving(Database db) async {
 }
 
 Future<void> _moveInIsolate(String path, Encryption? encryption) =>
-    Isolate.run(() async {
+    elsewhere(() async {
       final db = await Database.open(path, encryption: encryption);
       await _keepMoving(db);
       await db.close();
@@ -40,8 +39,8 @@ void main() {
       expect(progress, hasLength(greaterThan(2)));
       expect(progress, progress.toSet().toList()..sort());
       expect([progress.first, progress.last], [greaterThan(0), 1.0]);
-      expect(namesBeside(target), hasLength(1));
-      expect(showsMarker(target), encryption == null);
+      expect(await namesBeside(target), hasLength(1));
+      expect(await showsMarker(target), encryption == null);
       await expectWholeFile(target, encryption, 3000);
     });
 
@@ -87,7 +86,7 @@ void main() {
       for (final name in [1, 1, 1, 2, 3]) db.backup('$path.$name'),
     ];
     await db.close();
-    expect(namesBeside(path), ['a.db', 'a.db.1', 'a.db.2', 'a.db.3']);
+    expect(await namesBeside(path), ['a.db', 'a.db.1', 'a.db.2', 'a.db.3']);
     await backups.wait;
     for (final name in [1, 2, 3]) {
       await expectWholeFile('$path.$name', null, 1000);
@@ -105,10 +104,11 @@ void main() {
     final (path, other) = (tempPath(), tempPath());
     final db = await openFilled(path);
     await openFilled(other, null, 3);
-    final link = Link(tempPath())..createSync(path);
-    for (final target in [path, other, link.path]) {
+    final link = isBrowser ? path : (Link(tempPath())..createSync(path)).path;
+    for (final target in [path, other, link]) {
       await expectLater(db.backup(target), throwsSaying<StateError>('is open'));
     }
+    if (isBrowser) return;
     await expectLater(
       db.backup(tempFolder().path),
       throwsSaying<SqlException>('is a folder'),
@@ -148,12 +148,12 @@ void main() {
       await filledFile(chaChaKey, 2000),
       await filledFile(),
     );
-    final bytes = File(path).readAsBytesSync();
-    File(path).writeAsBytesSync(bytes..[bytes.length - 500] ^= 1);
-    final before = contentsBeside(target);
+    final bytes = await readFile(path);
+    await writeFile(path, bytes..[bytes.length - 500] ^= 1);
+    final before = await contentsBeside(target);
     final db = await openAt(path, chaChaKey);
     await expectLater(db.backup(target), throwsSqlError(Code.corrupt));
-    expect(contentsBeside(target), before);
+    expect(await contentsBeside(target), before);
   });
 
   group('by another process', skip: withoutLinux, () {
@@ -176,10 +176,13 @@ void main() {
         );
         await (await stopHalfway(path, target)).kill();
         await expectWholeFile(target);
-        final [_, draft] = namesBeside(target);
-        expect(showsMarker('${File(target).parent.path}/$draft'), isFalse);
+        final [_, draft] = await namesBeside(target);
+        expect(
+          await showsMarker('${File(target).parent.path}/$draft'),
+          isFalse,
+        );
         await (await openFilled(tempPath())).backup(target);
-        expect(namesBeside(target), ['a.db']);
+        expect(await namesBeside(target), ['a.db']);
       },
     );
 

@@ -56,7 +56,7 @@ void main() {
         'reverse_unordered_selects': 1,
         'synchronous': 0,
         'temp_store': 2,
-        'threads': 2,
+        if (!isBrowser) 'threads': 2,
         'trusted_schema': 0,
         'wal_autocheckpoint': 321,
       };
@@ -266,6 +266,7 @@ void main() {
   test(
     'the first opener that writes can raise the number of readers',
     () async {
+      skipInBrowser(oneThread);
       final path = await filledFile();
       await closedAtEnd(Database.open(path, readOnly: true, readers: 1));
       final db = await closedAtEnd(Database.open(path, readers: 2));

@@ -17,10 +17,10 @@ void main() {
       '-rekey',
       '2',
     ]) {
-      File('$path$suffix').writeAsStringSync('left over');
+      await writeFile('$path$suffix', 'left over'.codeUnits);
     }
     await Database.delete(path);
-    expect(namesBeside(path), ['a.db-rekey', 'a.db2']);
+    expect(await namesBeside(path), ['a.db-rekey', 'a.db2']);
     await expectWhole(await openFilled(path));
   });
 
@@ -32,14 +32,15 @@ void main() {
       ':memory:',
     ]) {
       await Database.delete(path);
-      expect(File(path).existsSync(), isFalse);
+      expect(await fileLength(path), isNull);
     }
   });
 
   test('removes a file that is no database any more', () async {
-    final file = File(tempPath())..writeAsStringSync('damaged' * 1000);
-    await Database.delete(file.path);
-    expect(namesBeside(file.path), isEmpty);
+    final path = tempPath();
+    await writeFile(path, ('damaged' * 1000).codeUnits);
+    await Database.delete(path);
+    expect(await namesBeside(path), isEmpty);
   });
 
   test('refuses a folder and an empty path', () async {
@@ -57,13 +58,9 @@ void main() {
     () async {
       final path = tempPath();
       final (first, second) = (await openFilled(path), await openAt(path));
-      final link = Link(tempPath())..createSync(path);
+      final link = isBrowser ? path : (Link(tempPath())..createSync(path)).path;
       await first.close();
-      for (final name in [
-        path,
-        link.path,
-        '${File(path).parent.path}/./a.db',
-      ]) {
+      for (final name in [path, link, beside(path, './a.db')]) {
         await expectLater(
           Database.delete(name),
           throwsSaying<StateError>('is open'),
@@ -71,8 +68,8 @@ void main() {
       }
       await expectWhole(second);
       await second.close();
-      await Database.delete(link.path);
-      expect(namesBeside(path), isEmpty);
+      await Database.delete(link);
+      expect(await namesBeside(path), isEmpty);
     },
   );
 
@@ -94,7 +91,7 @@ void main() {
   test('a WAL that outlived its file does not reach a new one', () async {
     final (path, orphan) = (tempPath(), tempPath());
     await openFilled(path);
-    File('$path-wal').copySync('$orphan-wal');
+    await copyFile('$path-wal', '$orphan-wal');
     expect(
       await (await openAt(orphan)).select('SELECT * FROM sqlite_schema'),
       isEmpty,
@@ -112,7 +109,7 @@ void main() {
       await expectLater(openAt(path), isNamed);
       await expectLater(onReaders(db, 'SELECT count(*) FROM t'), isNamed);
       await expectLater(db.backup(tempPath()), isNamed);
-      expect(File(path).existsSync(), isFalse);
+      expect(await fileLength(path), isNull);
     },
   );
 }

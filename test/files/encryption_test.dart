@@ -14,22 +14,22 @@ List<String> _temporaryFiles() => [
     if (value.contains(RegExp(r'/(etilqs_\w+|#\d+) \(deleted\)'))) key,
 ];
 
-void _expectEncryptedTemporaryFiles() {
+Future<void> _expectEncryptedTemporaryFiles() async {
   final files = _temporaryFiles();
   expect(
     files.map((path) => File(path).lengthSync()),
     contains(greaterThan(500000)),
   );
-  expect(files.where(showsMarker), isEmpty);
+  expect(await Future.wait(files.map(showsMarker)), everyElement(false));
 }
 
 void main() {
   test('without a key, the file and its WAL show their text', () async {
     final path = tempPath();
     final db = await openFilled(path);
-    expect(showsMarker('$path-wal'), isTrue);
+    expect(await showsMarker('$path-wal'), isTrue);
     await db.close();
-    expect(showsMarker(path), isTrue);
+    expect(await showsMarker(path), isTrue);
   });
 
   allSecrets.forEach((name, encryption) {
@@ -43,12 +43,12 @@ void main() {
       );
       await db.backup('$path.backup');
       await db.execute('VACUUM INTO ?', ['$path.vacuum']);
-      expect(File('$path-wal').lengthSync(), greaterThan(20000));
-      expect(showsMarker('$path-wal'), isFalse);
+      expect(await fileLength('$path-wal'), greaterThan(20000));
+      expect(await showsMarker('$path-wal'), isFalse);
       await db.execute('VACUUM');
       await db.close();
       for (final file in [path, '$path.backup', '$path.vacuum']) {
-        expect(showsMarker(file), isFalse, reason: file);
+        expect(await showsMarker(file), isFalse, reason: file);
         await expectWholeFile(file, encryption);
       }
     });
@@ -58,7 +58,7 @@ void main() {
     group(name, () {
       test('a wrong or missing key is named, and changes nothing', () async {
         final path = await filledFile(encryption);
-        final before = contentsBeside(path);
+        final before = await contentsBeside(path);
         final cipher = Cipher.values.byName(name);
         for (final (wrong, advice) in [
           (null, 'needs its key'),
@@ -78,7 +78,7 @@ void main() {
             );
           }
         }
-        expect(contentsBeside(path)['a.db'], before['a.db']);
+        expect((await contentsBeside(path))['a.db'], before['a.db']);
         await expectWholeFile(path, encryption);
       });
 
@@ -86,7 +86,7 @@ void main() {
         final (path, crashed) = (tempPath(), tempPath());
         await openFilled(path, encryption);
         for (final suffix in ['', '-wal']) {
-          File('$path$suffix').copySync('$crashed$suffix');
+          await copyFile('$path$suffix', '$crashed$suffix');
         }
         for (final wrong in formats.values.where((e) => e != encryption)) {
           await expectLater(
@@ -99,12 +99,12 @@ void main() {
 
       test('a key for a plain file is an error', () async {
         final path = await filledFile();
-        final before = contentsBeside(path);
+        final before = await contentsBeside(path);
         await expectLater(
           openAt(path, encryption),
           throwsA(isSqlError(Code.notADatabase).saying('not encrypted')),
         );
-        expect(contentsBeside(path), before);
+        expect(await contentsBeside(path), before);
       });
 
       test(
@@ -118,8 +118,8 @@ void main() {
 
       test('a changed byte is an error, never a wrong row', () async {
         final path = await filledFile(encryption);
-        final bytes = File(path).readAsBytesSync();
-        File(path).writeAsBytesSync(bytes..[bytes.length - 500] ^= 1);
+        final bytes = await readFile(path);
+        await writeFile(path, bytes..[bytes.length - 500] ^= 1);
         final db = await openAt(path, encryption);
         await expectLater(db.stored(), throwsSqlError(Code.corrupt));
       });
@@ -166,7 +166,7 @@ void main() {
             db.selectChunks('SELECT v FROM t ORDER BY v', [], 1),
           );
           await cursor.moveNext();
-          _expectEncryptedTemporaryFiles();
+          await _expectEncryptedTemporaryFiles();
           await cursor.cancel();
           await db.execute('CREATE TEMP TABLE copy AS SELECT * FROM t');
           await db.transaction((tx) async {
@@ -174,7 +174,7 @@ void main() {
             await tx.execute("UPDATE t SET v = v || 'x'");
             await tx.transaction((inner) async {
               await inner.execute("UPDATE t SET v = v || 'y'");
-              _expectEncryptedTemporaryFiles();
+              await _expectEncryptedTemporaryFiles();
             });
           });
         },
@@ -281,7 +281,7 @@ void main() {
         ]),
       ]);
       await child.output();
-      expect(showsMarker(path), isFalse);
+      expect(await showsMarker(path), isFalse);
       await expectWholeFile(path, chaChaKey);
     },
   );

@@ -1,5 +1,4 @@
 import 'dart:async';
-import 'dart:io';
 
 import 'package:livelite/livelite.dart';
 
@@ -12,8 +11,8 @@ void main() {
     test('a $from database comes out under every key', () async {
       final db = await openFilled(tempPath(), own);
       for (final MapEntry(key: to, value: key) in everyFormat.entries) {
-        final path = saved(await gather(db.export(encryption: key)));
-        expect(showsMarker(path), key == null, reason: to);
+        final path = await saved(await gather(db.export(encryption: key)));
+        expect(await showsMarker(path), key == null, reason: to);
         await expectWholeFile(path, key);
       }
     });
@@ -29,7 +28,7 @@ void main() {
       await tx.execute('DELETE FROM t');
       return gather(db.export(encryption: null));
     });
-    final copy = await openAt(saved(bytes));
+    final copy = await openAt(await saved(bytes));
     expect(await copy.column('SELECT rowid FROM t'), [
       for (var id = 3; id <= 300; id += 3) id,
     ]);
@@ -48,14 +47,16 @@ void main() {
         ),
       ),
     );
-    for (var round = 0; round < 3; round++) {
-      final copy = await openAt(
-        saved(await gather(db.export(encryption: null))),
-      );
+    final files = [
+      for (var round = 0; round < 3; round++)
+        await gather(db.export(encryption: null)),
+    ];
+    await stop();
+    for (final file in files) {
+      final copy = await openAt(await saved(file));
       const sql = 'SELECT (SELECT count(*) FROM a) - (SELECT count(*) FROM z)';
       expect(await copy.scalar(sql), 0);
     }
-    await stop();
   });
 
   test('a paused listener gets no more, and holds up nothing', () async {
@@ -67,13 +68,13 @@ void main() {
     await db.execute('DELETE FROM t');
     await db.checkpoint();
     await db.rekey(null);
-    if (Platform.isLinux) {
-      expect(temporaryFiles().map(showsMarker), [false]);
+    if (withoutLinux == null) {
+      expect(await Future.wait(temporaryFiles().map(showsMarker)), [false]);
     }
     while (await chunks.moveNext()) {
       bytes.addAll(chunks.current);
     }
-    await expectWholeFile(saved(bytes), null, 500);
+    await expectWholeFile(await saved(bytes), null, 500);
   });
 
   test('a cancel frees the copy, at any time', skip: withoutLinux, () async {
@@ -106,12 +107,15 @@ void main() {
       ),
     );
     final bytes = await gather(db.export(encryption: chaChaKey));
-    await expectWholeFile(saved(bytes), chaChaKey);
+    await expectWholeFile(await saved(bytes), chaChaKey);
   });
 
   test('a damaged database is an error', () async {
     final bytes = await fileOf(filled(50), encryption: chaChaKey);
-    final db = await openAt(saved(bytes..[bytes.length - 500] ^= 1), chaChaKey);
+    final db = await openAt(
+      await saved(bytes..[bytes.length - 500] ^= 1),
+      chaChaKey,
+    );
     await expectLater(
       db.export(encryption: null).first,
       throwsSqlError(Code.corrupt),

@@ -104,7 +104,7 @@ void main() {
         );
       }
       expect(() => SqliteExtension.address(0), throwsArgumentError);
-      expect(namesBeside(path), ['a.db']);
+      expect(await namesBeside(path), ['a.db']);
     },
   );
 

@@ -164,7 +164,7 @@ void main() {
         throwsSaying<SqlException>('without readOnly'),
       );
       await expectWholeFile(path);
-      expect(namesBeside(path), ['a.db']);
+      expect(await namesBeside(path), ['a.db']);
     });
   });
 }

@@ -5,8 +5,11 @@ import 'package:livelite/livelite.dart';
 
 import '../support/support.dart';
 import 'helpers.dart';
+import 'transfers.dart';
 
-final String? _python = Platform.environment['LIVELITE_SQLCIPHER_PYTHON'];
+final String? _python = isBrowser
+    ? null
+    : Platform.environment['LIVELITE_SQLCIPHER_PYTHON'];
 
 /// Exits without closing, so that commits in WAL mode stay in the WAL.
 const String _program = '''
@@ -49,9 +52,8 @@ void main() {
     test('a stored file with a $name opens', () async {
       final fixture =
           'test/files/fixtures/${name.toLowerCase().replaceAll(' ', '_')}.base64';
-      final text = File(projectPath(fixture)).readAsLinesSync().join();
-      final file = File(tempPath())..writeAsBytesSync(base64.decode(text));
-      final db = await openAt(file.path, encryption);
+      final text = (await projectText(fixture)).replaceAll('\n', '');
+      final db = await openAt(await saved(base64.decode(text)), encryption);
       expect(await db.column('SELECT * FROM pinned'), [marker]);
     });
   });

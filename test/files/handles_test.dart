@@ -46,7 +46,7 @@ void main() {
     }
     await expectWhole(first);
     await first.close();
-    expect(namesBeside(path), ['a.db']);
+    expect(await namesBeside(path), ['a.db']);
   });
 
   test('a later opener may repeat the setup, or leave it out', () async {
@@ -98,7 +98,7 @@ void main() {
       await writer.close();
       await expectWhole(reader, 21);
       await reader.close();
-      expect(namesBeside(path), ['a.db']);
+      expect(await namesBeside(path), ['a.db']);
     });
   });
 

@@ -120,21 +120,25 @@ Future<void> expectWholeFile(
 }
 
 /// Whether the file at [path] has the [marker] in plain text.
-bool showsMarker(String path) =>
-    latin1.decode(File(path).readAsBytesSync()).contains(marker);
+Future<bool> showsMarker(String path) async =>
+    latin1.decode(await readFile(path)).contains(marker);
 
-/// The sorted names of all files in the folder of [path].
-List<String> namesBeside(String path) => [
-  for (final file in File(path).parent.listSync()) file.uri.pathSegments.last,
-]..sort();
+/// The path of [name] in the folder of [path].
+String beside(String path, String name) =>
+    '${path.substring(0, path.lastIndexOf('/'))}/$name';
 
 /// The bytes of all files in the folder of [path], by name.
-Map<String, String> contentsBeside(String path) => {
-  for (final name in namesBeside(path))
-    name: base64.encode(
-      File('${File(path).parent.path}/$name').readAsBytesSync(),
-    ),
+Future<Map<String, String>> contentsBeside(String path) async => {
+  for (final name in await namesBeside(path))
+    name: base64.encode(await readFile(beside(path, name))),
 };
+
+/// The names of `a.db` while it is open. A browser keeps the WAL's index in memory.
+const List<String> namesWhileOpen = [
+  'a.db',
+  if (!isBrowser) 'a.db-shm',
+  'a.db-wal',
+];
 
 /// Runs [sql] on [count] different readers, by keeping each in a snapshot.
 Future<List<Object?>> onReaders(
@@ -187,7 +191,9 @@ extension Ending on Child {
 }
 
 /// A reason to skip tests that look into Linux's processes, or null.
-final String? withoutLinux = Platform.isLinux ? null : 'it needs Linux';
+final String? withoutLinux = !isBrowser && Platform.isLinux
+    ? null
+    : 'it needs Linux';
 
 /// Compiles `test/files/[name].c` to a shared library, and gives its path.
 Future<String> compileLibrary(

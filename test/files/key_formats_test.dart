@@ -1,5 +1,4 @@
 import 'dart:convert';
-import 'dart:io';
 import 'dart:typed_data';
 
 import 'package:livelite/livelite.dart';
@@ -15,8 +14,8 @@ final Map<String, Encryption> _subjects = {
 };
 
 /// What iOS looks for.
-bool _showsWalMode(String path) {
-  final bytes = File(path).readAsBytesSync();
+Future<bool> _showsWalMode(String path) async {
+  final bytes = await readFile(path);
   return latin1.decode(bytes).startsWith('SQLite format 3\u0000') &&
       bytes[18] == 2 &&
       bytes[19] == 2;
@@ -32,10 +31,10 @@ void main() {
         await db.checkpoint();
         await db.execute(fill(5));
         for (final suffix in ['', '-wal']) {
-          File('$path$suffix').copySync('$crashed$suffix');
+          await copyFile('$path$suffix', '$crashed$suffix');
         }
         await db.close();
-        final before = File(path).readAsBytesSync();
+        final before = await readFile(path);
         for (final wrong in [
           ...formats.values,
           ..._subjects.values.where((other) => other != encryption),
@@ -58,7 +57,7 @@ void main() {
             );
           }
         }
-        expect(File(path).readAsBytesSync(), before);
+        expect(await readFile(path), before);
         await expectWholeFile(crashed, encryption, 25);
       },
     );
@@ -82,9 +81,9 @@ void main() {
           await db.rekey(next);
           await db.backup('$path.copy');
           await expectWholeFile('$path.copy', next);
-          expect(showsMarker('$path.copy'), next == null);
+          expect(await showsMarker('$path.copy'), next == null);
           expect(
-            _showsWalMode('$path.copy'),
+            await _showsWalMode('$path.copy'),
             next == null || saltedKeys.containsValue(next),
           );
         }
@@ -112,7 +111,10 @@ void main() {
         CREATE TABLE same.a AS SELECT * FROM t; CREATE TABLE own.b AS SELECT * FROM t''',
       );
       await db.close();
-      expect(['$path.same', '$path.own'].where(showsMarker), isEmpty);
+      expect(await Future.wait(['$path.same', '$path.own'].map(showsMarker)), [
+        false,
+        false,
+      ]);
       expect(await (await openAll()).scalar('SELECT count(*) FROM a, b'), 400);
     });
 
@@ -139,10 +141,10 @@ void main() {
       final path = tempPath();
       final db = await openAt(path, encryption);
       await db.backup('$path.copy');
-      expect(_showsWalMode('$path.copy'), isTrue);
-      expect(_showsWalMode(path), isTrue);
+      expect(await _showsWalMode('$path.copy'), isTrue);
+      expect(await _showsWalMode(path), isTrue);
       await db.close();
-      expect(hex(File(path).readAsBytesSync()), isNot(contains(hex(salt))));
+      expect(hex(await readFile(path)), isNot(contains(hex(salt))));
     });
   });
 

@@ -1,5 +1,3 @@
-import 'dart:io';
-
 import 'package:livelite/livelite.dart';
 
 import '../support/support.dart';
@@ -38,11 +36,14 @@ void main() {
   });
 
   test("a file of one byte is empty only if that is SQLite's S", () async {
-    final file = File(tempPath())..writeAsStringSync('x');
-    await expectLater(openAt(file.path), throwsSqlError(Code.notADatabase));
-    expect(file.readAsStringSync(), 'x');
-    file.writeAsStringSync('S');
-    await (await openFilled(file.path)).close();
-    await expectWholeFile(file.path);
+    final path = tempPath();
+    await writeFile(path, 'x'.codeUnits);
+    await expectLater(openAt(path), throwsSqlError(Code.notADatabase));
+    expect(await readFile(path), 'x'.codeUnits);
+    // Only SQLite's own VFS ever writes that byte.
+    if (isBrowser) return;
+    await writeFile(path, 'S'.codeUnits);
+    await (await openFilled(path)).close();
+    await expectWholeFile(path);
   });
 }

@@ -32,12 +32,12 @@ void main() {
       final folders = [for (final path in paths) File(path).parent.path];
       Process.runSync('chmod', ['-R', 'a=rX', ...folders]);
       addTearDown(() => Process.runSync('chmod', ['u+w', ...folders]));
-      final before = paths.map(contentsBeside).toList();
+      final before = await Future.wait(paths.map(contentsBeside));
       final child = await startJob('read-unprivileged', paths);
       expect(await child.output(), [
         for (final _ in paths) '[20, 20, 20] [ok] refused',
       ]);
-      expect(paths.map(contentsBeside), before);
+      expect(await Future.wait(paths.map(contentsBeside)), before);
     },
   );
 
@@ -45,15 +45,19 @@ void main() {
     final (source, path) = (tempPath(), tempPath());
     await openFilled(source);
     for (final suffix in ['', '-wal']) {
-      File('$source$suffix').copySync('$path$suffix');
+      await copyFile('$source$suffix', '$path$suffix');
     }
-    final before = contentsBeside(path);
+    final before = await contentsBeside(path);
     final db = await closedAtEnd(Database.open(path, readOnly: true));
     await expectWhole(db);
     await db.backup('$source.copy');
     await expectLater(db.checkpoint(), throwsSqlError(Code.readOnly));
     await db.close();
-    expect(contentsBeside(path)..remove('a.db-shm'), before);
+    expect(
+      await contentsBeside(path)
+        ..remove('a.db-shm'),
+      before,
+    );
     await expectWholeFile('$source.copy');
   });
 

@@ -76,8 +76,8 @@ void main() {
           everyElement(22),
         );
         await db.close();
-        expect(namesBeside(path), hasLength(1));
-        expect(showsMarker(path), to == null);
+        expect(await namesBeside(path), hasLength(1));
+        expect(await showsMarker(path), to == null);
         if (from != to) {
           await expectLater(
             openAt(path, from),
@@ -125,6 +125,7 @@ void main() {
   });
 
   test(':memory: keeps its rows, and its backups take the key', () async {
+    skipInBrowser('a database in memory has no files there');
     final db = await openFilled(':memory:', sqlCipherKey);
     final counts = await db.follow('SELECT count(*) FROM t');
     var rows = 20;
@@ -235,13 +236,13 @@ void main() {
 
   test('a damaged page fails it, and leaves the file as it was', () async {
     final path = await filledFile(chaChaKey);
-    final bytes = File(path).readAsBytesSync();
-    File(path).writeAsBytesSync(bytes..[bytes.length - 500] ^= 1);
+    final bytes = await readFile(path);
+    await writeFile(path, bytes..[bytes.length - 500] ^= 1);
     final db = await openAt(path, chaChaKey);
     await expectLater(db.rekey(null), throwsSqlError(Code.corrupt));
     await db.execute('CREATE TABLE still_usable(v)');
     await db.close();
-    expect(namesBeside(path), ['a.db']);
+    expect(await namesBeside(path), ['a.db']);
   });
 
   test(
@@ -283,11 +284,11 @@ void main() {
       () async {
         final path = await filledFile(chaChaKey, rows);
         await (await stopHalfway(path)).kill();
-        for (final name in namesBeside(path)) {
-          expect(showsMarker('${File(path).parent.path}/$name'), isFalse);
+        for (final name in await namesBeside(path)) {
+          expect(await showsMarker('${File(path).parent.path}/$name'), isFalse);
         }
         await expectWholeFile(path, chaChaKey, rows);
-        expect(namesBeside(path), ['a.db']);
+        expect(await namesBeside(path), ['a.db']);
       },
     );
 

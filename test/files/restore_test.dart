@@ -37,8 +37,8 @@ void _testFormats() {
         expect(await onEveryConnection(db, _count), everyElement(rows));
       }
       await db.close();
-      expect(showsMarker(path), own == null);
-      expect(namesBeside(path), ['a.db']);
+      expect(await showsMarker(path), own == null);
+      expect(await namesBeside(path), ['a.db']);
       await expectWholeFile(path, own, rows);
     });
   }
@@ -74,9 +74,9 @@ void _testFormats() {
         empty[20] = reserved;
         // Where the cells of the first page begin.
         empty.buffer.asByteData().setUint16(105, 4096 - reserved);
-        final path = saved(empty);
+        final path = await saved(empty);
         await (await openTemp(path: path, schema: filled(300))).close();
-        final file = File(path).readAsBytesSync();
+        final file = await readFile(path);
         expect(file[20], reserved);
         await db.restore(chunked(file));
         await db.execute(fill(50));
@@ -110,13 +110,13 @@ void _testFormats() {
         [20],
       ]);
       await expectWhole(db);
-      expect(namesBeside(path), ['a.db', 'a.db-shm', 'a.db-wal']);
+      expect(await namesBeside(path), namesWhileOpen);
       expect(temporaryFiles(), isEmpty);
     });
 
     test('it mends a damaged database, $name', () async {
       final sound = await fileOf(filled(100), encryption: key);
-      final path = saved([...sound]..fillRange(20000, 60000, 7));
+      final path = await saved([...sound]..fillRange(20000, 60000, 7));
       final db = await openAt(path, key);
       await expectLater(db.stored(), throwsSqlError(Code.corrupt));
       await db.restore(chunked(sound), encryption: key);
@@ -187,10 +187,10 @@ void _testFormats() {
     var looks = 0;
     Future<void> look([Object? _]) async {
       expect(
-        temporaryFiles().map(showsMarker),
+        await Future.wait(temporaryFiles().map(showsMarker)),
         allOf([isNotEmpty, everyElement(false)]),
       );
-      expect(namesBeside(path), ['a.db', 'a.db-shm', 'a.db-wal']);
+      expect(await namesBeside(path), namesWhileOpen);
       looks++;
     }
 
@@ -199,7 +199,7 @@ void _testFormats() {
       Database.open(path, encryption: chaChaKey, migrations: [Migration(look)]),
     );
     await db.restore(pausingHalfway(await fileOf(filled(1500)), look));
-    expect((looks, showsMarker('$path-wal')), (2, false));
+    expect((looks, await showsMarker('$path-wal')), (2, false));
   });
 }
 
@@ -422,7 +422,7 @@ void _testOthers() {
     final db = await openFilled(path);
     final file = await fileOf(filled(5000));
     await db.restore(chunked(file));
-    while (File(path).lengthSync() < file.length) {
+    while ((await fileLength(path))! < file.length) {
       await db.refresh();
     }
   });

@@ -1,5 +1,4 @@
 import 'dart:io';
-import 'dart:isolate';
 import 'dart:typed_data';
 
 import 'package:livelite/livelite.dart';
@@ -31,7 +30,7 @@ Future<Database> _seeded(
 );
 
 Future<void> _addRowInIsolate(String path, Uint8List file) =>
-    Isolate.run(() async {
+    elsewhere(() async {
       final db = await Database.open(path, seed: () => chunked(file));
       await db.execute(fill(1));
       await db.close();
@@ -59,8 +58,8 @@ void main() {
           );
           expect(await db.scalar('SELECT sum(seen) FROM t'), 1500);
           await db.close();
-          expect(showsMarker(path), key == null);
-          expect(namesBeside(path), ['a.db']);
+          expect(await showsMarker(path), key == null);
+          expect(await namesBeside(path), ['a.db']);
           await expectWholeFile(path, key, 300);
         }
       },
@@ -119,7 +118,8 @@ void main() {
       Database.open(path, seed: () => chunked(sound), setup: ['nonsense']),
       throwsSaying<SqlException>('setup[0]'),
     );
-    expect(namesBeside(path), isEmpty);
+    expect(await namesBeside(path), isEmpty);
+    if (isBrowser) return;
     await expectLater(
       Database.open('$path/a.db', seed: () => fail('It was read.')),
       throwsSaying<SqlException>('does not exist'),
@@ -187,6 +187,7 @@ void main() {
   });
 
   test('a seed that comes second replaces nothing', () async {
+    skipInBrowser(noIsolates);
     final (path, file) = (tempPath(), await fileOf(filled(300)));
     final db = await closedAtEnd(
       Database.open(

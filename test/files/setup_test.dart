@@ -1,5 +1,3 @@
-import 'dart:io';
-
 import 'package:livelite/livelite.dart';
 
 import '../support/support.dart';
@@ -44,19 +42,22 @@ void main() {
   test('a file attached read-only is left as it is', () async {
     final other = tempPath();
     await (await openTemp()).execute('VACUUM INTO ?', [other]);
-    final before = File(other).readAsBytesSync();
+    final before = await readFile(other);
     final db = await _openWith([
       "ATTACH '${Uri.file(other)}?mode=ro' AS other",
     ]);
     await db.transaction((tx) => tx.execute('CREATE TABLE main.u(v)'));
     expect(await db.column('SELECT count(*) FROM other.t'), [0]);
-    expect(File(other).readAsBytesSync(), before);
+    expect(await readFile(other), before);
   });
 
   for (final path in [null, ':memory:']) {
     test(
       'a file attached to ${path ?? 'a file'} can be written and watched',
       () async {
+        if (path != null) {
+          skipInBrowser('a database in memory has no files there');
+        }
         final other = await filledFile();
         final db = await _openWith(["ATTACH '$other' AS other"], path);
         final counts = await db.follow('SELECT count(*) FROM other.t');
@@ -135,7 +136,7 @@ void main() {
         throwsA(error.saying('setup[1]')),
       );
     }
-    expect(namesBeside(path), ['a.db']);
+    expect(await namesBeside(path), ['a.db']);
     await expectWholeFile(path);
   });
 

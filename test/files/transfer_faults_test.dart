@@ -33,13 +33,16 @@ void main() => group('on Linux,', skip: withoutLinux, () {
           '${filled(20)}; PRAGMA user_version = 1',
           encryption: chaChaKey,
         );
-        final (path, file) = (saved(old), saved(await fileOf(filled(1500))));
+        final (path, file) = (
+          await saved(old),
+          await saved(await fileOf(filled(1500))),
+        );
         await _expectKilled(
           await _start(['restore', path, file, step], killOn: '-wal'),
         );
-        expect(namesBeside(path), ['a.db', 'a.db-shm', 'a.db-wal']);
+        expect(await namesBeside(path), ['a.db', 'a.db-shm', 'a.db-wal']);
         expect(File('$path-wal').lengthSync() > 0, step == 'committing');
-        expect(showsMarker('$path-wal'), isFalse);
+        expect(await showsMarker('$path-wal'), isFalse);
         await expectWholeFile(path, chaChaKey);
       },
     );
@@ -49,13 +52,16 @@ void main() => group('on Linux,', skip: withoutLinux, () {
     'a seed that is killed leaves no database, and is tidied up',
     timeout: childTimeout,
     () async {
-      final (path, file) = (tempPath(), saved(await fileOf(filled(1500))));
+      final (path, file) = (
+        tempPath(),
+        await saved(await fileOf(filled(1500))),
+      );
       await _expectKilled(
         await _start(['seed', path, file], killOn: '-livelite-seed'),
       );
       const left = ['a.db-livelite-seed', 'a.db-livelite-seeding'];
-      expect(namesBeside(path), left);
-      expect(showsMarker('$path-livelite-seed'), isFalse);
+      expect(await namesBeside(path), left);
+      expect(await showsMarker('$path-livelite-seed'), isFalse);
       String copyOfLeftovers() {
         final folder = tempFolder().path;
         for (final name in left) {
@@ -81,11 +87,11 @@ void main() => group('on Linux,', skip: withoutLinux, () {
     'a disk that fills up at any point changes nothing',
     timeout: childTimeout,
     () async {
-      final path = saved(await fileOf(filled(20), encryption: chaChaKey));
+      final path = await saved(await fileOf(filled(20), encryption: chaChaKey));
       final child = await _start([
         'fill-disk',
         path,
-        saved(await fileOf(filled(60))),
+        await saved(await fileOf(filled(60))),
       ]);
       expect(
         (await child.output()).map(int.parse),

@@ -78,7 +78,7 @@ Future<void> _fillDisk(String path, String file) async {
         await db.close();
         File(seeded).deleteSync();
       }
-      expect(namesBeside(seeded), ['a.db']);
+      expect(await namesBeside(seeded), ['a.db']);
     },
   );
   final db = await Database.open(

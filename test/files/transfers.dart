@@ -1,7 +1,6 @@
 /// Files and blobs as streams, for the tests that move them.
 library;
 
-import 'dart:io';
 import 'dart:math';
 import 'dart:typed_data';
 
@@ -77,7 +76,7 @@ Future<Uint8List> fileOf(
   );
   await db.executeScript(script);
   await db.close();
-  return File(path).readAsBytesSync();
+  return readFile(path);
 }
 
 /// Makes `t`, with so many [rows], and an index.
@@ -85,8 +84,11 @@ String filled(int rows) =>
     'CREATE TABLE t(v); CREATE INDEX by_end ON t(substr(v, -9)); ${fill(rows)}';
 
 /// The path of a new file that holds [bytes].
-String saved(List<int> bytes) =>
-    (File(tempPath())..writeAsBytesSync(bytes)).path;
+Future<String> saved(List<int> bytes) async {
+  final path = tempPath();
+  await writeFile(path, bytes);
+  return path;
+}
 
 /// Files that neither `restore` nor `seed` may take, with what the error says.
 Map<String, (Uint8List, String)> spoilt(
@@ -116,7 +118,7 @@ Map<String, (Uint8List, String)> spoilt(
 /// Gives a function that lists the temporary files which this process has opened
 /// since, by paths that can be read. It finds them only on Linux.
 List<String> Function() watchTemporaryFiles() {
-  Map<String, String> current() => Platform.isLinux ? openFiles() : {};
+  Map<String, String> current() => withoutLinux == null ? openFiles() : {};
   final known = current().values.toSet();
   return () => [
     for (final MapEntry(key: path, value: target) in current().entries)

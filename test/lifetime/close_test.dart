@@ -9,10 +9,10 @@ import '../support/support.dart';
 const _insert = 'INSERT INTO t VALUES (?)';
 
 /// Checks that the process has let go of the database at [path].
-void _expectReleased(String path) {
-  expect(File(path).parent.listSync().map((file) => file.path), [path]);
+Future<void> _expectReleased(String path) async {
+  expect(await namesBeside(path), ['a.db']);
   final descriptors = Directory('/proc/self/fd');
-  if (!descriptors.existsSync()) return;
+  if (isBrowser || !descriptors.existsSync()) return;
   for (final link
       in descriptors.listSync(followLinks: false).whereType<Link>()) {
     try {
@@ -58,7 +58,7 @@ void main() {
     }
     await db.close();
     expect(finished, 50);
-    _expectReleased(path);
+    await _expectReleased(path);
     expect(await _storedAt(path), Iterable<int>.generate(50));
   });
 
@@ -80,7 +80,7 @@ void main() {
       }),
     ]);
     await db.close();
-    _expectReleased(path);
+    await _expectReleased(path);
     final [_, batch, _, read, snapshot] = await accepted;
     expect([batch, read, snapshot], [30000, 100000, 7]);
     expect(await _storedAt(path), [1, 2, 0]);
@@ -99,7 +99,7 @@ void main() {
     expect(closed, 0);
     await commit();
     await Future.any(closes);
-    _expectReleased(path);
+    await _expectReleased(path);
     await db.close();
   });
 
@@ -133,7 +133,7 @@ void main() {
     final running = Recorder(db.selectChunks(endlessQuery));
     await nextEventLoopTurn();
     await db.close();
-    _expectReleased(path);
+    await _expectReleased(path);
     paused.subscription.resume();
     for (final cursor in [paused, running]) {
       expect(await cursor.nextError(), isA<DatabaseClosedException>());
@@ -160,7 +160,7 @@ void main() {
     await for (final _ in db.stream('SELECT v FROM t')) {
       await db.close();
     }
-    _expectReleased(path);
+    await _expectReleased(path);
   });
 
   test("leaves another handle's work and streams alone", () async {
@@ -174,7 +174,7 @@ void main() {
     await commit();
     await values.reaches([1]);
     await second.close();
-    _expectReleased(path);
+    await _expectReleased(path);
   });
 
   test('races with opening the same file', () async {
@@ -231,7 +231,7 @@ void main() {
         if (random.nextInt(3) == 0) await nextEventLoopTurn();
       }
       await Future.wait(calls);
-      _expectReleased(path);
+      await _expectReleased(path);
       expect(
         (await _storedAt(path)).toSet(),
         acknowledged,

@@ -45,7 +45,7 @@ void main() {
     'selectChunks': (c) => c.selectChunks(endlessQuery).drain<void>(),
     'execute': (c) => c.execute(_endlessWrite),
     'executeBatch': (c) =>
-        c.executeBatch(_insert, Iterable.generate(1 << 60, (n) => [n])),
+        c.executeBatch(_insert, Iterable.generate(1 << 30, (n) => [n])),
     'executeScript': (c) => c.executeScript('BEGIN; $_endlessWrite; COMMIT'),
     'a busy transaction': (c) => c.transaction((tx) async {
       await tx.execute(_insert, [0]);

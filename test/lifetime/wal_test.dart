@@ -1,5 +1,3 @@
-import 'dart:io';
-
 import 'package:livelite/livelite.dart';
 
 import '../support/support.dart';
@@ -30,7 +28,9 @@ void main() {
     expect(await _walBytes(db), 0);
     // Another process copies, since closing the file here would drop its locks.
     final copy = tempPath();
-    await (await Child.start('cp', [path, copy])).output();
+    isBrowser
+        ? await copyFile(path, copy)
+        : await (await Child.start('cp', [path, copy])).output();
     expect(await (await openTemp(path: copy, schema: '')).stored(), [1]);
   });
 
@@ -57,14 +57,14 @@ void main() {
     for (var i = 0; i < 20; i++) {
       await db.execute('INSERT INTO t VALUES (zeroblob($_megabyte))');
     }
-    final wal = File('$path-wal');
-    expect(wal.lengthSync(), greaterThan(20 * _megabyte));
+    Future<int> length() async => (await fileLength('$path-wal'))!;
+    expect(await length(), greaterThan(20 * _megabyte));
     await release();
     // One commit copies the log, and a later one can restart it.
-    for (var i = 0; i < 100 && wal.lengthSync() > 10 * _megabyte; i++) {
+    for (var i = 0; i < 100 && await length() > 10 * _megabyte; i++) {
       await db.execute('INSERT INTO t VALUES (1)');
     }
-    expect(wal.lengthSync(), lessThanOrEqualTo(10 * _megabyte));
+    expect(await length(), lessThanOrEqualTo(10 * _megabyte));
   });
 
   test('stays bounded under 128 MB of writes with overlapping reads', () async {

@@ -228,7 +228,7 @@ void main() {
   group('matches as SQLite does', () {
     final values = [
       null, 0, -0.0, 1, 1.0, 1.5, '1', '1.0', ' 1', '1e0', '1.5', //
-      9007199254740993,
+      wideInteger,
       9007199254740992.0,
       'a',
       'A',

@@ -1,5 +1,3 @@
-import 'dart:isolate';
-
 import 'package:livelite/livelite.dart';
 
 import '../support/support.dart';
@@ -11,7 +9,7 @@ List<List<Object?>> _cells(ResultSet rows) => [
 ];
 
 Future<List<List<Object?>>> _cellsElsewhere(ResultSet rows) =>
-    Isolate.run(() => _cells(rows));
+    elsewhere(() => _cells(rows));
 
 void main() {
   test(

@@ -207,6 +207,7 @@ void main() {
     test(
       'overflow as a select does, even on the way to a sum that fits',
       () async {
+        if (isJavaScript) skipTest('dart2js cannot read such integers');
         final (db, totals) = await patchedTotals();
         await db.execute(
           'UPDATE item SET v = iif(id = 9000, 1, -1) * 9223372036854775807 WHERE id IN (9000, 19000)',

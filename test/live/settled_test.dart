@@ -91,7 +91,7 @@ void main() {
 
   test('a pause, a cancel or a close ends the wait', () async {
     for (final end in <void Function(Database, StreamSubscription<void>)>[
-      (_, subscription) => subscription.pause(),
+      if (!isBrowser) (_, subscription) => subscription.pause(),
       (_, subscription) => subscription.cancel(),
       (db, _) => db.close(),
     ]) {
@@ -100,8 +100,9 @@ void main() {
         final endless = Recorder(_kinds(db, endlessQuery)[kind]);
         var isSettled = false;
         final settled = db.settled().then((_) => isSettled = true);
-        await db.select(_slowCount);
-        await db.diagnostics();
+        // In a browser these would wait for the endless one.
+        if (!isBrowser) await db.select(_slowCount);
+        if (!isBrowser) await db.diagnostics();
         await nextEventLoopTurn();
         expect(isSettled, isFalse);
         end(db, endless.subscription);

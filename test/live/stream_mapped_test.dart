@@ -126,6 +126,7 @@ void main() {
   });
 
   test('a list keeps no earlier one alive', () async {
+    skipInBrowser('a page cannot bring about a full collection');
     final db = await openTemp(schema: _schema);
     final lists = <WeakReference<List<_Item>>>[];
     late List<_Item> latest;

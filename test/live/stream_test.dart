@@ -295,6 +295,7 @@ void main() {
   });
 
   test('a re-run that turns slow does not hold up writes', () async {
+    skipInBrowser(oneThread);
     final db = await openTemp();
     await db.follow('SELECT ($endlessQuery) FROM t');
     for (var n = 0; n < 20; n++) {

@@ -5,7 +5,7 @@ void main() {
   const filled = 'CREATE TABLE t(v); INSERT INTO t VALUES (1), (2)';
   testFollows('a bare DELETE', filled, 'SELECT v FROM t', ['DELETE FROM t']);
   testFollows('a change of type alone', filled, 'SELECT v FROM t', [
-    'UPDATE t SET v = v + 0.0',
+    if (!isJavaScript) 'UPDATE t SET v = v + 0.0',
     "UPDATE t SET v = 'a'",
     "UPDATE t SET v = x'61'",
     'UPDATE t SET v = NULL',

@@ -1,6 +1,8 @@
 import 'dart:math';
 import 'dart:typed_data';
 
+import '../support/support.dart';
+
 /// Values that affinity or collation can make equal to others of their family.
 final List<List<Object?>> _families = [
   [1, 1.0, '1', '1.0', ' 1', '1e0', '01', _blob('1')],
@@ -10,7 +12,8 @@ final List<List<Object?>> _families = [
   ['b', 'B', 'b  ', 'B  '],
   ['é', 'É', "it's", 'a b', -1, 1e300],
   ['é', 'e\u0301', 'E', 'ß', 'ss'],
-  [9007199254740993, 9007199254740992.0, '9007199254740993'],
+  // JavaScript could not read them back.
+  if (!isJavaScript) [wideInteger, 9007199254740992.0, '9007199254740993'],
 ];
 
 Uint8List _blob(String text) => Uint8List.fromList(text.codeUnits);

@@ -1,5 +1,3 @@
-import 'dart:io';
-
 import '../support/support.dart';
 import 'patching/scene.dart';
 import 'world.dart';
@@ -10,7 +8,7 @@ void main() {
     timeout: const Duration(minutes: 2),
     () async {
       final tally = Tally();
-      for (var seed = 0; seed < 12; seed++) {
+      for (var seed = 0; seed < (isBrowser ? 4 : 12); seed++) {
         await runWorld(seed, tally);
       }
       // A generator whose statements all fail, or match nothing, proves nothing.
@@ -24,7 +22,7 @@ void main() {
     timeout: const Duration(minutes: 2),
     () async {
       final tally = Tally();
-      for (final seed in [19, 39, 59, 79]) {
+      for (final seed in [19, 39, 59, 79].take(isBrowser ? 1 : 4)) {
         await runWorld(seed, tally);
       }
       expect(tally.largeCommits, greaterThan(tally.steps ~/ 10));
@@ -37,10 +35,10 @@ void main() {
     timeout: const Duration(minutes: 3),
     () async {
       final tally = Tally();
-      for (var seed = 0; seed < 16; seed++) {
+      for (var seed = 0; seed < (isBrowser ? 3 : 16); seed++) {
         await runWorld(seed, tally, PatchingScene.new);
       }
-      stdout.writeln('     $tally');
+      printLine('     $tally');
       expect(tally.writes, greaterThan(tally.failedWrites * 2));
       expect(tally.emissions, greaterThan(tally.steps ~/ 2));
       expect(tally.patches, greaterThan(tally.runs ~/ 3));

@@ -9,7 +9,7 @@ import 'dart:io';
 
 import 'package:livelite/livelite.dart';
 
-import '../support/expect.dart';
+import '../support/support.dart';
 import 'dice.dart';
 import 'follower.dart';
 import 'scene.dart';
@@ -48,8 +48,11 @@ Future<void> runWorld(
   SceneMaker scene = NarrowingScene.new,
 ]) async {
   final dice = Dice(seed);
-  final folder = Directory.systemTemp.createTempSync('livelite_oracle_');
-  final path = dice.oneIn(3) ? ':memory:' : '${folder.path}/a.db';
+  final folder = isBrowser
+      ? null
+      : Directory.systemTemp.createTempSync('livelite_oracle_');
+  final file = folder == null ? tempPath() : '${folder.path}/a.db';
+  final path = dice.oneIn(3) ? ':memory:' : file;
   final db = await Database.open(
     path,
     readers: 1 + dice.below(4),
@@ -71,7 +74,7 @@ Future<void> runWorld(
     fail('${world.log.join('\n')}\n\nIn the world of seed $seed:\n$failure');
   } finally {
     await Future.wait([db.close(), watched.close(), twin.close()]);
-    folder.deleteSync(recursive: true);
+    folder?.deleteSync(recursive: true);
   }
 }
 

@@ -111,7 +111,11 @@ void main() {
 
   test('moor_contains ignores case as toLowerCase does', () async {
     final db = await openTemp();
-    const words = ['Häuser', 'Ä', 'ΟΔΟΣ', 'σ', 'İz', 'iz', 'ß', 'SS', '', 'ä'];
+    const words = [
+      'Häuser', 'Ä', 'σ', 'iz', 'ß', 'SS', '', 'ä', //
+      // A browser's `toLowerCase` is not the VM's for these.
+      if (!isBrowser) ...['ΟΔΟΣ', 'İz'],
+    ];
     for (final text in words) {
       for (final part in words) {
         final loosely = text.toLowerCase().contains(part.toLowerCase());

@@ -21,7 +21,7 @@ void main() {
           preload: 'no_temporary_folder',
         );
         expect(growth, [isNumberBelow(64), isNumberBelow(64)]);
-        expect(namesBeside(path), ['a.db']);
+        expect(await namesBeside(path), ['a.db']);
       },
     );
 

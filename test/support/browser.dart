@@ -90,6 +90,14 @@ final class Tab {
   Future<Map> call(String method, Map parameters) =>
       _browser._call(method, parameters, _session);
 
+  /// Closes it, as a user does.
+  Future<void> close() async {
+    final target = (await call('Target.getTargetInfo', {}))['targetInfo'];
+    await _browser._call('Target.closeTarget', {
+      'targetId': target['targetId'],
+    });
+  }
+
   /// The value of a JavaScript [expression].
   Future<Object?> evaluate(String expression) async {
     final answer = await call('Runtime.evaluate', {

@@ -79,9 +79,19 @@ Future<void> Function() keepDoing(
   return stop;
 }
 
+/// Why a test of isolates themselves is skipped there.
+const String noIsolates = 'a browser has no isolates';
+
+/// Why a test of calls beside a long one is skipped there.
+const String oneThread = 'a browser runs one task at a time';
+
+/// Runs [body] on a new isolate. A browser has none, and runs it here.
+Future<T> elsewhere<T>(FutureOr<T> Function() body) =>
+    isBrowser ? Future.sync(body) : Isolate.run(body);
+
 /// Runs [body], a top-level function, on a new isolate's own handle to [path].
 Future<T> inIsolate<T>(String path, Future<T> Function(Database db) body) =>
-    Isolate.run(() async {
+    elsewhere(() async {
       final db = await Database.open(path);
       try {
         return await body(db);
@@ -111,6 +121,7 @@ final class Guest {
     String path,
     Future<void> Function(Database db, SendPort host) body,
   ) async {
+    skipInBrowser(noIsolates);
     final (messages, exit) = (ReceivePort(), ReceivePort());
     final isolate = await Isolate.spawn(
       _main,

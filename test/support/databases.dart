@@ -9,6 +9,9 @@ import 'matchers.dart';
 import 'recorder.dart';
 import 'runner.dart';
 
+/// The first integer that no double holds. dart2js rounds it, and refuses the literal.
+const int wideInteger = 9007199254740992 + 1;
+
 /// The database that [opening] gives, closed when the test ends.
 Future<Database> closedAtEnd(Future<Database> opening) async {
   final db = await opening;

@@ -9,6 +9,9 @@ import 'files.dart';
 import 'recorder.dart';
 import 'runner.dart';
 
+/// Why a test of other processes is skipped there.
+const String noProcesses = 'a browser has no other processes';
+
 /// A running process that is killed when the test ends.
 final class Child {
   Child._(this.process)
@@ -38,9 +41,12 @@ final class Child {
     String executable,
     List<String> arguments, {
     Map<String, String>? environment,
-  }) async => Child._(
-    await Process.start(executable, arguments, environment: environment),
-  );
+  }) async {
+    skipInBrowser(noProcesses);
+    return Child._(
+      await Process.start(executable, arguments, environment: environment),
+    );
+  }
 
   /// Starts [script], a path from the project's root. See [dartCommand].
   static Future<Child> dart(
@@ -64,14 +70,14 @@ final class Child {
 ///
 /// It is `dart script`, not `dart run script`, which skips the build hook and
 /// loads the native library that was built for this test run.
-List<String> dartCommand(String script, List<String> arguments) => [
-  Platform.resolvedExecutable,
-  projectPath(script),
-  ...arguments,
-];
+List<String> dartCommand(String script, List<String> arguments) {
+  skipInBrowser(noProcesses);
+  return [Platform.resolvedExecutable, projectPath(script), ...arguments];
+}
 
 /// A reason to skip tests that need the `sqlite3` shell, or null if it is here.
 final String? withoutSqliteShell = () {
+  if (isBrowser) return noProcesses;
   try {
     Process.runSync('sqlite3', ['-version']);
     return null;

@@ -9,14 +9,25 @@ import 'watchdog.dart';
 const Duration _defaultTimeout = Duration(seconds: 20);
 const Duration _tearDownTimeout = Duration(seconds: 10);
 
-typedef _Test = ({
+/// Whether this is a page, and not the Dart VM.
+const bool isBrowser = bool.fromEnvironment('dart.library.js_interop');
+
+/// Whether every number is a double, as under dart2js.
+const bool isJavaScript = identical(0, 0.0);
+
+/// Adds a line to the report. A page replaces it.
+void Function(String line) printLine = (line) => stdout.writeln(line);
+
+/// What [test] was given.
+typedef Test = ({
   String name,
   FutureOr<void> Function() body,
   String? skip,
   Duration timeout,
 });
 
-final List<_Test> _tests = [];
+/// Every test so far.
+final List<Test> declaredTests = [];
 List<String> _groupNames = const [];
 String? _groupSkip;
 
@@ -38,7 +49,7 @@ void test(
   String? skip,
   Duration timeout = _defaultTimeout,
 }) {
-  _tests.add((
+  declaredTests.add((
     name: [..._groupNames, name].join(': '),
     body: body,
     skip: skip ?? _groupSkip,
@@ -53,32 +64,74 @@ void addTearDown(FutureOr<void> Function() callback) {
   run.tearDowns.add(callback);
 }
 
+/// Runs [start] so that its tear-downs wait for the last test.
+T forAllTests<T>(T Function() start) =>
+    Zone.root.fork(zoneValues: {_Run: _wholeRun}).run(start);
+
+final _Run _wholeRun = _Run((
+  name: 'the tear-down of all tests',
+  body: () {},
+  skip: null,
+  timeout: _defaultTimeout,
+));
+
+/// Ends the current test as skipped.
+Never skipTest(String reason) => throw _Skip(reason);
+
+/// Ends the current test as skipped, if it runs in a browser.
+void skipInBrowser(String reason) => isBrowser ? skipTest(reason) : null;
+
+/// Ends the current test as failed, for a cause that has been printed.
+Never failQuietly() => throw _Printed();
+
+final class _Printed implements Exception {}
+
+final class _Skip implements Exception {
+  _Skip(this.reason);
+
+  final String reason;
+}
+
+/// Runs [test] alone, and prints only its failures.
+Future<({bool failed, String? skip})> runTest(Test test) async {
+  final run = _Run(test);
+  await run.complete();
+  return (failed: run.failed, skip: run.skip);
+}
+
 /// Runs the declared tests whose names contain every one of [filters], prints
 /// the totals, and ends the process: with 0 only if some ran and none failed.
+/// A filter `a|b` takes either.
 Future<Never> runTests(List<String> filters) async {
   final watchdog = await Watchdog.start();
   final runs = <_Run>[];
   var skipped = 0;
-  for (final test in _tests.where((t) => filters.every(t.name.contains))) {
-    if (test.skip case final reason?) {
+  for (final test in declaredTests) {
+    if (!filters.every((it) => it.split('|').any(test.name.contains))) continue;
+    watchdog.watch(test.name, test.timeout + _tearDownTimeout * 3);
+    final (run, clock) = (_Run(test), Stopwatch()..start());
+    if (test.skip == null) await run.complete();
+    if (run.skip case final reason? when !run.failed) {
       skipped++;
-      stdout.writeln('skip ${test.name} ($reason)');
+      printLine('skip ${test.name} ($reason)');
       continue;
     }
-    watchdog.watch(test.name, test.timeout + _tearDownTimeout * 3);
-    final run = _Run(test);
     runs.add(run);
-    await run.complete();
+    final time = clock.elapsedMilliseconds;
+    if (run.failed) continue;
+    printLine('ok   ${test.name}${time >= 1000 ? ' ($time ms)' : ''}');
   }
+  await _wholeRun.complete();
+  if (_wholeRun.failed) runs.add(_wholeRun);
 
   final failed = runs.where((run) => run.failed).toList();
-  if (failed.isNotEmpty) stdout.writeln('\nFailed:');
+  if (failed.isNotEmpty) printLine('\nFailed:');
   for (final run in failed) {
-    stdout.writeln('  ${run.test.name}');
+    printLine('  ${run.test.name}');
   }
   final noneMatched = runs.isEmpty && skipped == 0;
-  if (noneMatched) stdout.writeln('No test name contains $filters.');
-  stdout.writeln(
+  if (noneMatched) printLine('No test name contains $filters.');
+  printLine(
     '${runs.length - failed.length} passed, ${failed.length} failed'
     '${skipped > 0 ? ', $skipped skipped' : ''}',
   );
@@ -88,11 +141,12 @@ Future<Never> runTests(List<String> filters) async {
 }
 
 final class _Run {
-  _Run(this.test);
+  _Run(this.test) : skip = test.skip;
 
-  final _Test test;
+  final Test test;
   final List<FutureOr<void> Function()> tearDowns = [];
   bool failed = false;
+  String? skip;
 
   /// Ends the body's wait, also when an error escapes it.
   final Completer<void> _bodyEnded = Completer();
@@ -105,16 +159,10 @@ final class _Run {
   }, zoneValues: {_Run: this})!;
 
   Future<void> complete() async {
-    final clock = Stopwatch()..start();
     await _guard(test.body, test.timeout, _bodyEnded);
     while (tearDowns.isNotEmpty) {
       await _guard(tearDowns.removeLast(), _tearDownTimeout, Completer());
     }
-    if (failed) return;
-    final slow = clock.elapsedMilliseconds >= 1000;
-    stdout.writeln(
-      'ok   ${test.name}${slow ? ' (${clock.elapsedMilliseconds} ms)' : ''}',
-    );
   }
 
   /// Runs [step], and completes [ended] when it ends, fails or times out.
@@ -139,15 +187,20 @@ final class _Run {
   }
 
   void _report(Object error, StackTrace trace) {
+    if (error is _Skip) {
+      skip = error.reason;
+      return;
+    }
     failed = true;
+    if (error is _Printed) return;
     final frames = '$trace'
         .split('\n')
-        .where((line) => line.startsWith('#'))
+        .where((line) => line.startsWith('#') || isBrowser && line.isNotEmpty)
         .where((line) => !line.contains(RegExp(r'\(dart:|support/runner')))
         .take(8);
-    stdout.writeln('FAIL ${test.name}');
+    printLine('FAIL ${test.name}');
     for (final line in [...'$error'.split('\n'), ...frames]) {
-      stdout.writeln('     $line');
+      printLine('     $line');
     }
   }
 }

@@ -6,7 +6,7 @@ import '../files/helpers.dart';
 import '../live/patched.dart';
 import '../support/support.dart';
 
-final String _androidFile = projectPath('../shared/data/field/localized.db');
+const String _androidFile = '../shared/data/field/localized.db';
 
 void main() {
   test('UNICODE sorts by letters, then accents, then case', () async {
@@ -57,10 +57,14 @@ void main() {
 
   test(
     "Android's file can be written, sorted and vacuumed",
-    skip: File(_androidFile).existsSync() ? null : 'it needs $_androidFile',
+    skip: !isBrowser && File(projectPath(_androidFile)).existsSync()
+        ? null
+        : 'it needs $_androidFile',
     () async {
       final path = tempPath();
-      File(path).writeAsBytesSync(File(_androidFile).readAsBytesSync());
+      File(
+        path,
+      ).writeAsBytesSync(File(projectPath(_androidFile)).readAsBytesSync());
       final db = await openAt(path);
       await db.executeScript("INSERT INTO city(name) VALUES ('Århus'); VACUUM");
       await db.rekey(chaChaKey);

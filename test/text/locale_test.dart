@@ -1,5 +1,3 @@
-import 'dart:io';
-
 import 'package:livelite/livelite.dart';
 
 import '../files/helpers.dart';
@@ -81,7 +79,7 @@ void main() {
         throwsSaying<ArgumentError>('Unknown locale "$locale"'),
       );
     }
-    expect(File(path).existsSync(), isFalse);
+    expect(await fileLength(path), isNull);
   });
 
   test('a change rebuilds every index that depends on it', () async {

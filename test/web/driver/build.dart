@@ -1,0 +1,83 @@
+import 'dart:io';
+
+import '../../support/support.dart';
+
+/// The folders of `test/` that run in a page. New files in them join by themselves.
+const List<String> _folders = [
+  'api',
+  'writes',
+  'session',
+  'live',
+  'lifetime',
+  'text',
+  'oracle',
+  'files',
+  'web/page',
+];
+
+/// The files among them that have nothing to run there, and why.
+const Map<String, String> nativeSuites = {
+  'files/extensions': 'a browser loads no extensions',
+  'files/foreign_files': noProcesses,
+  'files/transfer_faults': noProcesses,
+  'lifetime/isolates': noIsolates,
+  'lifetime/processes': noProcesses,
+  'live/chinook': "a page cannot read the project's files",
+  'text/icu': noProcesses,
+};
+
+/// The compiled page, and the engine.
+final class Build {
+  Build._(this.folder, this.module);
+
+  /// Holds `program.js`, and what that loads.
+  final String folder;
+
+  /// The path of `livelite.wasm`.
+  final String module;
+
+  /// Compiles all suites into one program. [compiler] is `js` or `wasm`.
+  static Future<Build> compile(String compiler) async {
+    final folder = projectPath('.dart_tool/test_web/$compiler');
+    final entry = File('$folder/program.dart')
+      ..createSync(recursive: true)
+      ..writeAsStringSync(_program());
+    if (compiler == 'wasm') {
+      File('$folder/program.js').writeAsStringSync(_loader);
+    }
+    final result = await Process.run(Platform.resolvedExecutable, [
+      ...['compile', compiler, '--no-source-maps', entry.path],
+      // Binaryen would take longer than all the tests.
+      if (compiler == 'wasm') '-O0',
+      ...['-o', '$folder/program.$compiler'],
+    ]);
+    if (result.exitCode != 0) fail('${result.stdout}${result.stderr}');
+    return Build._(folder, Platform.environment['LIVELITE_WEB_MODULE']!);
+  }
+}
+
+const String _loader = '''
+import('./program.mjs').then(async ({ compileStreaming }) => {
+  const app = await compileStreaming(fetch('program.wasm'));
+  (await app.instantiate({})).invokeMain();
+});''';
+
+String _program() {
+  const suffix = '_test.dart';
+  final suites = [
+    for (final folder in _folders)
+      ...[
+        for (final file in Directory(projectPath('test/$folder')).listSync())
+          if (file.path.endsWith(suffix))
+            '$folder/${file.uri.pathSegments.last.replaceFirst(suffix, '')}',
+      ]..sort(),
+  ].where((suite) => !nativeSuites.containsKey(suite)).indexed;
+  final root = projectRoot.resolve('test/');
+  return [
+    "import '${root}web/page/page.dart';",
+    for (final (i, suite) in suites) "import '$root$suite$suffix' as s$i;",
+    'void main() => serve({',
+    for (final (i, suite) in suites) "'$suite': s$i.main,",
+    '});',
+  ].join('\n');
+}

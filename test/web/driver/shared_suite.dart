@@ -1,0 +1,42 @@
+/// Declares the tests of the page's program as tests of this one.
+library;
+
+import '../../support/support.dart';
+import 'build.dart';
+import 'site.dart';
+
+/// What the page may take beyond a test's own limit, for tear-downs or a new start.
+const Duration _grace = Duration(seconds: 40);
+
+/// The page that runs them, or null if the last did not end well. Its engine
+/// may be stuck in a query, or its own thread blocked.
+Page? _page;
+Page? _lastPage;
+
+Future<Page> _freshPage() async {
+  await _lastPage?.close();
+  final page = await forAllTests(() async => (await Site.start()).open());
+  return _lastPage = page;
+}
+
+/// Declares them all.
+Future<void> declareSharedSuite() async {
+  final tests = await (_page = await _freshPage()).perform(['tests']);
+  for (final (index, it) in (tests! as List).indexed) {
+    final [name as String, skip as String?, limit as int] = it as List;
+    test(
+      name,
+      skip: skip,
+      timeout: Duration(milliseconds: limit) + _grace,
+      () async {
+        final page = _page ?? await _freshPage();
+        _page = null;
+        final outcome = await page.perform(['test', index]) as Map;
+        if (outcome['failed'] == true) failQuietly();
+        _page = page;
+        if (outcome['skip'] case final String reason) skipTest(reason);
+      },
+    );
+  }
+  nativeSuites.forEach((name, reason) => test(name, () {}, skip: reason));
+}

@@ -1,0 +1,235 @@
+import 'dart:async';
+import 'dart:js_interop';
+
+import 'package:livelite/adapter.dart';
+import 'package:livelite/livelite.dart';
+
+import '../../files/helpers.dart';
+import '../../files/transfers.dart';
+import '../../support/support.dart';
+
+@JS()
+external void killWorker();
+
+@JS()
+external void trapIn(double calls);
+
+/// Ends the engine, and waits until the next is there.
+Future<void> _loseEngine() {
+  killWorker();
+  return fileExists('any');
+}
+
+final _throwsLost = throwsSaying<SqlException>('changed nothing');
+
+void main() {
+  test(
+    'a read carries on with its values, and a write is not repeated',
+    () async {
+      final db = await openTemp();
+      final parameters = [7];
+      killWorker();
+      final read = db.scalar('SELECT ?', parameters);
+      final write = errorOf(db.execute('INSERT INTO t VALUES (1)'));
+      parameters[0] = 8;
+      expect(await read, 7);
+      expect('${await write}', contains('outcome is unknown'));
+      expect(await db.stored(), isEmpty);
+    },
+  );
+
+  test(
+    'no part of a transaction commits, even if it catches the error',
+    () async {
+      final db = await openTemp();
+      final outcome = db.transaction((tx) async {
+        await tx.execute('INSERT INTO t VALUES (1)');
+        await _loseEngine();
+        await expectLater(db.execute('INSERT INTO t VALUES (2)'), _throwsLost);
+        await expectLater(
+          tx.transaction((inner) => inner.execute('INSERT INTO t VALUES (3)')),
+          _throwsLost,
+        );
+      });
+      await expectLater(outcome, _throwsLost);
+      await db.transaction((tx) => tx.execute('INSERT INTO t VALUES (4)'));
+      expect(await db.stored(), [4]);
+    },
+  );
+
+  test('a batch is undone whole', () async {
+    final db = await openTemp();
+    final rows = Iterable.generate(200000, (n) {
+      if (n == 100000) killWorker();
+      return [n];
+    });
+    await expectLater(
+      db.executeBatch('INSERT INTO t VALUES (?)', rows),
+      _throwsLost,
+    );
+    expect(await db.stored(), isEmpty);
+  });
+
+  test('a snapshot and a cursor fail, and do not move on', () async {
+    final db = await openFilled(tempPath(), null, 100);
+    final cursor = StreamIterator(db.selectChunks('SELECT v FROM t', [], 1));
+    await cursor.moveNext();
+    await db.readTransaction((snapshot) async {
+      await snapshot.stored();
+      await _loseEngine();
+      await expectLater(snapshot.stored(), _throwsLost);
+    });
+    await expectLater(() async {
+      while (await cursor.moveNext()) {}
+    }, _throwsLost);
+    await expectWhole(db, 100);
+  });
+
+  test('transfers fail, and change nothing', () async {
+    final (file, seeded) = (await fileOf(filled(2000)), tempPath());
+    final db = await openFilled(tempPath(), null, 2000);
+    Stream<List<int>> cut() => pausingHalfway(file, _loseEngine);
+    await expectLater(db.restore(cut()), _throwsLost);
+    await expectLater(Database.open(seeded, seed: cut), _throwsLost);
+    expect(await namesBeside(seeded), isEmpty);
+    final exported = db.export(encryption: null).asyncMap((_) => _loseEngine());
+    await expectLater(exported.drain<void>(), _throwsLost);
+    await expectWhole(db, 2000);
+  });
+
+  test('a session refuses statements until it ends its transaction', () async {
+    final db = await openTemp();
+    final session = SqlSession(db);
+    for (final end in ['ROLLBACK', 'COMMIT']) {
+      await session.run('BEGIN; INSERT INTO t VALUES (1)');
+      await _loseEngine();
+      await expectLater(session.run('INSERT INTO t VALUES (2)'), _throwsLost);
+      expect(session.inTransaction, isTrue);
+      await expectLater(
+        session.run(end),
+        end == 'COMMIT' ? _throwsLost : isNotNull,
+      );
+      expect(session.inTransaction, isFalse);
+    }
+    await session.run('INSERT INTO t VALUES (3)');
+    expect(await db.stored(), [3]);
+  });
+
+  test('settings come back, and TEMP tables do not', () async {
+    final db = await openTemp(schema: 'CREATE TEMP TABLE t(v)');
+    final session = SqlSession(db);
+    await db.execute('PRAGMA recursive_triggers = 1');
+    await session.run('PRAGMA query_only = 1');
+    await _loseEngine();
+    expect(
+      await db.transaction((tx) => tx.scalar('PRAGMA recursive_triggers')),
+      1,
+    );
+    await expectLater(
+      session.run('CREATE TABLE u(v)'),
+      throwsSqlError(Code.readOnly),
+    );
+    await expectLater(db.stored(), throwsSaying<SqlException>('no such table'));
+  });
+
+  test('a paused stream gets the latest rows, and settled waits', () async {
+    final db = await openTemp();
+    final (paused, live) = (
+      await db.follow('SELECT v FROM t'),
+      await db.follow('SELECT v FROM t'),
+    );
+    paused.subscription.pause();
+    await db.execute('INSERT INTO t VALUES (1)');
+    killWorker();
+    await db.settled();
+    expect(live.values.last, [1]);
+    await db.execute('INSERT INTO t VALUES (2)');
+    paused.subscription.resume();
+    expect(await paused.next(), [1, 2]);
+  });
+
+  test('a long list stays right, also when it is patched afterwards', () async {
+    final db = await openTemp(
+      schema:
+          'CREATE TABLE t(id INTEGER PRIMARY KEY, v); '
+          'INSERT INTO t SELECT n, n FROM (${countTo(5000)})',
+    );
+    const sql = 'SELECT v, id FROM t ORDER BY id';
+    final lists = [
+      Recorder(db.stream(sql).map(firstColumn)),
+      Recorder(db.streamMapped(sql, [], firstCell)),
+      Recorder(
+        db.streamDiffs(sql, [], key: 'id').map((it) => firstColumn(it.rows)),
+      ),
+    ];
+    for (var round = 1; round <= 9; round++) {
+      await db.execute('UPDATE t SET v = -v WHERE id = ?', [round * 500]);
+      if (round % 3 == 0) killWorker();
+      final expected = await db.column(sql);
+      for (final list in lists) {
+        await list.reaches(expected);
+      }
+    }
+  });
+
+  test('the handle that changed the key carries on, and no other', () async {
+    final path = tempPath();
+    final (db, other) = (
+      await openFilled(path, chaChaKey),
+      await openAt(path, chaChaKey),
+    );
+    final stream = await other.follow('SELECT count(*) FROM t');
+    await db.rekey(sqlCipherKey);
+    await _loseEngine();
+    await expectWhole(db);
+    expect(await stream.nextError(), isA<DatabaseException>().saying('key'));
+    await expectLater(other.stored(), throwsClosed);
+  });
+
+  test('close ends, and lets go of the file', () async {
+    final path = tempPath();
+    final db = await openTemp(path: path);
+    await db.follow('SELECT v FROM t');
+    killWorker();
+    await db.close();
+    await Database.delete(path);
+    expect(await namesBeside(path), isEmpty);
+  });
+
+  test('a database in memory is not touched', () async {
+    final db = await openTemp(path: ':memory:');
+    await openTemp();
+    await db.transaction((tx) async {
+      await tx.execute('INSERT INTO t VALUES (1)');
+      await _loseEngine();
+    });
+    expect(await db.stored(), [1]);
+  });
+
+  test(
+    'a trap anywhere in a rekey leaves the old file or the new',
+    timeout: const Duration(minutes: 2),
+    skip: isJavaScript ? null : 'once is enough, under dart2js',
+    () async {
+      final bystander = await filledFile();
+      for (var calls = 1; ; calls += 3) {
+        final path = tempPath();
+        final db = await openFilled(path, null, 3);
+        trapIn(calls.toDouble());
+        final isDone = await db
+            .rekey(chaChaKey)
+            .then((_) => true, onError: (_) => false);
+        trapIn(double.infinity);
+        await db.close();
+        await expectWholeFile(
+          path,
+          await showsMarker(path) ? null : chaChaKey,
+          3,
+        );
+        if (!isDone) continue;
+        expect(calls, greaterThan(10));
+        return expectWholeFile(bystander);
+      }
+    },
+  );
+}

@@ -1,0 +1,41 @@
+/// Runs the tests in a browser, for `tool/test_web`: `dart test/web/run.dart js|wasm [WORD…]`
+library;
+
+import 'dart:io';
+
+import '../support/support.dart';
+import 'driver/browsers.dart';
+import 'driver/build.dart';
+import 'driver/firefox.dart';
+import 'driver/shared_suite.dart';
+import 'driver/site.dart';
+import 'tabs/cancelling_test.dart' as cancelling;
+import 'tabs/exchange_test.dart' as exchange;
+import 'tabs/failover_test.dart' as failover;
+import 'tabs/kills_test.dart' as kills;
+import 'tabs/refusals_test.dart' as refusals;
+import 'tabs/sharing_test.dart' as sharing;
+import 'tabs/storage_test.dart' as storage;
+
+/// These try the worker's scripts, which are the same under both compilers.
+const Map<String, void Function()> _tabSuites = {
+  'web/tabs/sharing': sharing.main,
+  'web/tabs/failover': failover.main,
+  'web/tabs/refusals': refusals.main,
+  'web/tabs/storage': storage.main,
+  'web/tabs/cancelling': cancelling.main,
+  'web/tabs/kills': kills.main,
+  'web/tabs/exchange': exchange.main,
+};
+
+Future<void> main(List<String> arguments) async {
+  final [compiler, ...filters] = arguments;
+  Site.build = await Build.compile(compiler);
+  final firefox = Platform.environment['LIVELITE_FIREFOX'];
+  Site.browser = await forAllTests(
+    () => firefox == null ? Chromium.start() : Firefox.start(firefox),
+  );
+  await declareSharedSuite();
+  if (compiler == 'js') _tabSuites.forEach(group);
+  await runTests(filters);
+}

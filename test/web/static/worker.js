@@ -1,0 +1,32 @@
+// Runs in the worker before livelite's script, and lets a test crash it. The page's orders:
+//
+//   {trapIn: N}   The module traps in its Nth write, truncation or flush from now.
+//                 A write is left half done. With 0, it traps in its next reply.
+'use strict';
+
+(() => {
+  let callsLeft = Infinity;
+  addEventListener('message', (event) => {
+    if (!event.data?.order) return;
+    event.stopImmediatePropagation();
+    callsLeft = event.data.order.trapIn;
+  });
+
+  const { instantiate } = WebAssembly;
+  WebAssembly.instantiate = (module, imports) => {
+    const trap = () => {
+      throw new WebAssembly.RuntimeError('a trap that the test ordered');
+    };
+    const { wake } = imports.host;
+    imports.host.wake = (channel) => (callsLeft === 0 ? trap() : wake(channel));
+    for (const name of ['slot_write', 'slot_truncate', 'slot_flush']) {
+      const call = imports.host[name];
+      imports.host[name] = (...given) => {
+        if (--callsLeft > 0) return call(...given);
+        if (name === 'slot_write') call(...given.with(2, given[2] >> 1));
+        trap();
+      };
+    }
+    return instantiate(module, imports);
+  };
+})();
