@@ -11,6 +11,12 @@ extension type MessageEvent._(JSObject _) implements JSObject {
   external JSAny get data;
 }
 
+extension type ErrorEvent._(JSObject _) implements JSObject {
+  /// Null if a script could not be fetched.
+  external String? get message;
+  external void preventDefault();
+}
+
 extension type MessagePort._(JSObject _) implements EventTarget {
   external set onmessage(JSFunction? listener);
   external void postMessage(JSAny? message, [JSArray<JSAny> transfer]);

@@ -83,8 +83,9 @@ final class WorkerLink {
     final url = Uri.parse(
       document?.baseURI ?? location,
     ).resolveUri(_assets).resolve('livelite_worker.js?version=$webVersion');
-    void refuse() => _fail(
-      'Cannot start $url. Run `dart run livelite:web FOLDER`, and serve that '
+    void refuse([String? cause]) => _fail(
+      'Cannot start $url${cause == null ? '' : ' ($cause)'}. '
+      'Run `dart run livelite:web FOLDER`, and serve that '
       "folder at `webAssets`, from the page's own origin.",
     );
     final Worker worker;
@@ -95,8 +96,14 @@ final class WorkerLink {
       return null;
     }
     void receive(MessageEvent event) => _receive(worker, tab, event.data);
+    void onError(ErrorEvent event) {
+      // Or it would also count as an uncaught error of the page.
+      event.preventDefault();
+      refuse(event.message);
+    }
+
     worker
-      ..onerror = refuse.toJS
+      ..onerror = onError.toJS
       ..onmessage = receive.toJS
       ..postMessage(_visibility);
     return worker;
