@@ -51,6 +51,8 @@ class Engine {
   #isRunning = false;
   /** Whether a request came after the last step began, which may not have seen it. */
   #hasNews = false;
+  /** Calls of the module that wait while its files are closed. */
+  #held = null;
   #alarm = { time: Infinity, timer: 0 };
 
   static async start(module, version, onTrap) {
@@ -89,8 +91,10 @@ class Engine {
 
   /** Gives back all that a client holds, such as a transaction. */
   forget(client) {
-    this.#guarded(() => this.#clients.get(client)?.forEach((channel) => this.#free(channel)));
-    this.#clients.delete(client);
+    this.#guarded(() => {
+      this.#clients.get(client)?.forEach((channel) => this.#free(channel));
+      this.#clients.delete(client);
+    });
     this.#run();
   }
 
@@ -119,8 +123,8 @@ class Engine {
       slot_count: () => this.#slots.count,
       slot_size: slot((file) => file.getSize()),
       slot_read: slot((file, out, length, at) => file.read(this.#view(out, length), { at })),
-      slot_write: slot((file, from, length, at) => file.write(this.#view(from, length), { at })),
-      slot_truncate: slot((file, size) => file.truncate(size)),
+      slot_write: (index, from, length, at) => this.#slots.write(index, this.#view(from, length), at),
+      slot_truncate: (index, size) => this.#slots.truncate(index, size),
       slot_flush: slot((file) => file.flush()),
     };
   }
@@ -134,10 +138,18 @@ class Engine {
   /** After a trap the module's state is unknown, so it must not touch a file again. */
   #guarded(call) {
     try {
-      if (!this.#hasTrapped) call();
+      if (this.#held) this.#held.push(call);
+      else if (!this.#hasTrapped) call();
     } catch (error) {
       this.#trap(error);
     }
+  }
+
+  async #holdCallsDuring(wait) {
+    const held = (this.#held = []);
+    await wait;
+    this.#held = null;
+    held.forEach((call) => this.#guarded(call));
   }
 
   #trap(error) {
@@ -217,6 +229,8 @@ class Engine {
       let turnStart = performance.now();
       let repliedAt = turnStart;
       for (;;) {
+        const reopening = this.#slots.returnQuota();
+        if (reopening) await this.#holdCallsDuring(reopening);
         const growing = this.#slots.keepRoom(this.#core.livelite_room);
         if (growing) await growing;
         if (this.#hasTrapped) return;

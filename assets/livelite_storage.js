@@ -11,6 +11,8 @@ const RELEASE_PATIENCE_MS = 10000;
 const RETRY_MS = 10;
 /** After a failure to add slots, as under a full quota. */
 const GROWTH_PAUSE_MS = 1000;
+/** A smaller cut is not worth opening the file again, until the quota has run out. */
+const MIN_RETURNED_BYTES = 16 << 20;
 /** As `native/src/platform/web/mod.rs` reads them. */
 const FULL = -1;
 const FAILED = -2;
@@ -48,6 +50,9 @@ class Slots {
   #folder;
   #files = [];
   #pausedUntil = 0;
+  /** Chromium counts the most that a file has ever needed against the quota, until it is closed. */
+  #hoarders = new Set();
+  #hasBeenFull = false;
 
   /** Without a folder there are none. */
   constructor(folder) {
@@ -59,12 +64,38 @@ class Slots {
   }
 
   /** Gives the number that `call` returns, or that of its failure. */
-  use(index, call, rest) {
+  use(index, call, rest = []) {
     try {
       return call(this.#files[index], ...rest) ?? 0;
     } catch (error) {
-      return error.name === 'QuotaExceededError' ? FULL : FAILED;
+      return error.name === 'QuotaExceededError' ? this.#noteFull() : FAILED;
     }
+  }
+
+  write(index, bytes, at) {
+    // Browsers also show a full quota by a count that is short, or absurd.
+    return this.use(index, (file) =>
+      file.write(bytes, { at }) === bytes.length ? bytes.length : this.#noteFull(),
+    );
+  }
+
+  truncate(index, size) {
+    return this.use(index, (file) => {
+      const cut = file.getSize() - size;
+      if (cut > (this.#hasBeenFull ? 0 : MIN_RETURNED_BYTES)) this.#hoarders.add(index);
+      file.truncate(size);
+    });
+  }
+
+  /** Returns something to wait for if quota can be given back. Use no slot meanwhile. */
+  returnQuota() {
+    if (this.#hoarders.size === 0) return null;
+    const reopening = [...this.#hoarders].map(async (index) => {
+      this.#files[index].close();
+      this.#files[index] = await this.#open(index);
+    });
+    this.#hoarders.clear();
+    return Promise.all(reopening);
   }
 
   /** Returns something to wait for if `room` says that slots are running out. */
@@ -86,6 +117,12 @@ class Slots {
 
   close() {
     this.#files.splice(0).forEach((file) => file.close());
+  }
+
+  #noteFull() {
+    this.#hasBeenFull = true;
+    this.#files.forEach((_, index) => this.#hoarders.add(index));
+    return FULL;
   }
 
   async #open(index) {

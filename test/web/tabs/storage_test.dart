@@ -152,6 +152,20 @@ void main() {
     expect(await tab.column('SELECT count(*) FROM t'), [rows + 1]);
   });
 
+  tabTest("a deleted database's room can be used at once", (site) async {
+    final tab = await site.open();
+    await _setQuota(site, tab, 100 << 20);
+    // Each new file takes another slot, since a small one has taken the last.
+    for (var round = 0; round < 4; round++) {
+      await tab.openDatabase();
+      await tab.execute('CREATE TABLE t AS SELECT zeroblob(20000000)');
+      await tab.perform(['close']);
+      await tab.perform(['delete', 'a.db']);
+      await tab.openDatabase(path: '$round.db');
+    }
+    expect(await tab.column('SELECT 1'), [1]);
+  });
+
   tabTest('under a quota that has shrunk, data can be read and deleted', (
     site,
   ) async {
