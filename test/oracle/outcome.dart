@@ -50,7 +50,7 @@ final class Outcome {
 
 /// The cells of [row], as literals. Its `length` would count a repeated name once.
 String showRow(ResultRow row, int width) =>
-    Iterable.generate(width, row.at).map(literal).join(', ');
+    Iterable.generate(width, (at) => _cell(row, at)).map(literal).join(', ');
 
 /// The index of the first row that differs, or that only one list has.
 int? firstDifference(List<ResultRow> a, ResultSet b) {
@@ -59,10 +59,19 @@ int? firstDifference(List<ResultRow> a, ResultSet b) {
     if (index == b.length) return index;
     final (one, other) = (a[index], b[index]);
     for (var column = 0; column < width; column++) {
-      if (!_isSame(one.at(column), other.at(column))) return index;
+      if (!_isSame(_cell(one, column), _cell(other, column))) return index;
     }
   }
   return a.length == b.length ? null : a.length;
+}
+
+/// dart2js cannot read the widest integers, so there they all count as one.
+Object? _cell(ResultRow row, int column) {
+  try {
+    return row.at(column);
+  } on SqlException catch (error) {
+    return error.message;
+  }
 }
 
 bool _isSame(Object? a, Object? b) => switch (a) {
