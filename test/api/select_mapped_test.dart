@@ -90,7 +90,8 @@ void main() {
     skipInBrowser(noIsolates);
     final db = await openTemp();
     final port = ReceivePort();
-    addTearDown(port.close);
+    // ignore: unnecessary_lambdas, since dart2wasm crashes on the tear-off.
+    addTearDown(() => port.close());
     await expectLater(
       db.selectMapped(countTo(1), [], _capturing(port)),
       throwsA(
@@ -161,7 +162,8 @@ void main() {
     skipInBrowser(noIsolates);
     final db = await openTemp();
     final (port, abort) = (ReceivePort(), Completer<void>());
-    addTearDown(port.close);
+    // ignore: unnecessary_lambdas, since dart2wasm crashes on the tear-off.
+    addTearDown(() => port.close());
     final events = Recorder(port);
     final mapping = db.limited(abortTrigger: abort.future).selectMapped(
       _filled,

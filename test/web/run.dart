@@ -1,11 +1,11 @@
-/// Runs the tests in a browser, for `tool/test_web`: `dart test/web/run.dart js|wasm [WORD…]`
+/// Runs the tests in a browser, for `tool/test_web`: `dart test/web/run.dart js|wasm|tabs [WORD…]`
 library;
 
 import 'dart:io';
 
 import '../support/support.dart';
+import 'compile.dart' show programFolder;
 import 'driver/browsers.dart';
-import 'driver/build.dart';
 import 'driver/firefox.dart';
 import 'driver/shared_suite.dart';
 import 'driver/site.dart';
@@ -29,13 +29,12 @@ const Map<String, void Function()> _tabSuites = {
 };
 
 Future<void> main(List<String> arguments) async {
-  final [compiler, ...filters] = arguments;
-  Site.build = await Build.compile(compiler);
+  final [part, ...filters] = arguments;
+  Site.program = programFolder(part == 'wasm' ? 'wasm' : 'js');
   final firefox = Platform.environment['LIVELITE_FIREFOX'];
   Site.browser = await forAllTests(
     () => firefox == null ? Chromium.start() : Firefox.start(firefox),
   );
-  await declareSharedSuite();
-  if (compiler == 'js') _tabSuites.forEach(group);
+  part == 'tabs' ? _tabSuites.forEach(group) : await declareSharedSuite();
   await runTests(filters);
 }

@@ -2,7 +2,7 @@
 library;
 
 import '../../support/support.dart';
-import 'build.dart';
+import '../compile.dart' show nativeSuites;
 import 'site.dart';
 
 /// What the page may take beyond a test's own limit, for tear-downs or a new start.

@@ -4,7 +4,6 @@ import 'dart:io';
 
 import '../../support/support.dart';
 import 'browsers.dart';
-import 'build.dart';
 
 /// Where a page looks for livelite's assets by default.
 const String assetsPath = '/assets/packages/livelite/assets/';
@@ -16,10 +15,10 @@ final class Site {
     _server.listen(_respond);
   }
 
-  /// What every site serves, and what opens its pages. Set before the first test.
-  static late Build build;
+  /// The folder of the compiled page. Set this and [browser] before the first test.
+  static late String program;
 
-  /// See [build].
+  /// What opens the pages of every site.
   static late WebBrowser browser;
 
   final HttpServer _server;
@@ -99,7 +98,9 @@ final class Site {
       ),
       '/elsewhere' => utf8.encode('<!doctype html>'),
       '/prelude.js' => utf8.encode(prelude),
-      '${assetsPath}livelite.wasm' => read(build.module),
+      '${assetsPath}livelite.wasm' => read(
+        Platform.environment['LIVELITE_WEB_MODULE']!,
+      ),
       '${assetsPath}livelite_worker.js' => [
         ...read('$own/worker.js')!,
         ...utf8.encode('$prelude;\n'),
@@ -109,7 +110,7 @@ final class Site {
       _ when path == '/test/files/fixtures/$name' => read(
         projectPath('.$path'),
       ),
-      _ => read('$own/$name') ?? read('${build.folder}/$name'),
+      _ => read('$own/$name') ?? read('$program/$name'),
     };
   }
 }

@@ -1,6 +1,9 @@
+/// Compiles the tests' page, for `tool/test_web`: `dart test/web/compile.dart js|wasm`
+library;
+
 import 'dart:io';
 
-import '../../support/support.dart';
+import '../support/support.dart';
 
 /// The folders of `test/` that run in a page. New files in them join by themselves.
 const List<String> _folders = [
@@ -26,34 +29,26 @@ const Map<String, String> nativeSuites = {
   'text/icu': noProcesses,
 };
 
-/// The compiled page, and the engine.
-final class Build {
-  Build._(this.folder, this.module);
+/// Holds `program.js`, and what that loads. [compiler] is `js` or `wasm`.
+String programFolder(String compiler) =>
+    projectPath('.dart_tool/test_web/$compiler');
 
-  /// Holds `program.js`, and what that loads.
-  final String folder;
-
-  /// The path of `livelite.wasm`.
-  final String module;
-
-  /// Compiles all suites into one program. [compiler] is `js` or `wasm`.
-  static Future<Build> compile(String compiler) async {
-    final folder = projectPath('.dart_tool/test_web/$compiler');
-    final entry = File('$folder/program.dart')
-      ..createSync(recursive: true)
-      ..writeAsStringSync(_program());
-    if (compiler == 'wasm') {
-      File('$folder/program.js').writeAsStringSync(_loader);
-    }
-    final result = await Process.run(Platform.resolvedExecutable, [
-      ...['compile', compiler, '--no-source-maps', entry.path],
-      // Binaryen would take longer than all the tests.
-      if (compiler == 'wasm') '-O0',
-      ...['-o', '$folder/program.$compiler'],
-    ]);
-    if (result.exitCode != 0) fail('${result.stdout}${result.stderr}');
-    return Build._(folder, Platform.environment['LIVELITE_WEB_MODULE']!);
-  }
+/// Compiles all suites into one program.
+Future<void> main(List<String> arguments) async {
+  final [compiler] = arguments;
+  final folder = programFolder(compiler);
+  final entry = File('$folder/program.dart')
+    ..createSync(recursive: true)
+    ..writeAsStringSync(_program());
+  if (compiler == 'wasm') File('$folder/program.js').writeAsStringSync(_loader);
+  final result = await Process.run(Platform.resolvedExecutable, [
+    ...['compile', compiler, '--no-source-maps', entry.path],
+    // Optimising would take longer than it saves.
+    if (compiler == 'wasm') '-O0',
+    ...['-o', '$folder/program.$compiler'],
+  ]);
+  exitCode = result.exitCode;
+  if (exitCode != 0) stderr.write('${result.stdout}${result.stderr}');
 }
 
 const String _loader = '''
