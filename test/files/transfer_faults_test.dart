@@ -74,7 +74,7 @@ void main() => group('on Linux,', skip: withoutLinux, () {
       await Database.delete(deleted);
       await (await openAt(opened)).close();
       await (await Database.open(path, seed: File(file).openRead)).close();
-      expect([deleted, opened, path].map(namesBeside), [
+      expect(await Future.wait([deleted, opened, path].map(namesBeside)), [
         isEmpty,
         ['a.db'],
         ['a.db'],

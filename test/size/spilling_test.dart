@@ -97,7 +97,12 @@ void main() {
           db.selectChunks('SELECT v FROM t', [], 1),
         );
         await cursor.moveNext();
-        expect(spilled().toSet().difference(before).map(showsMarker), [false]);
+        expect(
+          await Future.wait(
+            spilled().toSet().difference(before).map(showsMarker),
+          ),
+          [false],
+        );
         await cursor.cancel();
         expect(spilled().toSet(), before);
       },
