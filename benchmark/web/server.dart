@@ -6,9 +6,9 @@ library;
 import 'dart:convert';
 import 'dart:io';
 
-const String _page = """
+const String _page = '''
 <script>self.plainArray = (list) => Array.from(list, (it) => (Array.isArray(it) ? [...it] : it));</script>
-<script src="page.js"></script>""";
+<script src="page.js"></script>''';
 
 Future<void> main(List<String> folders) async {
   final HttpServer server = await HttpServer.bind(

@@ -18,6 +18,7 @@ Future<File> buildWebModule(Uri packageRoot, Uri buildFolder) async {
     '-Clink-arg=${toolchain._cLibrary.archive}',
     // As natively. SQLite's deepest allowed SQL needs a few megabytes.
     '-Clink-arg=-zstack-size=${8 << 20}',
+    '-Cstrip=symbols',
     // Else each call's target is padded to five bytes.
     '-Clink-arg=--compress-relocations',
   ]);
