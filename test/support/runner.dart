@@ -6,7 +6,8 @@ import 'dart:io';
 
 import 'watchdog.dart';
 
-const Duration _defaultTimeout = Duration(seconds: 20);
+/// Several browsers share the cores, and each round trip there takes longer.
+const Duration _defaultTimeout = Duration(seconds: isBrowser ? 90 : 20);
 const Duration _tearDownTimeout = Duration(seconds: 10);
 
 /// Whether this is a page, and not the Dart VM.

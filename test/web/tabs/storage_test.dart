@@ -170,12 +170,12 @@ void main() {
     site,
   ) async {
     final tab = await site.openApp();
-    await tab.execute('INSERT INTO t VALUES (randomblob(3000000))');
+    await tab.execute('INSERT INTO t VALUES (randomblob(12000000))');
     await tab.perform(['close']);
-    await _setQuota(site, tab, 2 << 20);
+    await _setQuota(site, tab, 8 << 20);
     await tab.load();
     await tab.openDatabase();
-    expect(await tab.column('SELECT length(v) FROM t'), [3000000]);
+    expect(await tab.column('SELECT length(v) FROM t'), [12000000]);
     await expectLater(tab.insert(1), throwsInPage('is full'));
     await tab.perform(['close']);
     await tab.perform(['delete', 'a.db']);
