@@ -194,6 +194,9 @@ final class Channel {
   /// Has the next engine, if there ever is one, open the database by [fields].
   void reopenWith(Fields fields) => _recovery?.reopening = fields;
 
+  /// Has it end with its engine by [error], or carry on again for null.
+  void endWithEngine(DatabaseException? error) => _recovery?.ending = error;
+
   /// Drops the frames for [id] from now on.
   void forget(int id) {
     _receivers.remove(id);

@@ -55,7 +55,9 @@ final class _Recovery {
 
   /// Opens the database again. Null before it is open, and while it closes.
   Fields? reopening;
-  bool _isOnStage = false;
+
+  /// The error with which it ends with its engine, if it must not carry on.
+  DatabaseException? ending;
 
   /// How many engines have gone.
   int losses = 0;
@@ -87,7 +89,7 @@ final class _Recovery {
     );
     _sent[request.id] = sent;
     if (operation == Operation.close) reopening = null;
-    if (operation == Operation.openStage) _isOnStage = true;
+    if (operation == Operation.openStage) ending = workLost;
   }
 
   /// Call before request [id] can be submitted.
@@ -125,7 +127,7 @@ final class _Recovery {
 
   /// Carries on with a new engine.
   void recover() {
-    if (_isOnStage) return _channel.dispose(workLost);
+    if (ending case final error?) return _channel.dispose(error);
     final (sent, receivers) = ({..._sent}, {..._channel._receivers});
     losses++;
     lastLostId = _channel._lastId;

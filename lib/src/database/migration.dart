@@ -1,5 +1,6 @@
 import 'dart:async';
 
+import '../channel/channel.dart';
 import '../errors.dart';
 import '../wire/wire.dart';
 import 'contexts.dart';
@@ -45,15 +46,17 @@ typedef MigrationTransaction =
 ///
 /// [lockTimeout] is how long to wait for a step that another process runs outside
 /// a transaction. It is null where nobody else can open the database. One that
-/// [isCopy] is thrown away after a failure.
+/// [isCopy] is thrown away after a failure. In a browser, the lock for such a step
+/// goes with the engine, so the database's [channel] then ends too.
 Future<void> migrate(
   Database database,
   MigrationTransaction transaction,
   List<Migration> migrations, {
   Duration? lockTimeout,
   bool isCopy = false,
+  Channel? channel,
 }) async {
-  final steps = _Steps(database, transaction, lockTimeout);
+  final steps = _Steps(database, transaction, lockTimeout, channel);
   var version = await _readVersion(database);
   try {
     while (version != migrations.length) {
@@ -63,11 +66,14 @@ Future<void> migrate(
       try {
         version = await steps.take(migrations[version], version);
       } on Object catch (error, trace) {
-        final failure = _failure(migrations[version], version, error, isCopy);
+        final isLost = steps.lock != null && (channel?.isDisposed ?? false);
+        final cause = isLost ? outcomeUnknown : error;
+        final failure = _failure(migrations[version], version, cause, isCopy);
         Error.throwWithStackTrace(failure, trace);
       }
     }
   } finally {
+    channel?.endWithEngine(null);
     await steps.lock?.release();
   }
 }
@@ -75,11 +81,12 @@ Future<void> migrate(
 /// Takes steps. Each gives the version that the file has afterwards, since
 /// another isolate or process may have got there first.
 final class _Steps {
-  _Steps(this._database, this._transaction, this._lockTimeout);
+  _Steps(this._database, this._transaction, this._lockTimeout, this._channel);
 
   final Database _database;
   final MigrationTransaction _transaction;
   final Duration? _lockTimeout;
+  final Channel? _channel;
 
   /// Calls from a step's own zone would join its transaction.
   final Zone _outside = Zone.current;
@@ -119,6 +126,7 @@ final class _Steps {
     try {
       if (_lockTimeout case final timeout?) {
         lock ??= await MigrationLock.take((await _files())['main']!, timeout);
+        _channel?.endWithEngine(outcomeUnknown);
       }
     } on SqlException {
       // The process that held it removes its file, once it has finished.

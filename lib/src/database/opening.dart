@@ -48,6 +48,7 @@ Future<Database> openDatabase(
       database.migrationTransaction,
       migrations,
       lockTimeout: file == null ? null : options.busyTimeout,
+      channel: isWeb ? handle.channel : null,
     );
   } on Object {
     await database.close();

@@ -186,6 +186,28 @@ void main() {
     await expectLater(other.stored(), throwsClosed);
   });
 
+  test(
+    'a step outside a transaction does not go on without its lock',
+    () async {
+      final path = tempPath();
+      var runs = 0;
+      final steps = [
+        Migration.sql('CREATE TABLE t(v)'),
+        Migration.outsideTransaction((db) async {
+          if (++runs == 1) await _loseEngine();
+          await db.execute('INSERT INTO t VALUES (?)', [runs]);
+        }),
+      ];
+      await expectLater(
+        Database.open(path, migrations: steps),
+        throwsSaying<MigrationException>('outcome is unknown'),
+      );
+      final db = await closedAtEnd(Database.open(path, migrations: steps));
+      await _loseEngine();
+      expect(await db.stored(), [2]);
+    },
+  );
+
   test('close ends, and lets go of the file', () async {
     final path = tempPath();
     final db = await openTemp(path: path);
