@@ -35,6 +35,6 @@ Future<void> main(List<String> arguments) async {
   Site.browser = await forAllTests(
     () => firefox == null ? Chromium.start() : Firefox.start(firefox),
   );
-  part == 'tabs' ? _tabSuites.forEach(group) : await declareSharedSuite();
+  part == 'tabs' ? _tabSuites.forEach(group) : await declareSharedSuite(part);
   await runTests(filters);
 }

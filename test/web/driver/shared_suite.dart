@@ -1,6 +1,8 @@
 /// Declares the tests of the page's program as tests of this one.
 library;
 
+import 'dart:io';
+
 import '../../support/support.dart';
 import '../compile.dart' show nativeSuites;
 import 'site.dart';
@@ -19,14 +21,34 @@ Future<Page> _freshPage() async {
   return _lastPage = page;
 }
 
+/// Slow tests, mostly of the engine, by the one compiler that has them when both run.
+const Map<String, String> _shares = {
+  'api/migration_keys: one new orphan': 'wasm',
+  'lifetime/wal: stays bounded': 'wasm',
+  'live/narrowing: matches as SQLite does': 'wasm',
+  'writes/batch_equivalence': 'wasm',
+  'files/export': 'js',
+  'files/key_formats': 'js',
+  'live/query_shapes': 'js',
+  'writes/group_commit': 'js',
+};
+
+String? _reasonToLeave(String name, String compiler) =>
+    Platform.environment['LIVELITE_WEB_COMPILERS'] == '2' &&
+        _shares.entries.any(
+          (it) => name.startsWith(it.key) && it.value != compiler,
+        )
+    ? 'it is slow, and the other compiler runs it'
+    : null;
+
 /// Declares them all.
-Future<void> declareSharedSuite() async {
+Future<void> declareSharedSuite(String compiler) async {
   final tests = await (_page = await _freshPage()).perform(['tests']);
   for (final (index, it) in (tests! as List).indexed) {
     final [name as String, skip as String?, limit as int] = it as List;
     test(
       name,
-      skip: skip,
+      skip: skip ?? _reasonToLeave(name, compiler),
       timeout: Duration(milliseconds: limit) + _grace,
       () async {
         final page = _page ?? await _freshPage();
