@@ -22,6 +22,8 @@ const SUBMIT_ONLY = -1;
 /** While tasks follow each other, replies leave this often, and requests come in this often. */
 const REPLY_MS = 1;
 const TURN_MS = 8;
+/** While requests follow each other this closely, the thread stays awake for the next. */
+const LINGER_MS = navigator.hardwareConcurrency > 1 ? 0.5 : 0;
 /** A smaller message is copied sooner than it is handed over. */
 const MIN_TRANSFER_BYTES = 8192;
 
@@ -53,6 +55,9 @@ class Engine {
   #hasNews = false;
   /** Calls of the module that wait while its files are closed. */
   #held = null;
+  #idleSince = -Infinity;
+  #linger = new MessageChannel();
+  #isLingering = false;
   #alarm = { time: Infinity, timer: 0 };
 
   static async start(module, version, onTrap) {
@@ -228,6 +233,7 @@ class Engine {
     try {
       let turnStart = performance.now();
       let repliedAt = turnStart;
+      const isBrisk = turnStart - this.#idleSince < LINGER_MS;
       for (;;) {
         const reopening = this.#slots.returnQuota();
         if (reopening) await this.#holdCallsDuring(reopening);
@@ -242,7 +248,11 @@ class Engine {
           this.#sendReplies();
           repliedAt = now;
         }
-        if (wait > 0 && !this.#hasNews) return this.#setAlarm(now + wait);
+        if (wait > 0 && !this.#hasNews) {
+          this.#idleSince = now;
+          if (isBrisk && !this.#isLingering) this.#stayAwake();
+          return this.#setAlarm(now + wait);
+        }
         if (now - turnStart < TURN_MS) continue;
         await nextTurn();
         if (this.#hasTrapped) return;
@@ -253,6 +263,14 @@ class Engine {
     } finally {
       this.#isRunning = false;
     }
+  }
+
+  /** Turns the event loop with messages to itself. Waking a thread takes longer than a point read. */
+  #stayAwake() {
+    this.#isLingering = performance.now() - this.#idleSince < LINGER_MS;
+    if (!this.#isLingering) return;
+    this.#linger.port1.onmessage ??= () => this.#stayAwake();
+    this.#linger.port2.postMessage(null);
   }
 
   #setAlarm(time) {
