@@ -12,7 +12,7 @@ import 'drivers.dart';
 @JS('navigator.sendBeacon')
 external bool _post(String url, String body);
 
-const int _rounds = 6;
+const int _rounds = 10;
 const int _tableRows = 10000;
 const List<String> _columns = [
   'id',
@@ -146,19 +146,26 @@ Future<String> _report() async {
     webAssets: Uri.parse('livelite'),
   );
   final Map<String, _Step> ours = await _lanes(LiveliteDriver(db));
+  const String counting =
+      'WITH RECURSIVE c(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM c WHERE n < ?) SELECT max(n) FROM c';
+  // First, or they would include the collection of a peer's garbage.
+  final List<String> gaps = [
+    for (int run = 0; run < 3; run++)
+      'Longest gap during an import of 200,000 rows: ${await _longestGap(() => db.executeBatch(_insert('bulk'), Iterable.generate(200000, _item)))}',
+    'Longest gap during a slow query: ${await _longestGap(() => db.select(counting, [8000000]))}',
+  ];
+  await db.execute('DELETE FROM bulk');
+  await db.execute('VACUUM');
   final Map<String, _Step>? theirs = peer == null
       ? null
       : await _lanes(PeerDriver(peer));
-  const String counting =
-      'WITH RECURSIVE c(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM c WHERE n < ?) SELECT max(n) FROM c';
   return [
     '| Lane | livelite |${peer == null ? '' : ' ${peer.name} | Speed-up |'}',
     '|---|---:|${peer == null ? '' : '---:|---:|'}',
     for (final MapEntry(key: name, value: step) in ours.entries)
       '| $name | ${await _compare(step, theirs?[name])} |',
     '',
-    'Longest gap during an import of 200,000 rows: ${await _longestGap(() => db.executeBatch(_insert('bulk'), Iterable.generate(200000, _item)))}',
-    'Longest gap during a slow query: ${await _longestGap(() => db.select(counting, [8000000]))}',
+    ...gaps,
   ].join('\n');
 }
 
