@@ -23,7 +23,7 @@ const SUBMIT_ONLY = -1;
 const REPLY_MS = 1;
 const TURN_MS = 8;
 /** While requests follow each other this closely, the thread stays awake for the next. */
-const LINGER_MS = navigator.hardwareConcurrency > 1 ? 0.5 : 0;
+const LINGER_MS = navigator.hardwareConcurrency > 1 ? 1 : 0;
 /** A smaller message is copied sooner than it is handed over. */
 const MIN_TRANSFER_BYTES = 8192;
 

@@ -97,6 +97,9 @@ const int mappingMicros = 4000;
 /// and reads the clock once in so many rows.
 const int rowsPerClockCheck = 8;
 
+/// A page stays awake for a reply up to this long, if the last came as soon.
+const int vigilMicros = 1000;
+
 /// A smaller message to a worker is copied sooner than it is handed over.
 const int minTransferBytes = 8 << 10;
 

@@ -43,6 +43,13 @@ final class Outbox extends Encoder {
   final Map<String, SqlSlot> _slots = {};
   bool _isMeasuringSecret = false;
 
+  /// Whether the first of [frames] asks for rows.
+  static bool startsWithRead(Uint8List frames) =>
+      switch (Operation.values[frames[4]]) {
+        .select || .selectFirst || .selectJson => true,
+        _ => false,
+      };
+
   /// Zeroes [bytes].
   static void wipe(Uint8List bytes) => bytes.fillRange(0, bytes.length, 0);
 

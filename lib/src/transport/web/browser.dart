@@ -52,6 +52,9 @@ external EventTarget get self;
 @JS()
 external Document? get document;
 
+@JS('navigator.hardwareConcurrency')
+external int get hardwareConcurrency;
+
 @JS('location.href')
 external String get location;
 

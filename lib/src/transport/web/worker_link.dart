@@ -9,6 +9,7 @@ import 'dart:math';
 import '../../errors.dart';
 import '../../wire/wire.dart';
 import 'browser.dart';
+import 'vigil.dart';
 
 /// Where Flutter serves the assets of this package.
 Uri _assets = Uri(path: 'assets/packages/livelite/assets/');
@@ -48,6 +49,9 @@ final class WorkerLink {
 
   /// To an engine of the page's own, so that no other tab's end takes its data.
   static final WorkerLink memory = WorkerLink._(hasFiles: false);
+
+  /// For the replies to quick reads.
+  final Vigil vigil = Vigil();
 
   final bool _hasFiles;
   final Map<int, LinkEnd> _ends = <int, LinkEnd>{};
@@ -115,6 +119,7 @@ final class WorkerLink {
 
   void _receive(Worker worker, String tab, JSAny message) {
     if (!message.isA<JSString>()) {
+      vigil.noteArrival();
       final array = message as JSArray<JSAny?>;
       return _ends[(array[0]! as JSNumber).toDartInt]?.receive(array);
     }

@@ -77,9 +77,12 @@ final class _WorkerTransport implements RemoteTransport {
 
   void _submit(int length) {
     final frames = _outbox.sublist(0, length).toJS;
+    // A write also needs the browser's own threads, and so the spare core.
+    final isRead = Outbox.startsWithRead(_outbox);
     // The channel asks for another.
     if (_outbox.length > outboxBytes) _outbox = Uint8List(0);
     _send(<JSAny>[_end.number.toJS, frames].toJS);
+    if (isRead) _end.link.vigil.noteSent();
   }
 
   void _send(JSArray<JSAny?> message) {
