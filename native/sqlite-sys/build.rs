@@ -41,13 +41,15 @@ const OPTIONS: &[(&str, &str)] = &[
     ("HAVE_CIPHER_AEGIS", "0"),
 ];
 
-/// In a browser there is one thread, and `src/sqlite/browser` of the core is the system.
+/// In a browser there is one thread, and the core's `sqlite/memory/browser.rs` is the system.
 const WEB_OPTIONS: &[(&str, &str)] = &[
     ("__wasi__", "1"),
     ("__WASM__", "1"),
     ("SQLITE_OS_OTHER", "1"),
     ("SQLITE_THREADSAFE", "0"),
     ("HAVE_LOCALTIME_R", "1"),
+    // LIKE and GLOB recurse for each wildcard, and 6,000 overflow a worker's stack.
+    ("SQLITE_MAX_LIKE_PATTERN_LENGTH", "5000"),
 ];
 
 /// Stretches of the amalgamation, from one file up to another, that run as a statement

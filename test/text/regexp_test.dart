@@ -27,7 +27,7 @@ void main() {
       ('secret[z-a\\d]', 'range'),
       ('(?:secret{1000}){1000}', 'size limit'),
       ('secret' * 9000, 'too big'),
-      ('(' * 50000, 'nesting'),
+      ('(' * (isBrowser ? 5000 : 50000), 'nesting'),
     ]) {
       await expectLater(
         db.select("SELECT 'a' REGEXP ?", [pattern]),

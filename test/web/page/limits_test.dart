@@ -40,6 +40,16 @@ void main() {
     }
   });
 
+  test('the longest patterns match, and a longer one is refused', () async {
+    final db = await openTemp();
+    for (final (operator, wildcard) in [('LIKE', '%a'), ('GLOB', '*a')]) {
+      Future<Object?> match(int count) =>
+          db.scalar('SELECT ? $operator ?', ['a' * 20000, wildcard * count]);
+      expect(await match(2500), 1);
+      await expectLater(match(2501), throwsSaying<SqlException>('too complex'));
+    }
+  });
+
   test('a runaway trigger names its limit', () async {
     final db = await openTemp(
       schema: '''
