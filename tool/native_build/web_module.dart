@@ -49,6 +49,7 @@ final class WebToolchain {
       if (_programs.cargoHome case final String home)
         '--remap-path-prefix=$home=cargo',
       '--remap-path-prefix=$_rustSysroot=rust',
+      '--remap-path-prefix=${_buildFolder.toFilePath()}=target/',
     ];
     final Map<String, String> environment = {
       ..._programs.environment,
