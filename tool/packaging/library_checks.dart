@@ -7,7 +7,9 @@ import 'mach_o.dart';
 import 'run.dart';
 
 const int _sizeLimit = 5000000;
-const int _gzippedModuleLimit = 1400000;
+
+/// By Dart's zlib, whose output is 4% longer than that of `gzip -9`.
+const int _gzippedModuleLimit = 1450000;
 
 /// Each reason why [library] must not be shipped. It should mention none of
 /// the [privateFolders].
