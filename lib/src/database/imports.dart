@@ -5,7 +5,6 @@ library;
 
 import 'dart:async';
 
-import '../channel/call.dart';
 import '../channel/channel.dart';
 import '../tuning.dart' as tuning;
 import '../wire/wire.dart';
@@ -13,6 +12,7 @@ import 'channel_database.dart';
 import 'handle.dart';
 import 'migration.dart';
 import 'opening.dart';
+import 'own_channel.dart';
 import 'parts.dart';
 import 'stage.dart';
 
@@ -56,10 +56,8 @@ Future<void> seedFile(
   final finished = Completer<void>();
   _seeding[path] = finished.future;
   try {
-    await _onOwnChannel(isInMemory: false, (channel) async {
-      final call = Call((reply, _) => reply.isYes);
-      channel.send(call, Operation.isMissing, fields: textFields(path));
-      if (!unwrap<bool>(await call.outcome)) return;
+    await onOwnChannel((channel) async {
+      if (!await isMissing(channel, path)) return;
       await _withSeed(
         channel,
         path,
@@ -80,7 +78,7 @@ Future<Handle> seedMemory(
   Seed seed,
   List<Migration> migrations,
   OpenOptions options,
-) => _onOwnChannel(
+) => onOwnChannel(
   isInMemory: true,
   (channel) => _withSeed(
     channel,
@@ -91,18 +89,6 @@ Future<Handle> seedMemory(
     (stage) => _open(stage, options),
   ),
 );
-
-Future<T> _onOwnChannel<T>(
-  Future<T> Function(Channel channel) work, {
-  required bool isInMemory,
-}) async {
-  final channel = Channel(isInMemory: isInMemory);
-  try {
-    return await work(channel);
-  } finally {
-    channel.dispose();
-  }
-}
 
 Future<T> _withSeed<T>(
   Channel channel,

@@ -8,6 +8,7 @@ import 'database.dart';
 import 'handle.dart';
 import 'imports.dart';
 import 'migration.dart';
+import 'own_channel.dart';
 
 /// Opens and migrates a database. If either fails, nothing stays open.
 Future<Database> openDatabase(
@@ -82,33 +83,23 @@ Future<void> deleteDatabase(String path, Uri? webAssets) async {
   useWebAssets(webAssets);
   if (path == inMemoryPath) return;
   final file = absolutePath(path);
-  final (channel, call) = (Channel(), Call());
-  try {
+  await onOwnChannel((channel) async {
+    final call = Call();
     channel.send(call, Operation.delete, fields: textFields(file));
     unwrap<void>(await call.outcome);
-  } finally {
-    channel.dispose();
-  }
+  });
 }
 
 /// Whether there is a file at [path], be it a database or not.
-Future<bool> fileExists(String path) async {
-  final (channel, call) = (Channel(), Call((reply, _) => reply.isYes));
+Future<bool> fileExists(String path) => onOwnChannel((channel) async {
   try {
-    channel.send(
-      call,
-      Operation.isMissing,
-      fields: textFields(absolutePath(path)),
-    );
-    return !unwrap<bool>(await call.outcome);
+    return !await isMissing(channel, absolutePath(path));
   } on SqlException {
     // Natively it is a folder, or has none. A browser's storage has failed.
     if (isWeb) rethrow;
     return false;
-  } finally {
-    channel.dispose();
   }
-}
+});
 
 void _validate(OpenOptions options, Duration? poll) {
   final OpenOptions(:readers, busyTimeout: timeout) = options;
