@@ -71,6 +71,23 @@ void main() {
     await _expectOpens(path, null, _german, 'no such');
   });
 
+  for (final (locale, sorted) in [
+    (null, '가,一,亜,北,安'),
+    ('zh', '安,北,亜,一,가'),
+    ('zh-TW', '一,北,安,亜,가'),
+    ('zh-u-co-zhuyin', '北,安,一,亜,가'),
+    ('ja', '亜,安,一,北,가'),
+    ('ko', '가,北,安,一,亜'),
+  ]) {
+    test('$locale has its own order of Chinese characters', () async {
+      final db = await _open(':memory:', locale);
+      await db.executeScript('''
+        CREATE TABLE t(v COLLATE LOCALIZED);
+        INSERT INTO t VALUES ('北'), ('가'), ('安'), ('一'), ('亜')''');
+      expect(await db.scalar(_sorted), sorted);
+    });
+  }
+
   test('an unknown one is refused before the file is made', () async {
     final path = tempPath();
     for (final locale in ['xx', 'Swedish', 'sv SE']) {

@@ -7,9 +7,7 @@ import 'mach_o.dart';
 import 'run.dart';
 
 const int _sizeLimit = 5000000;
-
-/// By Dart's zlib, whose output is 4% longer than that of `gzip -9`.
-const int _gzippedModuleLimit = 1450000;
+const int _gzippedModuleLimit = 1300000;
 
 /// Each reason why [library] must not be shipped. It should mention none of
 /// the [privateFolders].
@@ -40,8 +38,9 @@ List<String> faultsOfModule(File module, List<String> privateFolders) => [
   ..._leakedPaths(latin1.decode(module.readAsBytesSync()), privateFolders),
 ];
 
+/// By `gzip` itself. Dart's zlib trades size for speed, and adds 4%.
 int gzippedSize(File file) =>
-    GZipCodec(level: ZLibOption.maxLevel).encode(file.readAsBytesSync()).length;
+    run('gzip', ['-9', '-c', file.path], encoding: latin1).length;
 
 List<String> _leakedPaths(String content, List<String> privateFolders) => [
   for (final String folder in privateFolders)

@@ -41,7 +41,7 @@ impl Order {
     fn new(rules: String, preferences: CollatorPreferences, strength: Strength) -> Self {
         let mut options = CollatorOptions::default();
         options.strength = Some(strength);
-        let collator = CollatorBorrowed::try_new(preferences, options);
+        let collator = new_collator(preferences, options);
         Self {
             rules,
             collator: collator.expect("every locale falls back to the root"),
@@ -58,6 +58,25 @@ impl Order {
     pub fn append_key(&self, text: &[u8], out: &mut Vec<u8>) {
         let Ok(()) = self.collator.write_sort_key_utf8_to(text, out);
     }
+}
+
+#[cfg(not(target_family = "wasm"))]
+fn new_collator(
+    preferences: CollatorPreferences,
+    options: CollatorOptions,
+) -> Result<CollatorBorrowed<'static>, DataError> {
+    CollatorBorrowed::try_new(preferences, options)
+}
+
+/// The same data, in a form that is a smaller download.
+#[cfg(target_family = "wasm")]
+fn new_collator(
+    preferences: CollatorPreferences,
+    options: CollatorOptions,
+) -> Result<CollatorBorrowed<'static>, DataError> {
+    let data = livelite_tailorings::Compressed;
+    let collator = icu_collator::Collator::try_new_unstable(&data, preferences, options)?;
+    Ok(Box::leak(Box::new(collator)).as_borrowed())
 }
 
 /// Names the data that a collator finds for `preferences`, by looking as it does.
