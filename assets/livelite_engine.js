@@ -38,6 +38,10 @@ const nextTurn = (() => {
 })();
 
 class Engine {
+  /** When a request last came, or a reply left. */
+  lastMessageTime = performance.now();
+  onIdle = null;
+
   #core;
   #step;
   #onTrap;
@@ -55,6 +59,8 @@ class Engine {
   #hasNews = false;
   /** Calls of the module that wait while its files are closed. */
   #held = null;
+  /** Set while they are closed for a rest. Completes when they may be opened again. */
+  #reclaim = null;
   #idleSince = -Infinity;
   #linger = new MessageChannel();
   #isLingering = false;
@@ -81,7 +87,16 @@ class Engine {
     if (fault) throw new Error(fault);
   }
 
+  /** Closes them until there is work, and then first awaits `reclaim`. False if it is not idle. */
+  closeFiles(reclaim) {
+    if (this.#isRunning || this.#held || this.#hasTrapped) return false;
+    [this.#held, this.#reclaim] = [[], reclaim];
+    this.#slots.close();
+    return true;
+  }
+
   receive(client, [number, frames, bell]) {
+    this.lastMessageTime = performance.now();
     this.#guarded(() => {
       const known = this.#clients.get(client)?.get(number);
       if (frames === undefined) return known && this.#free(known);
@@ -151,7 +166,7 @@ class Engine {
   }
 
   async #holdCallsDuring(wait) {
-    const held = (this.#held = []);
+    const held = (this.#held ??= []);
     await wait;
     this.#held = null;
     held.forEach((call) => this.#guarded(call));
@@ -210,6 +225,7 @@ class Engine {
   }
 
   #send(channel, frames) {
+    this.lastMessageTime = performance.now();
     const message = [channel.number, frames];
     const words = new Uint32Array(frames.buffer);
     for (let at = 0; at < frames.length; at += words[at / 4]) {
@@ -231,6 +247,10 @@ class Engine {
     if (this.#isRunning || this.#hasTrapped) return;
     this.#isRunning = true;
     try {
+      if (this.#reclaim) {
+        await this.#holdCallsDuring(this.#reclaim().then(() => this.#slots.reopen()));
+        this.#reclaim = null;
+      }
       let turnStart = performance.now();
       let repliedAt = turnStart;
       const isBrisk = turnStart - this.#idleSince < LINGER_MS;
@@ -262,6 +282,7 @@ class Engine {
       this.#trap(error);
     } finally {
       this.#isRunning = false;
+      this.onIdle?.();
     }
   }
 

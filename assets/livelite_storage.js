@@ -49,6 +49,7 @@ async function openSlots() {
 class Slots {
   #folder;
   #files = [];
+  #closedCount = 0;
   #pausedUntil = 0;
   /** Chromium counts the most that a file has ever needed against the quota, until it is closed. */
   #hoarders = new Set();
@@ -92,7 +93,7 @@ class Slots {
     if (this.#hoarders.size === 0) return null;
     const reopening = [...this.#hoarders].map(async (index) => {
       this.#files[index].close();
-      this.#files[index] = await this.#open(index);
+      this.#files[index] = await this.#open(index, false);
     });
     this.#hoarders.clear();
     return Promise.all(reopening);
@@ -106,8 +107,9 @@ class Slots {
   }
 
   /** Adds all of them, or none. */
-  async add(count) {
-    const opening = Array.from({ length: count }, (_, index) => this.#open(this.count + index));
+  async add(count, create = true) {
+    const open = (_, index) => this.#open(this.count + index, create);
+    const opening = Array.from({ length: count }, open);
     const outcomes = await Promise.allSettled(opening);
     const failure = outcomes.find(({ status }) => status === 'rejected');
     if (!failure) return void this.#files.push(...outcomes.map(({ value }) => value));
@@ -116,7 +118,14 @@ class Slots {
   }
 
   close() {
+    this.#closedCount = this.count;
+    this.#hoarders.clear();
     this.#files.splice(0).forEach((file) => file.close());
+  }
+
+  /** Fails if the browser has deleted them meanwhile, since the engine still has their pages. */
+  reopen() {
+    return this.add(this.#closedCount, false);
   }
 
   #noteFull() {
@@ -125,8 +134,8 @@ class Slots {
     return FULL;
   }
 
-  async #open(index) {
-    const file = await this.#folder.getFileHandle(`${index}`, { create: true });
+  async #open(index, create) {
+    const file = await this.#folder.getFileHandle(`${index}`, { create });
     for (const start = performance.now(); ; await delay(RETRY_MS)) {
       try {
         return await file.createSyncAccessHandle();

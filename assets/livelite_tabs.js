@@ -3,7 +3,8 @@
 // A browser releases a worker's locks when it ends, however it does. So locks tell who is there:
 //
 //   livelite:engine                Whoever has it may open the files.
-//   livelite:leader:VERSION:TAB    That tab is ready for followers. They wait for this lock.
+//   livelite:leader:VERSION:TAB    That tab is ready for followers. They wait for this lock. If
+//                                  it rests, the next to have the files steals this one first.
 //   livelite:tab:TAB               That tab's worker lives. The leader waits for this one.
 //
 // Tabs of different versions meet through these names, so they never change.
@@ -13,31 +14,48 @@ const ENGINE_LOCK = 'livelite:engine';
 const LEADER_LOCK = 'livelite:leader:';
 /** Lets a visible tab win an election, since phones suspend the others. */
 const HIDDEN_TAB_DELAY_MS = 50;
+const NOW = { ifAvailable: true };
 
-/** Takes a lock for as long as the worker lives. False if it is taken. */
-const hold = (name) =>
+/** Takes a lock, and gives the function that releases it. Null if it was not to be had. */
+const hold = (name, options, onStolen) =>
   new Promise((resolve, reject) => {
-    const keep = (lock) => {
-      resolve(lock !== null);
-      return lock && new Promise(() => {});
-    };
-    navigator.locks.request(name, { ifAvailable: true }, keep).catch(reject);
+    const keep = (lock) => (lock ? new Promise((release) => resolve(release)) : resolve(null));
+    navigator.locks.request(name, options, keep).catch((error) => {
+      error.name === 'AbortError' ? resolve(null) : reject(error);
+      onStolen?.();
+    });
   });
 
-const released = (name) => navigator.locks.request(name, { mode: 'shared' }, () => {});
+const released = (name) => hold(name, { mode: 'shared' }).then((release) => release?.());
+const steal = (name) => navigator.locks.request(name, { steal: true }, () => {});
 const tabLock = (tab) => `livelite:tab:${tab}`;
-const holdTabLock = (tab) => hold(tabLock(tab));
+const holdTabLock = (tab) => hold(tabLock(tab), NOW);
 const doorOf = (leader) => new BroadcastChannel(`livelite:${leader}`);
 const lineBetween = (leader, follower) => new BroadcastChannel(`livelite:${leader}:${follower}`);
 
+async function findLeaderLock() {
+  const { held } = await navigator.locks.query();
+  return held.find(({ name, mode }) => name.startsWith(LEADER_LOCK) && mode !== 'shared')?.name;
+}
+
+/** Releases the engine's lock, while this worker has it. */
+let releaseFiles = null;
+
+async function claimFiles(options) {
+  const release = await hold(ENGINE_LOCK, options);
+  releaseFiles ??= release;
+  return releaseFiles !== null;
+}
+
 /** Connects `page` to each leader in turn, until this tab may open the files itself. */
 async function followUntilElected(tab, version, page) {
-  while (!(await hold(ENGINE_LOCK))) {
-    const { held } = await navigator.locks.query();
-    const lock = held.find(({ name, mode }) => name.startsWith(LEADER_LOCK) && mode !== 'shared');
-    if (lock) await follow(lock.name, tab, version, page);
+  while (!(await claimFiles(NOW))) {
+    const lock = await findLeaderLock();
+    if (lock) await follow(lock, tab, version, page);
     await delay(page.isVisible ? (lock ? 0 : RETRY_MS) : HIDDEN_TAB_DELAY_MS);
   }
+  const resting = await findLeaderLock();
+  if (resting) await steal(resting);
 }
 
 async function follow(lock, tab, version, page) {
@@ -54,14 +72,32 @@ async function follow(lock, tab, version, page) {
     else page.send(data, data.slice(1).map(({ buffer }) => buffer));
   };
   door.postMessage(tab);
-  await released(lock);
+  await leaderGoneOrResting(lock, page);
   door.close();
   line.close();
   page.disconnect();
 }
 
-/** Serves followers from now on. */
-async function lead(tab, version, engine) {
+/** A tab queues for the files only while it is visible, or it might get them in its sleep. */
+async function leaderGoneOrResting(lock, page) {
+  let wish = null;
+  await new Promise((resolve, reject) => {
+    released(lock).then(resolve, reject);
+    page.onVisibility = () => {
+      wish?.abort();
+      if (!page.isVisible) return;
+      wish = new AbortController();
+      claimFiles({ signal: wish.signal }).then((hasFiles) => hasFiles && resolve(), reject);
+    };
+    page.onVisibility();
+  });
+  page.onVisibility = null;
+  wish?.abort();
+}
+
+/** Serves followers from now on. `resign` ends the worker, once another tab has the files. */
+async function lead(tab, version, engine, resign) {
+  const lock = `${LEADER_LOCK}${version}:${tab}`;
   doorOf(tab).onmessage = async ({ data: follower }) => {
     const line = lineBetween(tab, follower);
     const client = { send: (message) => line.postMessage(message) };
@@ -71,5 +107,21 @@ async function lead(tab, version, engine) {
     line.close();
     engine.forget(client);
   };
-  await hold(`${LEADER_LOCK}${version}:${tab}`);
+  await hold(lock, NOW, resign);
+  return {
+    /** Call with the files closed. */
+    offer() {
+      releaseFiles();
+      releaseFiles = null;
+    },
+
+    /** Completes only if no other tab has had the files since. */
+    async reclaim() {
+      await claimFiles({});
+      // After a suspension, the news of a theft may still be on its way.
+      if ((await findLeaderLock()) === lock) return;
+      resign();
+      await new Promise(() => {});
+    },
+  };
 }

@@ -5,7 +5,7 @@
 //   to the page    'started'        The worker holds its tab's lock.
 //                  'lost'           The engine has gone. Nothing is taken until 'resumed'.
 //                  'failed:' cause  There can be no engine. The page has to end the worker.
-//                  'trapped'        Its own engine has crashed. The worker has ended.
+//                  'ended'          Its own engine has crashed, or lost the files to another tab.
 //   from the page  'resumed', 'visible', 'hidden'
 'use strict';
 
@@ -15,12 +15,13 @@ const tab = settings.get('tab');
 const assetUrl = (name) => new URL(`${name}?version=${version}`, location).href;
 
 importScripts(
-  ...['engine', 'bells', 'storage', 'tabs'].map((part) => assetUrl(`livelite_${part}.js`)),
+  ...['engine', 'bells', 'storage', 'tabs', 'rest'].map((part) => assetUrl(`livelite_${part}.js`)),
 );
 
 /** The page, as a client of whichever engine there is. */
 const page = {
   isVisible: true,
+  onVisibility: null,
   /** Losses that it has not heard of. What it sends meanwhile was meant for an engine that has gone. */
   unheardLosses: 0,
   /** Takes its messages, once there is an engine. Until then they wait. */
@@ -28,6 +29,11 @@ const page = {
   waiting: [],
 
   send: (message, buffers) => postMessage(message, buffers),
+
+  setVisible(isVisible) {
+    this.isVisible = isVisible;
+    this.onVisibility?.();
+  },
 
   connect(deliver) {
     this.deliver = deliver;
@@ -44,7 +50,7 @@ const page = {
 
 onmessage = ({ data }) => {
   if (data === 'resumed') page.unheardLosses--;
-  else if (typeof data === 'string') page.isVisible = data === 'visible';
+  else if (typeof data === 'string') page.setVisible(data === 'visible');
   else if (page.unheardLosses > 0) return;
   else if (page.deliver) page.deliver(data);
   else page.waiting.push(data);
@@ -61,11 +67,15 @@ async function loadModule() {
   }
 }
 
+function end() {
+  postMessage('ended');
+  close();
+}
+
 async function main() {
   const engine = await Engine.start(await loadModule(), version, (error) => {
     console.error('livelite crashed:', error);
-    postMessage('trapped');
-    close();
+    end();
   });
   const serve = () => page.connect((message) => engine.receive(page, message));
   if (tab === null) return serve();
@@ -74,8 +84,9 @@ async function main() {
   postMessage('started');
   await followUntilElected(tab, version, page);
   await engine.mount(await openSlots());
-  await lead(tab, version, engine);
+  const leadership = await lead(tab, version, engine, end);
   serve();
+  if (SUSPENDS_SILENTLY) restWhileHidden(engine, leadership, page);
 }
 
 // If it ended itself, the page might see its lock go first, and take that for a crash.

@@ -14,6 +14,7 @@ import 'tabs/exchange_test.dart' as exchange;
 import 'tabs/failover_test.dart' as failover;
 import 'tabs/kills_test.dart' as kills;
 import 'tabs/refusals_test.dart' as refusals;
+import 'tabs/resting_test.dart' as resting;
 import 'tabs/sharing_test.dart' as sharing;
 import 'tabs/storage_test.dart' as storage;
 
@@ -21,6 +22,7 @@ import 'tabs/storage_test.dart' as storage;
 const Map<String, void Function()> _tabSuites = {
   'web/tabs/sharing': sharing.main,
   'web/tabs/failover': failover.main,
+  'web/tabs/resting': resting.main,
   'web/tabs/refusals': refusals.main,
   'web/tabs/storage': storage.main,
   'web/tabs/cancelling': cancelling.main,

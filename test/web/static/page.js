@@ -52,6 +52,13 @@ self.killWorker = () => worker.terminate();
 
 /** See `worker.js`. */
 self.trapIn = (calls) => worker.postMessage({ order: { trapIn: calls } });
+self.sleepAtGate = () => worker.postMessage({ order: { sleep: true } });
+
+/** Has the page believe that it is `visible` or `hidden`. */
+self.pretendToBe = (value) => {
+  Object.defineProperty(document, 'visibilityState', { value, configurable: true });
+  document.dispatchEvent(new Event('visibilitychange'));
+};
 
 /** The lock by which this tab leads, if it does. */
 self.leaderLock = async () => {

@@ -2,6 +2,7 @@
 //
 //   {trapIn: N}   The module traps in its Nth write, truncation or flush from now.
 //                 A write is left half done. With 0, it traps in its next reply.
+//   {sleep: true} The worker does nothing, and keeps all that it has, until the site's gate opens.
 'use strict';
 
 (() => {
@@ -9,7 +10,10 @@
   addEventListener('message', (event) => {
     if (!event.data?.order) return;
     event.stopImmediatePropagation();
-    callsLeft = event.data.order.trapIn;
+    if (!event.data.order.sleep) return void (callsLeft = event.data.order.trapIn);
+    const request = new XMLHttpRequest();
+    request.open('GET', '/gate', false);
+    request.send();
   });
 
   const { instantiate } = WebAssembly;

@@ -134,7 +134,7 @@ final class WorkerLink {
       case 'lost':
         worker.postMessage('resumed'.toJS);
         _loseEnds(null);
-      case 'trapped':
+      case 'ended':
         _replaceWorker();
       case final failure:
         _fail(failure.substring('failed:'.length));
