@@ -93,6 +93,19 @@ void main() {
     }
   });
 
+  test('one of :memory: is as that of a file, at real size', () async {
+    final db = await openFilled(':memory:', null, 200000);
+    final (target, taken) = (await filledFile(chaChaKey, 5), tempPath());
+    await openFilled(taken, null, 3);
+    await expectLater(db.backup(taken), throwsSaying<StateError>('is open'));
+    final progress = <double>[];
+    final backup = db.backup(target, onProgress: progress.add);
+    await db.close();
+    expect([progress.first, progress.last], [lessThan(1), 1.0]);
+    await backup;
+    await expectWholeFile(target, null, 200000);
+  });
+
   test('is as private as the original', skip: withoutLinux, () async {
     final path = await filledFile();
     Process.runSync('chmod', ['600', path]);

@@ -125,7 +125,6 @@ void main() {
   });
 
   test(':memory: keeps its rows, and its backups take the key', () async {
-    skipInBrowser('a database in memory has no files there');
     final db = await openFilled(':memory:', sqlCipherKey);
     final counts = await db.follow('SELECT count(*) FROM t');
     var rows = 20;

@@ -183,16 +183,18 @@ final class ChannelDatabase extends WriteMethods implements Database {
     String path, {
     void Function(double fraction)? onProgress,
   }) async {
+    final fields = textFields(absolutePath(path));
     if (isWeb && _handle.channel.isInMemory) {
-      throw UnsupportedError(
-        'On the web, a database in memory cannot write files. Use `export`.',
+      scopeFor(Zone.current);
+      return await useCopyAmongFiles(
+        _handle,
+        (copy) => copy.backup(path, onProgress: onProgress),
       );
     }
     final call = Call();
     if (onProgress != null) {
       call.onProgress = Zone.current.bindUnaryCallbackGuarded(onProgress);
     }
-    final fields = textFields(absolutePath(path));
     unwrap<void>(await _request(call, Operation.backup, fields));
     call.onProgress?.call(1);
   }
@@ -201,7 +203,7 @@ final class ChannelDatabase extends WriteMethods implements Database {
   Stream<Uint8List> startExport(Encryption? encryption) {
     final callerTrace = StackTrace.current;
     return Stream<Uint8List>.multi(
-      (controller) => Export(_handle, controller, callerTrace).run(encryption),
+      (controller) => feedExport(_handle, encryption, controller, callerTrace),
     );
   }
 
@@ -227,7 +229,9 @@ final class ChannelDatabase extends WriteMethods implements Database {
     void key(Encoder encoder) => encodeEncryption(encoder, encryption);
     _handle.channel.sendSecret(call, Operation.rekey, key);
     unwrap<void>(await call.outcome);
-    _handle.useKey?.call(encryption);
+    if (_handle.webOptions case final options?) {
+      _handle.webOptions = withKey(options, encryption);
+    }
   }
 
   @override

@@ -10,6 +10,7 @@ import '../cancel_token.dart';
 import '../channel/call.dart';
 import '../errors.dart';
 import '../wire/wire.dart';
+import 'outlet.dart';
 import 'reader_permits.dart';
 import 'scope.dart';
 
@@ -25,27 +26,26 @@ typedef CursorRequest = ({
 
 /// One listener of `selectChunks` or `readBlob`.
 final class Cursor<T extends List<Object>> {
-  /// A cursor in [_scope] that feeds [_controller] what [_take] reads.
+  /// A cursor in [_scope] that feeds [controller] what [_take] reads.
   Cursor(
     this._scope,
     this._token,
     this._take,
-    this._controller,
-    this._callerTrace,
-  );
+    MultiStreamController<T> controller,
+    StackTrace callerTrace,
+  ) {
+    _outlet = Outlet<T>(controller, callerTrace, _onStop);
+  }
 
   final Scope _scope;
   final CancelToken? _token;
   final Decode<T> _take;
-  final MultiStreamController<T> _controller;
-  final StackTrace _callerTrace;
+  late final Outlet<T> _outlet;
 
   /// The request that opened the cursor, and the latest one.
   late final Call _opening = Call(_decode);
   late Call _latest = _opening;
-  Completer<void>? _resumed;
   ReaderPermit? _permit;
-  bool _isStopped = false;
 
   _Chunk<T> _decode(Reply reply, SqlSlot? slot) =>
       (hasMore: reply.hasMoreChunks, rows: _take(reply, slot));
@@ -53,8 +53,7 @@ final class Cursor<T extends List<Object>> {
   /// Runs the query to its end, or until it is cancelled. Never throws.
   Future<void> run(CursorRequest request) async {
     final (handle, isOwnSession) = (_scope.handle, _scope.session == 0);
-    final released = Completer<void>();
-    void onClose() => _stop(const DatabaseClosedException());
+    void onClose() => _outlet.stop(const DatabaseClosedException());
     // One in a transaction or snapshot lives and ends with that.
     if (isOwnSession) {
       handle
@@ -62,24 +61,18 @@ final class Cursor<T extends List<Object>> {
         ..cursorEndings.add(onClose);
       _permit = handle.readerPermits.take();
     }
-    final unwatch = _token?.onCancel(() => _stop(_token.reason));
-    _controller
-      ..onResume = _wake
-      ..onCancel = () {
-        _stop(null);
-        return released.future;
-      };
+    final unwatch = _token?.onCancel(() => _outlet.stop(_token.reason));
     try {
       if (_permit?.wait case final wait?) await wait;
-      if (!_isStopped) await _feed(request);
+      if (!_outlet.isStopped) await _feed(request);
     } on Object catch (error) {
       await _closeInCore();
-      _stop(error);
+      _outlet.stop(error);
     }
-    _stop(null);
+    _outlet.stop(null);
     unwatch?.call();
     if (handle.cursorEndings.remove(onClose)) handle.release();
-    released.complete();
+    _outlet.release();
   }
 
   Future<void> _feed(CursorRequest request) async {
@@ -96,15 +89,18 @@ final class Cursor<T extends List<Object>> {
       final (:rows, :hasMore) = unwrap<_Chunk<T>>(await next);
       // A watch compares all that was read, so it reads no chunk that may go unused.
       final readsAhead =
-          hasMore && !_isStopped && !_controller.isPaused && !_scope.isWatched;
+          hasMore &&
+          !_outlet.isStopped &&
+          !_outlet.isPaused &&
+          !_scope.isWatched;
       if (readsAhead) next = _request(Operation.nextChunk);
-      if (rows.isNotEmpty && !_isStopped) _controller.addSync(rows);
+      if (rows.isNotEmpty) _outlet.add(rows);
       if (!hasMore) return;
       if (readsAhead) continue;
-      while (!_isStopped && _controller.isPaused) {
-        await (_resumed = Completer<void>()).future;
+      while (_outlet.isPaused) {
+        await _outlet.nextWake();
       }
-      if (_isStopped) return _closeInCore();
+      if (_outlet.isStopped) return _closeInCore();
       next = _request(Operation.nextChunk);
     }
   }
@@ -139,18 +135,8 @@ final class Cursor<T extends List<Object>> {
     }
   }
 
-  void _wake() {
-    _resumed?.complete();
-    _resumed = null;
-  }
-
-  void _stop(Object? error) {
-    if (_isStopped) return;
-    _isStopped = true;
+  void _onStop() {
     _scope.cancel(_latest);
     _permit?.end();
-    _wake();
-    if (error != null) _controller.addError(error, _callerTrace);
-    _controller.close().ignore();
   }
 }

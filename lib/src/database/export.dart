@@ -4,77 +4,56 @@ import 'dart:typed_data';
 import '../errors.dart';
 import '../wire/wire.dart';
 import 'handle.dart';
+import 'outlet.dart';
 import 'stage.dart';
 
-/// One listener of `export`. The core writes the whole copy into a stage, and this
-/// reads that a chunk at a time. A cancel or a close ends the stream at once.
-final class Export {
-  /// An export of [_handle]'s database that feeds [_controller].
-  Export(this._handle, this._controller, this._callerTrace);
+/// Serves one listener of `export`, and never throws. The core writes the whole copy into
+/// a stage, and this reads that a chunk at a time. A cancel or a close ends the stream at once.
+Future<void> feedExport(
+  Handle handle,
+  Encryption? encryption,
+  MultiStreamController<Uint8List> controller,
+  StackTrace callerTrace,
+) async {
+  Stage? stage;
+  final outlet = Outlet<Uint8List>(
+    controller,
+    callerTrace,
+    () => stage?.drop().ignore(),
+  );
+  void onClose() => outlet.stop(const DatabaseClosedException());
 
-  final Handle _handle;
-  final MultiStreamController<Uint8List> _controller;
-  final StackTrace _callerTrace;
-  Stage? _stage;
-  Completer<void>? _resumed;
-  bool _isStopped = false;
-
-  /// Runs to the end, or until it is stopped. Never throws.
-  Future<void> run(Encryption? encryption) async {
-    void onClose() => _stop(const DatabaseClosedException());
-    if (_handle.isClosing) return onClose();
-    final released = Completer<void>();
-    _handle
-      ..hold()
-      ..cursorEndings.add(onClose);
-    _controller
-      ..onResume = _wake
-      ..onCancel = () {
-        _stop(null);
-        return released.future;
-      };
-    try {
-      await Stage.use(
-        _handle.channel,
-        isForWrite: false,
-        (stage) => _feed(_stage = stage, encryption),
-      );
-    } on Object catch (error) {
-      _stop(error);
-    }
-    _stop(null);
-    _handle
-      ..cursorEndings.remove(onClose)
-      ..release();
-    released.complete();
-  }
-
-  Future<void> _feed(Stage stage, Encryption? encryption) async {
-    if (_isStopped) return;
-    void key(Encoder encoder) => encodeEncryption(encoder, encryption);
-    await stage.requestSecretly(Operation.export, key);
-    for (var offset = 0; !_isStopped;) {
-      final (:bytes, :hasMore) = await stage.read(offset);
-      if (!_isStopped) _controller.addSync(bytes);
-      if (!hasMore) return;
-      offset += bytes.length;
-      while (!_isStopped && _controller.isPaused) {
-        await (_resumed = Completer<void>()).future;
+  Future<void> feed(Stage stage) async {
+    if (outlet.isStopped) return;
+    await stage.export(encryption);
+    await for (final bytes in stage.chunks()) {
+      outlet.add(bytes);
+      while (outlet.isPaused) {
+        await outlet.nextWake();
       }
+      if (outlet.isStopped) return;
     }
   }
 
-  void _wake() {
-    _resumed?.complete();
-    _resumed = null;
+  if (handle.isClosing) {
+    onClose();
+    return outlet.release();
   }
-
-  void _stop(Object? error) {
-    if (_isStopped) return;
-    _isStopped = true;
-    _stage?.drop().ignore();
-    _wake();
-    if (error != null) _controller.addError(error, _callerTrace);
-    _controller.close().ignore();
+  handle
+    ..hold()
+    ..cursorEndings.add(onClose);
+  try {
+    await Stage.use(
+      handle.channel,
+      isForWrite: false,
+      (it) => feed(stage = it),
+    );
+  } on Object catch (error) {
+    outlet.stop(error);
   }
+  outlet.stop(null);
+  handle
+    ..cursorEndings.remove(onClose)
+    ..release();
+  outlet.release();
 }

@@ -34,8 +34,8 @@ final class Handle {
     tuning.maxSlowWatchPermits,
   );
 
-  /// Call after a rekey. Only the web keeps the key, for the engine of the next tab.
-  void Function(Encryption?)? useKey;
+  /// How it was opened, but with its present key. Only the web keeps that, for other engines.
+  OpenOptions? webOptions;
 
   /// Set once new work is refused.
   bool isClosing = false;

@@ -90,6 +90,33 @@ Future<Handle> seedMemory(
   ),
 );
 
+/// Runs [work] on a copy of an in-memory database, in the engine that has a browser's files.
+Future<void> useCopyAmongFiles(
+  Handle handle,
+  Future<void> Function(ChannelDatabase copy) work,
+) async {
+  final options = handle.webOptions!;
+  Future<void> use(Stage copy) => _useCopy(copy, options.busyTimeout, work);
+  handle.hold();
+  try {
+    await Stage.use(handle.channel, isForWrite: false, (source) async {
+      await source.export(null);
+      await onOwnChannel(
+        (channel) => _withSeed(
+          channel,
+          null,
+          source.chunks,
+          const <Migration>[],
+          options,
+          use,
+        ),
+      );
+    });
+  } finally {
+    handle.release();
+  }
+}
+
 Future<T> _withSeed<T>(
   Channel channel,
   String? path,
@@ -117,6 +144,15 @@ Future<void> _migrate(
   Stage stage,
   List<Migration> migrations,
   Duration busyTimeout,
+) => _useCopy(stage, busyTimeout, (copy) async {
+  if (migrations.isEmpty) return;
+  await migrate(copy, copy.migrationTransaction, migrations, isCopy: true);
+});
+
+Future<void> _useCopy(
+  Stage stage,
+  Duration busyTimeout,
+  Future<void> Function(ChannelDatabase copy) work,
 ) async {
   final handle = await _open(stage, (
     // `migrate` refuses a newer one, as the given file.
@@ -136,8 +172,7 @@ Future<void> _migrate(
   ));
   final copy = ChannelDatabase(handle, const <Migration>[], null);
   try {
-    if (migrations.isEmpty) return;
-    await migrate(copy, copy.migrationTransaction, migrations, isCopy: true);
+    await work(copy);
   } finally {
     await copy.close();
   }

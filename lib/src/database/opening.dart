@@ -35,11 +35,13 @@ Future<Database> openDatabase(
           isInMemory: file == null,
           file: file,
         );
+  if (isWeb) handle.webOptions = options;
   if (isWeb && file != null) {
-    handle.useKey = (key) => handle.channel.reopenWith(
-      (encoder) => encodeOpen(encoder, file, options, rekeyed: (key,)),
+    // A file that has gone would come back empty, and without its migrations.
+    handle.channel.reopenWith(
+      (encoder) =>
+          encodeOpen(encoder, file, handle.webOptions!, mustExist: true),
     );
-    handle.channel.reopenWith(fields);
   }
   final database = ChannelDatabase(handle, migrations, pollInterval);
   if (migrations.isEmpty) return database;

@@ -73,8 +73,23 @@ final class Stage {
     unwrap<void>(await _appended);
   }
 
-  /// The chunk at [offset].
-  Future<({Uint8List bytes, bool hasMore})> read(int offset) async {
+  /// Has the core leave a copy of the channel's database in it, under [encryption].
+  Future<void> export(Encryption? encryption) => requestSecretly(
+    Operation.export,
+    (encoder) => encodeEncryption(encoder, encryption),
+  );
+
+  /// Its bytes. A chunk is read only when the last has been taken.
+  Stream<Uint8List> chunks() async* {
+    for (var offset = 0; ;) {
+      final (:bytes, :hasMore) = await _read(offset);
+      yield bytes;
+      if (!hasMore) return;
+      offset += bytes.length;
+    }
+  }
+
+  Future<({Uint8List bytes, bool hasMore})> _read(int offset) async {
     final call = Call(
       (reply, _) => (hasMore: reply.hasMoreChunks, bytes: reply.takeBytes()),
     );

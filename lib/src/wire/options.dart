@@ -131,17 +131,34 @@ typedef OpenOptions = ({
   List<SqliteExtension> extensions,
 });
 
+/// [options] as they are after a rekey.
+OpenOptions withKey(OpenOptions options, Encryption? encryption) => (
+  newestVersion: options.newestVersion,
+  encryption: encryption,
+  readOnly: options.readOnly,
+  readers: options.readers,
+  durability: options.durability,
+  groupCommit: options.groupCommit,
+  busyTimeout: options.busyTimeout,
+  foreignKeys: options.foreignKeys,
+  doubleQuotedStrings: options.doubleQuotedStrings,
+  locale: options.locale,
+  setup: options.setup,
+  extensions: options.extensions,
+);
+
 /// Appends an open request. [path] is null for an in-memory database.
-/// A key that the file has been [rekeyed] to takes the place of that in [options].
 void encodeOpen(
   Encoder encoder,
   String? path,
   OpenOptions options, {
-  (Encryption?,)? rekeyed,
+  bool mustExist = false,
 }) {
   const maxReaders = 1 << 16;
-  encoder.optionalText(path);
-  encodeEncryption(encoder, rekeyed == null ? options.encryption : rekeyed.$1);
+  encoder
+    ..optionalText(path)
+    ..flag(mustExist);
+  encodeEncryption(encoder, options.encryption);
   encoder
     ..flag(options.readOnly)
     ..u32((options.readers ?? 0).clamp(0, maxReaders))

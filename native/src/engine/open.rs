@@ -100,6 +100,10 @@ fn find_engine(
         (None, None) => (Settings::new(Location::memory()?, options), None),
         (None, Some(path)) => {
             let path = location::resolve(path)?;
+            if options.must_exist && fs::size(&path).is_none() {
+                let message = format!("{path} was deleted while this tab was away. Open it again.");
+                return Err(Error::sqlite(sys::SQLITE_CANTOPEN, message));
+            }
             match registry::claim(&path, |engine| engine.dispatcher().add_client())? {
                 Lookup::InUse(engine) => return Ok((engine, false)),
                 Lookup::Free(it) => (Settings::new(Location::File(path), options), Some(it)),

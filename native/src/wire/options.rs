@@ -19,6 +19,8 @@ pub enum Extension {
 pub struct OpenOptions {
     /// `None` for an in-memory database.
     pub path: Option<String>,
+    /// For a handle that has had the file open on an engine that is gone.
+    pub must_exist: bool,
     pub key: Option<Key>,
     pub is_read_only: bool,
     /// 0 for the default.
@@ -77,6 +79,7 @@ pub fn key(body: &mut Decoder<'_>) -> Result<Option<Key>> {
 pub fn open_options(body: &mut Decoder<'_>) -> Result<OpenOptions> {
     Ok(OpenOptions {
         path: optional_text(body)?.map(str::to_owned),
+        must_exist: body.flag()?,
         key: key(body)?,
         is_read_only: body.flag()?,
         readers: body.u32()?,

@@ -70,6 +70,7 @@ fn put_key(body: &mut Vec<u8>, key: Key) {
 fn open_options(path: Option<&str>, key: Key, durability: Durability) -> Vec<u8> {
     let mut body = vec![path.is_some().into()];
     path.inspect(|path| body.put_bytes(path.as_bytes()));
+    body.push(0);
     put_key(&mut body, key);
     body.push(0);
     body.put_u32(2);

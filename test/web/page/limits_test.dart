@@ -70,10 +70,6 @@ void main() {
     );
     final db = await openTemp(path: ':memory:');
     await expectLater(
-      db.backup(tempPath()),
-      throwsSaying<UnsupportedError>('export'),
-    );
-    await expectLater(
       db.execute('ATTACH ? AS other', [tempPath()]),
       throwsSaying<SqlException>('cannot use files'),
     );

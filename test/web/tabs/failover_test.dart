@@ -99,6 +99,20 @@ void main() {
     await busy.perform(['delete', 'b.db']);
   });
 
+  tabTest('a file that was deleted meanwhile is not made anew', (site) async {
+    final (other, frozen) = (await site.openApp(), await site.openApp());
+    final stream = await frozen.follow();
+    await frozen.beginInsert(1);
+    await frozen.freeze();
+    // This waits until the engine has let go of that tab.
+    await other.insert(2);
+    await other.perform(['close']);
+    await other.perform(['delete', 'a.db']);
+    await frozen.thaw();
+    expect(await stream.next(), contains('was deleted'));
+    expect(await other.evaluate('storage.names()'), isEmpty);
+  });
+
   tabTest('a query that crashes every engine fails in the end', (site) async {
     // Nothing else asks for the time zone.
     site.prelude = 'Date.prototype.getTimezoneOffset = () => { throw 0; }';

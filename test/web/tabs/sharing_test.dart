@@ -51,6 +51,23 @@ void main() {
     await leader.insert(1);
   });
 
+  tabTest("local time is the browser's", (site) async {
+    // Ahead by 5:30 from the year 2000 on, and behind by an hour before.
+    site.prelude = '''
+      Date.prototype.getTimezoneOffset = function () {
+        return this.getUTCFullYear() < 2000 ? 60 : -330;
+      }''';
+    final times = await (await site.openApp()).column('''
+      SELECT datetime('1999-06-01', 'localtime')
+      UNION ALL SELECT datetime('2020-12-31 20:00', 'localtime')
+      UNION ALL SELECT datetime('2020-06-01', 'utc')''');
+    expect(times, [
+      '1999-05-31 23:00:00',
+      '2021-01-01 01:30:00',
+      '2020-05-31 18:30:00',
+    ]);
+  });
+
   tabTest('a large result reaches a follower', (site) async {
     await site.openApp();
     final rows = await (await site.openApp()).column(countTo(200000));
