@@ -95,6 +95,10 @@ class Engine {
     return true;
   }
 
+  openFiles() {
+    if (this.#reclaim) this.#run();
+  }
+
   receive(client, [number, frames, bell]) {
     this.lastMessageTime = performance.now();
     this.#guarded(() => {

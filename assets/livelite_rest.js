@@ -7,16 +7,34 @@
 const SUSPENDS_SILENTLY = navigator.userAgent.includes('AppleWebKit/6');
 /** The statements of a transaction follow each other more closely, and so are not cut apart. */
 const QUIET_MS = 250;
+/** A visible tab waits this long for such a pause, since the suspension will not. */
+const PAUSE_PATIENCE_MS = 1000;
 
 function restWhileHidden(engine, leadership, page) {
   let timer = 0;
+  let wantedSince = Infinity;
+
   function consider() {
-    clearTimeout(timer);
-    if (page.isVisible) return;
-    const wait = engine.lastMessageTime + QUIET_MS - performance.now();
-    if (wait > 0) timer = setTimeout(consider, wait);
-    else if (engine.closeFiles(leadership.reclaim)) leadership.offer();
+    if (page.isVisible) {
+      wantedSince = Infinity;
+      return engine.openFiles();
+    }
+    const due = Math.min(engine.lastMessageTime + QUIET_MS, wantedSince + PAUSE_PATIENCE_MS);
+    const wait = due - performance.now();
+    if (wait > 0) timer ||= setTimeout(lookAgain, wait);
+    else if (engine.closeFiles(leadership.reclaim)) {
+      wantedSince = Infinity;
+      leadership.offer();
+    }
   }
+
+  async function lookAgain() {
+    const isWanted = await leadership.isWanted();
+    wantedSince = isWanted ? Math.min(wantedSince, performance.now()) : Infinity;
+    timer = 0;
+    consider();
+  }
+
   engine.onIdle = page.onVisibility = consider;
   consider();
 }

@@ -7,7 +7,7 @@
 //                                  it rests, the next to have the files steals this one first.
 //   livelite:tab:TAB               That tab's worker lives. The leader waits for this one.
 //
-// Tabs of different versions meet through these names, so they never change.
+// Tabs of different versions meet through these names and rules, so they never change.
 'use strict';
 
 const ENGINE_LOCK = 'livelite:engine';
@@ -49,9 +49,10 @@ async function claimFiles(options) {
 
 /** Connects `page` to each leader in turn, until this tab may open the files itself. */
 async function followUntilElected(tab, version, page) {
-  while (!(await claimFiles(NOW))) {
+  while (!releaseFiles) {
     const lock = await findLeaderLock();
     if (lock) await follow(lock, tab, version, page);
+    else if (await claimFiles(NOW)) break;
     await delay(page.isVisible ? (lock ? 0 : RETRY_MS) : HIDDEN_TAB_DELAY_MS);
   }
   const resting = await findLeaderLock();
@@ -109,6 +110,11 @@ async function lead(tab, version, engine, resign) {
   };
   await hold(lock, NOW, resign);
   return {
+    async isWanted() {
+      const { pending } = await navigator.locks.query();
+      return pending.some(({ name }) => name === ENGINE_LOCK);
+    },
+
     /** Call with the files closed. */
     offer() {
       releaseFiles();
@@ -117,7 +123,8 @@ async function lead(tab, version, engine, resign) {
 
     /** Completes only if no other tab has had the files since. */
     async reclaim() {
-      await claimFiles({});
+      // Not in the queue, where it might get them in its sleep.
+      while (!(await claimFiles(NOW))) await delay(RETRY_MS);
       // After a suspension, the news of a theft may still be on its way.
       if ((await findLeaderLock()) === lock) return;
       resign();

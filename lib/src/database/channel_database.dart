@@ -186,10 +186,10 @@ final class ChannelDatabase extends WriteMethods implements Database {
     final fields = textFields(absolutePath(path));
     if (isWeb && _handle.channel.isInMemory) {
       scopeFor(Zone.current);
-      return await useCopyAmongFiles(
-        _handle,
-        (copy) => copy.backup(path, onProgress: onProgress),
-      );
+      return await useCopyAmongFiles(_handle, (copy) {
+        copy._handle.channel.endWithEngine(outcomeUnknown);
+        return copy.backup(path, onProgress: onProgress);
+      });
     }
     final call = Call();
     if (onProgress != null) {

@@ -26,12 +26,14 @@ Future<void> feedExport(
   Future<void> feed(Stage stage) async {
     if (outlet.isStopped) return;
     await stage.export(encryption);
-    await for (final bytes in stage.chunks()) {
+    for (var offset = 0; !outlet.isStopped;) {
+      final (:bytes, :hasMore) = await stage.read(offset);
       outlet.add(bytes);
+      if (!hasMore) return;
+      offset += bytes.length;
       while (outlet.isPaused) {
         await outlet.nextWake();
       }
-      if (outlet.isStopped) return;
     }
   }
 

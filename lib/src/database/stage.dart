@@ -79,17 +79,18 @@ final class Stage {
     (encoder) => encodeEncryption(encoder, encryption),
   );
 
-  /// Its bytes. A chunk is read only when the last has been taken.
+  /// All its bytes.
   Stream<Uint8List> chunks() async* {
     for (var offset = 0; ;) {
-      final (:bytes, :hasMore) = await _read(offset);
+      final (:bytes, :hasMore) = await read(offset);
       yield bytes;
       if (!hasMore) return;
       offset += bytes.length;
     }
   }
 
-  Future<({Uint8List bytes, bool hasMore})> _read(int offset) async {
+  /// The chunk at [offset].
+  Future<({Uint8List bytes, bool hasMore})> read(int offset) async {
     final call = Call(
       (reply, _) => (hasMore: reply.hasMoreChunks, bytes: reply.takeBytes()),
     );

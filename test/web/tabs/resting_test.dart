@@ -62,6 +62,35 @@ void main() {
     }
   });
 
+  _safariTest('a tab that starts hidden takes nothing over', (site) async {
+    final (leader, hidden) = (await site.openApp(), await site.open());
+    await leader.beginInsert(1);
+    await leader.rest();
+    await hidden.hide();
+    await hidden.openDatabase();
+    await leader.perform(['commit']);
+    expect(await hidden.column(), [1]);
+    expect(await hidden.leads, isFalse);
+  });
+
+  _safariTest('a visible tab that never pauses takes over too', (site) async {
+    final (leader, busy) = (await site.openApp(), await site.openApp());
+    await busy.execute('CREATE TABLE log(writer, n, ballast)');
+    await busy.perform(['startWriting', 'busy']);
+    await leader.yieldLead();
+    final outcomes = await busy.perform(['stopWriting']) as List;
+    final stored =
+        await busy.column('SELECT n FROM log GROUP BY n HAVING count(*) = 3')
+            as List;
+    final done = [
+      for (final (n, it) in outcomes.indexed)
+        if (it == 'done') n,
+    ];
+    expect(done, isNotEmpty);
+    expect(done.toSet().difference(stored.toSet()), isEmpty);
+    expect(await busy.column('SELECT count(*) FROM log'), [stored.length * 3]);
+  });
+
   for (final isGone in [false, true]) {
     final fate = isGone ? 'has come and gone' : 'has taken over';
     _safariTest('a suspended leader wakes when another $fate', (site) async {
