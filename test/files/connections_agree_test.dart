@@ -194,6 +194,34 @@ void main() {
     });
   }
 
+  for (final change in [
+    'DROP INDEX by_b',
+    'DROP TABLE sqlite_stat1',
+    'ALTER TABLE big RENAME TO old; CREATE TABLE big(a, b)',
+  ]) {
+    test('the writer plans as a reader does after $change', () async {
+      final db = await openTemp(
+        schema:
+            '''
+          CREATE TABLE small(a);
+          CREATE TABLE big(a, b);
+          CREATE INDEX by_b ON big(b);
+          INSERT INTO small SELECT n FROM (${countTo(20)});
+          INSERT INTO big VALUES (1, 1);
+          ANALYZE''',
+      );
+      await db.executeScript(change);
+      Future<List<Object?>> plans(ReadContext context) async => [
+        for (final tables in ['small, big', 'big, small'])
+          for (final step in await context.select(
+            'EXPLAIN QUERY PLAN SELECT * FROM $tables',
+          ))
+            step['detail'],
+      ];
+      expect(await db.transaction(plans), await db.readTransaction(plans));
+    });
+  }
+
   test('a TEMP table that a parameter names is found at once', () async {
     final db = await openTemp(schema: 'CREATE TEMP TABLE x(a UNIQUE)');
     for (final function in ['pragma_table_info', '"pragma_index_list"']) {

@@ -182,6 +182,27 @@ impl Connection {
         unsafe { sys::sqlite3_db_readonly(self.raw(), c"temp".as_ptr()) >= 0 }
     }
 
+    /// Whether ANALYZE has ever run on any of its files.
+    pub fn has_statistics(&self) -> bool {
+        let (any, table) = (ptr::null(), c"sqlite_stat1".as_ptr());
+        let (text, flag) = (ptr::null_mut(), ptr::null_mut());
+        // SAFETY: the connection is open, and all but the table's name may be null.
+        let code = unsafe {
+            sys::sqlite3_table_column_metadata(
+                self.raw(),
+                any,
+                table,
+                any,
+                text,
+                text,
+                flag,
+                flag,
+                flag,
+            )
+        };
+        code == sys::SQLITE_OK
+    }
+
     pub fn has_attachments(&self) -> bool {
         self.schema_name(2).is_some()
     }

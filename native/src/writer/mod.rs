@@ -63,7 +63,7 @@ pub struct Writer {
     /// The schema and path of each moved file whose WAL has been emptied.
     emptied_files: Vec<(CString, String)>,
     needs_replanning: bool,
-    /// SQLite keeps those that ANALYZE has loaded, even if it is rolled back.
+    /// SQLite keeps those that it has loaded, even after a rollback, or a DROP that deletes them.
     has_new_statistics: bool,
     /// Streams that read settings have to hear of it.
     has_new_setting: bool,

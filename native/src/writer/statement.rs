@@ -116,6 +116,8 @@ impl Writer {
         if outcome.is_ok() && after.schema != before.schema {
             // SQLite keeps one on an attached table even when a new table hides that.
             self.runner.statements.clear();
+            self.has_new_statistics |=
+                self.runner.connection.has_statistics() || mentions(&["sqlite_stat1"]);
             for (schema, table) in &tables {
                 self.hooks
                     .observer()
