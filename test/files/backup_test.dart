@@ -113,6 +113,24 @@ void main() {
     expect(File('$path.copy').statSync().modeString(), 'rw-------');
   });
 
+  test(
+    "like open and delete, it spares an open database's own files",
+    () async {
+      final path = tempPath();
+      final (db, other) = (
+        await openFilled(path),
+        await openFilled(tempPath()),
+      );
+      final throwsPart = throwsSaying<StateError>('is a part of');
+      for (final suffix in ['-wal', '-shm', '-journal']) {
+        await expectLater(other.backup('$path$suffix'), throwsPart);
+        await expectLater(Database.open('$path$suffix'), throwsPart);
+        await expectLater(Database.delete('$path$suffix'), throwsPart);
+      }
+      await expectWhole(db);
+    },
+  );
+
   test('refuses a target that is open, a folder, or in no folder', () async {
     final (path, other) = (tempPath(), tempPath());
     final db = await openFilled(path);

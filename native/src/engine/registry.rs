@@ -9,6 +9,7 @@ use std::sync::{Arc, Weak};
 use super::Engine;
 use crate::driver::Tasks;
 use crate::files::Claim;
+use crate::files::location::COMPANION_SUFFIXES;
 use crate::platform::fs;
 use crate::platform::sync::{Condvar, Mutex};
 use crate::sqlite::{Error, Result, sys};
@@ -40,6 +41,7 @@ pub struct Registration {
 pub fn claim(path: &str, join: impl Fn(&Engine) -> bool) -> Result<Lookup> {
     let mut entries = ENTRIES.lock();
     loop {
+        refuse_companion(path, &entries)?;
         let file = fs::get_file_id(path).ok();
         let holder = entries.iter().find(|entry| {
             // A file that is being created may turn out to be this one, spelt
@@ -72,6 +74,19 @@ pub fn claim(path: &str, join: impl Fn(&Engine) -> bool) -> Result<Lookup> {
             engine => drop(engine),
         }
         entries = CHANGED.wait(entries);
+    }
+}
+
+/// Replacing or deleting the WAL of an open database would lose its commits.
+fn refuse_companion(path: &str, entries: &[Entry]) -> Result<()> {
+    let owner = COMPANION_SUFFIXES
+        .iter()
+        .find_map(|it| path.strip_suffix(it));
+    match entries.iter().find(|entry| Some(&*entry.path) == owner) {
+        Some(Entry { path: owner, .. }) => Err(Error::state(format!(
+            "{path} is a part of {owner}, which is open. Choose another name."
+        ))),
+        None => Ok(()),
     }
 }
 

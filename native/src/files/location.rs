@@ -8,6 +8,8 @@ use std::sync::Arc;
 use crate::platform::fs;
 use crate::sqlite::{Connection, Error, MemoryDatabase, Result, SpillFolder, sys};
 
+/// The files that SQLite keeps beside a database.
+pub const COMPANION_SUFFIXES: [&str; 3] = ["-wal", "-shm", "-journal"];
 /// Where `rekey` builds the new file.
 const REKEY_SUFFIX: &str = "-livelite-rekey";
 /// Where a seed is copied to, and the lock of the process that does so.
@@ -163,7 +165,8 @@ pub fn remove_leftovers(path: &str) -> Result<()> {
 /// The main file goes first: without its WAL it would be a damaged database,
 /// while SQLite discards a WAL that has no main file.
 pub fn remove_files(path: &str) -> Result<()> {
-    remove_with_suffixes(path, &["", "-wal", "-shm", "-journal"])
+    remove_with_suffixes(path, &[""])?;
+    remove_with_suffixes(path, &COMPANION_SUFFIXES)
 }
 
 pub fn remove_with_suffixes(path: &str, suffixes: &[&str]) -> Result<()> {

@@ -34,7 +34,7 @@ fn write(staged: &Settings, path: &str, lock: &Lock, limits: &Limits) -> Result<
         return Err(Error::sqlite(sys::SQLITE_BUSY, message));
     }
     // SQLite would take those of a deleted database for the new one's.
-    location::remove_with_suffixes(path, &["-wal", "-shm", "-journal"])?;
+    location::remove_with_suffixes(path, &location::COMPANION_SUFFIXES)?;
     draft.install(path)
 }
 
