@@ -3,7 +3,7 @@ part of 'channel.dart';
 /// Lets a channel outlive its engine, as when the browser's tab that ran it closes.
 ///
 /// It opens the database on the next engine, and starts the listeners and lone reads
-/// again. All else that was under way fails, so no write is ever sent twice.
+/// again. All else that may have reached an engine fails, so no write is ever sent twice.
 final class _Recovery {
   _Recovery(this._channel, this._transport);
 
@@ -41,6 +41,9 @@ final class _Recovery {
     .prepareSeed,
   };
 
+  /// These wait for the next engine if they were made when there was none.
+  static const Set<Operation> _deferrable = {.execute, .script, .run};
+
   static final RegExp _loneSelect = RegExp(
     r'^\s*SELECT\b[^;]*;?\s*$',
     caseSensitive: false,
@@ -75,7 +78,8 @@ final class _Recovery {
         () => request.abort(const Failure(workLost)),
       );
     }
-    if (parameters != null && _isRepeatable(sent)) {
+    sent.isUnsent = _transport.isCutOff;
+    if (parameters != null && (_isRepeatable(sent) || _isDeferred(sent))) {
       sent.parameters = Captured.of(parameters);
     }
     _channel._send(
@@ -125,6 +129,9 @@ final class _Recovery {
       ? sent.operation == Operation.run && _loneSelect.hasMatch(sent.sql!)
       : sent.session == 0 && _repeatable.contains(sent.operation);
 
+  bool _isDeferred(_Sent sent) =>
+      sent.isUnsent && _deferrable.contains(sent.operation);
+
   /// Carries on with a new engine.
   void recover() {
     if (ending case final error?) return _channel.dispose(error);
@@ -142,7 +149,7 @@ final class _Recovery {
     for (final MapEntry(key: id, value: earlier) in sent.entries) {
       final receiver = receivers[id];
       if (receiver == null || earlier.isOwn) continue;
-      if (_repeat(id, receiver, earlier) case final error?) {
+      if (_repeat(id, receiver, earlier, failures.isEmpty) case final error?) {
         failures[receiver] = error;
       }
     }
@@ -158,8 +165,14 @@ final class _Recovery {
     failures.forEach((receiver, error) => receiver.abort(Failure(error)));
   }
 
-  /// Sends [sent] again, or else returns the error for its [receiver].
-  DatabaseException? _repeat(int id, Receiver receiver, _Sent sent) {
+  /// Sends [sent] again, or else returns the error for its [receiver]. A write may depend
+  /// on those before it, so [mayDefer] is false once one of them has failed.
+  DatabaseException? _repeat(
+    int id,
+    Receiver receiver,
+    _Sent sent,
+    bool mayDefer,
+  ) {
     final _Sent(:operation, :session, :fields, :sql, :parameters) = sent;
     final isSuspect = ++sent.losses >= tuning.maxLostEngines;
     if (receiver is! Request) {
@@ -180,7 +193,7 @@ final class _Recovery {
       _sent[id] = sent;
       return null;
     }
-    if (_isRepeatable(sent)) {
+    if (_isRepeatable(sent) || mayDefer && _isDeferred(sent)) {
       if (isSuspect) return keepsCrashing;
       if (sent.isCancelled) return aborted;
       send(receiver, sent);
@@ -189,7 +202,7 @@ final class _Recovery {
     // If it ends a lost transaction, this notes that.
     if (sent.isOnLane) connection.admit(session, sql!);
     final isUndone = !sent.isOnLane && session != 0 && operation != .commit;
-    return isUndone || _harmless.contains(operation)
+    return isUndone || sent.isUnsent || _harmless.contains(operation)
         ? workLost
         : outcomeUnknown;
   }
@@ -238,6 +251,9 @@ final class _Sent {
   /// The engines that have gone since it last got a frame.
   int losses = 0;
   bool isCancelled = false;
+
+  /// Whether it was made between two engines.
+  bool isUnsent = false;
 
   /// Whether each recovery sends one anew.
   bool isOwn = false;

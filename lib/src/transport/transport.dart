@@ -43,6 +43,9 @@ abstract interface class RemoteTransport implements Transport {
   /// Why it is broken, if it knows.
   DatabaseException? get fault;
 
+  /// Whether it is between two engines, so that what is sent now reaches none.
+  bool get isCutOff;
+
   /// While true, what is submitted waits.
   set isHolding(bool value);
 

@@ -14,6 +14,14 @@ external void killWorker();
 @JS()
 external void trapIn(double calls);
 
+@JS('document.dispatchEvent')
+external void _dispatch(JSObject event);
+
+@JS('Event')
+extension type _Event._(JSObject _) implements JSObject {
+  external factory _Event(String type);
+}
+
 /// Ends the engine, and waits until the next is there.
 Future<void> _loseEngine() {
   killWorker();
@@ -56,6 +64,35 @@ void main() {
       expect(await db.stored(), [4]);
     },
   );
+
+  test(
+    'writes as a page freezes and resumes wait for the next engine',
+    () async {
+      final db = await openTemp();
+      final (session, parameters) = (SqlSession(db), [1]);
+      _dispatch(_Event('freeze'));
+      final first = db.execute('INSERT INTO t VALUES (?)', parameters);
+      parameters[0] = 9;
+      _dispatch(_Event('resume'));
+      await Future.wait([
+        first,
+        db.executeScript('INSERT INTO t VALUES (2)'),
+        session.run('INSERT INTO t VALUES (?)', [3]),
+      ]);
+      expect(await db.stored(), [1, 2, 3]);
+    },
+  );
+
+  test('but not behind one that may have committed', () async {
+    final db = await openTemp();
+    final underWay = errorOf(db.execute('INSERT INTO t VALUES (1)'));
+    _dispatch(_Event('freeze'));
+    final later = errorOf(db.execute('INSERT INTO t VALUES (2)'));
+    _dispatch(_Event('resume'));
+    expect('${await underWay}', contains('outcome is unknown'));
+    expect('${await later}', contains('changed nothing'));
+    expect(await db.stored(), isEmpty);
+  });
 
   test('a batch is undone whole', () async {
     final db = await openTemp();

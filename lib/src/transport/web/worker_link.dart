@@ -60,6 +60,9 @@ final class WorkerLink {
   bool _isSuspended = false;
   bool _isReplaced = false;
 
+  /// While it is, nothing is sent. Its ends lose their engine when it resumes.
+  bool get isSuspended => _isSuspended;
+
   /// Returns the channel's number, which lasts until the engine is lost.
   int add(LinkEnd end) {
     _ends[++_lastNumber] = end;

@@ -46,6 +46,9 @@ final class _WorkerTransport implements RemoteTransport {
   DatabaseException? fault;
 
   @override
+  bool get isCutOff => _isLost || _end.link.isSuspended;
+
+  @override
   Uint8List reserve(int used, int capacity) {
     if (_isDisposed) throw const DatabaseClosedException();
     try {
