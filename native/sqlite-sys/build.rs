@@ -98,6 +98,10 @@ fn mark_for_size(stretches: &[(&str, &str)]) -> PathBuf {
 
 fn main() {
     println!("cargo::rerun-if-changed=src/internals.c");
+    // Linting links nothing, and would compile the C once more for each target.
+    if cfg!(clippy) {
+        return;
+    }
     let is_release = std::env::var("OPT_LEVEL").is_ok_and(|level| level == "3");
     let is_web = std::env::var("CARGO_CFG_TARGET_ARCH").is_ok_and(|arch| arch == "wasm32");
     let mut build = cc::Build::new();
