@@ -62,6 +62,20 @@ void main() {
     expect(await list.after(_edit), onePatch);
   });
 
+  test('so does a write to a group whose key has over 1,024 bytes', () async {
+    final db = await openItems(20000);
+    await db.execute('CREATE INDEX by_v ON item(v)');
+    final groups = await Checked.start(
+      db,
+      'SELECT v, count(*) FROM item GROUP BY v',
+    );
+    String insert(int length) =>
+        "INSERT INTO item(v) VALUES ('${'k' * length}')";
+    expect(await groups.after(insert(1024)), onePatch);
+    expect(await groups.after(insert(1025)), oneFullRun);
+    expect(await groups.after(_edit), onePatch);
+  });
+
   test('a patch gives up when one row leads to most of the result', () async {
     final db = await openItems(5000);
     await db.executeScript('''

@@ -17,7 +17,7 @@ mod totals;
 mod upkeep;
 
 #[cfg(test)]
-mod tests;
+pub mod tests;
 
 use std::sync::Arc;
 

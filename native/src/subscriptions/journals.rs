@@ -148,3 +148,45 @@ impl Subscriptions {
         )
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::patch::tests::Rig;
+
+    /// How many commits of a row with such a key a journal takes before it asks for a full run.
+    fn capacity(key_bytes: usize) -> usize {
+        let mut rig = Rig::new("CREATE TABLE t(k); CREATE INDEX by_k ON t(k)");
+        let shape = rig.shape("SELECT k, count(*) FROM t GROUP BY k").unwrap();
+        let insert = format!("INSERT INTO t VALUES (zeroblob({key_bytes}))");
+        let log = rig.write(&shape.needs, &insert);
+        let news = News {
+            changes: None,
+            log: Some(&log),
+            is_commit: true,
+            is_bulk: false,
+            is_incomplete: false,
+            has_new_schema: false,
+            cause: 0,
+        };
+        let mut journal = Demand::default().open(&shape.needs);
+        let taken = (0..2 * MAX_JOURNAL_LOGS).position(|_| {
+            journal.hear(&news, &mut None);
+            journal.cost().is_none()
+        });
+        assert!(journal.logs.is_empty(), "it kept logs that it cannot use");
+        taken.unwrap()
+    }
+
+    #[test]
+    fn gives_up_after_too_many_commits() {
+        assert_eq!(capacity(1), MAX_JOURNAL_LOGS);
+    }
+
+    #[test]
+    fn gives_up_after_too_many_bytes() {
+        // A row's rowid and changed columns take a few bytes beside its key.
+        let expected = MAX_JOURNAL_BYTES / 1050..=MAX_JOURNAL_BYTES / 1000;
+        assert!(expected.contains(&capacity(1000)));
+    }
+}

@@ -24,14 +24,14 @@ impl Observer for Log {
 }
 
 /// One connection that writes and patches, without an engine.
-struct Rig {
+pub struct Rig {
     hooks: Hooks<Log>,
     runner: Runner,
     _folder: tempfile::TempDir,
 }
 
 impl Rig {
-    fn new(schema: &str) -> Self {
+    pub fn new(schema: &str) -> Self {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("test.db");
         let flags = sys::SQLITE_OPEN_READWRITE | sys::SQLITE_OPEN_CREATE;
@@ -47,7 +47,7 @@ impl Rig {
         }
     }
 
-    fn shape(&mut self, sql: &str) -> Result<Arc<Shape>> {
+    pub fn shape(&mut self, sql: &str) -> Result<Arc<Shape>> {
         in_snapshot(&mut self.runner, &[], |it| it.shape(&Sql::new(sql))).map(Arc::new)
     }
 
@@ -55,7 +55,7 @@ impl Rig {
         in_snapshot(&mut self.runner, &[], |it| Parts::read(it, shape))
     }
 
-    fn write(&mut self, needs: &Arc<Needs>, script: &str) -> Arc<Log> {
+    pub fn write(&mut self, needs: &Arc<Needs>, script: &str) -> Arc<Log> {
         self.hooks.observer().set_needs(Some(needs.clone()));
         self.runner.connection.execute(script).unwrap();
         Arc::new(std::mem::take(&mut *self.hooks.observer()))
