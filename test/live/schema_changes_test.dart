@@ -28,7 +28,7 @@ void main() {
     });
     await db.executeScript('CREATE TABLE u(v); DROP TABLE u;' * 1500);
     await stopReading();
-    await db.settle();
+    await db.settled();
     expect(seen, [
       ['kiwi'],
     ]);

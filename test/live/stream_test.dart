@@ -17,7 +17,7 @@ void main() {
     final stream = db.stream(_all);
     db.stream('oops');
     await db.execute(_insert, [1]);
-    expect(await db.settle(), 0);
+    expect(await db.settledRuns(), 0);
     expect(firstColumn(await stream.first), [1]);
     expect(await db.runsCausedBy(() => db.execute(_insert, [2])), 0);
     expect((await db.diagnostics()).liveQueries, 0);
@@ -70,10 +70,10 @@ void main() {
         _record(db.stream('$_all WHERE v <> ?', [Uint8List(1)]));
     final listeners = List.generate(5, (_) => listen());
     await Future.wait(listeners.map((listener) => listener.next()));
-    expect(await db.settle(), 1);
+    expect(await db.settledRuns(), 1);
     listeners.add(listen());
     await listeners.last.next();
-    expect(await db.settle(), 2);
+    expect(await db.settledRuns(), 2);
     expect((await db.diagnostics()).liveQueries, 1);
 
     await listeners.removeAt(0).subscription.cancel();
@@ -84,7 +84,7 @@ void main() {
         [1],
       ]);
     }
-    expect(await db.settle(), 3);
+    expect(await db.settledRuns(), 3);
   });
 
   test('parameters that only look equal do not share', () async {
@@ -171,7 +171,7 @@ void main() {
       'CREATE INDEX i ON t(v)',
     ]) {
       await db.executeScript(script);
-      await db.settle();
+      await db.settled();
     }
     await db.execute('DELETE FROM t');
     await values.reaches([null]);
@@ -235,7 +235,7 @@ void main() {
     await db.execute('DELETE FROM t');
     await active.reaches(isEmpty);
     paused.subscription.resume();
-    await db.settle();
+    await db.settled();
     await db.execute(_insert, [2]);
     expect(await paused.next(), [2]);
   });

@@ -65,32 +65,19 @@ extension LiveChecks on Database {
     return recorder;
   }
 
-  /// Waits until what earlier commits set off has run and been delivered.
-  ///
-  /// A sentinel stream's run queues behind the re-runs that are due. Readers
-  /// work side by side, so this repeats until a round sees no run but its own.
-  /// Gives the number of runs so far that were not a sentinel's.
-  Future<int> settle() async {
-    var runs = (await diagnostics()).liveQueryRuns;
-    for (var quietRounds = 0; quietRounds < 2;) {
-      final sentinels = _sentinelRuns[this] = (_sentinelRuns[this] ?? 0) + 1;
-      await stream('SELECT ? AS sentinel', [sentinels]).first;
-      final before = runs;
-      runs = (await diagnostics()).liveQueryRuns;
-      quietRounds = runs == before + 1 ? quietRounds + 1 : 0;
-    }
-    return runs - _sentinelRuns[this]!;
+  /// The runs of live queries so far, once those that are due have ended.
+  Future<int> settledRuns() async {
+    await settled();
+    return (await diagnostics()).liveQueryRuns;
   }
 
   /// How many runs of live queries [action] causes.
   Future<int> runsCausedBy(Future<void> Function() action) async {
-    final before = await settle();
+    final before = await settledRuns();
     await action();
-    return await settle() - before;
+    return await settledRuns() - before;
   }
 }
-
-final Expando<int> _sentinelRuns = Expando();
 
 /// Matches a [SqlException] with the primary result [code].
 TypeMatcher<SqlException> isSqlError(int code) =>
