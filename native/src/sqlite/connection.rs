@@ -105,19 +105,23 @@ impl Connection {
         Ok(unsafe { Statement::from_raw(raw, self.0.clone()) })
     }
 
-    /// Runs a script without parameters, and drops its rows.
+    /// Runs a script without parameters, and drops its rows. Unlike `sqlite3_exec`, it
+    /// outlasts a long run of schema changes by another connection.
     pub fn execute(&self, sql: &str) -> Result<()> {
         let sql = c_string(sql, "SQL")?;
-        // SAFETY: the text is NUL-terminated, and no callback is passed.
-        self.check(unsafe {
-            sys::sqlite3_exec(
-                self.raw(),
-                sql.as_ptr(),
-                None,
-                ptr::null_mut(),
-                ptr::null_mut(),
-            )
-        })
+        let (mut rest, end) = (sql.as_ptr(), sql.as_bytes().as_ptr_range().end.cast());
+        while rest < end {
+            let (start, mut raw) = (rest, ptr::null_mut());
+            // SAFETY: `start` points into `sql`, which is NUL-terminated, and so will `rest`.
+            self.check(outlasting_schema_changes(|| unsafe {
+                sys::sqlite3_prepare_v2(self.raw(), start, -1, &mut raw, &mut rest)
+            }))?;
+            if let Some(raw) = NonNull::new(raw) {
+                // SAFETY: SQLite has just made this statement, and nothing else owns it.
+                unsafe { Statement::from_raw(raw, self.0.clone()) }.execute()?;
+            }
+        }
+        Ok(())
     }
 
     /// Runs one statement and maps each of its rows.

@@ -19,6 +19,9 @@ mod text;
 mod value;
 mod watchdog;
 
+#[cfg(test)]
+mod tests;
+
 pub use cipher::{Cipher, Key, WipeFreedMemory, file_uri};
 pub use connection::{CommitNumber, Connection, Counters, Versions};
 pub use error::{Error, ErrorKind, Result};
