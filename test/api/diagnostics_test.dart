@@ -14,12 +14,7 @@ void main() {
     );
     expect(diagnostics.walBytes, await fileLength('$path-wal'));
     expect(diagnostics.walBytes, greaterThan(100000));
-    // The writer's cache counts once its worker has handed it back.
-    var memory = diagnostics.memoryBytes;
-    while (memory == 0) {
-      memory = (await db.diagnostics()).memoryBytes;
-    }
-    expect(memory, greaterThan(100000));
+    expect(await memoryOnceOver(0, db), greaterThan(100000));
   });
 
   test('commits counts real write commits', () async {

@@ -18,11 +18,7 @@ const _megabyte = 1 << 20;
 void main() {
   test('a cache fills to 16 MB and no further', () async {
     final db = await openFilled(tempPath(), null, 40000);
-    final bytes = (await db.diagnostics()).memoryBytes;
-    expect(
-      bytes,
-      allOf([greaterThan(15 * _megabyte), lessThan(18 * _megabyte)]),
-    );
+    expect(await memoryOnceOver(15 * _megabyte, db), lessThan(18 * _megabyte));
   });
 
   test(

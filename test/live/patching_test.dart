@@ -365,30 +365,30 @@ void main() {
     );
   });
 
-  test(
-    'a patched result takes at most twice the memory of a plain one',
-    () async {
-      Future<int> bytesOf(String sql, Runs expected) async {
-        final db = await closedAtEnd(Database.open(tempPath(), readers: 1));
-        await db.execute(
-          "CREATE TABLE item AS SELECT n AS id, n * 10 AS place, 'item ' || n AS v FROM (${countTo(20000)})",
-        );
-        final list = await Checked.start(db, sql);
-        expect(await list.after(_edit), expected);
-        final held = (await db.diagnostics()).memoryBytes;
-        await list.results.subscription.cancel();
-        await db.settled();
-        return held - (await db.diagnostics()).memoryBytes;
-      }
+  test('a patched result takes at most twice the memory of a plain one', () async {
+    Future<int> bytesOf(String sql, Runs expected) async {
+      // Page caches count only while idle, so large ones would blur the difference.
+      final db = await closedAtEnd(
+        Database.open(tempPath(), readers: 1, setup: ['PRAGMA cache_size = 1']),
+      );
+      await db.execute(
+        "CREATE TABLE item AS SELECT n AS id, n * 10 AS place, 'item ' || n AS v FROM (${countTo(20000)})",
+      );
+      final list = await Checked.start(db, sql);
+      expect(await list.after(_edit), expected);
+      final held = (await db.diagnostics()).memoryBytes;
+      await list.results.subscription.cancel();
+      await db.settled();
+      return held - (await db.diagnostics()).memoryBytes;
+    }
 
-      final plain = await bytesOf(
-        sortedItems.replaceFirst('SELECT', 'SELECT DISTINCT'),
-        oneFullRun,
-      );
-      expect(
-        await bytesOf(sortedItems, onePatch),
-        allOf([greaterThan(plain), lessThanOrEqualTo(2 * plain)]),
-      );
-    },
-  );
+    final plain = await bytesOf(
+      sortedItems.replaceFirst('SELECT', 'SELECT DISTINCT'),
+      oneFullRun,
+    );
+    expect(
+      await bytesOf(sortedItems, onePatch),
+      allOf([greaterThan(plain), lessThanOrEqualTo(2 * plain)]),
+    );
+  });
 }

@@ -103,7 +103,7 @@ void main() {
       expect(_workers(), greaterThan(1));
       await onReaders(db, 'SELECT sum(length(v)) FROM t', 4);
       expect(connections(), 5);
-      expect((await db.diagnostics()).memoryBytes, greaterThan(40000000));
+      await memoryOnceOver(40000000, db);
       while (connections() > 1 || _workers() > 1) {
         await Future<void>.delayed(const Duration(milliseconds: 100));
       }

@@ -79,6 +79,15 @@ extension LiveChecks on Database {
   }
 }
 
+/// Waits until [db] reports over [bytes] of memory, and gives that figure. A
+/// connection's cache counts only once its worker has handed it back.
+Future<int> memoryOnceOver(int bytes, Database db) async {
+  while (true) {
+    final memory = (await db.diagnostics()).memoryBytes;
+    if (memory > bytes) return memory;
+  }
+}
+
 /// Matches a [SqlException] with the primary result [code].
 TypeMatcher<SqlException> isSqlError(int code) =>
     isA<SqlException>().having((error) => error.code, 'code', code);
