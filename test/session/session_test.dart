@@ -235,7 +235,8 @@ void _company() {
     await first.run('COMMIT');
     await Future.wait(waiting);
     expect(await seen, [1, 2, 3]);
-    expect(await db.stored(), [1, 2, 3, 4]);
+    // Nothing orders the two that waited.
+    expect((await db.stored()).join(), anyOf(['1234', '1243']));
   });
 
   test(
