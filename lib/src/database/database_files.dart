@@ -34,7 +34,8 @@ extension DatabaseFiles on Database {
       ChannelDatabase.of(this, 'restore').restoreFrom(file, encryption);
 
   /// Frees pooled buffers, and the cached pages of every connection to this
-  /// database that is not in the middle of a read. Call it when the system is short of memory.
+  /// database. One that is in the middle of a read frees them when that ends.
+  /// Call it when the system is short of memory.
   Future<void> releaseMemory() =>
       ChannelDatabase.of(this, 'releaseMemory').releaseCaches();
 }

@@ -32,6 +32,8 @@ pub struct Readers {
     /// Those of `running` that are re-runs with no limit on their time.
     unbounded_reruns: usize,
     turn: u32,
+    /// Counts the calls of `release_memory`, which cannot reach the readers that are running.
+    releases: u32,
     /// Backups under way. They have connections of their own, which a rekey waits for.
     pub backups: usize,
     /// Connections that have left the pool, and are not closed yet.
@@ -71,6 +73,7 @@ pub struct Lease {
     is_unbounded_rerun: bool,
     /// When it began, if it may be long.
     start: Option<Instant>,
+    releases: u32,
 }
 
 impl Readers {
@@ -87,6 +90,7 @@ impl Readers {
             running: 0,
             unbounded_reruns: 0,
             turn: 0,
+            releases: 0,
             backups: 0,
             closing: 0,
             is_paused: false,
@@ -222,6 +226,7 @@ impl Readers {
             time_limit: (is_rerun && !allows_slow_rerun).then_some(SLOW_READ),
             is_unbounded_rerun: is_rerun && allows_slow_rerun,
             start: may_be_long.then(|| self.held.begin_long_read((self.clock)())),
+            releases: self.releases,
         };
         self.running += 1;
         self.unbounded_reruns += usize::from(lease.is_unbounded_rerun);
@@ -269,7 +274,7 @@ impl Readers {
     /// Returns the reader if it has to be closed.
     pub fn hand_back(
         &mut self,
-        reader: Option<Box<Reader>>,
+        mut reader: Option<Box<Reader>>,
         pinned: Option<SessionId>,
         lease: Lease,
     ) -> Option<Box<Reader>> {
@@ -277,6 +282,9 @@ impl Readers {
         self.unbounded_reruns -= usize::from(lease.is_unbounded_rerun);
         if let Some(start) = lease.start {
             self.held.end_long_read(start, (self.clock)());
+        }
+        if let Some(reader) = reader.as_mut().filter(|_| lease.releases != self.releases) {
+            reader.release_memory();
         }
         let Some(key) = pinned else {
             if self.idle.len() >= self.limit {
@@ -317,6 +325,7 @@ impl Readers {
     }
 
     pub fn release_memory(&mut self) {
+        self.releases = self.releases.wrapping_add(1);
         let pinned = self.pins.values_mut().filter_map(|pin| pin.reader.as_mut());
         (self.idle.iter_mut().chain(pinned)).for_each(|reader| reader.release_memory());
     }

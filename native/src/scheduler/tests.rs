@@ -5,6 +5,7 @@ mod chores;
 mod endings;
 mod fairness;
 mod lanes;
+mod memory;
 mod pins;
 pub mod rig;
 mod writes;
