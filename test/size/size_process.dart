@@ -104,13 +104,22 @@ Future<void> _moveBlob(Database db) async {
   }
   await db.settled();
   final chunk = Uint8List(1 << 20)..last = 1;
+  Future<void> write(int megabytes) {
+    final bytes = Stream.fromIterable(List.filled(megabytes, chunk));
+    return db.writeBlob('t', 'data', 1, bytes, length: megabytes << 20);
+  }
+
+  Future<int> read() =>
+      db.readBlob('t', 'data', 1).fold(0, (sum, bytes) => sum + bytes.last);
+
+  // Fills the page caches and has the code compiled, which no larger value adds to.
+  await write(20);
+  await read();
   var sum = 0;
   await _printGrowth(() async {
-    for (var round = 0; round < 2; round++) {
-      final bytes = Stream.fromIterable(List.filled(megabytes, chunk));
-      await db.writeBlob('t', 'data', 1, bytes, length: megabytes << 20);
-    }
-    await db.readBlob('t', 'data', 1).forEach((bytes) => sum += bytes.last);
+    await write(megabytes);
+    await write(megabytes);
+    sum = await read();
     await db.execute('DELETE FROM t WHERE rowid = 1');
     await db.execute('INSERT INTO last VALUES (1, zeroblob(?))', [
       megabytes << 20,
