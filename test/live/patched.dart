@@ -18,31 +18,11 @@ Future<Database> openItems(int count, {String? path}) => openTemp(
     INSERT INTO item SELECT n, n % 10, n * 10, n FROM (${countTo(count)})''',
 );
 
-/// How many runs of live queries were patches, and how many were full.
-typedef Runs = ({int patches, int full});
-
 /// One run, which was a patch.
 const Runs onePatch = (patches: 1, full: 0);
 
 /// One run, which was not.
 const Runs oneFullRun = (patches: 0, full: 1);
-
-/// Counts runs.
-extension RunCounts on Database {
-  /// The runs that [action] causes.
-  Future<Runs> runsOf(Future<void> Function() action) async {
-    await settled();
-    final before = await diagnostics();
-    await action();
-    await settled();
-    final after = await diagnostics();
-    final patches = after.liveQueryPatches - before.liveQueryPatches;
-    return (
-      patches: patches,
-      full: after.liveQueryRuns - before.liveQueryRuns - patches,
-    );
-  }
-}
 
 /// A stream that is compared with a fresh select after each write.
 final class Checked {

@@ -53,6 +53,9 @@ extension PlainReads on ReadContext {
   Future<List<Object?>> stored() => column('SELECT v FROM t ORDER BY rowid');
 }
 
+/// How many runs of live queries were patches, and how many were full.
+typedef Runs = ({int patches, int full});
+
 /// Ways to follow live queries without sleeping.
 extension LiveChecks on Database {
   /// Records the first column of a live query, once its first result is in.
@@ -71,11 +74,24 @@ extension LiveChecks on Database {
     return (await diagnostics()).liveQueryRuns;
   }
 
-  /// How many runs of live queries [action] causes.
-  Future<int> runsCausedBy(Future<void> Function() action) async {
-    final before = await settledRuns();
+  /// The runs that [action] causes.
+  Future<Runs> runsOf(Future<void> Function() action) async {
+    await settled();
+    final before = await diagnostics();
     await action();
-    return await settledRuns() - before;
+    await settled();
+    final after = await diagnostics();
+    final patches = after.liveQueryPatches - before.liveQueryPatches;
+    return (
+      patches: patches,
+      full: after.liveQueryRuns - before.liveQueryRuns - patches,
+    );
+  }
+
+  /// How many runs [action] causes, of either kind.
+  Future<int> runsCausedBy(Future<void> Function() action) async {
+    final (:patches, :full) = await runsOf(action);
+    return patches + full;
   }
 }
 
