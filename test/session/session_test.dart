@@ -236,7 +236,13 @@ void _company() {
     await Future.wait(waiting);
     expect(await seen, [1, 2, 3]);
     // Nothing orders the two that waited.
-    expect((await db.stored()).join(), anyOf(['1234', '1243']));
+    expect(
+      await db.stored(),
+      anyOf([
+        [1, 2, 3, 4],
+        [1, 2, 4, 3],
+      ]),
+    );
   });
 
   test(
