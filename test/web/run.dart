@@ -9,6 +9,7 @@ import 'driver/browsers.dart';
 import 'driver/firefox.dart';
 import 'driver/shared_suite.dart';
 import 'driver/site.dart';
+import 'driver/site_test.dart' as site;
 import 'tabs/cancelling_test.dart' as cancelling;
 import 'tabs/exchange_test.dart' as exchange;
 import 'tabs/failover_test.dart' as failover;
@@ -20,6 +21,7 @@ import 'tabs/storage_test.dart' as storage;
 
 /// These try the worker's scripts, which are the same under both compilers.
 const Map<String, void Function()> _tabSuites = {
+  'web/driver/site': site.main,
   'web/tabs/sharing': sharing.main,
   'web/tabs/failover': failover.main,
   'web/tabs/resting': resting.main,

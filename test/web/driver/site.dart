@@ -21,6 +21,9 @@ final class Site {
   /// What opens the pages of every site.
   static late WebBrowser browser;
 
+  /// The system gives a closed port out again, but the browser still has its files.
+  static final Set<int> _usedPorts = {};
+
   final HttpServer _server;
   final List<Page> _pages = [];
   final Completer<void Function()> _atGate = Completer();
@@ -36,10 +39,16 @@ final class Site {
 
   /// Starts one.
   static Future<Site> start() async {
-    final server = await HttpServer.bind(InternetAddress.loopbackIPv4, 0);
-    addTearDown(() => server.close(force: true));
-    return Site._(server);
+    while (true) {
+      final server = await HttpServer.bind(InternetAddress.loopbackIPv4, 0);
+      final site = Site._(server);
+      addTearDown(site.close);
+      if (_usedPorts.add(server.port)) return site;
+    }
   }
+
+  /// Stops serving.
+  Future<void> close() => _server.close(force: true);
 
   /// Its scheme, address and port.
   String get origin => 'http://127.0.0.1:${_server.port}';
