@@ -4,7 +4,7 @@
 
 use foldhash::HashMap;
 
-use sqlite3_parser::lexer::sql::TokenType::{TK_COMMA, TK_EQ, TK_LP, TK_RP, TK_USING};
+use sqlite3_parser::lexer::sql::TokenType::{TK_COMMA, TK_EQ, TK_RP, TK_USING};
 
 use super::bytecode::{Program, VirtualUse};
 use super::reads::{TableRead, direct_reads};
@@ -149,16 +149,13 @@ fn content_look_up(
         .0
         .windows(2)
         .any(|pair| pair[0].kind == TK_USING && pair[1].name().eq_ignore_ascii_case("fts5"));
-    let is_unindexed = |name: &str| {
-        definition.0.windows(3).any(|words| {
-            matches!(words[0].kind, TK_LP | TK_COMMA)
-                && words[1].name() == name
-                && words[2].text.eq_ignore_ascii_case("unindexed")
-        })
-    };
+    // FTS5 searches its index alone. FTS4 looks for a common word in the content.
+    let unindexed = options(definition, |name| name == "notindexed")?;
+    let is_searched =
+        |name: &str| !is_fts5 && !unindexed.iter().any(|it| it.eq_ignore_ascii_case(name));
     let mut columns = options(definition, |name| name == "languageid")?;
     for (at, name) in declared.into_iter().enumerate() {
-        if calls_function || used.columns.contains(&at) || !(is_fts5 && is_unindexed(&name)) {
+        if calls_function || used.columns.contains(&at) || is_searched(&name) {
             columns.push(name);
         }
     }

@@ -226,6 +226,15 @@ fn ignores_content_that_a_full_text_query_does_not_read() {
         &[body],
         &[tag, seen, key],
     );
+    let fts4 = schema("fts4(body, tag, notindexed=TAG, content=docs)");
+    check(&fts4, &search("body"), &[], &[body], &[tag, seen]);
+    check(&fts4, &search("tag"), &[], &[tag], &[seen]);
+    let indexed = schema("fts5(body, tag, content=docs)");
+    check(&indexed, &search("rowid"), &[], &[], &[body, tag]);
+    check(&indexed, &search("body"), &[], &[body], &[tag]);
+    let trigrams = schema("fts5(body, tag, content=docs, tokenize=trigram)");
+    let like = "SELECT rowid FROM f WHERE body LIKE '%iwi'";
+    check(&trigrams, like, &[], &[body], &[tag]);
     let fts5 = schema("fts5(body, tag UNINDEXED, content=docs, content_rowid=key)");
     check(&fts5, &search("body"), &[], &[body], &[tag, seen]);
     check(&fts5, &search("tag"), &[], &[tag, key], &[seen]);
