@@ -34,6 +34,7 @@ const List<({String name, String sql})> schemaSteps = [
         message_id INTEGER NOT NULL REFERENCES message ON DELETE CASCADE,
         member_id INTEGER NOT NULL REFERENCES member,
         emoji TEXT NOT NULL,
+        chat_id INTEGER NOT NULL,
         PRIMARY KEY (message_id, member_id)
       ) WITHOUT ROWID;
       CREATE TABLE sync(received INTEGER NOT NULL);

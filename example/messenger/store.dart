@@ -18,16 +18,18 @@ const String inboxSql =
   JOIN member ON member.id = last.sender_id
   ORDER BY last.id DESC''';
 
-/// The 50 messages of `:chat` that precede `:before`, the latest first.
+/// The 50 messages of `:chat` that precede `:before`, the latest first. It names
+/// the chat for replies and reactions too, so that no sync of another wakes it.
 const String pageSql = '''
   SELECT message.id, member.name AS sender, message.replies,
     (SELECT group_concat(emoji || total, ' ') FROM (
       SELECT emoji, count(*) AS total FROM reaction
-      WHERE message_id = message.id GROUP BY emoji ORDER BY emoji)) AS reactions,
+      WHERE message_id = message.id AND reaction.chat_id = :chat
+      GROUP BY emoji ORDER BY emoji)) AS reactions,
     message.body, parent.body AS quoted, message.sent_at, message.sender_id
   FROM message
   JOIN member ON member.id = message.sender_id
-  LEFT JOIN message AS parent ON parent.id = message.reply_to
+  LEFT JOIN message AS parent ON parent.id = message.reply_to AND parent.chat_id = :chat
   WHERE message.chat_id = :chat AND message.id < :before
   ORDER BY message.id DESC LIMIT 50''';
 
@@ -47,6 +49,12 @@ const String searchSql = '''
   JOIN chat ON chat.id = message.chat_id
   WHERE search MATCH :query
   ORDER BY search.rowid DESC LIMIT 30''';
+
+/// Sets the reaction of `:member` to `:message`.
+const String reactionSql = '''
+  INSERT INTO reaction
+  VALUES (:message, :member, :emoji, (SELECT chat_id FROM message WHERE id = :message))
+  ON CONFLICT DO UPDATE SET emoji = excluded.emoji''';
 
 /// Greater than any message's id.
 const int _end = 1 << 31;
@@ -141,10 +149,11 @@ final class Store {
   );
 
   /// Sets the user's reaction to [message].
-  Future<void> react(int message, String emoji) => _db.execute(
-    'INSERT OR REPLACE INTO reaction VALUES (:message, $me, :emoji)',
-    {'message': message, 'emoji': emoji},
-  );
+  Future<void> react(int message, String emoji) => _db.execute(reactionSql, {
+    'message': message,
+    'member': me,
+    'emoji': emoji,
+  });
 
   /// Deletes [message] with its reactions. Its replies stay.
   Future<void> delete(int message) =>

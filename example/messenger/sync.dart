@@ -6,6 +6,7 @@ import 'dart:isolate';
 import 'package:livelite/livelite.dart';
 
 import 'server.dart';
+import 'store.dart';
 
 /// Saves [pages] from another isolate, which opens the file at [path] itself.
 Future<void> syncInBackground(
@@ -39,9 +40,7 @@ Future<void> savePages(WriteContext db, Iterable<Page> pages) async {
         INSERT INTO message(id, chat_id, sender_id, reply_to, sent_at, body)
         VALUES (:id, :chat, :sender, :reply_to, :sent_at, :body)
         ON CONFLICT (id) DO UPDATE SET body = excluded.body''', page.messages);
-      await tx.executeBatch('''
-        INSERT INTO reaction VALUES (:message, :member, :emoji)
-        ON CONFLICT DO UPDATE SET emoji = excluded.emoji''', page.reactions);
+      await tx.executeBatch(reactionSql, page.reactions);
       await tx.execute('UPDATE sync SET received = received + :count', {
         'count': page.messages.length,
       });

@@ -30,7 +30,7 @@ const _tables = {
       'SELECT json_array(id, chat_id, sender_id, reply_to, sent_at, body, replies) '
       'FROM message ORDER BY id',
   'reaction':
-      'SELECT json_array(message_id, member_id, emoji) FROM reaction '
+      'SELECT json_array(message_id, member_id, emoji, chat_id) FROM reaction '
       'ORDER BY message_id, member_id',
   'sync':
       'SELECT json_array(received, user_version) FROM sync, pragma_user_version',
@@ -155,6 +155,42 @@ Future<void> _expectOnlyPatches(Database db) async {
   expect(after.liveQueryPatches - before.liveQueryPatches, 3);
 }
 
+/// Syncs of one chat, below and above what a commit tracks by row.
+Future<void> _expectNoRunsElsewhere(Database db) async {
+  const otherChat = openChat + 1;
+  final store = Store(db);
+  Recorder(store.heading(otherChat));
+  Recorder(store.latestPage(otherChat));
+  await db.settled();
+  final traces = Recorder(db.traces);
+  for (final (first, length) in [(1000000, 500), (2000000, 5000)]) {
+    final ids = [for (var n = 0; n < length; n++) first + n];
+    await savePages(db, [
+      (
+        members: [],
+        chats: [],
+        messages: [
+          for (final id in ids)
+            {
+              'id': id,
+              'chat': openChat,
+              'sender': me,
+              'reply_to': id == first ? null : id - 1,
+              'sent_at': 0,
+              'body': 'Hi',
+            },
+        ],
+        reactions: [
+          for (final id in ids) {'message': id, 'member': me, 'emoji': '👍'},
+        ],
+      ),
+    ]);
+    await db.settled();
+  }
+  final runs = traces.values.where((trace) => trace.causedBy != null);
+  expect(runs.map((trace) => trace.sql).toSet(), {inboxSql});
+}
+
 /// Starts the messenger with [temporary] as its temporary folder.
 Future<Child> _messenger(List<String> arguments, [Directory? temporary]) =>
     Child.dart(
@@ -194,6 +230,7 @@ void main() {
         expect(await db.column('PRAGMA integrity_check'), ['ok']);
         expect(await Store(db).search('GRUSSE 京').first, hasLength(30));
         await _expectOnlyPatches(db);
+        await _expectNoRunsElsewhere(db);
       },
     );
   }

@@ -7,6 +7,7 @@ import 'package:livelite/livelite.dart';
 
 import '../schema.dart';
 import '../server.dart';
+import '../store.dart';
 import '../sync.dart';
 
 /// Few enough that neither the page nor a message being sent waits long.
@@ -60,10 +61,7 @@ Future<bool> _saveNext(Transaction tx, int total) async {
     FROM json_each(?)''',
     [jsonEncode(page.messages)],
   );
-  await tx.executeBatch(
-    'INSERT OR REPLACE INTO reaction VALUES (:message, :member, :emoji)',
-    page.reactions,
-  );
+  await tx.executeBatch(reactionSql, page.reactions);
   await tx.execute('UPDATE sync SET received = ?', [
     done + page.messages.length,
   ]);
