@@ -181,6 +181,7 @@ void main() {
     await db.settled();
     expect(live.values.last, [1]);
     await db.execute('INSERT INTO t VALUES (2)');
+    await live.reaches([1, 2]);
     paused.subscription.resume();
     expect(await paused.next(), [1, 2]);
   });
