@@ -4,8 +4,8 @@ use super::columns::Columns;
 use super::interest::{Interest, TableInterest, table_key};
 use super::key::{Probe, ValueHash};
 use super::rank::{Rank, Span};
+use super::region::{TableRegion, Values};
 use super::summary::Summary;
-use super::watch::{TableWatch, Values};
 use crate::sqlite::{Operation, PreUpdate, Value};
 
 /// A table's further row versions are only summed up.
@@ -243,7 +243,7 @@ impl TableChanges {
 }
 
 impl RowVersion<'_> {
-    pub fn matters_to(&self, watch: &TableWatch, interest: &TableInterest) -> bool {
+    pub fn matters_to(&self, watch: &TableRegion, interest: &TableInterest) -> bool {
         watch.matches(self.changed, interest, |values, at| match values {
             Values::Keys(keys) => keys.binary_search(&self.keys[at]).is_ok(),
             Values::Spans(_) => values.meets(Span::at(self.ranks[at])),

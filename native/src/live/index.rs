@@ -10,12 +10,12 @@ use super::interest::{Interest, TableInterest, TableKey};
 use super::key::{Probe, ValueHash};
 use super::ranges::Ranges;
 use super::rank::Rank;
-use super::watch::{TableWatch, Term, Values, Watch};
+use super::region::{Region, TableRegion, Term, Values};
 
 /// A term whose values already lead to this many queries tells few of them apart.
 const CROWDED: usize = 32;
 
-/// The watches of all live queries.
+/// The regions of all live queries.
 #[derive(Default)]
 pub struct Index {
     tables: HashMap<TableKey, TableIndex>,
@@ -25,36 +25,36 @@ pub struct Index {
     interest: Option<Arc<Interest>>,
 }
 
-/// The watches on one table. Each clause is filed under one of its terms, and
-/// its watch is checked in full when found.
+/// The regions on one table. Each clause is filed under one of its terms, and
+/// its region is checked in full when found.
 #[derive(Default)]
 struct TableIndex {
-    watches: HashMap<u64, TableWatch>,
+    regions: HashMap<u64, TableRegion>,
     by_key: BTreeSet<(ValueHash, u64)>,
     by_rank: BTreeMap<Probe, Ranges>,
     by_columns: HashMap<Columns, HashSet<u64>>,
-    /// How many watches read each set of columns, and how many terms use each probe.
+    /// How many regions read each set of columns, and how many terms use each probe.
     column_uses: BTreeMap<Columns, usize>,
     keyed_uses: BTreeMap<Probe, usize>,
     ranked_uses: BTreeMap<Probe, usize>,
-    /// Of the watches that have clauses.
+    /// Of the regions that have clauses.
     filtered_count: usize,
     interest: Option<Arc<TableInterest>>,
 }
 
 impl Index {
-    /// Sets the watch of a query.
-    pub fn insert(&mut self, id: u64, watch: Watch) {
+    /// Sets the region of a query.
+    pub fn insert(&mut self, id: u64, region: Region) {
         self.remove(id);
-        let Some(tables) = watch.0 else {
+        let Some(tables) = region.0 else {
             self.watching_everything.insert(id);
             return;
         };
         let names = tables.iter().map(|(name, _)| name.clone()).collect();
         self.tables_by_query.insert(id, names);
-        for (name, watch) in tables {
+        for (name, region) in tables {
             let table = self.tables.entry(name).or_default();
-            table.insert(id, watch);
+            table.insert(id, region);
             if table.interest.is_none() {
                 self.interest = None;
             }
@@ -71,7 +71,7 @@ impl Index {
             if table.interest.is_none() {
                 self.interest = None;
             }
-            if table.watches.is_empty() {
+            if table.regions.is_empty() {
                 self.tables.remove(&name);
             }
         }
@@ -103,8 +103,8 @@ impl Index {
 }
 
 impl TableIndex {
-    fn insert(&mut self, id: u64, mut watch: TableWatch) {
-        for clause in &mut watch.clauses {
+    fn insert(&mut self, id: u64, mut region: TableRegion) {
+        for clause in &mut region.clauses {
             clause.terms.swap(0, self.least_crowded(&clause.terms));
             let Term { probe, values } = &clause.terms[0];
             match values {
@@ -115,21 +115,21 @@ impl TableIndex {
                 }
             }
         }
-        if watch.wide_columns != Columns::NONE {
+        if region.wide_columns != Columns::NONE {
             self.by_columns
-                .entry(watch.wide_columns)
+                .entry(region.wide_columns)
                 .or_default()
                 .insert(id);
         }
-        self.count_uses(&watch, 1);
-        self.watches.insert(id, watch);
+        self.count_uses(&region, 1);
+        self.regions.insert(id, region);
     }
 
     fn remove(&mut self, id: u64) {
-        let Some(watch) = self.watches.remove(&id) else {
+        let Some(region) = self.regions.remove(&id) else {
             return;
         };
-        for clause in &watch.clauses {
+        for clause in &region.clauses {
             let Term { probe, values } = &clause.terms[0];
             match values {
                 Values::Keys(keys) => {
@@ -146,13 +146,13 @@ impl TableIndex {
                 }
             }
         }
-        if let Some(ids) = self.by_columns.get_mut(&watch.wide_columns) {
+        if let Some(ids) = self.by_columns.get_mut(&region.wide_columns) {
             ids.remove(&id);
             if ids.is_empty() {
-                self.by_columns.remove(&watch.wide_columns);
+                self.by_columns.remove(&region.wide_columns);
             }
         }
-        self.count_uses(&watch, -1);
+        self.count_uses(&region, -1);
     }
 
     /// In `done = 0 AND owner = ?`, it is the owner that keeps a look-up short.
@@ -185,12 +185,12 @@ impl TableIndex {
     }
 
     /// Drops the interest if a kind of use has begun or ended.
-    fn count_uses(&mut self, watch: &TableWatch, step: isize) {
-        if !watch.clauses.is_empty() {
+    fn count_uses(&mut self, region: &TableRegion, step: isize) {
+        if !region.clauses.is_empty() {
             self.filtered_count = self.filtered_count.saturating_add_signed(step);
         }
-        let mut is_outdated = count(&mut self.column_uses, watch.all_columns(), step);
-        for term in watch.terms() {
+        let mut is_outdated = count(&mut self.column_uses, region.all_columns(), step);
+        for term in region.terms() {
             let uses = match term.values {
                 Values::Keys(_) => &mut self.keyed_uses,
                 Values::Spans(_) => &mut self.ranked_uses,
@@ -225,12 +225,12 @@ impl TableIndex {
     }
 
     fn affected(&self, changes: &TableChanges, report: &mut dyn FnMut(u64, u64)) {
-        // A watch that is newer than the transaction may ask about what was not captured.
+        // A region that is newer than the transaction may ask about what was not captured.
         if let Some(captured) = &changes.interest
             && self.interest != changes.interest
         {
-            for (&id, watch) in &self.watches {
-                if !captured.covers(watch) {
+            for (&id, region) in &self.regions {
+                if !captured.covers(region) {
                     report(id, changes.first_cause);
                 }
             }
@@ -248,9 +248,9 @@ impl TableIndex {
         if self.filtered_count == 0 || captured.is_some() && summary.is_none() {
             return;
         }
-        for (&id, watch) in &self.watches {
-            if let Some(cause) = changes.cause_of(watch.columns)
-                && summary.is_none_or(|(summary, captured)| summary.matters_to(watch, captured))
+        for (&id, region) in &self.regions {
+            if let Some(cause) = changes.cause_of(region.columns)
+                && summary.is_none_or(|(summary, captured)| summary.matters_to(region, captured))
             {
                 report(id, cause);
             }
@@ -269,7 +269,7 @@ impl TableIndex {
         let mut reported = HashSet::default();
         let mut seen = HashSet::default();
         for version in versions {
-            // Rows that no watch can tell apart are matched once, however many there are.
+            // Rows that no region can tell apart are matched once, however many there are.
             let likeness = (version.changed, version.keys, version.ranks);
             if skips_repeats && !seen.insert(likeness) {
                 continue;
@@ -278,7 +278,7 @@ impl TableIndex {
             let ranks = captured.ranked.iter().zip(version.ranks);
             let by_rank = ranks.flat_map(|(&probe, &rank)| self.with_rank(probe, rank));
             for id in by_key.chain(by_rank) {
-                if !reported.contains(&id) && version.matters_to(&self.watches[&id], captured) {
+                if !reported.contains(&id) && version.matters_to(&self.regions[&id], captured) {
                     report(id, version.cause);
                     if skips_repeats {
                         reported.insert(id);

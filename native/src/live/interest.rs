@@ -4,7 +4,7 @@ use foldhash::HashMap;
 
 use super::columns::Columns;
 use super::key::Probe;
-use super::watch::{TableWatch, Term, Values};
+use super::region::{TableRegion, Term, Values};
 
 /// A schema's name and a table's, as [`table_key`] joins them.
 pub(super) type TableKey = Arc<[u8]>;
@@ -31,7 +31,7 @@ pub(super) struct TableInterest {
 }
 
 impl TableInterest {
-    /// Whether any watch tells rows apart.
+    /// Whether any region tells rows apart.
     pub fn wants_rows(&self) -> bool {
         !self.keyed.is_empty() || !self.ranked.is_empty()
     }
@@ -50,9 +50,9 @@ impl TableInterest {
         probes.iter().position(|&probe| probe == term.probe)
     }
 
-    /// Whether a capture made with this interest holds all that `watch` asks about.
-    pub fn covers(&self, watch: &TableWatch) -> bool {
-        self.columns.contains(watch.all_columns())
-            && watch.terms().all(|term| self.place_of(term).is_some())
+    /// Whether a capture made with this interest holds all that `region` asks about.
+    pub fn covers(&self, region: &TableRegion) -> bool {
+        self.columns.contains(region.all_columns())
+            && region.terms().all(|term| self.place_of(term).is_some())
     }
 }

@@ -1,8 +1,8 @@
 //! Which live queries a commit can have changed, and how their rows changed.
 //!
-//! A [`Plan`] says what a statement reads, and with arguments gives a [`Watch`].
-//! The [`Index`] holds the watches and matches them with each commit's
-//! [`ChangeSet`]. Only what is proven is narrowed: every doubt widens a watch.
+//! A [`Plan`] says what a statement reads, and with arguments gives a [`Region`].
+//! The [`Index`] holds the regions and matches them with each commit's
+//! [`ChangeSet`]. Only what is proven is narrowed: every doubt widens a region.
 //!
 //! Tables and columns come from the compiled program (`bytecode`, `reads`). Rows come
 //! from the text: `outline` parses it, `resolver` looks up its names, `uses` finds the
@@ -28,13 +28,13 @@ mod public_names;
 mod ranges;
 mod rank;
 mod reads;
+mod region;
 mod resolver;
 mod scope;
 mod summary;
 mod tokens;
 mod uses;
 mod virtual_tables;
-mod watch;
 
 #[cfg(test)]
 mod tests;
@@ -48,5 +48,5 @@ pub use origins::origins;
 pub use outline::Outline;
 pub use plan::{Plan, Tracking};
 pub use public_names::PublicNames;
+pub use region::Region;
 pub use tokens::Tokens;
-pub use watch::Watch;

@@ -10,11 +10,11 @@ use super::key::Probe;
 use super::outline::{Outline, Selection};
 use super::public_names::public_name;
 use super::reads::{direct_reads, with_sources};
+use super::region::{Region, TableRegion};
 use super::resolver::resolve;
 use super::tokens::Tokens;
 use super::uses::{Query, Rows};
 use super::virtual_tables::indirect_reads;
-use super::watch::{TableWatch, Watch};
 use crate::sql::kind::reads_connection_state;
 use crate::sqlite::catalog::{self, Table};
 use crate::sqlite::{Connection, Result};
@@ -31,7 +31,7 @@ pub struct Plan {
 struct TablePlan {
     table: TableKey,
     public_name: Option<String>,
-    /// A watch on all of these tells no changes apart.
+    /// A region on all of these tells no changes apart.
     whole: Columns,
     /// These matter in any row.
     wide_columns: Columns,
@@ -74,16 +74,16 @@ impl Plan {
     }
 
     /// Narrows the plan to the rows that matter with these arguments.
-    pub fn watch(&self, connection: &Connection, arguments: &[Argument<'_>]) -> Watch {
-        let watch = |plan: &TablePlan| {
-            let watch = plan.watch(connection, arguments);
-            (!watch.is_empty()).then(|| (plan.table.clone(), watch))
+    pub fn region(&self, connection: &Connection, arguments: &[Argument<'_>]) -> Region {
+        let region = |plan: &TablePlan| {
+            let region = plan.region(connection, arguments);
+            (!region.is_empty()).then(|| (plan.table.clone(), region))
         };
         let tables = self.tables.as_ref();
-        Watch(tables.map(|tables| tables.iter().filter_map(watch).collect()))
+        Region(tables.map(|tables| tables.iter().filter_map(region).collect()))
     }
 
-    /// How [`Self::watch`] tracks each table, under the name that `changes` gives it.
+    /// How [`Self::region`] tracks each table, under the name that `changes` gives it.
     /// `None` if the query runs on every commit.
     pub fn tracking(
         &self,
@@ -92,7 +92,7 @@ impl Plan {
     ) -> Option<BTreeMap<String, Tracking>> {
         let mut tables = BTreeMap::new();
         for plan in self.tables.as_ref()? {
-            let tracking = match plan.watch(connection, arguments).wide_columns {
+            let tracking = match plan.region(connection, arguments).wide_columns {
                 Columns::NONE => Tracking::Rows,
                 wide if wide.contains(plan.whole) => Tracking::Table,
                 _ => Tracking::Columns,
@@ -191,8 +191,8 @@ impl TablePlan {
         }
     }
 
-    fn watch(&self, connection: &Connection, arguments: &[Argument<'_>]) -> TableWatch {
-        let wide = TableWatch::wide(self.wide_columns);
+    fn region(&self, connection: &Connection, arguments: &[Argument<'_>]) -> TableRegion {
+        let wide = TableRegion::wide(self.wide_columns);
         wide.with_rows(connection, self.columns, &self.alternatives, arguments)
     }
 }

@@ -5,7 +5,7 @@ use super::columns::Columns;
 use super::interest::TableInterest;
 use super::key::ValueHash;
 use super::rank::{Rank, Span};
-use super::watch::{TableWatch, Values};
+use super::region::{TableRegion, Values};
 
 /// 256 KB. With 100,000 distinct keys, about one in 400 others passes for one of them.
 const WORDS: usize = 1 << 15;
@@ -46,8 +46,8 @@ impl Summary {
         }
     }
 
-    pub fn matters_to(&self, watch: &TableWatch, interest: &TableInterest) -> bool {
-        watch.matches(self.changed, interest, |values, at| match values {
+    pub fn matters_to(&self, region: &TableRegion, interest: &TableInterest) -> bool {
+        region.matches(self.changed, interest, |values, at| match values {
             Values::Keys(keys) => keys.iter().any(|&key| self.keys[at].may_hold(key)),
             Values::Spans(_) => {
                 (self.extents[at].iter().flatten()).any(|&extent| values.meets(extent))

@@ -9,7 +9,7 @@ use super::{LoneRead, Unfinished};
 use crate::client::{Trace, internal_error, next_trace_id};
 use crate::context::Context;
 use crate::exec::Runner;
-use crate::live::{Plan, Watch};
+use crate::live::{Plan, Region};
 use crate::platform::clock;
 use crate::sql::Sql;
 use crate::sqlite::{Error, Limits, Result, Stop, noting_clock};
@@ -95,7 +95,7 @@ fn execute(
     outcome
 }
 
-fn plan(context: &Context, runner: &mut Runner, rerun: &Rerun, start: &Start) -> Result<Watch> {
+fn plan(context: &Context, runner: &mut Runner, rerun: &Rerun, start: &Start) -> Result<Region> {
     let sql = &rerun.definition.sql;
     runner.require_read(sql)?;
     if start.cached_plan.is_none() {
@@ -111,7 +111,7 @@ fn plan(context: &Context, runner: &mut Runner, rerun: &Rerun, start: &Start) ->
             plan
         }
     };
-    let watch = plan.watch(&runner.connection, &arguments);
+    let watch = plan.region(&runner.connection, &arguments);
     runner.require_unstopped().map(|()| watch)
 }
 

@@ -9,7 +9,7 @@ use foldhash::HashMap;
 use crate::client::{Call, Responder, SessionId};
 use crate::context::Context;
 use crate::exec::{Read, Runner, Served};
-use crate::live::{Plan, Watch};
+use crate::live::{Plan, Region};
 use crate::sqlite::{Error, ErrorKind, Result};
 use crate::subscriptions::{Definition, Health};
 use crate::wire::bytes::try_copy;
@@ -113,7 +113,7 @@ impl WatchedRun {
         Ok(())
     }
 
-    fn plan(&self, context: &Context, runner: &mut Runner, call: &Call) -> Result<Watch> {
+    fn plan(&self, context: &Context, runner: &mut Runner, call: &Call) -> Result<Region> {
         let (sql, subscriptions) = (&call.sql, &context.subscriptions);
         runner.require_read(sql)?;
         let arguments = runner.arguments(sql, &call.parameters)?;
@@ -129,7 +129,7 @@ impl WatchedRun {
                 plan
             }
         };
-        let watch = plan.watch(&runner.connection, &arguments);
+        let watch = plan.region(&runner.connection, &arguments);
         runner.require_unstopped().map(|()| watch)
     }
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::{Delivery, Rerun, Subscriptions};
 use super::{Latest, Stage, Ticker};
 use crate::client::Client;
-use crate::live::{Plan, Watch};
+use crate::live::{Plan, Region};
 use crate::patch::{Shape, Upkeep, is_lasting_refusal};
 use crate::platform::clock;
 use crate::platform::clock::Instant;
@@ -110,13 +110,13 @@ impl Subscriptions {
     }
 
     /// With `None`, the query runs, and is planned anew, after every commit.
-    pub fn watch(&self, id: u64, watch: Option<Watch>) {
+    pub fn watch(&self, id: u64, watch: Option<Region>) {
         let state = &mut *self.state.lock();
         if let Some(query) = state.queries.get_mut(&id) {
             query.is_planned &= watch.is_some();
             state
                 .index
-                .insert(id, watch.unwrap_or_else(Watch::everything));
+                .insert(id, watch.unwrap_or_else(Region::everything));
         }
     }
 

@@ -14,7 +14,7 @@ use foldhash::HashMap;
 
 use super::{Definition, News, State, Subscriptions, Ticker, Waits};
 use crate::client::{Client, SessionId};
-use crate::live::{Plan, Watch};
+use crate::live::{Plan, Region};
 use crate::sql::Sql;
 use crate::tuning::{FIRST_RETRY, MAX_RETRY_DOUBLINGS};
 use crate::wire::reply::Reply;
@@ -138,7 +138,7 @@ impl State {
         &mut self,
         owner: SessionId,
         on: Option<Definition>,
-        watch: impl FnOnce() -> Option<Watch>,
+        watch: impl FnOnce() -> Option<Region>,
     ) -> Option<u64> {
         let watchers = &mut self.watchers;
         let watcher = watchers.all.get_mut(&owner)?;
@@ -225,7 +225,7 @@ impl Subscriptions {
     }
 
     /// Notes a query of a watcher's run. False if it is new, and came without its `watch`.
-    pub fn depend(&self, key: SessionId, query: Definition, watch: Option<Watch>) -> bool {
+    pub fn depend(&self, key: SessionId, query: Definition, watch: Option<Region>) -> bool {
         let mut state = self.state.lock();
         state.depend(key, Some(query), || watch).is_some()
     }
@@ -246,7 +246,7 @@ impl Subscriptions {
         state.statistics.runs += 1;
         let mut retry = None;
         if health != Health::Sound {
-            let id = state.depend(key, None, || Some(Watch::everything()))?;
+            let id = state.depend(key, None, || Some(Region::everything()))?;
             if health == Health::MayPass {
                 state.failing.insert(id);
                 retry = Some(FIRST_RETRY * (1 << state.retries.min(MAX_RETRY_DOUBLINGS)));

@@ -6,7 +6,7 @@ use super::{Fixture, seeded};
 use crate::live::key::{Collation, Probe};
 use crate::live::ranges::Ranges;
 use crate::live::rank::{Rank, Span};
-use crate::live::{Plan, Watch};
+use crate::live::{Plan, Region};
 use crate::sqlite::Value::Integer;
 use crate::wire::parameters::Argument;
 
@@ -22,7 +22,7 @@ fn finds_one_of_ten_thousand_watches() {
         let sql = format!("SELECT * FROM t WHERE {condition}");
         let plan = Plan::new(&fixture.connection, &sql).unwrap();
         for id in 0..10_000 {
-            let watch = plan.watch(&fixture.connection, &[Argument::Value(Integer(id))]);
+            let watch = plan.region(&fixture.connection, &[Argument::Value(Integer(id))]);
             fixture.index.insert(id as u64, watch);
         }
         let write = "REPLACE INTO t(rowid, owner, done) VALUES (777, 777, 0)";
@@ -37,7 +37,7 @@ fn finds_one_of_ten_thousand_watches() {
 #[test]
 fn replaces_a_watch() {
     let mut fixture = Fixture::new("CREATE TABLE t(v)");
-    fixture.index.insert(1, Watch::everything());
+    fixture.index.insert(1, Region::everything());
     assert_eq!(fixture.affected_by(""), [1]);
     fixture.watch(1, "SELECT v FROM t WHERE v = 1", &[]);
     fixture.watch(1, "SELECT v FROM t WHERE v = 2", &[]);

@@ -63,7 +63,7 @@ impl Fixture {
 
     fn watch_arguments(&mut self, id: u64, sql: &str, arguments: &[Argument<'_>]) {
         let plan = Plan::new(&self.connection, sql).unwrap();
-        let watch = plan.watch(&self.connection, arguments);
+        let watch = plan.region(&self.connection, arguments);
         self.index.insert(id, watch);
     }
 

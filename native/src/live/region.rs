@@ -9,9 +9,9 @@ use crate::wire::parameters::{Argument, List};
 
 /// The changes that can matter to one statement with one set of arguments.
 #[derive(Debug)]
-pub struct Watch(pub(super) Option<Vec<(TableKey, TableWatch)>>);
+pub struct Region(pub(super) Option<Vec<(TableKey, TableRegion)>>);
 
-impl Watch {
+impl Region {
     /// Affected by every commit.
     pub fn everything() -> Self {
         Self(None)
@@ -19,7 +19,7 @@ impl Watch {
 }
 
 #[derive(Debug)]
-pub(super) struct TableWatch {
+pub(super) struct TableRegion {
     /// These matter in any row.
     pub wide_columns: Columns,
     /// These matter in a row that meets a clause, before or after its change.
@@ -47,7 +47,7 @@ pub(super) enum Values {
     Spans(Box<[Span]>),
 }
 
-impl TableWatch {
+impl TableRegion {
     pub fn wide(wide_columns: Columns) -> Self {
         Self {
             wide_columns,
@@ -56,7 +56,7 @@ impl TableWatch {
         }
     }
 
-    /// Also watches `columns` in the rows that meet one of the alternatives.
+    /// Also covers `columns` in the rows that meet one of the alternatives.
     pub fn with_rows(
         self,
         connection: &Connection,
