@@ -243,25 +243,31 @@ void _locks() {
     skip: withoutLinux ?? withoutSqliteShell,
   );
 
-  test(
-    'a commit fails once another opener has made a new WAL',
-    () async {
-      final (db, path) = await _create();
-      await _stayAwake(db);
-      await db.execute(_insert(1));
-      for (final suffix in ['-wal', '-shm']) {
-        File('$path$suffix')
-          ..deleteSync()
-          ..createSync();
-      }
-      await expectLater(
-        db.execute(_insert(1)),
-        throwsSaying<SqlException>('$path-wal or its -shm was deleted'),
-      );
-      expect(await rowsOfCopy(path), [1, 2, 3, 1]);
-    },
-    skip: Platform.isWindows ? 'an open file cannot be deleted' : null,
-  );
+  for (final suffixes in [
+    ['-wal'],
+    ['-shm'],
+    ['-wal', '-shm'],
+  ]) {
+    test(
+      'a commit fails once another opener has made $suffixes anew',
+      () async {
+        final (db, path) = await _create();
+        await _stayAwake(db);
+        await db.execute(_insert(1));
+        for (final suffix in suffixes) {
+          File('$path$suffix')
+            ..deleteSync()
+            ..createSync();
+        }
+        await expectLater(
+          db.execute(_insert(1)),
+          throwsSaying<SqlException>('$path-wal or its -shm was deleted'),
+        );
+        expect(await rowsOfCopy(path), [1, 2, 3, 1]);
+      },
+      skip: Platform.isWindows ? 'an open file cannot be deleted' : null,
+    );
+  }
 
   for (final (suffix, durability) in [
     ('-wal', Durability.synced),

@@ -108,9 +108,8 @@ unsafe extern "C" {
     /// After a complete checkpoint, leaves the WAL with its blocks but no valid frame. It does so
     /// too if the WAL belongs to another file, and then gives `SQLITE_READONLY_DBMOVED`.
     pub fn llsql_empty_wal(db: *mut sqlite3, schema: c_int, kept_bytes: i64) -> c_int;
-    /// Whether the WAL has lost its name. A thorough look also sees that another has taken the
-    /// name, and checks the WAL's index.
-    pub fn llsql_has_lost_wal(db: *mut sqlite3, schema: c_int, is_thorough: c_int) -> c_int;
+    /// Whether the WAL's name, or if asked that of its index, is gone or belongs to another file.
+    pub fn llsql_has_lost_wal(db: *mut sqlite3, schema: c_int, checks_index: c_int) -> c_int;
     /// Inside the commit hook, for a file that has changed. 0 if it has lost its WAL.
     pub fn llsql_prepare_commit(db: *mut sqlite3, schema: c_int) -> c_int;
     /// Lets the open transaction's statement journals go to disk, whatever `temp_store` says.

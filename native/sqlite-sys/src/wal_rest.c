@@ -141,28 +141,43 @@ int llsql_empty_wal(sqlite3 *db, int schema, i64 kept_bytes) {
 }
 
 #if SQLITE_OS_UNIX
-static int llsql_has_name(int descriptor, const char *path) {
-  struct stat open, named;
-  if (osStat(path, &named) != 0) return errno != ENOENT;
-  return osFstat(descriptor, &open) != 0 || open.st_ino == named.st_ino;
+/* Finds which file has this name. Asking for a file's times has Linux 6.13 store them anew at the
+** next write, which makes a synced commit half as slow again, so this leaves them out where it can.
+** Android before 11 kills an app that calls `statx`, and a sandbox may refuse it. */
+static int llsql_find_inode(const char *path, u64 *inode) {
+#if defined(STATX_INO) && !defined(__ANDROID__)
+  struct statx brief;
+  if (statx(AT_FDCWD, path, 0, STATX_INO, &brief) == 0) {
+    *inode = brief.stx_ino;
+    return 1;
+  }
+#endif
+  struct stat file;
+  if (osStat(path, &file) != 0) return 0;
+  *inode = file.st_ino;
+  return 1;
+}
+
+/* Whether `path` still names the open file. `known` keeps that file's inode from call to call. */
+static int llsql_has_name(int descriptor, u64 *known, const char *path) {
+  u64 named;
+  struct stat open;
+  if (!llsql_find_inode(path, &named)) return errno != ENOENT;
+  if (named == *known || osFstat(descriptor, &open) != 0) return 1;
+  *known = open.st_ino;
+  return named == *known;
 }
 #endif
 
-int llsql_has_lost_wal(sqlite3 *db, int schema, int is_thorough) {
+int llsql_has_lost_wal(sqlite3 *db, int schema, int checks_index) {
 #if SQLITE_OS_UNIX
   Wal *wal = llsql_wal(db, schema);
   sqlite3_file *log = wal ? llsql_raw_file(wal->pWalFd) : 0;
   if (!log || log->pMethods->xFileSize != unixFileSize) return 0;
+  if (!llsql_has_name(((unixFile *)log)->h, &wal->iWalInode, wal->zWalName)) return 1;
   unixShm *index = ((unixFile *)llsql_raw_file(wal->pDbFd))->pShm;
   unixShmNode *shared = index && index->pShmNode->hShm >= 0 ? index->pShmNode : 0;
-  int is_synced = WAL_SYNC_FLAGS(sqlite3BtreePager(db->aDb[schema].pBt)->walSyncFlags) != 0;
-  if (shared && (is_thorough || is_synced) && !llsql_has_name(shared->hShm, shared->zFilename)) {
-    return 1;
-  }
-  /* Asking for the WAL's status has Linux store its times anew at the next write, which makes a
-  ** synced commit half as slow again. So most commits only ask whether its name exists. */
-  if (!is_thorough) return osAccess(wal->zWalName, F_OK) != 0 && errno == ENOENT;
-  return !llsql_has_name(((unixFile *)log)->h, wal->zWalName);
+  return checks_index && shared && !llsql_has_name(shared->hShm, &wal->iShmInode, shared->zFilename);
 #else
   return 0;
 #endif
@@ -207,7 +222,7 @@ int llsql_prepare_commit(sqlite3 *db, int schema) {
   Btree *file = db->aDb[schema].pBt;
   int is_synced = WAL_SYNC_FLAGS(sqlite3BtreePager(file)->walSyncFlags) != 0;
   int is_whole = llsql_is_file_whole(wal, &header);
-  if (llsql_has_lost_wal(db, schema, is_whole)) return 0;
+  if (llsql_has_lost_wal(db, schema, is_synced || is_whole)) return 0;
   if (is_whole) llsql_renew_header(file);
   /* The WAL may have been cut back since. */
   if (is_whole) wal->szFilled = 0;
