@@ -7,7 +7,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::client::{Client, Job, SessionId};
+use crate::client::{Client, Job, ScopeId};
 use crate::exec::{Overrides, Work, WriterOnly};
 use crate::files::{Claim, Settings};
 use crate::platform::sync::Mutex;
@@ -99,7 +99,7 @@ impl<S: Scheduling + ?Sized> Context<S> {
     }
 
     /// As [`Subscriptions::finish_watcher`], and sets the alarms that it asks for.
-    pub fn finish_watcher(&self, key: SessionId, health: Health, clock_cost: Option<Duration>) {
+    pub fn finish_watcher(&self, key: ScopeId, health: Health, clock_cost: Option<Duration>) {
         let waits = self.subscriptions.finish_watcher(key, health, clock_cost);
         self.set_alarms(Ticker::Watcher(key), waits.unwrap_or_default());
     }

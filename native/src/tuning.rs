@@ -133,7 +133,7 @@ pub const LONGEST_UNREST: Duration = Duration::from_secs(2);
 pub const MAX_REST_RETRY_DOUBLINGS: u32 = 8;
 /// How long a rest waits for quick reads, of any process, to leave the WAL.
 pub const REST_PATIENCE: Duration = Duration::from_millis(10);
-/// A lane's write that waits for a slower read looks this often.
+/// A session's write that waits for a slower read looks this often.
 pub const REST_RETRY_NAP: Duration = Duration::from_micros(500);
 /// Under `normal`, a commit is synced after this, which leaves the disk the rest of a second.
 pub const SYNC_WITHIN: Duration = Duration::from_millis(750);

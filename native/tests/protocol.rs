@@ -63,7 +63,7 @@ fn core_values() -> Table {
         "Operation.runNext" => operation::RUN_NEXT,
         "Operation.runOnward" => operation::RUN_ONWARD,
         "Operation.runSets" => operation::RUN_SETS,
-        "Operation.endLane" => operation::END_LANE,
+        "Operation.endSession" => operation::END_SESSION,
         "Operation.selectSegments" => operation::SELECT_SEGMENTS,
         "Operation.releaseMemory" => operation::RELEASE_MEMORY,
         "Operation.openBlob" => operation::OPEN_BLOB,

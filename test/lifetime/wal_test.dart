@@ -85,7 +85,7 @@ void main() {
     await db.follow('SELECT length(v), hex(substr(v, 1, 4)) FROM t');
     final stop = keepDoing(
       () => db.select('SELECT count(*) FROM t, (${countTo(10000)})'),
-      lanes: 4,
+      loops: 4,
     );
     for (var i = 0; i < 512; i++) {
       await db.execute('UPDATE t SET v = randomblob(${_megabyte ~/ 4})');

@@ -17,7 +17,7 @@ void main() {
     const found = "SELECT body FROM words('kiwi')";
     final seen = <Object?>[];
     db.stream(found).map(firstColumn).listen(seen.add, onError: seen.add);
-    final stopReading = keepDoing(lanes: 2, () async {
+    final stopReading = keepDoing(loops: 2, () async {
       expect(await db.column(found), ['kiwi']);
       expect(await db.select('SELECT * FROM boxes'), isEmpty);
       expect(await db.select('SELECT * FROM old'), isEmpty);

@@ -157,7 +157,7 @@ void main() {
   test('steady writes do not starve it', () async {
     final db = await openTemp();
     final all = _kinds(db, _slowCount).map(Recorder.new).toList();
-    keepDoing(() => db.execute(_insert, [1]), lanes: 4);
+    keepDoing(() => db.execute(_insert, [1]), loops: 4);
     for (var i = 0; i < 10; i++) {
       final before = (await db.scalar(_count))! as int;
       await db.settled();

@@ -35,11 +35,11 @@ void main() {
         Recorder(db.stream('$sql -- $i'));
       }
     },
-    'selects': (db, sql) => keepDoing(() => db.select(sql), lanes: 2),
+    'selects': (db, sql) => keepDoing(() => db.select(sql), loops: 2),
     'selects of new SQL': (db, sql) =>
         keepDoing(() => db.select('$sql -- ${Random().nextDouble()}')),
     'snapshots': (db, sql) =>
-        keepDoing(() => db.readTransaction((it) => it.select(sql)), lanes: 2),
+        keepDoing(() => db.readTransaction((it) => it.select(sql)), loops: 2),
   };
   const schema = 'CREATE TABLE t AS SELECT 0 AS v';
   readers.forEach((name, start) {

@@ -56,11 +56,11 @@ Future<Future<void> Function()> _hold(
   return release;
 }
 
-/// Repeats [step] in [lanes] loops side by side. Gives the function that stops
+/// Repeats [step] in so many [loops] side by side. Gives the function that stops
 /// them and waits for the steps in flight.
 Future<void> Function() keepDoing(
   Future<void> Function() step, {
-  int lanes = 1,
+  int loops = 1,
 }) {
   var stopped = false;
   Future<void> loop() async {
@@ -69,10 +69,10 @@ Future<void> Function() keepDoing(
     }
   }
 
-  final loops = Future.wait([for (var i = 0; i < lanes; i++) loop()]);
+  final running = Future.wait([for (var i = 0; i < loops; i++) loop()]);
   Future<void> stop() async {
     stopped = true;
-    await loops;
+    await running;
   }
 
   addTearDown(stop);

@@ -111,7 +111,7 @@ void main() {
       test('under a steady flow of ${steady}s', () async {
         final db = await _open();
         await db.execute(_insert, [0]);
-        final stop = keepDoing(() => work[steady]!(db), lanes: 16);
+        final stop = keepDoing(() => work[steady]!(db), loops: 16);
         for (var round = 0; round < 5; round++) {
           for (final MapEntry(key: name, value: call) in work.entries) {
             expect(await call(db), isNotNull, reason: name);

@@ -84,20 +84,20 @@ final class Channel {
   void send(
     Request request,
     Operation operation, {
-    int session = 0,
+    int scope = 0,
     int flags = 0,
     Fields? fields,
     String? sql,
     Object? parameters,
   }) {
     if (!isWeb) {
-      return _send(request, operation, session, flags, fields, sql, parameters);
+      return _send(request, operation, scope, flags, fields, sql, parameters);
     }
     _recovery!.send(
       request,
       _Sent(
         operation,
-        session: session,
+        scope: scope,
         flags: flags,
         fields: fields,
         sql: sql,
@@ -110,7 +110,7 @@ final class Channel {
   void _send(
     Request request,
     Operation operation,
-    int session,
+    int scope,
     int flags,
     Fields? fields,
     String? sql,
@@ -123,7 +123,7 @@ final class Channel {
     final pays =
         isSegmented && _unanswered == 0 && slot!.isReadWhole && _hasSpareCore;
     final asked = isSegmented && !pays ? Operation.select : operation;
-    _outbox.frame(asked, id, fields, session, flags, slot, parameters);
+    _outbox.frame(asked, id, fields, scope, flags, slot, parameters);
     _receivers[id] = request..id = id;
     _unanswered++;
     if (flags & RequestFlag.cancellable != 0) _recovery?.allowCancel(id);
@@ -187,9 +187,9 @@ final class Channel {
   /// How many engines it has outlived.
   int get losses => _recovery?.losses ?? 0;
 
-  /// Whether [lane] has yet to end a transaction that went with an engine.
-  bool hasLostTransaction(int lane) =>
-      _recovery?.connection.lostTransactions.contains(lane) ?? false;
+  /// Whether [session] has yet to end a transaction that went with an engine.
+  bool hasLostTransaction(int session) =>
+      _recovery?.connection.lostTransactions.contains(session) ?? false;
 
   /// Has the next engine, if there ever is one, open the database by [fields].
   void reopenWith(Fields fields) => _recovery?.reopening = fields;

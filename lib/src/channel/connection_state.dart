@@ -8,37 +8,37 @@ final class ConnectionState {
     caseSensitive: false,
   );
 
-  /// The latest SQL for each lane and setting. Lane 0 is the handle itself.
+  /// The latest SQL for each session and setting. Session 0 is the handle itself.
   final Map<(int, String), String> settings = <(int, String), String>{};
 
   final Set<int> _inTransaction = <int>{};
 
-  /// Lanes whose transaction went with an engine. They refuse statements until the app
+  /// Sessions whose transaction went with an engine. They refuse statements until the app
   /// ends it too, or the rest of it would commit one by one.
   final Set<int> lostTransactions = <int>{};
 
-  /// Notes what [sql] did on [lane], by its [reply].
-  void noteAnswer(int lane, String sql, Reply reply) {
-    final wasInTransaction = _inTransaction.remove(lane);
-    if (reply.inTransaction) _inTransaction.add(lane);
+  /// Notes what [sql] did on [session], by its [reply].
+  void noteAnswer(int session, String sql, Reply reply) {
+    final wasInTransaction = _inTransaction.remove(session);
+    if (reply.inTransaction) _inTransaction.add(session);
     if (reply.kind == ReplyKind.failed) return;
-    keep(lane, findSettings(sql, inTransaction: wasInTransaction));
+    keep(session, findSettings(sql, inTransaction: wasInTransaction));
   }
 
-  /// Adds the settings that [findSettings] has [found] to those of [lane].
-  void keep(int lane, Map<String, String> found) =>
+  /// Adds the settings that [findSettings] has [found] to those of [session].
+  void keep(int session, Map<String, String> found) =>
       found.forEach((name, statement) {
-        // Lanes share some settings, so the latest has to be set again last.
+        // Sessions share some settings, so the latest has to be set again last.
         settings
-          ..remove((lane, name))
-          ..[(lane, name)] = statement;
+          ..remove((session, name))
+          ..[(session, name)] = statement;
       });
 
-  /// Forgets a lane that has ended.
-  void endLane(int lane) {
-    settings.removeWhere((key, _) => key.$1 == lane);
-    _inTransaction.remove(lane);
-    lostTransactions.remove(lane);
+  /// Forgets a session that has ended.
+  void endSession(int session) {
+    settings.removeWhere((key, _) => key.$1 == session);
+    _inTransaction.remove(session);
+    lostTransactions.remove(session);
   }
 
   /// Notes that the engine has gone.
@@ -47,11 +47,11 @@ final class ConnectionState {
     _inTransaction.clear();
   }
 
-  /// What to run for [sql] on [lane], or null if it belongs to a lost transaction.
-  String? admit(int lane, String sql) {
-    if (!lostTransactions.contains(lane)) return sql;
+  /// What to run for [sql] on [session], or null if it belongs to a lost transaction.
+  String? admit(int session, String sql) {
+    if (!lostTransactions.contains(session)) return sql;
     final verb = _boundary.matchAsPrefix(sql)?[1]!.toUpperCase();
-    if (verb != null) lostTransactions.remove(lane);
+    if (verb != null) lostTransactions.remove(session);
     return switch (verb) {
       'BEGIN' => sql,
       // That has happened already.

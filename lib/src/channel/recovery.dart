@@ -7,7 +7,7 @@ part of 'channel.dart';
 final class _Recovery {
   _Recovery(this._channel, this._transport);
 
-  /// Outside a session these change nothing, or nothing more the second time.
+  /// Outside a scope these change nothing, or nothing more the second time.
   static const Set<Operation> _repeatable = {
     .select,
     .selectSegments,
@@ -68,14 +68,16 @@ final class _Recovery {
   /// How many engines have gone.
   int losses = 0;
 
-  /// Sessions up to this one went with an engine.
+  /// Scopes up to this one went with an engine.
   int lastLostId = 0;
 
   /// Sends a request, and keeps what it takes to send it again.
   void send(Request request, _Sent sent) {
-    final _Sent(:operation, :session, :fields, :flags, :parameters) = sent;
-    final sql = sent.isOnLane ? connection.admit(session, sent.sql!) : sent.sql;
-    if (sent.isOnLane ? sql == null : session != 0 && session <= lastLostId) {
+    final _Sent(:operation, :scope, :fields, :flags, :parameters) = sent;
+    final sql = sent.isInSession
+        ? connection.admit(scope, sent.sql!)
+        : sent.sql;
+    if (sent.isInSession ? sql == null : scope != 0 && scope <= lastLostId) {
       // No request is answered on the app's own stack.
       return Zone.root.scheduleMicrotask(
         () => request.abort(const Failure(workLost)),
@@ -88,7 +90,7 @@ final class _Recovery {
     _channel._send(
       request,
       operation,
-      session,
+      scope,
       flags,
       fields,
       sql,
@@ -110,7 +112,7 @@ final class _Recovery {
 
   void noteNotice(Operation operation, int id) {
     if (operation == Operation.unlisten) _sent.remove(id);
-    if (operation == Operation.endLane) connection.endLane(id);
+    if (operation == Operation.endSession) connection.endSession(id);
     if (operation == Operation.cancel) _sent[id]?.isCancelled = true;
   }
 
@@ -126,16 +128,16 @@ final class _Recovery {
     if (sent.operation == Operation.open && reply.kind != ReplyKind.failed) {
       _birth ??= reply.engineId;
     }
-    if (sent.isOnLane || sent.operation == .execute && sent.session == 0) {
-      connection.noteAnswer(sent.session, sent.sql!, reply);
+    if (sent.isInSession || sent.operation == .execute && sent.scope == 0) {
+      connection.noteAnswer(sent.scope, sent.sql!, reply);
     } else if (sent.operation == .execute && reply.kind != ReplyKind.failed) {
       connection.keep(0, findSettings(sent.sql!, inTransaction: true));
     }
   }
 
-  bool _isRepeatable(_Sent sent) => sent.isOnLane
+  bool _isRepeatable(_Sent sent) => sent.isInSession
       ? sent.operation == Operation.run && _loneSelect.hasMatch(sent.sql!)
-      : sent.session == 0 && _repeatable.contains(sent.operation);
+      : sent.scope == 0 && _repeatable.contains(sent.operation);
 
   bool _isDeferred(_Sent sent) =>
       sent.isUnsent && _deferrable.contains(sent.operation);
@@ -181,7 +183,7 @@ final class _Recovery {
     _Sent sent,
     bool mayDefer,
   ) {
-    final _Sent(:operation, :session, :fields, :sql, :parameters) = sent;
+    final _Sent(:operation, :scope, :fields, :sql, :parameters) = sent;
     final isSuspect = ++sent.losses >= tuning.maxLostEngines;
     if (receiver is! Request) {
       if (isSuspect) {
@@ -208,8 +210,8 @@ final class _Recovery {
       return null;
     }
     // If it ends a lost transaction, this notes that.
-    if (sent.isOnLane) connection.admit(session, sql!);
-    final isUndone = !sent.isOnLane && session != 0 && operation != .commit;
+    if (sent.isInSession) connection.admit(scope, sql!);
+    final isUndone = !sent.isInSession && scope != 0 && operation != .commit;
     return isUndone || sent.isUnsent || _harmless.contains(operation)
         ? workLost
         : outcomeUnknown;
@@ -230,10 +232,10 @@ final class _Recovery {
       });
     }).ignore();
     connection.settings.forEach((key, sql) {
-      final (lane, _) = key;
-      final operation = lane == 0 ? Operation.execute : Operation.run;
+      final (session, _) = key;
+      final operation = session == 0 ? Operation.execute : Operation.run;
       final (call, none) = (Call(), const <Object?>[]);
-      _channel._send(call, operation, lane, 0, null, sql, none);
+      _channel._send(call, operation, session, 0, null, sql, none);
     });
   }
 }
@@ -242,7 +244,7 @@ final class _Recovery {
 final class _Sent {
   _Sent(
     this.operation, {
-    this.session = 0,
+    this.scope = 0,
     this.flags = 0,
     this.fields,
     this.sql,
@@ -250,7 +252,7 @@ final class _Sent {
   });
 
   final Operation operation;
-  final int session;
+  final int scope;
   final int flags;
   final Fields? fields;
   final String? sql;
@@ -266,5 +268,5 @@ final class _Sent {
   /// Whether each recovery sends one anew.
   bool isOwn = false;
 
-  bool get isOnLane => operation.name.startsWith('run');
+  bool get isInSession => operation.name.startsWith('run');
 }

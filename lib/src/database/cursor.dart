@@ -52,10 +52,10 @@ final class Cursor<T extends List<Object>> {
 
   /// Runs the query to its end, or until it is cancelled. Never throws.
   Future<void> run(CursorRequest request) async {
-    final (handle, isOwnSession) = (_scope.handle, _scope.session == 0);
+    final (handle, isOwnScope) = (_scope.handle, _scope.id == 0);
     void onClose() => _outlet.stop(const DatabaseClosedException());
     // One in a transaction or snapshot lives and ends with that.
-    if (isOwnSession) {
+    if (isOwnScope) {
       handle
         ..hold()
         ..cursorEndings.add(onClose);
@@ -111,14 +111,14 @@ final class Cursor<T extends List<Object>> {
     if (isNext && _scope.hasEnded) {
       throw StateError('The cursor ended with its transaction.');
     }
-    final isOwnSession = _scope.session == 0;
+    final isOwnScope = _scope.id == 0;
     final call = _latest = Call(_decode);
     _scope.handle.channel.send(
       call,
       operation,
-      session: isOwnSession ? _opening.id : _scope.session,
+      scope: isOwnScope ? _opening.id : _scope.id,
       flags:
-          (isOwnSession ? RequestFlag.onReader : _scope.flags) |
+          (isOwnScope ? RequestFlag.onReader : _scope.flags) |
           (isNext ? RequestFlag.cancellable : 0),
       fields: cursorFields(_opening.id),
     );

@@ -47,8 +47,8 @@ final class Handle {
   /// How to end each session that is open.
   final Set<void Function()> sessionEndings = <void Function()>{};
 
-  /// The number of the latest session's lane.
-  int lastLane = 0;
+  /// The number of the latest session.
+  int lastSession = 0;
 
   int _holds = 0;
   Completer<void>? _released;

@@ -16,34 +16,34 @@ import 'handle.dart';
 final class Scope {
   /// For calls on their own.
   Scope.ordinary(this.handle, [this.flags = 0])
-    : session = 0,
+    : id = 0,
       parent = null,
       token = null,
       isWatched = false;
 
-  /// For the snapshot that request [session] began.
-  Scope.snapshot(this.handle, this.session)
+  /// For the snapshot that request [id] began.
+  Scope.snapshot(this.handle, this.id)
     : flags = RequestFlag.onReader,
       parent = null,
       token = null,
       isWatched = false;
 
   /// For a snapshot that is a run of a watch. A [token] stops its calls.
-  Scope.watched(this.handle, this.session, [this.token])
+  Scope.watched(this.handle, this.id, [this.token])
     : flags = RequestFlag.onReader,
       parent = null,
       isWatched = true;
 
-  /// For a level of the transaction that request [session] began.
-  Scope.transaction(this.handle, this.session, this.parent, this.token)
+  /// For a level of the transaction that request [id] began.
+  Scope.transaction(this.handle, this.id, this.parent, this.token)
     : flags = 0,
       isWatched = false;
 
   /// Whose it is.
   final Handle handle;
 
-  /// The session of its requests, or 0.
-  final int session;
+  /// The id of the request that began it, or 0 for a call on its own.
+  final int id;
 
   /// The flags of its requests.
   final int flags;
@@ -128,7 +128,7 @@ final class Scope {
     handle.channel.send(
       request,
       operation,
-      session: session,
+      scope: id,
       flags: this.flags | flags,
       fields: fields,
       sql: sql,

@@ -41,12 +41,12 @@ final class SqlSession {
   /// A session on [db], which must be one that livelite opened.
   SqlSession(Database db) : this._(ChannelDatabase.of(db, 'SqlSession').handle);
 
-  SqlSession._(this._handle) : _lane = ++_handle.lastLane {
+  SqlSession._(this._handle) : _number = ++_handle.lastSession {
     _handle.sessionEndings.add(_end);
   }
 
   final Handle _handle;
-  final int _lane;
+  final int _number;
   bool _inTransaction = false;
   int _unanswered = 0;
   Completer<void>? _allAnswered;
@@ -92,7 +92,7 @@ final class SqlSession {
   /// This is SQLite's own word. So it is false once a conflict clause or a trigger
   /// has rolled back, and stays true after a `COMMIT` that a deferred key failed.
   bool get inTransaction =>
-      (_inTransaction || _handle.channel.hasLostTransaction(_lane)) &&
+      (_inTransaction || _handle.channel.hasLostTransaction(_number)) &&
       !_handle.channel.isDisposed;
 
   /// Waits for the calls made so far, and rolls back a transaction that they leave
@@ -110,7 +110,7 @@ final class SqlSession {
       if (inTransaction) await _runOne('ROLLBACK', noParameters);
     } finally {
       _handle
-        ..channel.notify(Operation.endLane, _lane)
+        ..channel.notify(Operation.endSession, _number)
         ..release();
     }
   }
@@ -136,7 +136,7 @@ final class SqlSession {
     _handle.channel.send(
       call,
       operation,
-      session: _lane,
+      scope: _number,
       flags: _handle.flagsFor(zone),
       sql: sql,
       parameters: parameters,

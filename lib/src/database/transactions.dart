@@ -27,12 +27,12 @@ Future<T> runTransaction<T>(
       if (outer.lock(token) case final wait?) await wait;
       isNested = true;
       // Not awaited: if it fails, the core fails all that follows.
-      handle.channel.send(opening, Operation.savepoint, session: outer.session);
+      handle.channel.send(opening, Operation.savepoint, scope: outer.id);
     } else {
       unwrap<void>(await outer.send(opening, begin, token));
     }
-    final session = isNested ? outer.session : opening.id;
-    final scope = Scope.transaction(handle, session, outer, token);
+    final id = isNested ? outer.id : opening.id;
+    final scope = Scope.transaction(handle, id, outer, token);
     final T result;
     try {
       result = await untilCancelled(token, () => _runBody(scope, body));
@@ -70,7 +70,7 @@ Future<Object?> _end(Scope scope, {required bool hasReturned}) async {
       ? (Operation.release, Operation.rollbackSavepoint)
       : (Operation.commit, Operation.rollback);
   final operation = hasReturned && reason == null ? keep : undo;
-  scope.handle.channel.send(call, operation, session: scope.session);
+  scope.handle.channel.send(call, operation, scope: scope.id);
   final outcome = await call.outcome;
   return reason == null ? outcome : Failure(reason);
 }

@@ -57,7 +57,7 @@ Future<T> readInWatch<T>(
   Future<T> Function(ReadContext snapshot) body,
 ) async {
   final finish = run.beginLongCall();
-  final scope = Scope.watched(run.handle, run.session);
+  final scope = Scope.watched(run.handle, run.id);
   try {
     return await runInScope(scope, () => body(SnapshotMethods(scope)));
   } finally {

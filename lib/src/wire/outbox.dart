@@ -97,14 +97,14 @@ final class Outbox extends Encoder {
     Operation operation,
     int id,
     Fields? fields, [
-    int session = 0,
+    int scope = 0,
     int flags = 0,
     SqlSlot? slot,
     Object? parameters,
   ]) {
     final before = length;
     try {
-      final start = _openFrame(operation, id, session, flags);
+      final start = _openFrame(operation, id, scope, flags);
       fields?.call(this);
       if (slot != null) u32(slot.number);
       if (parameters != null) encodeParameters(this, parameters);
@@ -116,12 +116,12 @@ final class Outbox extends Encoder {
   }
 
   @pragma('vm:prefer-inline')
-  int _openFrame(Operation operation, int id, int session, int flags) {
+  int _openFrame(Operation operation, int id, int scope, int flags) {
     final start = openLength();
     u8(operation.index);
     u8(flags);
     u32(id);
-    u32(session);
+    u32(scope);
     return start;
   }
 

@@ -46,7 +46,7 @@ enum Operation {
   run,
   runFirst,
   runNext,
-  endLane,
+  endSession,
   selectSegments,
   runOnward,
   runSets,

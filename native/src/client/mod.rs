@@ -2,9 +2,9 @@
 
 mod backlog;
 mod job;
-mod lane;
 mod mailbox;
 mod responder;
+mod session;
 mod ticket;
 mod trace;
 
@@ -14,9 +14,9 @@ use std::time::Duration;
 
 pub use self::backlog::shrink_if_drained;
 pub use self::job::{Call, Job, Payload};
-pub use self::lane::{Lane, LaneCall, LaneRead, LaneState};
 pub use self::mailbox::{Mailbox, Waker};
-pub use self::responder::{Responder, SessionId, internal_error};
+pub use self::responder::{Responder, ScopeId, internal_error};
+pub use self::session::{Session, SessionCall, SessionRead, SessionState};
 pub use self::ticket::Ticket;
 pub use self::trace::{Span, Trace, next_trace_id};
 use crate::sqlite::StopSignal;

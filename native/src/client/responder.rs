@@ -6,23 +6,23 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Client, LaneRead, Ticket};
+use super::{Client, SessionRead, Ticket};
 use crate::platform::clock::{self, Instant};
 use crate::sqlite::{Error, Limits, Result, sys};
 use crate::wire::reply::Reply;
 
 /// A transaction, snapshot or cursor: its client, and the request that began it.
-pub type SessionId = (usize, u32);
+pub type ScopeId = (usize, u32);
 
 /// Who waits for a job. It answers when dropped, so not even a panic leaves a
 /// future hanging.
 pub struct Responder {
     pub client: Arc<Client>,
     pub id: u32,
-    /// 0 outside a session.
-    pub session: u32,
-    /// Holds back the next write of its lane, until the answer is sent.
-    pub lane_read: Option<LaneRead>,
+    /// 0 outside a scope.
+    pub scope: u32,
+    /// Holds back the next write of its session, until the answer is sent.
+    pub session_read: Option<SessionRead>,
     /// Whether the call comes from the body of a transaction on the same file, and is no part of it.
     pub is_beside_transaction: bool,
     /// Known only for a client that traces.
@@ -33,13 +33,13 @@ pub struct Responder {
 }
 
 impl Responder {
-    pub fn new(client: Arc<Client>, id: u32, session: u32) -> Self {
+    pub fn new(client: Arc<Client>, id: u32, scope: u32) -> Self {
         let queued_at = client.wants_traces().then(clock::now);
         Self {
             client,
             id,
-            session,
-            lane_read: None,
+            scope,
+            session_read: None,
             is_beside_transaction: false,
             queued_at,
             ticket: None,
@@ -56,11 +56,11 @@ impl Responder {
         self.ticket.is_some()
     }
 
-    /// The session that this job is in, or else the one that it would begin.
-    pub fn session_id(&self) -> SessionId {
-        match self.session {
+    /// The scope that this job is in, or else the one that it would begin.
+    pub fn scope_id(&self) -> ScopeId {
+        match self.scope {
             0 => (self.client.id(), self.id),
-            session => (self.client.id(), session),
+            scope => (self.client.id(), scope),
         }
     }
 

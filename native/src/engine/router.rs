@@ -9,8 +9,8 @@ use zeroize::Zeroize;
 use super::Engine;
 use super::open::{self, Membership};
 use super::stages::Stages;
-use super::tasks::answer_after_session;
-use crate::client::{Call, Client, Job, Lane, LaneCall, Options, Payload, Responder, Ticket};
+use super::tasks::answer_after_scope;
+use crate::client::{Call, Client, Job, Options, Payload, Responder, Session, SessionCall, Ticket};
 use crate::driver::{Driver, Inlet, Tasks};
 use crate::exec::{BlobRead, BlobWrite, Read, Reopening, Work, Write};
 use crate::platform::IS_WEB;
@@ -35,7 +35,7 @@ pub struct Router {
     engine: Option<Arc<Engine>>,
     statements: Vec<Option<Arc<Sql>>>,
     tickets: HashMap<u32, Weak<Ticket>>,
-    lanes: foldhash::HashMap<u32, Arc<Lane>>,
+    sessions: foldhash::HashMap<u32, Arc<Session>>,
     stages: Stages,
     /// Collected, so that a burst reaches the scheduler whole.
     routed: Vec<Routed>,
@@ -62,7 +62,7 @@ impl Router {
             engine: None,
             statements: Vec::new(),
             tickets: HashMap::new(),
-            lanes: foldhash::HashMap::default(),
+            sessions: foldhash::HashMap::default(),
             stages: Stages::default(),
             routed: Vec::new(),
             spent: VecDeque::new(),
@@ -127,14 +127,14 @@ impl Router {
                 }
             }
         });
-        too_late.into_iter().for_each(answer_after_session);
+        too_late.into_iter().for_each(answer_after_scope);
     }
 
     fn route(&mut self, frame: Frame<'_>, submission: &Arc<Vec<u8>>) -> Result<()> {
         let Frame {
             flags,
             id,
-            mut session,
+            mut scope,
             request,
         } = frame;
         let payload = |part: &[u8]| {
@@ -197,12 +197,12 @@ impl Router {
             Request::SetLocale(name) => Work::Reopen(Reopening::Locale(name.to_owned())),
             Request::Run(any, place) => {
                 let call = call(any)?;
-                let lane = self.lanes.entry(std::mem::take(&mut session)).or_default();
-                Work::Lane(LaneCall::new(lane.clone(), call, place))
+                let session = self.sessions.entry(std::mem::take(&mut scope)).or_default();
+                Work::Session(SessionCall::new(session.clone(), call, place))
             }
             other => return self.handle(other, id, flags),
         };
-        let mut responder = Responder::new(self.client.clone(), id, session);
+        let mut responder = Responder::new(self.client.clone(), id, scope);
         if self.engine.is_none() {
             responder.fail(&Error::closed());
             return Ok(());
@@ -212,9 +212,7 @@ impl Router {
             self.remember_ticket(id, responder.make_cancellable());
         }
         self.routed.push(match work {
-            Work::Read(work) if session == 0 => {
-                Routed::Read(LoneRead::Job(Job { responder, work }))
-            }
+            Work::Read(work) if scope == 0 => Routed::Read(LoneRead::Job(Job { responder, work })),
             Work::Read(work) if flags & ON_READER != 0 => Routed::Pinned(Job { responder, work }),
             work => Routed::Writer(Job { responder, work }),
         });
@@ -237,7 +235,7 @@ impl Router {
                     client.mailbox.send(id, Reply::failed(&Error::cancelled()));
                 }
             }
-            (Request::EndLane, _) => drop(self.lanes.remove(&id)),
+            (Request::EndSession, _) => drop(self.sessions.remove(&id)),
             (Request::Open(options, stage), None) => {
                 client.set_options(client_options(&options));
                 open::open(

@@ -3,7 +3,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use super::{Engine, registry};
-use crate::client::{Job, SessionId};
+use crate::client::{Job, ScopeId};
 use crate::context::Context;
 use crate::driver::{Dispatcher, Tasks};
 use crate::exec::Read;
@@ -59,17 +59,17 @@ impl Tasks for Engine {
 impl Engine {
     fn on_reader(&self, task: ReaderTask) -> Finished {
         let (mut reader, read, lease) = (task.reader, task.read, task.lease);
-        let session = match &read {
+        let scope = match &read {
             LoneRead::Rerun(_) => None,
-            LoneRead::Job(job) => Some(job.responder.session_id()),
+            LoneRead::Job(job) => Some(job.responder.scope_id()),
         };
         reader.take_if(|reader| reader.is_outdated(&self.context));
         let outcome = survives(|| self.read(&mut reader, read, lease));
         reader.take_if(|reader| outcome.is_none() || reader.is_stuck());
-        if let Some(session) = session.filter(|_| outcome.is_none()) {
-            self.unpin(session);
+        if let Some(scope) = scope.filter(|_| outcome.is_none()) {
+            self.unpin(scope);
         }
-        let pinned = session.filter(|_| reader.as_ref().is_some_and(|reader| reader.is_pinned()));
+        let pinned = scope.filter(|_| reader.as_ref().is_some_and(|reader| reader.is_pinned()));
         Finished::Reader {
             reader,
             pinned,
@@ -86,9 +86,7 @@ impl Engine {
     ) -> Option<Unfinished> {
         let context: &Context = &self.context;
         let limits = match &mut read {
-            LoneRead::Job(job)
-                if job.responder.session == 0 && needs_writer(context, &job.work) =>
-            {
+            LoneRead::Job(job) if job.responder.scope == 0 && needs_writer(context, &job.work) => {
                 return Some(Unfinished::NeedsWriter(read));
             }
             LoneRead::Job(job) => job.responder.start().then(|| job.responder.limits())?,
@@ -117,24 +115,24 @@ impl Engine {
         };
         let outcome = reader.serve(context, &responder, &work);
         // Before the answer, so that the client's next request finds the scheduler up to date.
-        let (session, client) = (responder.session_id(), &responder.client);
-        match (responder.session != 0, reader.is_pinned()) {
+        let (scope, client) = (responder.scope_id(), &responder.client);
+        match (responder.scope != 0, reader.is_pinned()) {
             (false, true) => self.dispatcher().with(|it| {
                 it.readers
-                    .pin(session, client.clone(), reader.holds_snapshot())
+                    .pin(scope, client.clone(), reader.holds_snapshot())
             }),
-            (true, false) => self.unpin(session),
+            (true, false) => self.unpin(scope),
             _ => {}
         }
         reader.answer(responder, outcome);
         None
     }
 
-    fn unpin(&self, session: SessionId) {
-        let pin = self.dispatcher().with(|it| it.readers.unpin(session));
+    fn unpin(&self, scope: ScopeId) {
+        let pin = self.dispatcher().with(|it| it.readers.unpin(scope));
         pin.into_iter()
             .flat_map(|pin| pin.jobs)
-            .for_each(answer_after_session);
+            .for_each(answer_after_scope);
     }
 
     fn back_up(&self, job: Job<Copying>, start: Instant) {
@@ -192,7 +190,7 @@ impl Engine {
 }
 
 /// Answers a job whose snapshot or cursor is gone.
-pub fn answer_after_session(job: Job<Read>) {
+pub fn answer_after_scope(job: Job<Read>) {
     job.responder.finish(match job.work {
         Read::EndSnapshot | Read::CloseCursor { .. } => Ok(Reply::done()),
         _ => Err(Error::state("The snapshot or cursor has ended.")),

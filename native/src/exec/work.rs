@@ -3,7 +3,7 @@
 use std::cell::Cell;
 
 use super::{BlobRead, Runner, Spool};
-use crate::client::{Call, LaneCall, Payload};
+use crate::client::{Call, Payload, SessionCall};
 use crate::sqlite::Key;
 use crate::wire::request::{Control, Format};
 use crate::wire::transfer;
@@ -64,7 +64,7 @@ pub enum Work {
     /// Inside a transaction.
     Read(Read),
     /// Of a `SqlSession`.
-    Lane(LaneCall),
+    Session(SessionCall),
     Reopen(Reopening),
     /// A connection that can write, in the place of a read-only one.
     Adopt(Box<Runner>),
@@ -78,15 +78,16 @@ pub enum Reopening {
 }
 
 impl Work {
-    pub fn as_lane_call(&self) -> Option<&LaneCall> {
+    pub fn as_session_call(&self) -> Option<&SessionCall> {
         match self {
-            Self::Lane(call) => Some(call),
+            Self::Session(call) => Some(call),
             _ => None,
         }
     }
 
-    /// Whether it is a lane's, and for the readers.
-    pub fn is_lane_read(&self) -> bool {
-        self.as_lane_call().is_some_and(|call| call.is_for_readers)
+    /// Whether it is a session's, and for the readers.
+    pub fn is_session_read(&self) -> bool {
+        self.as_session_call()
+            .is_some_and(|call| call.is_for_readers)
     }
 }

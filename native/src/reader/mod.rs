@@ -1,7 +1,7 @@
 //! A connection that only reads.
 //!
 //! A reader is idle in the pool, or serves one read. A snapshot or a cursor *pins* it:
-//! it then keeps its transaction between jobs, and serves only that session's.
+//! it then keeps its transaction between jobs, and serves only that scope's.
 
 mod evaluation;
 mod explanation;
@@ -229,7 +229,7 @@ impl Reader {
     }
 }
 
-/// Whether no reader can do `work`, which belongs to no session.
+/// Whether no reader can do `work`, which belongs to no scope.
 pub fn needs_writer(context: &Context, work: &Read) -> bool {
     context.writer_only.needs_writer(match work {
         Read::Select(call, _) | Read::Explain(call) | Read::OpenCursor { call, .. } => &call.sql,

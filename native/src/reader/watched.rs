@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use foldhash::HashMap;
 
-use crate::client::{Call, Responder, SessionId};
+use crate::client::{Call, Responder, ScopeId};
 use crate::context::Context;
 use crate::exec::{Read, Runner, Served};
 use crate::live::{Plan, Region};
@@ -15,7 +15,7 @@ use crate::subscriptions::{Definition, Health};
 use crate::wire::bytes::try_copy;
 
 pub struct WatchedRun {
-    key: SessionId,
+    key: ScopeId,
     epoch: u64,
     health: Health,
     /// How long its queries have taken, and whether any of them read the clock.

@@ -116,7 +116,7 @@ impl Scheduler {
 
     /// Whether the open transaction has a job among the urgent ones.
     pub(super) fn holder_has_jobs(&self) -> bool {
-        self.urgent.iter().any(|job| job.responder.session != 0)
+        self.urgent.iter().any(|job| job.responder.scope != 0)
     }
 
     pub(super) fn fail_blocked_calls(&mut self, now: Instant) {
@@ -125,17 +125,17 @@ impl Scheduler {
         if !is_due
             || self.blocked.idle.is_none()
             || self.holder_has_jobs()
-            || self.lanes.holder_has_calls()
+            || self.sessions.holder_has_calls()
         {
             return;
         }
-        let (blocked, lanes) = (&mut self.blocked, &mut self.lanes);
+        let (blocked, sessions) = (&mut self.blocked, &mut self.sessions);
         self.writes.retain_mut(|Job { responder, work }| {
             let Some(error) = blocked.verdict(responder, now) else {
                 return true;
             };
             let behind = match work {
-                Work::Lane(call) => lanes.give_up(&call.lane),
+                Work::Session(call) => sessions.give_up(&call.session),
                 _ => VecDeque::new(),
             };
             responder.fail_in_place(&error);
@@ -152,9 +152,9 @@ impl Scheduler {
             let error = blocked.verdict(responder, now);
             error.map(|it| responder.fail_in_place(&it)).is_none()
         });
-        // A lane may have waited for one of those reads, before it queues its next call.
+        // A session may have waited for one of those reads, before it queues its next call.
         let queued = self.writes.len();
-        self.lanes.advance(&mut self.writes, &mut self.readers);
+        self.sessions.advance(&mut self.writes, &mut self.readers);
         if self.writes.len() > queued {
             self.note_holder();
         }

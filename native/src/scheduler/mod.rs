@@ -10,12 +10,12 @@
 mod alarms;
 mod blocked;
 mod held;
-mod lanes;
 mod outside;
 mod paced;
 mod readers;
 mod reruns;
 mod rest;
+mod sessions;
 mod task;
 #[cfg(test)]
 pub mod tests;
@@ -24,12 +24,12 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use self::blocked::Blocked;
-use self::lanes::Lanes;
 use self::outside::Outside;
 use self::paced::Paced;
 use self::readers::Readers;
 pub use self::readers::{Lease, ReaderTask};
 use self::rest::RestTimer;
+use self::sessions::Sessions;
 pub use self::task::{Chore, Finished, Task};
 use crate::client::{Client, Job, Responder, shrink_if_drained};
 use crate::context::Context;
@@ -54,7 +54,7 @@ pub struct Scheduler {
     /// On one thread, the writer's tasks take turns with the others, which would starve.
     pub takes_turns: bool,
     is_others_turn: bool,
-    lanes: Lanes,
+    sessions: Sessions,
     pub readers: Readers,
     paced: Paced,
     blocked: Blocked,
@@ -86,7 +86,7 @@ enum Phase {
 #[derive(Clone, Copy)]
 enum Source {
     Urgent,
-    Lane,
+    Session,
     Abandon,
     Look,
     Checkpoint,
@@ -117,7 +117,7 @@ impl Scheduler {
             is_writer_only_turn: false,
             takes_turns: false,
             is_others_turn: false,
-            lanes: Lanes::default(),
+            sessions: Sessions::default(),
             readers: Readers::new(readers, clock),
             paced: Paced::default(),
             blocked: Blocked::default(),
@@ -137,14 +137,14 @@ impl Scheduler {
     }
 
     pub fn push_write(&mut self, job: Job<Work>) {
-        let is_urgent = job.responder.session != 0
+        let is_urgent = job.responder.scope != 0
             || matches!(job.work, Work::Write(Write::Refresh | Write::ReleaseMemory));
         if is_urgent {
             return self.urgent.push_back(job);
         }
         self.note_waiter(&job.responder);
-        if matches!(job.work, Work::Lane(_)) {
-            self.lanes.push(job, &mut self.writes, &mut self.readers);
+        if matches!(job.work, Work::Session(_)) {
+            self.sessions.push(job, &mut self.writes, &mut self.readers);
         } else {
             self.writes.push_back(job);
         }
@@ -226,7 +226,7 @@ impl Scheduler {
             Some(client) if client.gone.is_raised() => Source::Abandon,
             _ if self.outside.is_look_due => Source::Look,
             _ if !self.urgent.is_empty() => Source::Urgent,
-            Some(_) if self.lanes.holder_has_calls() => Source::Lane,
+            Some(_) if self.sessions.holder_has_calls() => Source::Session,
             None if slot.is_checkpoint_due(self.readers.held.has_long_reads()) => {
                 Source::Checkpoint
             }
@@ -275,16 +275,16 @@ impl Scheduler {
                 std::mem::swap(&mut self.writer.as_mut()?.jobs, &mut self.urgent);
                 WriterTask::Jobs
             }
-            Source::Lane => {
+            Source::Session => {
                 self.blocked.end_idleness();
-                self.lanes.lend_calls(&mut self.writer.as_mut()?.jobs);
+                self.sessions.lend_calls(&mut self.writer.as_mut()?.jobs);
                 WriterTask::Jobs
             }
             Source::Writes => {
                 let count = self.single_writes(MAX_GROUP).max(1);
                 let jobs = &mut self.writer.as_mut()?.jobs;
                 jobs.extend(self.writes.drain(..count));
-                self.lanes.begin_turn(jobs);
+                self.sessions.begin_turn(jobs);
                 self.is_writer_only_turn = true;
                 WriterTask::Jobs
             }
@@ -354,7 +354,7 @@ impl Scheduler {
         let unfinished = match finished {
             Finished::Writer(mut slot, unfinished) => {
                 let is_held = slot.holder().is_some();
-                self.lanes.take_back(&mut slot.jobs, is_held);
+                self.sessions.take_back(&mut slot.jobs, is_held);
                 shrink_if_drained(&mut self.writes);
                 shrink_if_drained(&mut self.writer_only);
                 // Urgent jobs reach the slot by a swap, so this covers their queue too.
@@ -389,7 +389,7 @@ impl Scheduler {
             Some(Unfinished::NeedsReader(read)) => self.readers.push(read),
             None => {}
         }
-        self.lanes.advance(&mut self.writes, &mut self.readers);
+        self.sessions.advance(&mut self.writes, &mut self.readers);
         self.note_holder();
     }
 

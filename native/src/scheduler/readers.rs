@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use super::held::HeldReads;
 use super::reruns::Reruns;
-use crate::client::{Client, Job, SessionId, shrink_if_drained};
+use crate::client::{Client, Job, ScopeId, shrink_if_drained};
 use crate::exec::Read;
 use crate::platform::clock::{Clock, Instant};
 use crate::reader::{LoneRead, Reader};
@@ -24,7 +24,7 @@ pub struct Readers {
     /// When to close those of `idle` that are still unused, and how many those are.
     sweep: Option<(Instant, usize)>,
     /// Connections of snapshots and cursors. They count only while they run.
-    pins: HashMap<SessionId, Pin>,
+    pins: HashMap<ScopeId, Pin>,
     reads: VecDeque<Waiting>,
     reruns: Reruns,
     pub held: HeldReads,
@@ -46,7 +46,7 @@ pub struct Readers {
 enum Waiting {
     Lone(LoneRead),
     /// A pin that has its reader, and jobs.
-    Pin(SessionId),
+    Pin(ScopeId),
 }
 
 pub struct Pin {
@@ -143,7 +143,7 @@ impl Readers {
 
     /// Queues a job of a snapshot or cursor. Returns it if that has ended.
     pub fn push_pinned(&mut self, job: Job<Read>) -> Option<Job<Read>> {
-        let key = job.responder.session_id();
+        let key = job.responder.scope_id();
         let Some(pin) = self.pins.get_mut(&key) else {
             return Some(job);
         };
@@ -237,9 +237,9 @@ impl Readers {
         })
     }
 
-    /// Lets a session's jobs queue up, before its client learns that it has begun.
-    pub fn pin(&mut self, key: SessionId, client: Arc<Client>, holds_snapshot: bool) {
-        // The session needs reads to go on, or it could never end.
+    /// Lets a scope's jobs queue up, before its client learns that it has begun.
+    pub fn pin(&mut self, key: ScopeId, client: Arc<Client>, holds_snapshot: bool) {
+        // The scope needs reads to go on, or it could never end.
         self.is_paused = false;
         self.pins.insert(
             key,
@@ -252,7 +252,7 @@ impl Readers {
         );
     }
 
-    pub fn unpin(&mut self, key: SessionId) -> Option<Pin> {
+    pub fn unpin(&mut self, key: ScopeId) -> Option<Pin> {
         let pin = self.pins.remove(&key)?;
         if let Some(since) = pin.since {
             self.held.end_long_read(since, (self.clock)());
@@ -260,9 +260,9 @@ impl Readers {
         Some(pin)
     }
 
-    /// Takes the idle readers of a client's sessions. The others are caught on their return.
+    /// Takes the idle readers of a client's scopes. The others are caught on their return.
     pub fn unpin_all(&mut self, client: &Arc<Client>) -> VecDeque<Box<Reader>> {
-        let is_own = |key: &SessionId| key.0 == client.id();
+        let is_own = |key: &ScopeId| key.0 == client.id();
         self.reads
             .retain(|waiting| !matches!(waiting, Waiting::Pin(key) if is_own(key)));
         let keys: Vec<_> = self.pins.keys().copied().filter(is_own).collect();
@@ -270,12 +270,12 @@ impl Readers {
         readers.collect()
     }
 
-    /// Ends a reader's task. `pinned` names the session that still needs it.
+    /// Ends a reader's task. `pinned` names the scope that still needs it.
     /// Returns the reader if it has to be closed.
     pub fn hand_back(
         &mut self,
         mut reader: Option<Box<Reader>>,
-        pinned: Option<SessionId>,
+        pinned: Option<ScopeId>,
         lease: Lease,
     ) -> Option<Box<Reader>> {
         self.running -= 1;
@@ -308,7 +308,7 @@ impl Readers {
         }
     }
 
-    /// Stops new reads as soon as no session needs more. Once none runs
+    /// Stops new reads as soon as no scope needs more. Once none runs
     /// either, gives up the idle readers.
     pub fn try_drain(&mut self) -> Option<impl Sized + use<>> {
         self.is_paused = self.pins.is_empty() && self.backups == 0;

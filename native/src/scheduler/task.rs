@@ -1,7 +1,7 @@
 //! What the scheduler gives a worker, and what it gets back.
 
 use super::{Lease, ReaderTask, Scheduler};
-use crate::client::{Job, Responder, SessionId};
+use crate::client::{Job, Responder, ScopeId};
 use crate::context::Context;
 use crate::platform::clock::Instant;
 use crate::reader::{Reader, Unfinished};
@@ -25,8 +25,8 @@ pub enum Finished {
     Reader {
         /// `None` if it could not be opened, or cannot be trusted.
         reader: Option<Box<Reader>>,
-        /// The session that still needs it.
-        pinned: Option<SessionId>,
+        /// The scope that still needs it.
+        pinned: Option<ScopeId>,
         lease: Lease,
         unfinished: Option<Unfinished>,
     },

@@ -5,11 +5,11 @@ mod blocked;
 mod chores;
 mod endings;
 mod fairness;
-mod lanes;
 mod memory;
 mod pins;
 mod rest;
 pub mod rig;
+mod sessions;
 mod writes;
 
 use std::collections::VecDeque;

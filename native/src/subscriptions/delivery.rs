@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::Subscriptions;
 use super::{Query, State};
-use crate::client::{Client, SessionId, internal_error};
+use crate::client::{Client, ScopeId, internal_error};
 use crate::live::{KeyFilters, diff, origins};
 use crate::sqlite::{Error, Result};
 use crate::wire::reply::Reply;
@@ -40,7 +40,7 @@ struct Seen {
 }
 
 pub struct Delivery {
-    key: SessionId,
+    key: ScopeId,
     client: Arc<Client>,
     kind: ListenerKind,
     seen: Seen,
@@ -63,7 +63,7 @@ impl Listener {
         }
     }
 
-    pub(super) fn next_delivery(&mut self, key: SessionId, query: &Query) -> Option<Delivery> {
+    pub(super) fn next_delivery(&mut self, key: ScopeId, query: &Query) -> Option<Delivery> {
         let is_news = |latest: &&super::Latest| {
             latest.until_run >= self.first_run && latest.since_run != self.seen.run
         };
@@ -78,7 +78,7 @@ impl Listener {
         known.map_or(self.seen.run, |latest| latest.until_run) >= run
     }
 
-    fn deliver(&mut self, key: SessionId, run: u64, outcome: Result<Segments>) -> Option<Delivery> {
+    fn deliver(&mut self, key: ScopeId, run: u64, outcome: Result<Segments>) -> Option<Delivery> {
         (!std::mem::replace(&mut self.is_busy, true)).then(|| Delivery {
             key,
             client: self.client.clone(),
@@ -168,7 +168,7 @@ fn says_the_same(first: &Error, second: &Error) -> bool {
 }
 
 impl State {
-    fn acknowledge(&mut self, key: SessionId, was_delivered: bool) -> Option<Delivery> {
+    fn acknowledge(&mut self, key: ScopeId, was_delivered: bool) -> Option<Delivery> {
         let listener = self.listeners.get_mut(&key)?;
         let offered = listener.offered.take()?;
         if was_delivered {
@@ -183,17 +183,17 @@ impl State {
 
 impl Subscriptions {
     /// The listener is ready again; returns what it has missed.
-    pub fn acknowledge(&self, key: SessionId, was_delivered: bool) -> Option<Delivery> {
+    pub fn acknowledge(&self, key: ScopeId, was_delivered: bool) -> Option<Delivery> {
         self.state.lock().acknowledge(key, was_delivered)
     }
 
     /// As [`Self::acknowledge`]; `None` if that would have to wait for the lock.
-    pub fn try_acknowledge(&self, key: SessionId, was_delivered: bool) -> Option<Option<Delivery>> {
+    pub fn try_acknowledge(&self, key: ScopeId, was_delivered: bool) -> Option<Option<Delivery>> {
         Some(self.state.try_lock()?.acknowledge(key, was_delivered))
     }
 
     /// An error for a listener that has seen nothing yet. Its first result still follows.
-    pub fn warn(&self, key: SessionId, error: Error) -> Option<Delivery> {
+    pub fn warn(&self, key: ScopeId, error: Error) -> Option<Delivery> {
         let mut state = self.state.lock();
         state
             .listeners

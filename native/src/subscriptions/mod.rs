@@ -34,7 +34,7 @@ use self::settling::Settling;
 pub use self::ticks::Ticker;
 use self::watchers::Watchers;
 pub use self::watchers::{Health, WatcherStart};
-use crate::client::{Client, SessionId};
+use crate::client::{Client, ScopeId};
 use crate::live::{ChangeSet, Index, Interest, Plan};
 use crate::patch::{Log, Needs, Shape, Upkeep};
 use crate::platform::clock;
@@ -58,7 +58,7 @@ pub struct Subscriptions {
 struct State {
     queries: HashMap<u64, Query>,
     ids: HashMap<Arc<Definition>, u64>,
-    listeners: HashMap<SessionId, Listener>,
+    listeners: HashMap<ScopeId, Listener>,
     index: Index,
     plans: LruCache<Arc<Sql>, Arc<Plan>>,
     /// An error says why that SQL is not patched.
@@ -86,7 +86,7 @@ pub struct Definition {
 
 struct Query {
     definition: Arc<Definition>,
-    listeners: Vec<SessionId>,
+    listeners: Vec<ScopeId>,
     stage: Stage,
     is_planned: bool,
     follows_bulk: bool,
@@ -251,7 +251,7 @@ impl State {
         }
     }
 
-    fn remove_listener(&mut self, key: SessionId) -> Option<Query> {
+    fn remove_listener(&mut self, key: ScopeId) -> Option<Query> {
         let Listener {
             query: id, place, ..
         } = self.listeners.remove(&key)?;
@@ -338,7 +338,7 @@ impl Subscriptions {
     }
 
     /// Ends a stream's listener, a watcher or a settling.
-    pub fn unlisten(&self, key: SessionId) {
+    pub fn unlisten(&self, key: ScopeId) {
         let mut state = self.state.lock();
         state.remove_watcher(key);
         state.settlings.retain(|it| it.key != key);

@@ -4,16 +4,16 @@
 use std::sync::Arc;
 
 use super::{Definition, Ticker};
-use crate::client::{Client, Responder, SessionId};
+use crate::client::{Client, Responder, ScopeId};
 use crate::wire::request::ListenerKind;
 
 pub enum StreamRequest {
     Listen(Box<Listen>),
     Acknowledge {
-        key: SessionId,
+        key: ScopeId,
         was_delivered: bool,
     },
-    Unlisten(SessionId),
+    Unlisten(ScopeId),
     /// Removes the listeners of a client that is gone.
     Forget(Arc<Client>),
     /// Runs the queries again that met a passing fault.

@@ -6,13 +6,13 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::{Stage, State, Subscriptions};
-use crate::client::{Client, SessionId};
+use crate::client::{Client, ScopeId};
 use crate::sql::Sql;
 use crate::wire::reply::Reply;
 
 /// One call of `settled`. It lasts until its client unlistens.
 pub(super) struct Settling {
-    pub key: SessionId,
+    pub key: ScopeId,
     /// For each listener that is behind, the run that it has to hear of.
     behind: HashMap<u32, u64>,
 }
@@ -20,7 +20,7 @@ pub(super) struct Settling {
 impl State {
     /// Call when the listener has taken an event.
     #[inline]
-    pub(super) fn note_progress(&mut self, key: SessionId) {
+    pub(super) fn note_progress(&mut self, key: ScopeId) {
         for settling in self.settlings.iter_mut().filter(|it| it.key.0 == key.0) {
             if let Some(&run) = settling.behind.get(&key.1)
                 && let Some(listener) = self.listeners.get(&key)

@@ -6,7 +6,7 @@
 use std::time::Duration;
 
 use super::{Rerun, Stage, State, Subscriptions};
-use crate::client::SessionId;
+use crate::client::ScopeId;
 use crate::platform::clock;
 use crate::tuning::TICK_SHARE;
 
@@ -14,7 +14,7 @@ use crate::tuning::TICK_SHARE;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Ticker {
     Query(u64),
-    Watcher(SessionId),
+    Watcher(ScopeId),
 }
 
 /// How long a query that takes `cost` waits, when the time of day is `unix_millis`.

@@ -13,7 +13,7 @@ use std::time::Duration;
 use foldhash::HashMap;
 
 use super::{Definition, News, State, Subscriptions, Ticker, Waits};
-use crate::client::{Client, SessionId};
+use crate::client::{Client, ScopeId};
 use crate::live::{Plan, Region};
 use crate::sql::Sql;
 use crate::tuning::{FIRST_RETRY, MAX_RETRY_DOUBLINGS};
@@ -21,7 +21,7 @@ use crate::wire::reply::Reply;
 
 #[derive(Default)]
 pub(super) struct Watchers {
-    all: HashMap<SessionId, Watcher>,
+    all: HashMap<ScopeId, Watcher>,
     /// By their ids in the index.
     dependencies: HashMap<u64, Dependency>,
     /// How often the writer has had something to tell.
@@ -51,7 +51,7 @@ enum Stage {
 }
 
 struct Dependency {
-    owner: SessionId,
+    owner: ScopeId,
     /// Whether the run under way has used it.
     is_used: bool,
     /// The cause of a commit that has touched it during that run.
@@ -95,12 +95,12 @@ impl Watchers {
         self.all.len()
     }
 
-    pub fn is_idle(&self, key: SessionId) -> bool {
+    pub fn is_idle(&self, key: ScopeId) -> bool {
         self.all.get(&key).is_some_and(|it| it.stage == Stage::Idle)
     }
 
     /// Has a watcher run again, whatever it reads.
-    pub fn outdate(&mut self, key: SessionId) {
+    pub fn outdate(&mut self, key: ScopeId) {
         if let Some(watcher) = self.all.get_mut(&key) {
             watcher.invalidate(key.1, 0);
         }
@@ -136,7 +136,7 @@ impl State {
     /// Its id in the index. `watch` is called only if the watcher lacks it.
     fn depend(
         &mut self,
-        owner: SessionId,
+        owner: ScopeId,
         on: Option<Definition>,
         watch: impl FnOnce() -> Option<Region>,
     ) -> Option<u64> {
@@ -167,7 +167,7 @@ impl State {
         }
     }
 
-    pub(super) fn remove_watcher(&mut self, key: SessionId) {
+    pub(super) fn remove_watcher(&mut self, key: ScopeId) {
         if let Some(watcher) = self.watchers.all.remove(&key) {
             self.tickers.remove(&Ticker::Watcher(key));
             self.drop_dependencies(watcher.dependencies.into_values());
@@ -220,12 +220,12 @@ impl Subscriptions {
     }
 
     /// Has a running watcher run again, whatever it reads.
-    pub fn outdate_watcher(&self, key: SessionId) {
+    pub fn outdate_watcher(&self, key: ScopeId) {
         self.state.lock().watchers.outdate(key);
     }
 
     /// Notes a query of a watcher's run. False if it is new, and came without its `watch`.
-    pub fn depend(&self, key: SessionId, query: Definition, watch: Option<Region>) -> bool {
+    pub fn depend(&self, key: ScopeId, query: Definition, watch: Option<Region>) -> bool {
         let mut state = self.state.lock();
         state.depend(key, Some(query), || watch).is_some()
     }
@@ -238,7 +238,7 @@ impl Subscriptions {
     /// queries took, if any of them read the clock.
     pub fn finish_watcher(
         &self,
-        key: SessionId,
+        key: ScopeId,
         health: Health,
         clock_cost: Option<Duration>,
     ) -> Option<Waits> {

@@ -29,7 +29,7 @@ pub const SHARED: u8 = 1;
 pub const HAS_SECOND: u8 = 2;
 /// Live queries are being run because of this request, so events may follow.
 pub const WOKE_STREAMS: u8 = 4;
-/// The request has left its lane in a transaction.
+/// The request has left its session in a transaction.
 pub const IN_TRANSACTION: u8 = 8;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,12 +1,12 @@
 //! Requests, as Dart sends them: frames, back to back.
 //!
 //! ```text
-//! frame = bytes(u8 operation, u8 flags, u32 id, u32 session, body)
+//! frame = bytes(u8 operation, u8 flags, u32 id, u32 scope, body)
 //! call  = u32 statement slot, then parameter sets to the end of the frame
 //! ```
 //!
-//! The reply carries `id`. `session` is the id of the request that began a
-//! transaction, snapshot or cursor, or 0; in a `Run`, it is the number of a lane.
+//! The reply carries `id`. `scope` is the id of the request that began a
+//! transaction, snapshot or cursor, or 0; in a `Run`, it is the number of a session.
 //! [`decode`] gives each body.
 
 use std::sync::Arc;
@@ -21,7 +21,7 @@ pub const STATEMENT_SLOTS: usize = 512;
 
 /// `Cancel` may name this request.
 pub const CANCELLABLE: u8 = 1;
-/// `session` is a snapshot or a cursor on a reader, not a transaction.
+/// `scope` is a snapshot or a cursor on a reader, not a transaction.
 pub const ON_READER: u8 = 2;
 /// A listener or a call starts in the body of a transaction on the same file, and is no part of it.
 pub const BESIDE_TRANSACTION: u8 = 4;
@@ -69,7 +69,7 @@ pub mod operation {
     pub const RUN: u8 = 38;
     pub const RUN_FIRST: u8 = 39;
     pub const RUN_NEXT: u8 = 40;
-    pub const END_LANE: u8 = 41;
+    pub const END_SESSION: u8 = 41;
     pub const SELECT_SEGMENTS: u8 = 42;
     pub const RUN_ONWARD: u8 = 43;
     pub const RUN_SETS: u8 = 44;
@@ -111,7 +111,7 @@ pub enum ListenerKind {
 pub struct Frame<'a> {
     pub flags: u8,
     pub id: u32,
-    pub session: u32,
+    pub scope: u32,
     pub request: Request<'a>,
 }
 
@@ -166,7 +166,7 @@ pub enum Request<'a> {
     /// Asks how a query would be kept live.
     Explain(EncodedCall<'a>),
     Execute(EncodedCall<'a>),
-    /// A whole batch is all-or-nothing; a slice relies on its session for that.
+    /// A whole batch is all-or-nothing; a slice relies on its scope for that.
     Batch {
         call: EncodedCall<'a>,
         is_whole: bool,
@@ -228,10 +228,10 @@ pub enum Request<'a> {
     Settle {
         skips_writer_only: bool,
     },
-    /// Any SQL, in the order of its lane. A lane begins with its first call.
+    /// Any SQL, in the order of its session. A session begins with its first call.
     Run(EncodedCall<'a>, Place),
-    /// Lane `id` has no more calls. No reply.
-    EndLane,
+    /// Session `id` has no more calls. No reply.
+    EndSession,
     ReleaseMemory,
     /// Opens a cursor whose chunks are bytes.
     OpenBlob(Cell, ByteRange),
@@ -259,7 +259,7 @@ impl Request<'_> {
 pub fn decode<'a>(frames: &mut Decoder<'a>) -> Result<Frame<'a>> {
     use operation::*;
     let body = &mut Decoder::new(frames.bytes()?);
-    let (operation, flags, id, session) = (body.u8()?, body.u8()?, body.u32()?, body.u32()?);
+    let (operation, flags, id, scope) = (body.u8()?, body.u8()?, body.u32()?, body.u32()?);
     let request = match operation {
         DEFINE => Request::Define {
             slot: slot(body)?,
@@ -338,7 +338,7 @@ pub fn decode<'a>(frames: &mut Decoder<'a>) -> Result<Frame<'a>> {
         RUN_NEXT => Request::Run(call(body)?, Place::Next),
         RUN_ONWARD => Request::Run(call(body)?, Place::Onward),
         RUN_SETS => Request::Run(call(body)?, Place::Sets),
-        END_LANE => Request::EndLane,
+        END_SESSION => Request::EndSession,
         RELEASE_MEMORY => Request::ReleaseMemory,
         OPEN_BLOB => Request::OpenBlob(transfer::cell(body)?, transfer::byte_range(body)?),
         WRITE_BLOB => Request::WriteBlob(
@@ -352,7 +352,7 @@ pub fn decode<'a>(frames: &mut Decoder<'a>) -> Result<Frame<'a>> {
     Ok(Frame {
         flags,
         id,
-        session,
+        scope,
         request,
     })
 }

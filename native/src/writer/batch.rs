@@ -40,8 +40,8 @@ impl Writer {
         .after(running))
     }
 
-    /// For a lane in a transaction. The sets before one that fails stay, as after a loop.
-    pub(super) fn run_lane_batch(
+    /// For a session in a transaction. The sets before one that fails stay, as after a loop.
+    pub(super) fn run_session_batch(
         &mut self,
         context: &Context,
         responder: &Responder,

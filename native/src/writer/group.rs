@@ -38,7 +38,7 @@ pub(super) fn groupable_call(Job { responder, work }: &Job<Work>) -> Option<&Cal
         .sql
         .traits()
         .is_ok_and(|traits| traits.kind.changes_rows())
-        && responder.session == 0
+        && responder.scope == 0
         && !responder.is_cancellable()
         && options.may_group_commits
         && !options.is_read_only
@@ -135,9 +135,9 @@ impl Writer {
         while replies.len() < limit && spent < GROUP_OPEN_FOR {
             let done = replies.len();
             // A long burst comes in parts, so that its first run while its last are encoded.
-            // Others' writes must not run with a lane's counters and flags.
+            // Others' writes must not run with a session's counters and flags.
             if done == jobs.len()
-                && (self.lane_flags.is_some() || context.scheduling.take_more_writes(jobs) == 0)
+                && (self.session_flags.is_some() || context.scheduling.take_more_writes(jobs) == 0)
             {
                 break;
             }

@@ -9,8 +9,6 @@ mod checkpoint;
 mod early_checkpoint;
 mod group;
 mod joined;
-mod lane;
-mod lane_flags;
 mod locale;
 mod lookout;
 mod lost_columns;
@@ -19,6 +17,8 @@ mod publish;
 mod rest;
 mod restore;
 mod script;
+mod session;
+mod session_flags;
 mod settings;
 mod slot;
 mod statement;
@@ -31,11 +31,11 @@ use std::ffi::CString;
 
 use self::checkpoint::Checkpoints;
 pub use self::early_checkpoint::EarlyCheckpoint;
-use self::lane_flags::LaneFlags;
 use self::lookout::Lookout;
 use self::publish::Recorder;
 use self::rest::Rest;
 pub use self::rest::Unrest;
+use self::session_flags::SessionFlags;
 pub use self::slot::{WriterSlot, WriterTask};
 use self::transaction::{Controls, Transaction};
 use crate::client::{Job, Responder, Trace};
@@ -55,8 +55,8 @@ pub struct Writer {
     /// Of the open transaction.
     cursors: Cursors,
     controls: Controls,
-    /// Those of the lane that ran last, until something else needs the connection's own.
-    lane_flags: Option<LaneFlags>,
+    /// Those of the session that ran last, until something else needs the connection's own.
+    session_flags: Option<SessionFlags>,
     hooks: Hooks<Recorder>,
     checkpoints: Checkpoints,
     lookout: Lookout,
@@ -100,7 +100,7 @@ impl Writer {
             transaction: None,
             cursors: Cursors::default(),
             controls: Controls::new(connection)?,
-            lane_flags: None,
+            session_flags: None,
             hooks: Hooks::install(connection, Recorder::new(&runner))?,
             checkpoints: Checkpoints::new(&runner)?,
             lookout: Lookout::default(),
@@ -186,7 +186,7 @@ impl Writer {
     }
 
     fn admit(&mut self, responder: &Responder, work: &Write) -> Result<()> {
-        if responder.session != 0 {
+        if responder.scope != 0 {
             let even_if_failed = match work {
                 Write::Control(Control::Commit | Control::Rollback) => true,
                 Write::Control(Control::RollbackSavepoint) => {

@@ -137,7 +137,7 @@ impl Writer {
         if self.runner.connection.in_transaction() {
             return;
         }
-        if self.lane_flags.is_none() {
+        if self.session_flags.is_none() {
             self.note_foreign_keys(context);
         }
         let has_new_statistics = std::mem::take(&mut self.has_new_statistics);

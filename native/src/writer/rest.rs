@@ -1,7 +1,7 @@
 //! Rest, in which the file alone is the database, so that it can be copied or replaced.
 //!
 //! The writer moves every commit from the WAL into the file, and empties the WAL. The
-//! scheduler has it do so once writes have paused. A lane does so after each write, since
+//! scheduler has it do so once writes have paused. A session does so after each write, since
 //! the apps that use one were written for a rollback journal.
 
 use std::sync::Arc;
@@ -27,7 +27,7 @@ pub enum Unrest {
 pub struct Rest {
     /// What the scheduler has yet to hear.
     pub unrest: Option<Unrest>,
-    /// Set during the turn of a lane that rests after each write: how long it waits for reads.
+    /// Set during the turn of a session that rests after each write: how long it waits for reads.
     pub after_each_write: Option<Duration>,
     /// What was in the way then is probably still there, and not worth waiting for.
     has_failed: bool,

@@ -56,7 +56,7 @@ impl Writer {
         }
         let started = clock::now();
         let mut progress = Progress {
-            is_nested: responder.session != 0,
+            is_nested: responder.scope != 0,
             outer_savepoints: self.runner.connection.savepoint_count(),
             outermost: None,
             had_foreign_keys: None,

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::group::Grouping;
-use super::lane_flags::can_tell_flags;
+use super::session_flags::can_tell_flags;
 use super::{Unrest, Writer, require_writable};
 use crate::client::{Client, Job, Responder};
 use crate::context::Context;
@@ -40,7 +40,7 @@ pub struct WriterSlot {
     writer: Option<Writer>,
     /// Whether a commit may have gone unnoticed since the last writer closed.
     has_missed_commits: bool,
-    /// What the worker that has the slot is to run. Only a lane's may be left over.
+    /// What the worker that has the slot is to run. Only a session's may be left over.
     pub jobs: VecDeque<Job<Work>>,
 }
 
@@ -87,19 +87,22 @@ impl WriterSlot {
 
     /// Returns a read that has to go on on a reader.
     pub fn perform(&mut self, context: &Context, task: WriterTask) -> Option<Unfinished> {
-        let is_for_lane = matches!(self.jobs.front().map(|job| &job.work), Some(Work::Lane(_)));
+        let is_for_session = matches!(
+            self.jobs.front().map(|job| &job.work),
+            Some(Work::Session(_))
+        );
         let needs_own_flags = match &task {
-            WriterTask::Jobs => !is_for_lane,
+            WriterTask::Jobs => !is_for_session,
             WriterTask::Borrow(read) | WriterTask::WriterOnly(read) => can_tell_flags(read),
             WriterTask::Look | WriterTask::Abandon | WriterTask::Checkpoint | WriterTask::Rest => {
                 false
             }
         };
         if let Some(writer) = self.writer.as_mut().filter(|_| needs_own_flags) {
-            writer.drop_lane_flags();
+            writer.drop_session_flags();
         }
         match task {
-            WriterTask::Jobs if is_for_lane => self.run_lane(context),
+            WriterTask::Jobs if is_for_session => self.run_session(context),
             WriterTask::Jobs => self.run_jobs(context),
             WriterTask::Look => self.look_out(context),
             WriterTask::Abandon => self.writer.as_mut()?.abandon(context),
@@ -129,13 +132,13 @@ impl WriterSlot {
     }
 
     /// Leaves the calls that have to wait for another turn.
-    fn run_lane(&mut self, context: &Context) {
+    fn run_session(&mut self, context: &Context) {
         let busy_timeout = self.jobs[0].responder.client.options().busy_timeout;
         if let Err(error) = self.open(context, busy_timeout) {
             return (self.jobs.drain(..)).for_each(|job| job.responder.fail(&error));
         }
         let writer = self.writer.as_mut().expect("it was just opened");
-        writer.run_lane(context, &mut self.jobs);
+        writer.run_session(context, &mut self.jobs);
     }
 
     fn run_jobs(&mut self, context: &Context) {
@@ -166,7 +169,7 @@ impl WriterSlot {
                 Ok(writer) => writer.read_in_transaction(context, Job { responder, work }),
                 Err(error) => responder.fail(&error),
             },
-            Work::Lane(_) => unreachable!("a lane has its turn alone"),
+            Work::Session(_) => unreachable!("a session has its turn alone"),
             Work::Adopt(runner) => {
                 if let Some(mut old) = self.writer.take() {
                     old.take_last_look(context, responder.limits());

@@ -1,7 +1,7 @@
 //! `PRAGMA foreign_keys = OFF` inside a transaction.
 //!
 //! SQLite ignores it there without a word, so code that goes on to rebuild a table has the
-//! DROP cascade to all of its children. Here it holds until the transaction ends. A lane
+//! DROP cascade to all of its children. Here it holds until the transaction ends. A session
 //! keeps SQLite's rule, since the adapters answer as their old back ends do.
 
 use super::Writer;
@@ -12,7 +12,7 @@ impl Writer {
     pub(super) fn suspend_foreign_keys(&mut self, is_suspended: bool) {
         let connection = &self.runner.connection;
         if connection.in_transaction()
-            && self.lane_flags.is_none()
+            && self.session_flags.is_none()
             && (self.has_suspended_keys || connection.has_foreign_keys())
         {
             connection.enforce_foreign_keys(!is_suspended);

@@ -8,7 +8,7 @@
 use std::sync::Arc;
 
 use super::Writer;
-use crate::client::{Client, Responder, SessionId, Span};
+use crate::client::{Client, Responder, ScopeId, Span};
 use crate::context::Context;
 use crate::platform::clock;
 use crate::sqlite::{Connection, Counters, Error, ErrorKind, Limits, Result, Statement};
@@ -17,7 +17,7 @@ use crate::wire::request::Control;
 
 pub struct Transaction {
     pub client: Arc<Client>,
-    key: SessionId,
+    key: ScopeId,
     /// Why it has failed, if it has.
     failure: Option<Error>,
     /// For each savepoint, how much had been recorded before it.
@@ -56,7 +56,7 @@ impl Writer {
         let transaction = self
             .transaction
             .as_ref()
-            .filter(|open| open.key == responder.session_id());
+            .filter(|open| open.key == responder.scope_id());
         let transaction = transaction.ok_or_else(|| Error::state("The transaction has ended."))?;
         let failure = transaction.failure.as_ref().filter(|_| !even_if_failed);
         failure.cloned().map_or(Ok(()), Err)
@@ -69,10 +69,10 @@ impl Writer {
     ) -> Result<Reply<'static>> {
         let started = clock::now();
         let (sql, outcome) = match control {
-            Control::Begin => ("BEGIN IMMEDIATE", self.begin_session(responder, false)),
-            Control::BeginMigration => ("BEGIN IMMEDIATE", self.begin_session(responder, true)),
-            Control::Commit => ("COMMIT", self.end_session(true)),
-            Control::Rollback => ("ROLLBACK", self.end_session(false)),
+            Control::Begin => ("BEGIN IMMEDIATE", self.begin_scope(responder, false)),
+            Control::BeginMigration => ("BEGIN IMMEDIATE", self.begin_scope(responder, true)),
+            Control::Commit => ("COMMIT", self.end_scope(true)),
+            Control::Rollback => ("ROLLBACK", self.end_scope(false)),
             Control::Savepoint => ("SAVEPOINT", self.nest()),
             Control::Release => ("RELEASE", self.unnest(true)),
             Control::RollbackSavepoint => ("ROLLBACK TO", self.unnest(false)),
@@ -81,23 +81,23 @@ impl Writer {
         outcome.map(|()| Reply::done().after(running))
     }
 
-    fn begin_session(&mut self, responder: &Responder, is_migration: bool) -> Result<()> {
+    fn begin_scope(&mut self, responder: &Responder, is_migration: bool) -> Result<()> {
         // The setting cannot change inside a transaction.
         let must_restore_foreign_keys = is_migration && self.runner.connection.has_foreign_keys();
         self.transaction = Some(Transaction {
             client: responder.client.clone(),
-            key: responder.session_id(),
+            key: responder.scope_id(),
             failure: None,
             savepoints: Vec::new(),
             must_restore_foreign_keys,
         });
         let keys_off = is_migration.then(|| self.set_foreign_keys(false));
         let begun = keys_off.transpose().and_then(|_| self.begin());
-        begun.or_else(|error| self.end_session(false).and(Err(error)))
+        begun.or_else(|error| self.end_scope(false).and(Err(error)))
     }
 
-    /// Has a lane hold the writer for as long as SQLite has a transaction open. That
-    /// never counts as failed: the lane goes on without it, as a connection would.
+    /// Has a session hold the writer for as long as SQLite has a transaction open. That
+    /// never counts as failed: the session goes on without it, as a connection would.
     pub(super) fn follow_autocommit(&mut self, client: &Arc<Client>) {
         if !self.runner.connection.in_transaction() {
             self.transaction = None;
@@ -115,7 +115,7 @@ impl Writer {
         });
     }
 
-    fn end_session(&mut self, should_commit: bool) -> Result<()> {
+    fn end_scope(&mut self, should_commit: bool) -> Result<()> {
         self.cursors.clear();
         let Some(transaction) = self.transaction.take() else {
             return Ok(());
@@ -269,7 +269,7 @@ impl Writer {
         // An interrupt that comes just as a statement ends leaves its changes in place.
         let is_over =
             error.kind == ErrorKind::Cancelled || !self.runner.connection.in_transaction();
-        if responder.session != 0 && is_over {
+        if responder.scope != 0 && is_over {
             self.fail_transaction(&error);
         }
         error
@@ -277,7 +277,7 @@ impl Writer {
 
     /// Ends the transaction of a client that is gone.
     pub(super) fn abandon(&mut self, context: &Context) {
-        let outcome = self.with_write(context, Limits::default(), |it| it.end_session(false));
+        let outcome = self.with_write(context, Limits::default(), |it| it.end_scope(false));
         assert!(
             outcome.is_ok(),
             "cannot turn foreign keys back on: {outcome:?}"

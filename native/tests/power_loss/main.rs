@@ -131,17 +131,17 @@ fn a_cut_around_a_rest_keeps_a_prefix_under_normal_durability() {
 }
 
 #[test]
-fn a_lane_loses_no_acknowledged_write() {
+fn a_session_loses_no_acknowledged_write() {
     for key in [PLAIN, CHACHA] {
         let events = record(|recorder| {
             let mut book = Notebook::create(recorder, "a.db", key, Durability::Default);
-            (0..4).for_each(|id| book.insert_in_lane(id, 1500));
+            (0..4).for_each(|id| book.insert_in_session(id, 1500));
             book.update(0..2, 700);
-            book.insert_in_lane(4, 9000);
+            book.insert_in_session(4, 9000);
             // These are written over a WAL of one commit, whose header was not synced away.
             book.update(0..1, 60);
             book.update(1..2, 60);
-            book.insert_in_lane(5, 60);
+            book.insert_in_session(5, 60);
             book.close();
         });
         cut_at_each_point(&events, 1);
@@ -183,12 +183,12 @@ fn a_write_after_a_rest_syncs_no_more_than_any_other() {
 }
 
 #[test]
-fn a_lanes_write_syncs_the_wal_and_the_file_once_each() {
+fn a_sessions_write_syncs_the_wal_and_the_file_once_each() {
     record(|recorder| {
         let mut book = Notebook::create(recorder, "a.db", PLAIN, Durability::Default);
-        book.insert_in_lane(0, 100);
+        book.insert_in_session(0, 100);
         let before = recorder.syncs();
-        book.insert_in_lane(1, 100);
+        book.insert_in_session(1, 100);
         assert_eq!(recorder.syncs() - before, 2);
         book.close();
     });

@@ -93,8 +93,8 @@ impl Notebook {
         self.commit(|client| client.ask(Scope::PLAIN, EXECUTE, &body).unwrap());
     }
 
-    /// One insert through a lane, which is how both adapters write.
-    pub fn insert_in_lane(&mut self, id: i64, length: usize) {
+    /// One insert through a session, which is how both adapters write.
+    pub fn insert_in_session(&mut self, id: i64, length: usize) {
         let body = self.edit(INSERT, id..id + 1, length);
         self.commit(|client| client.ask(Scope::transaction(1), RUN, &body).unwrap());
     }

@@ -22,25 +22,25 @@ const PATIENCE: Duration = Duration::from_secs(60);
 #[derive(Clone, Copy)]
 pub struct Scope {
     flags: u8,
-    session: u32,
+    id: u32,
 }
 
 impl Scope {
     pub const PLAIN: Self = Self::transaction(0);
     pub const CANCELLABLE: Self = Self {
         flags: CANCELLABLE,
-        session: 0,
+        id: 0,
     };
 
-    pub const fn transaction(session: u32) -> Self {
-        Self { flags: 0, session }
+    pub const fn transaction(id: u32) -> Self {
+        Self { flags: 0, id }
     }
 
     /// A snapshot or a cursor.
-    pub fn reader(session: u32) -> Self {
+    pub fn reader(id: u32) -> Self {
         Self {
             flags: ON_READER,
-            session,
+            id,
         }
     }
 }
@@ -159,7 +159,7 @@ impl Client {
     fn frame(&mut self, scope: Scope, operation: u8, id: u32, body: &[u8]) {
         let mut frame = vec![operation, scope.flags];
         frame.put_u32(id);
-        frame.put_u32(scope.session);
+        frame.put_u32(scope.id);
         frame.extend_from_slice(body);
         self.outbox.put_bytes(&frame);
     }

@@ -33,13 +33,13 @@ Future<({int steps, int transfers})> loadFromIsolate(
   final ended = totals.forEach((rows) => expect(rows.single.at(0), 0));
   final clock = Stopwatch()..start();
   var steps = 0;
-  Future<void> lane() async {
+  Future<void> loop() async {
     for (; clock.elapsed < duration; steps++) {
       await load.step().timeout(const Duration(minutes: 1));
     }
   }
 
-  await Future.wait([lane(), lane(), lane()], eagerError: true);
+  await Future.wait([loop(), loop(), loop()], eagerError: true);
   await db.close();
   await ended;
   return (steps: steps, transfers: load.transfers);

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::lanes::{READ, WRITE, run};
+use super::sessions::{READ, WRITE, run};
 use super::*;
 use crate::client::{Client, Options};
 
@@ -38,9 +38,9 @@ fn failing_within(rig: &mut Rig, time: Duration) -> Vec<u32> {
     rig.answered()
 }
 
-fn push_as(rig: &mut Rig, client: &Arc<Client>, id: u32, session: u32, write: Write) {
+fn push_as(rig: &mut Rig, client: &Arc<Client>, id: u32, scope: u32, write: Write) {
     let own = std::mem::replace(&mut rig.client, client.clone());
-    rig.push_write(id, session, write);
+    rig.push_write(id, scope, write);
     rig.client = own;
 }
 
@@ -122,28 +122,28 @@ fn without_a_timeout_a_call_still_outlasts_the_gap_between_two_statements() {
 }
 
 #[test]
-fn a_lanes_later_calls_fail_with_the_one_that_may_have_been_their_begin() {
-    let ((mut rig, _), lane) = (behind_transaction(), Arc::default());
-    run(&mut rig, &lane, &[(2, "BEGIN")]);
+fn a_sessions_later_calls_fail_with_the_one_that_may_have_been_their_begin() {
+    let ((mut rig, _), session) = (behind_transaction(), Arc::default());
+    run(&mut rig, &session, &[(2, "BEGIN")]);
     assert_eq!(failing_within(&mut rig, TIMEOUT - TICK), []);
-    run(&mut rig, &lane, &[(3, WRITE), (4, READ)]);
+    run(&mut rig, &session, &[(3, WRITE), (4, READ)]);
     assert_eq!(failing_within(&mut rig, TICK), [2, 3, 4]);
-    run(&mut rig, &lane, &[(5, READ), (6, WRITE)]);
+    run(&mut rig, &session, &[(5, READ), (6, WRITE)]);
     assert_eq!(rig.drain(), ["read 5"]);
     assert_eq!(failing_within(&mut rig, TIMEOUT), [5, 6]);
 }
 
 #[test]
-fn a_lanes_transaction_is_busy_while_it_gets_calls() {
-    let (mut rig, lane) = (Rig::new(2), Arc::default());
+fn a_sessions_transaction_is_busy_while_it_gets_calls() {
+    let (mut rig, session) = (Rig::new(2), Arc::default());
     let (holder, other) = (rig.client.clone(), client_with(TIMEOUT));
-    run(&mut rig, &lane, &[(1, "BEGIN")]);
+    run(&mut rig, &session, &[(1, "BEGIN")]);
     push_as(&mut rig, &other, 2, 0, execute());
     rig.perform("write 1");
     rig.client = other.clone();
     assert_eq!(failing_within(&mut rig, TIMEOUT - TICK), []);
     rig.client = holder;
-    run(&mut rig, &lane, &[(3, READ)]);
+    run(&mut rig, &session, &[(3, READ)]);
     rig.perform("write 3");
     rig.client = other;
     assert_eq!(failing_within(&mut rig, TIMEOUT - TICK), []);

@@ -50,13 +50,13 @@ impl Rig {
         }
     }
 
-    pub fn job<W>(&self, id: u32, session: u32, work: W) -> Job<W> {
-        let responder = Responder::new(self.client.clone(), id, session);
+    pub fn job<W>(&self, id: u32, scope: u32, work: W) -> Job<W> {
+        let responder = Responder::new(self.client.clone(), id, scope);
         Job { responder, work }
     }
 
-    pub fn push_write(&mut self, id: u32, session: u32, write: Write) {
-        let job = self.job(id, session, Work::Write(write));
+    pub fn push_write(&mut self, id: u32, scope: u32, write: Write) {
+        let job = self.job(id, scope, Work::Write(write));
         self.scheduler.push_write(job);
     }
 
@@ -97,9 +97,9 @@ impl Rig {
         });
     }
 
-    /// False if the session has ended.
-    pub fn read_pinned(&mut self, id: u32, session: u32) -> bool {
-        let job = self.job(id, session, Read::NextChunk { cursor: session });
+    /// False if the scope has ended.
+    pub fn read_pinned(&mut self, id: u32, scope: u32) -> bool {
+        let job = self.job(id, scope, Read::NextChunk { cursor: scope });
         self.scheduler.readers.push_pinned(job).is_none()
     }
 
@@ -162,7 +162,7 @@ impl Rig {
     fn hand_back(&mut self, task: ReaderTask, rest: fn(LoneRead) -> Option<Unfinished>) {
         let pinned = match &task.read {
             LoneRead::Job(job) if !matches!(job.work, Read::Select(..)) => {
-                Some(job.responder.session_id())
+                Some(job.responder.scope_id())
             }
             _ => None,
         };
@@ -192,12 +192,10 @@ impl Rig {
 
     pub fn begin_snapshot(&mut self, id: u32) {
         let job = self.job(id, 0, Read::BeginSnapshot);
-        let session = job.responder.session_id();
+        let scope = job.responder.scope_id();
         self.scheduler.readers.push(LoneRead::Job(job));
         let task = self.take(&format!("read {id}"));
-        self.scheduler
-            .readers
-            .pin(session, self.client.clone(), true);
+        self.scheduler.readers.pin(scope, self.client.clone(), true);
         self.finish(task);
     }
 

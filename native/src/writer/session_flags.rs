@@ -1,12 +1,12 @@
-//! The PRAGMAs that each lane sets for itself alone.
+//! The PRAGMAs that each session sets for itself alone.
 //!
 //! They change only what a write does, so no reader needs them. Setting one has SQLite
-//! prepare every statement anew, so a lane's stay in force until something else could tell.
+//! prepare every statement anew, so a session's stay in force until something else could tell.
 
 use std::sync::Arc;
 
 use super::Writer;
-use crate::client::{Lane, LaneState};
+use crate::client::{Session, SessionState};
 use crate::exec::Read;
 use crate::reader::LoneRead;
 use crate::sql::kind::pragma_name;
@@ -19,9 +19,9 @@ const FLAGS: [&str; 5] = [
     "recursive_triggers",
 ];
 
-pub struct LaneFlags {
-    lane: Arc<Lane>,
-    /// The connection's own values of those that the lane has set.
+pub struct SessionFlags {
+    session: Arc<Session>,
+    /// The connection's own values of those that the session has set.
     replaced: Vec<(&'static str, i64)>,
 }
 
@@ -43,31 +43,31 @@ pub fn can_tell_flags(read: &LoneRead) -> bool {
 }
 
 impl Writer {
-    pub(super) fn take_lane_flags(&mut self, lane: &Arc<Lane>, state: &LaneState) {
-        if (self.lane_flags.as_ref()).is_some_and(|it| Arc::ptr_eq(&it.lane, lane)) {
+    pub(super) fn take_session_flags(&mut self, session: &Arc<Session>, state: &SessionState) {
+        if (self.session_flags.as_ref()).is_some_and(|it| Arc::ptr_eq(&it.session, session)) {
             return;
         }
-        self.drop_lane_flags();
+        self.drop_session_flags();
         let replace = |&(flag, value)| (flag, self.replace_flag(flag, value));
-        self.lane_flags = Some(LaneFlags {
-            lane: lane.clone(),
+        self.session_flags = Some(SessionFlags {
+            session: session.clone(),
             replaced: state.flags.iter().map(replace).collect(),
         });
     }
 
-    /// Gives the connection its own back, unless the lane is in a transaction.
-    pub(super) fn drop_lane_flags(&mut self) {
-        if let Some(flags) = self.lane_flags.take_if(|_| self.transaction.is_none()) {
+    /// Gives the connection its own back, unless the session is in a transaction.
+    pub(super) fn drop_session_flags(&mut self) {
+        if let Some(flags) = self.session_flags.take_if(|_| self.transaction.is_none()) {
             for (flag, value) in flags.replaced {
                 self.replace_flag(flag, value);
             }
         }
     }
 
-    /// Has what `set` does to `flag` hold for the lane alone.
-    pub(super) fn setting_lane_flag<T>(
+    /// Has what `set` does to `flag` hold for the session alone.
+    pub(super) fn setting_session_flag<T>(
         &mut self,
-        state: &mut LaneState,
+        state: &mut SessionState,
         flag: &'static str,
         set: impl FnOnce(&mut Self) -> T,
     ) -> T {
@@ -77,7 +77,10 @@ impl Writer {
             Some((_, value)) => *value = self.flag(flag),
             None => {
                 state.flags.push((flag, self.flag(flag)));
-                let flags = self.lane_flags.as_mut().expect("it is the lane's turn");
+                let flags = self
+                    .session_flags
+                    .as_mut()
+                    .expect("it is the session's turn");
                 flags.replaced.push((flag, before));
             }
         }

@@ -1,9 +1,9 @@
-//! The order of a lane's calls.
+//! The order of a session's calls.
 
 use std::sync::Arc;
 
 use super::rig::{Rig, call};
-use crate::client::{Lane, LaneCall};
+use crate::client::{Session, SessionCall};
 use crate::exec::Work;
 use crate::tuning::MAX_GROUP;
 use crate::wire::request::Place;
@@ -11,9 +11,9 @@ use crate::wire::request::Place;
 pub const READ: &str = "SELECT 1";
 pub const WRITE: &str = "PRAGMA user_version = 1";
 
-pub fn run(rig: &mut Rig, lane: &Arc<Lane>, calls: &[(u32, &str)]) {
+pub fn run(rig: &mut Rig, session: &Arc<Session>, calls: &[(u32, &str)]) {
     for &(id, sql) in calls {
-        let work = Work::Lane(LaneCall::new(lane.clone(), call(sql), Place::Alone));
+        let work = Work::Session(SessionCall::new(session.clone(), call(sql), Place::Alone));
         let job = rig.job(id, 0, work);
         rig.scheduler.push_write(job);
     }
@@ -21,9 +21,9 @@ pub fn run(rig: &mut Rig, lane: &Arc<Lane>, calls: &[(u32, &str)]) {
 
 #[test]
 fn reads_run_together_between_the_writes_around_them() {
-    let (mut rig, lane) = (Rig::new(4), Arc::default());
+    let (mut rig, session) = (Rig::new(4), Arc::default());
     let calls = [(1, READ), (2, READ), (3, WRITE), (4, READ), (5, WRITE)];
-    run(&mut rig, &lane, &calls);
+    run(&mut rig, &session, &calls);
     let (first, second) = (rig.take("read 1"), rig.take("read 2"));
     rig.finish(second);
     rig.assert_no_task();
@@ -36,14 +36,14 @@ fn reads_run_together_between_the_writes_around_them() {
 }
 
 #[test]
-fn a_transaction_takes_its_lanes_calls_past_the_writes_that_wait() {
-    let (mut rig, lane, other) = (Rig::new(4), Arc::default(), Arc::default());
-    run(&mut rig, &lane, &[(1, "BEGIN")]);
+fn a_transaction_takes_its_sessions_calls_past_the_writes_that_wait() {
+    let (mut rig, session, other) = (Rig::new(4), Arc::default(), Arc::default());
+    run(&mut rig, &session, &[(1, "BEGIN")]);
     rig.execute([2]);
     run(&mut rig, &other, &[(3, READ), (4, WRITE), (5, READ)]);
     rig.perform("write 1");
     assert_eq!(rig.drain(), ["read 3"]);
-    run(&mut rig, &lane, &[(6, READ), (7, "COMMIT"), (8, WRITE)]);
+    run(&mut rig, &session, &[(6, READ), (7, "COMMIT"), (8, WRITE)]);
     rig.perform("write 6 7 8");
     assert_eq!(rig.answered(), [1, 3, 6, 7, 8]);
     assert_eq!(rig.drain(), ["write 2", "write 4 5"]);
@@ -51,10 +51,10 @@ fn a_transaction_takes_its_lanes_calls_past_the_writes_that_wait() {
 
 #[test]
 fn a_long_backlog_lets_other_writes_in() {
-    let (mut rig, lane) = (Rig::new(4), Arc::default());
+    let (mut rig, session) = (Rig::new(4), Arc::default());
     let ids = 1..=MAX_GROUP as u32;
     let calls: Vec<_> = ids.clone().chain([5000]).map(|id| (id, "")).collect();
-    run(&mut rig, &lane, &calls);
+    run(&mut rig, &session, &calls);
     rig.execute([6000]);
     let name = ids.fold("write".to_owned(), |name, id| format!("{name} {id}"));
     rig.perform(&format!("{name} 5000"));
@@ -63,10 +63,10 @@ fn a_long_backlog_lets_other_writes_in() {
 
 #[test]
 fn the_transaction_of_a_client_that_is_gone_is_abandoned() {
-    let (mut rig, lane) = (Rig::new(4), Arc::default());
-    run(&mut rig, &lane, &[(1, "SAVEPOINT a")]);
+    let (mut rig, session) = (Rig::new(4), Arc::default());
+    run(&mut rig, &session, &[(1, "SAVEPOINT a")]);
     rig.perform("write 1");
-    run(&mut rig, &lane, &[(2, "RELEASE a")]);
+    run(&mut rig, &session, &[(2, "RELEASE a")]);
     rig.leave();
     let forget = rig.take("forget");
     rig.finish(forget);

@@ -1,12 +1,12 @@
-//! A lane's turn on the writer, in which that acts as the lane's own connection.
+//! A session's turn on the writer, in which that acts as the session's own connection.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
 
 use super::group::Grouping;
-use super::lane_flags::flag_in;
+use super::session_flags::flag_in;
 use super::{Writer, require_writable};
-use crate::client::{Call, Job, LaneCall, LaneState, Responder, Span};
+use crate::client::{Call, Job, Responder, SessionCall, SessionState, Span};
 use crate::context::Context;
 use crate::exec::{Work, Write, select};
 use crate::platform::clock;
@@ -30,13 +30,16 @@ enum Outcome {
 }
 
 impl Writer {
-    /// Runs the first of a lane's `jobs`. Outside a transaction, it stops at a read
+    /// Runs the first of a session's `jobs`. Outside a transaction, it stops at a read
     /// that the readers can do, and after as many as a group would hold others up.
-    pub(super) fn run_lane(&mut self, context: &Context, jobs: &mut Jobs) {
-        let first = jobs[0].work.as_lane_call().expect("it is a lane's turn");
-        let lane = first.lane.clone();
-        let state = &mut *lane.state.lock();
-        self.take_lane_flags(&lane, state);
+    pub(super) fn run_session(&mut self, context: &Context, jobs: &mut Jobs) {
+        let first = jobs[0]
+            .work
+            .as_session_call()
+            .expect("it is a session's turn");
+        let session = first.session.clone();
+        let state = &mut *session.state.lock();
+        self.take_session_flags(&session, state);
         let own_counters = self.runner.connection.counters();
         self.runner.connection.set_counters(state.counters);
         let count = jobs.len();
@@ -47,7 +50,7 @@ impl Writer {
             self.rest.after_each_write =
                 rests.then(|| next.responder.client.options().busy_timeout);
             if self.transaction.is_none() {
-                if done > 0 && (next.work.is_lane_read() || done >= MAX_GROUP) {
+                if done > 0 && (next.work.is_session_read() || done >= MAX_GROUP) {
                     break;
                 }
                 if done > 0 {
@@ -58,7 +61,7 @@ impl Writer {
                 }
             }
             if let Some(job) = jobs.pop_front() {
-                self.run_lane_call(context, state, job);
+                self.run_session_call(context, state, job);
             }
         }
         self.rest.after_each_write = None;
@@ -69,7 +72,7 @@ impl Writer {
     /// If several come next, runs them as `execute`s, which can share a commit.
     fn run_single_writes(&mut self, context: &Context, jobs: &mut Jobs) -> bool {
         let is_single = |job: &&Job<Work>| {
-            job.work.as_lane_call().is_some_and(|it| {
+            job.work.as_session_call().is_some_and(|it| {
                 it.place == Place::Alone
                     && !job.responder.client.options().is_read_only
                     && (it.call.sql.traits()).is_ok_and(|it| it.kind.changes_rows())
@@ -80,7 +83,7 @@ impl Writer {
             return false;
         }
         let as_execute = |Job { responder, work }| {
-            let work = Work::Write(Write::Execute(into_lane_call(work).call));
+            let work = Work::Write(Write::Execute(into_session_call(work).call));
             Job { responder, work }
         };
         self.run_executes(context, &mut jobs.drain(..count).map(as_execute).collect());
@@ -100,11 +103,11 @@ impl Writer {
         }
     }
 
-    fn run_lane_call(&mut self, context: &Context, state: &mut LaneState, job: Job<Work>) {
+    fn run_session_call(&mut self, context: &Context, state: &mut SessionState, job: Job<Work>) {
         let Some((responder, work)) = job.start() else {
             return state.note_missed_turn();
         };
-        let (LaneCall { call, place, .. }, started) = (into_lane_call(work), clock::now());
+        let (SessionCall { call, place, .. }, started) = (into_session_call(work), clock::now());
         let is_skipped = match place {
             Place::Next | Place::Sets => state.has_failed,
             Place::Onward => state.has_rolled_back,
@@ -114,14 +117,14 @@ impl Writer {
         let outcome = if is_skipped {
             Err(Error::cancelled())
         } else if place == Place::Sets {
-            self.with_lane_write(context, &responder, |writer| {
+            self.with_session_write(context, &responder, |writer| {
                 require_writable(&responder)?;
-                (writer.run_lane_batch(context, &responder, &call)).map(Outcome::Reply)
+                (writer.run_session_batch(context, &responder, &call)).map(Outcome::Reply)
             })
         } else if call.sql.traits().is_ok() {
-            self.run_lane_statement(context, state, &responder, &call)
+            self.run_session_statement(context, state, &responder, &call)
         } else {
-            self.run_lane_script(context, state, &responder, &call)
+            self.run_session_script(context, state, &responder, &call)
         };
         state.has_failed = outcome.is_err();
         if !is_skipped {
@@ -142,10 +145,10 @@ impl Writer {
     }
 
     /// Runs what `execute` would refuse: no statement, several, or a step of a transaction.
-    fn run_lane_script(
+    fn run_session_script(
         &mut self,
         context: &Context,
-        state: &mut LaneState,
+        state: &mut SessionState,
         responder: &Responder,
         script: &Call,
     ) -> Result<Outcome> {
@@ -167,12 +170,12 @@ impl Writer {
                 parameters: script.parameters.clone(),
             };
             outcome = match classify(statement) {
-                Ok(Kind::Transaction(_)) => self.run_lane_step(context, responder, statement)?,
-                Ok(_) => self.run_lane_statement(context, state, responder, &call(statement))?,
+                Ok(Kind::Transaction(_)) => self.run_session_step(context, responder, statement)?,
+                Ok(_) => self.run_session_statement(context, state, responder, &call(statement))?,
                 Err(refusal) => {
                     let query = kept_mode(statement).ok_or(refusal)?;
                     state.has_chosen_wal &= pragma_name(statement).1 != "journal_mode";
-                    self.run_lane_statement(context, state, responder, &call(&query))?
+                    self.run_session_statement(context, state, responder, &call(&query))?
                 }
             };
         }
@@ -180,13 +183,13 @@ impl Writer {
     }
 
     /// BEGIN, COMMIT and their kin.
-    fn run_lane_step(
+    fn run_session_step(
         &mut self,
         context: &Context,
         responder: &Responder,
         sql: &str,
     ) -> Result<Outcome> {
-        self.with_lane_write(context, responder, |writer| {
+        self.with_session_write(context, responder, |writer| {
             let span = Span::start(responder, sql, clock::now());
             let prepared = writer.runner.connection.prepare(sql);
             let outcome = (prepared.and_then(|mut it| it.execute())).map_err(|it| it.in_sql(sql));
@@ -196,16 +199,16 @@ impl Writer {
     }
 
     #[inline]
-    fn run_lane_statement(
+    fn run_session_statement(
         &mut self,
         context: &Context,
-        state: &mut LaneState,
+        state: &mut SessionState,
         responder: &Responder,
         call: &Call,
     ) -> Result<Outcome> {
         let (kind, sql) = (call.sql.traits()?.kind, call.sql.text());
         state.has_chosen_wal |= matches!(kind, Kind::Pragma(_)) && asks_for_wal(sql);
-        self.with_lane_write(context, responder, |writer| {
+        self.with_session_write(context, responder, |writer| {
             if kind != Kind::Attachment {
                 writer.runner.require_same_files()?;
             }
@@ -218,7 +221,7 @@ impl Writer {
                 && let Some(flag) = flag_in(sql)
             {
                 let span = Span::start(responder, sql, now);
-                let outcome = writer.setting_lane_flag(state, flag, |writer| {
+                let outcome = writer.setting_session_flag(state, flag, |writer| {
                     writer.runner.run(&call.sql, &call.parameters, Format::Rows)
                 });
                 span.finish(outcome.as_ref().copied());
@@ -263,7 +266,7 @@ impl Writer {
 
     /// Also for a read, since some errors end a transaction.
     #[inline]
-    fn with_lane_write(
+    fn with_session_write(
         &mut self,
         context: &Context,
         responder: &Responder,
@@ -277,10 +280,10 @@ impl Writer {
     }
 }
 
-fn into_lane_call(work: Work) -> LaneCall {
+fn into_session_call(work: Work) -> SessionCall {
     match work {
-        Work::Lane(call) => call,
-        _ => unreachable!("it is a lane's turn"),
+        Work::Session(call) => call,
+        _ => unreachable!("it is a session's turn"),
     }
 }
 

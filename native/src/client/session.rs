@@ -1,4 +1,4 @@
-//! A lane is a `SqlSession` as the core sees it: calls that keep their order, whatever
+//! A session is the core's side of a `SqlSession`: calls that keep their order, whatever
 //! they are, and the state that a connection of its own would have.
 
 use std::sync::Arc;
@@ -10,15 +10,15 @@ use crate::sqlite::Counters;
 use crate::wire::request::Place;
 
 #[derive(Default)]
-pub struct Lane {
+pub struct Session {
     /// Its reads that have gone to the readers, and are not answered yet.
     reads: AtomicUsize,
-    /// Nobody waits for this lock: a lane has one turn at a time.
-    pub state: Mutex<LaneState>,
+    /// Nobody waits for this lock: a session has one turn at a time.
+    pub state: Mutex<SessionState>,
 }
 
 #[derive(Default)]
-pub struct LaneState {
+pub struct SessionState {
     pub counters: Counters,
     /// The PRAGMAs that it has set for itself.
     pub flags: Vec<(&'static str, i64)>,
@@ -30,15 +30,15 @@ pub struct LaneState {
     pub has_rolled_back: bool,
 }
 
-impl LaneState {
+impl SessionState {
     /// Ends its series, since a call that never got the writer may have been the BEGIN of what follows.
     pub fn note_missed_turn(&mut self) {
         (self.has_failed, self.has_rolled_back) = (true, true);
     }
 }
 
-impl Lane {
-    /// Call only while the lane does not have the writer.
+impl Session {
+    /// Call only while the session does not have the writer.
     pub fn note_missed_turn(&self) {
         self.state.lock().note_missed_turn();
     }
@@ -48,35 +48,35 @@ impl Lane {
     }
 }
 
-/// Counts as a read of its lane for as long as it lives.
-pub struct LaneRead(Arc<Lane>);
+/// Counts as a read of its session for as long as it lives.
+pub struct SessionRead(Arc<Session>);
 
-impl LaneRead {
-    pub fn new(lane: Arc<Lane>) -> Self {
-        lane.reads.fetch_add(1, Ordering::Relaxed);
-        Self(lane)
+impl SessionRead {
+    pub fn new(session: Arc<Session>) -> Self {
+        session.reads.fetch_add(1, Ordering::Relaxed);
+        Self(session)
     }
 }
 
-impl Drop for LaneRead {
+impl Drop for SessionRead {
     fn drop(&mut self) {
         self.0.reads.fetch_sub(1, Ordering::Release);
     }
 }
 
-pub struct LaneCall {
-    pub lane: Arc<Lane>,
+pub struct SessionCall {
+    pub session: Arc<Session>,
     pub call: Call,
     pub place: Place,
-    /// Whether any connection can run it, unless its lane is in a transaction.
+    /// Whether any connection can run it, unless its session is in a transaction.
     pub is_for_readers: bool,
 }
 
-impl LaneCall {
-    pub fn new(lane: Arc<Lane>, call: Call, place: Place) -> Self {
+impl SessionCall {
+    pub fn new(session: Arc<Session>, call: Call, place: Place) -> Self {
         Self {
             is_for_readers: place == Place::Alone && call.sql.is_plain_read(),
-            lane,
+            session,
             call,
             place,
         }

@@ -1,50 +1,54 @@
-//! Keeps the calls of each lane in order.
+//! Keeps the calls of each session in order.
 //!
 //! Reads that follow each other go to the readers together. Any other call waits for
 //! them, and then queues among the writes. When its *turn* comes, the writer gets the
 //! calls behind it too, and leaves those that it need not run. A turn lasts for as long
-//! as the lane has a transaction open.
+//! as the session has a transaction open.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
 
 use super::readers::Readers;
-use crate::client::{Job, Lane, LaneRead};
+use crate::client::{Job, Session, SessionRead};
 use crate::exec::{Read, Work};
 use crate::reader::LoneRead;
 use crate::wire::request::Format;
 
 type Jobs = VecDeque<Job<Work>>;
 
-/// Knows only the lanes whose next call would have to wait.
+/// Knows only the sessions whose next call would have to wait.
 #[derive(Default)]
-pub struct Lanes {
+pub struct Sessions {
     /// The one whose turn it is.
     current: Option<Backlog>,
     waiting: Vec<Backlog>,
 }
 
 struct Backlog {
-    lane: Arc<Lane>,
+    session: Arc<Session>,
     calls: Jobs,
     /// Whether the call before these is among the writes.
     is_queued: bool,
 }
 
-impl Lanes {
+impl Sessions {
     pub fn push(&mut self, job: Job<Work>, writes: &mut Jobs, readers: &mut Readers) {
-        let lane = &job.work.as_lane_call().expect("it is a lane's").lane;
+        let session = &job
+            .work
+            .as_session_call()
+            .expect("it is a session's")
+            .session;
         let mut known = self.current.iter_mut().chain(&mut self.waiting);
-        if let Some(backlog) = known.find(|it| Arc::ptr_eq(&it.lane, lane)) {
+        if let Some(backlog) = known.find(|it| Arc::ptr_eq(&it.session, session)) {
             return backlog.calls.push_back(job);
         }
-        if job.work.is_lane_read() {
+        if job.work.is_session_read() {
             return readers.push(lone_read(job));
         }
         let mut backlog = Backlog {
-            lane: lane.clone(),
+            session: session.clone(),
             calls: Jobs::new(),
-            is_queued: !lane.has_reads(),
+            is_queued: !session.has_reads(),
         };
         if backlog.is_queued {
             writes.push_back(job);
@@ -54,29 +58,29 @@ impl Lanes {
         self.waiting.push(backlog);
     }
 
-    /// If `jobs` is the queued call of a lane, adds those behind it.
+    /// If `jobs` is the queued call of a session, adds those behind it.
     pub fn begin_turn(&mut self, jobs: &mut Jobs) {
-        let Some(first) = jobs.front().and_then(|job| job.work.as_lane_call()) else {
+        let Some(first) = jobs.front().and_then(|job| job.work.as_session_call()) else {
             return;
         };
-        let at = (self.waiting.iter()).position(|it| Arc::ptr_eq(&it.lane, &first.lane));
-        let mut backlog = self.waiting.remove(at.expect("a queued lane is known"));
+        let at = (self.waiting.iter()).position(|it| Arc::ptr_eq(&it.session, &first.session));
+        let mut backlog = self.waiting.remove(at.expect("a queued session is known"));
         backlog.is_queued = false;
         concatenate(jobs, &mut backlog.calls);
         self.current = Some(backlog);
     }
 
-    /// For a lane whose queued call fails without its turn. Returns the calls behind that one,
+    /// For a session whose queued call fails without its turn. Returns the calls behind that one,
     /// which have to fail too: it may have been their BEGIN.
-    pub fn give_up(&mut self, lane: &Arc<Lane>) -> Jobs {
-        lane.note_missed_turn();
-        let at = (self.waiting.iter()).position(|it| Arc::ptr_eq(&it.lane, lane));
+    pub fn give_up(&mut self, session: &Arc<Session>) -> Jobs {
+        session.note_missed_turn();
+        let at = (self.waiting.iter()).position(|it| Arc::ptr_eq(&it.session, session));
         self.waiting
-            .remove(at.expect("a queued lane is known"))
+            .remove(at.expect("a queued session is known"))
             .calls
     }
 
-    /// Whether a lane has calls for the transaction that it has open.
+    /// Whether a session has calls for the transaction that it has open.
     pub fn holder_has_calls(&self) -> bool {
         self.current.as_ref().is_some_and(|it| !it.calls.is_empty())
     }
@@ -104,10 +108,10 @@ impl Lanes {
             if backlog.is_queued {
                 return true;
             }
-            while let Some(job) = backlog.calls.pop_front_if(|job| job.work.is_lane_read()) {
+            while let Some(job) = backlog.calls.pop_front_if(|job| job.work.is_session_read()) {
                 readers.push(lone_read(job));
             }
-            if let Some(job) = backlog.calls.pop_front_if(|_| !backlog.lane.has_reads()) {
+            if let Some(job) = backlog.calls.pop_front_if(|_| !backlog.session.has_reads()) {
                 writes.push_back(job);
                 backlog.is_queued = true;
             }
@@ -134,10 +138,10 @@ fn lone_read(
         work,
     }: Job<Work>,
 ) -> LoneRead {
-    let Work::Lane(read) = work else {
-        unreachable!("it is a lane's")
+    let Work::Session(read) = work else {
+        unreachable!("it is a session's")
     };
-    responder.lane_read = Some(LaneRead::new(read.lane));
+    responder.session_read = Some(SessionRead::new(read.session));
     let work = Read::Select(read.call, Format::Rows);
     LoneRead::Job(Job { responder, work })
 }
