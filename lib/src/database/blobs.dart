@@ -17,6 +17,10 @@ extension BlobReads on ReadContext {
   ///
   /// A missing row or a range outside the value is an [ArgumentError], and a
   /// null or a number is a [StateError].
+  ///
+  /// In a transaction, a change to the row ends the read with a [StateError]. The value
+  /// is held in memory only if the column is a virtual generated one, or holds text in a
+  /// UTF-16 file.
   Stream<Uint8List> readBlob(
     String table,
     String column,
@@ -40,8 +44,13 @@ extension BlobWrites on WriteContext {
   /// meanwhile. More or fewer bytes than [length], or a missing row, is an
   /// [ArgumentError].
   ///
-  /// It takes little memory, unless a key, an index, a CHECK, a generated column,
-  /// a virtual table or a trigger uses the column.
+  /// The stream may stall, or use the database. From 256 KB its bytes wait in an
+  /// encrypted temporary file. Await this before a write that must follow it. `close`
+  /// waits for it, as for a `restore`, so end a stalled stream first.
+  ///
+  /// It takes little memory, unless a key, an index, a CHECK, a generated column or a
+  /// trigger uses the column. The value is also held whole if a trigger uses a virtual
+  /// table, and some virtual table has a column of that name or reads a view.
   Future<void> writeBlob(
     String table,
     String column,

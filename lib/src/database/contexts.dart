@@ -14,6 +14,8 @@ import '../results/results.dart';
 /// that lack the prefix. A value is `null`, an `int`, a `double`, a `bool`, a
 /// `String`, a `Uint8List` or an [InList], and is captured at the call. `?2`,
 /// `$2`, `:2` and `@2` take the second value of a `List`, wherever they stand.
+/// Beside a `$0` they take the third, and an unclear mix such as `$2, ?` is an error. A
+/// lone surrogate in a parameter, like invalid UTF-8 in the file, becomes U+FFFD.
 ///
 /// Errors arrive through the future or stream: an [ArgumentError] or a
 /// [StateError] for misuse, and a [DatabaseException] for all else.
@@ -43,6 +45,7 @@ abstract interface class ReadContext {
   /// [map] is sent there with all that it captures, so prefer a top-level or
   /// static function. It cannot change the caller's variables. A timeout or an
   /// abort covers the mapping too, and kills that isolate.
+  /// On the web it maps on the page's thread, in slices of 4 ms.
   Future<List<T>> selectMapped<T>(
     String sql,
     Object parameters,
@@ -82,6 +85,9 @@ abstract interface class WriteContext implements ReadContext {
   /// completes. The rows of a `RETURNING` clause are dropped; to get them, call
   /// [execute] for each set. An error names the set at fault, as in
   /// [SqlException.parameterSet].
+  ///
+  /// An error at the commit, as for a deferred foreign key, names no set. The batch is
+  /// undone even inside a transaction that catches its error.
   Future<int> executeBatch(String sql, Iterable<Object> parameterSets);
 
   /// Runs statements in order as the `sqlite3` shell would, their own `BEGIN`
@@ -90,6 +96,12 @@ abstract interface class WriteContext implements ReadContext {
   /// It stops at the first error, and names the line. A transaction that the
   /// script leaves open is rolled back, and that is an error. For all or
   /// nothing, call it inside [transaction].
+  ///
+  /// What was committed before an error stays. A script may have a BOM, comments or no
+  /// last semicolon, and the shell's `.dump` restores as it is, with FTS5 and R-Tree
+  /// tables. The shell's own commands, such as `.mode`, are errors. Lines end in LF or
+  /// CRLF. A CRLF inside a string is kept, unless the script's other lines end so too:
+  /// then it becomes LF, as in the shell.
   Future<void> executeScript(String sql);
 
   /// Runs [body] in an IMMEDIATE transaction, which commits when it returns and

@@ -53,6 +53,17 @@ abstract interface class Database implements WriteContext {
   /// If the file is open already, a different [encryption], [durability],
   /// [foreignKeys], [doubleQuotedStrings], [locale], [setup] or [extensions] is
   /// a [DatabaseException].
+  ///
+  /// [locale] is a language tag, such as `zh-Hant` or `de-u-co-phonebk`, or what
+  /// `Platform.localeName` gives. An unknown language is an [ArgumentError].
+  ///
+  /// [setup] runs before the migrations. It cannot write rows or change the file's
+  /// schema. An error names the entry, as `setup[1]`.
+  ///
+  /// A [seed] is copied to `PATH-livelite-seed` and renamed, and then stays even if the
+  /// open fails. The next open or delete removes what a kill left. It keeps its own
+  /// locale, unless [locale] is given. When several openers seed one path the first to
+  /// finish wins, so give the seed in every process that may come first.
   static Future<Database> open(
     String path, {
     List<Migration> migrations = const <Migration>[],
@@ -96,6 +107,9 @@ abstract interface class Database implements WriteContext {
   ///
   /// It is a [StateError] if this process has the database open, or on the web any
   /// tab. [webAssets] is as for [open].
+  ///
+  /// It needs no key, and also removes a `-journal` and unfinished copies. It fails with
+  /// code 5 if another process has a lock, which an open file in WAL mode always has.
   static Future<void> delete(String path, {Uri? webAssets}) =>
       deleteDatabase(path, webAssets);
 
@@ -106,11 +120,19 @@ abstract interface class Database implements WriteContext {
   /// came between them. After an error event it stays open, and recovers.
   /// It does nothing until it has a
   /// listener, and can have many; equal SQL and parameters share one run.
+  ///
+  /// A paused listener gets only the latest result when it resumes, and a run that is
+  /// still due then follows as another. Cancelling the last listener stops a run that is
+  /// under way.
   Stream<ResultSet> stream(String sql, [Object parameters = const <Object?>[]]);
 
   /// Like [stream], with the edits that lead from each result to the next.
   ///
   /// Rows are matched by the column [key], which must be unique and not null.
+  ///
+  /// A key that is missing, null or repeated is an error event. Of two columns with its
+  /// name, the last counts. The edits are computed on a native thread, and for a patched
+  /// query from the changed rows alone.
   Stream<ResultDiff> streamDiffs(
     String sql,
     Object parameters, {
@@ -153,6 +175,12 @@ abstract interface class Database implements WriteContext {
   /// Copies one committed state of the database to [path], under the same key.
   ///
   /// Writes go on meanwhile. A file at [path] is replaced only by a whole copy.
+  ///
+  /// The copy gets the database's permissions. It is built as `PATH-livelite-backup-…`,
+  /// synced and renamed, and the next backup or delete of [path] removes what a kill
+  /// left. A target is refused if it is open, or if a crash left a WAL or journal beside
+  /// it. Two backups of one database run at once, and others wait. When two processes
+  /// back up to one target at once, the earlier fails.
   Future<void> backup(
     String path, {
     void Function(double fraction)? onProgress,
@@ -163,6 +191,15 @@ abstract interface class Database implements WriteContext {
   /// Other calls wait meanwhile, and streams stay alive. It needs room for a
   /// second copy, and fails if another process has the file open. If it is cut
   /// short, the file is whole under either the old key or the new one.
+  ///
+  /// The copy, `NAME-livelite-rekey`, keeps the rowids, and is checked before it is
+  /// renamed over the file. The next open removes an unfinished one. Attached files and
+  /// earlier backups keep their keys. From an encrypted file to a SQLCipher format with
+  /// another page size, the whole database passes through memory.
+  ///
+  /// It waits up to the busy timeout for snapshots, cursors and backups to end. It is
+  /// refused while there are TEMP tables or attached files that did not come from
+  /// `setup`.
   Future<void> rekey(Encryption? encryption);
 
   /// Moves everything from the WAL into the file, and empties the WAL.
@@ -183,5 +220,8 @@ abstract interface class Database implements WriteContext {
   /// Lets accepted work finish, ends streams and cursors, and lets go of the files.
   ///
   /// Later calls fail with [DatabaseClosedException]. It may be called twice.
+  ///
+  /// An open database with no pending work and no listener does not keep its isolate
+  /// alive.
   Future<void> close();
 }

@@ -12,7 +12,7 @@ import 'database.dart';
 /// These need the engine: on a mock or a fake they throw an [UnsupportedError].
 extension DatabaseFiles on Database {
   /// One committed state of the main database as the bytes of a file, under
-  /// [encryption], or plain for null.
+  /// [encryption], or plain for null. Free pages are left out.
   ///
   /// Each listener gets the state from when it began, at its own pace. The copy
   /// waits in an encrypted temporary file, so a slow listener holds up nothing.
@@ -34,6 +34,14 @@ extension DatabaseFiles on Database {
   /// A file that has none of this database's tables, or another `application_id`,
   /// is a [SqlException] too, unless you pass [allowUnrelated]. [onProgress] gets
   /// an estimate of the fraction done, and 1 at the end.
+  ///
+  /// A table counts as this database's by its name and most of its columns, or if the
+  /// migrations rename or drop it. A database without tables takes any file.
+  ///
+  /// The commit waits for open transactions, and is synced whatever the durability.
+  /// Snapshots and cursors keep the old state, and `changes` names every table. The
+  /// database keeps its page size and locale. What a failed migration wrote to an
+  /// attached file stays.
   Future<void> restore(
     Stream<List<int>> file, {
     Encryption? encryption,

@@ -16,6 +16,10 @@ extension LiveQueries on Database {
   ///
   /// Each listener has runs of its own. On a cancel or a close, a run under way
   /// is abandoned: its queries on `snapshot` stop, and never complete.
+  /// Those on this database do finish.
+  ///
+  /// Reads through any handle on the file are followed, `readTransaction` too. Writes,
+  /// a `transaction`, `stream(…).first` and calls in `outsideTransaction` are not.
   Stream<T> watch<T>(Future<T> Function(ReadContext snapshot) read) =>
       _engine('watch').startWatch(read);
 
@@ -25,6 +29,10 @@ extension LiveQueries on Database {
   /// is first read. What it throws reaches that reader, and the next read tries
   /// again. A row whose values are unchanged keeps its object from one emission
   /// to the next, wherever it moves.
+  ///
+  /// Equal rows have an object each, and so has each listener. If the columns change,
+  /// all objects are new. Copy the values out of the row, since an object that holds a
+  /// [ResultRow] keeps its whole result in memory.
   Stream<List<T>> streamMapped<T>(
     String sql,
     Object parameters,
@@ -36,6 +44,10 @@ extension LiveQueries on Database {
   ///
   /// Await a write first, or it may commit later. This includes a [refresh].
   /// It is a [StateError] in the function of a [watch], which it would wait for.
+  ///
+  /// It covers `changes` too, and an error event counts as given. It waits for a write
+  /// that is running, but not for later ones. In a transaction's body it leaves out the
+  /// streams that have to wait for that transaction.
   Future<void> settled() => _engine('settled').settleListeners();
 
   /// How [stream] would keep this query live: whether writes are patched in, and
@@ -43,6 +55,9 @@ extension LiveQueries on Database {
   ///
   /// The answer goes by the query's shape and the indexes, whatever the size of
   /// the tables. This runs the query once, like [select], and starts no stream.
+  ///
+  /// In a transaction's body it sees that transaction's tables and indexes. It fails
+  /// as the stream would, and does not count in `liveQueryRuns`.
   Future<StreamPlan> explainStream(
     String sql, [
     Object parameters = const <Object?>[],

@@ -15,6 +15,7 @@ import 'migration_lock.dart';
 /// version. Foreign keys are off while it runs, so that a table can be rebuilt,
 /// and if the database enforces them they are checked before it commits. It fails
 /// for the faults that it adds, and not for those that the file already had.
+/// For each key value, as many rows may lack a parent as did before the step.
 final class Migration {
   /// A step that [run] carries out.
   Migration(Future<void> Function(Transaction tx) run)
@@ -30,6 +31,7 @@ final class Migration {
   /// has them, and the version follows. If the step fails or is cut short, it
   /// runs again at the next open, so it must be safe to repeat. Other isolates
   /// and processes that migrate the file wait for it.
+  /// They wait on a temporary file named `NAME-livelite-migration`.
   Migration.outsideTransaction(Future<void> Function(WriteContext db) run)
     : _run = null,
       _runOutside = run;

@@ -37,6 +37,10 @@ part 'sql_series.dart';
 /// and its own `foreign_keys`, `recursive_triggers`, `ignore_check_constraints`,
 /// `legacy_alter_table` and `query_only` once it sets them. TEMP tables, attached
 /// files and other PRAGMAs are the database's, as with [Database.execute].
+///
+/// Single writes that cross together outside a transaction share a commit. Await a call
+/// to order it against another session or the [Database]. If the isolate dies, an open
+/// transaction is rolled back.
 final class SqlSession {
   /// A session on [db], which must be one that livelite opened.
   SqlSession(Database db) : this._(ChannelDatabase.of(db, 'SqlSession').handle);
@@ -61,6 +65,13 @@ final class SqlSession {
   /// What SQLite refuses is a [SqlException], and later calls still run. A change
   /// of `journal_mode` or `locking_mode` is declined as SQLite declines one: the
   /// result names the mode that stays.
+  ///
+  /// After an error that rolls a transaction back, later calls commit one by one. Bad
+  /// parameters, U+0000 in [sql], and `PRAGMA key` and its kin are an [ArgumentError].
+  ///
+  /// [WriteResult.affectedRows] is 0 except after an INSERT, UPDATE or DELETE. An
+  /// ignored insert has a null [WriteResult.lastInsertId], and leaves
+  /// `last_insert_rowid()` as it was.
   Future<WriteResult> run(String sql, [Object parameters = noParameters]) {
     try {
       _requireOpen();

@@ -20,6 +20,9 @@ extension TypedRow on ResultRow {
   /// alone and SQLite's own `YYYY-MM-DD HH:MM:SS` can do without it, and are then
   /// in UTC. The result is local if [utc] is false, and otherwise in UTC.
   ///
+  /// A time as text is a date that exists, then optionally a space or `T`, a time
+  /// and a zone. A missing [utc] or [unit] is an error that says what to pass.
+  ///
   /// An unknown column is an [ArgumentError]. A value that [T] does not take is
   /// a [StateError], which does not show the value.
   // Once inlined, one branch is left, which costs what a cast does.

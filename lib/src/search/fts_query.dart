@@ -7,6 +7,17 @@ import 'phrases.dart';
 /// [prefix], a word may be unfinished unless it ends in a sign, as `C#` does.
 /// Input without a word finds no rows.
 ///
+/// Before another word, a number and `a`, `I`, `the`, `of`, `and`, `is`, `it`, `in` and
+/// `to` count as finished. Signs are not indexed, so `C#` finds C and C++ too. Nor does
+/// an index record what stood between two words, so `notebook` finds "note book". To
+/// keep such matches rare, the part after an omitted hyphen must mostly be complete:
+/// `wif` does not find Wi-Fi yet, and `task` never finds "don't ask". Only the first
+/// eight words and the last are matched loosely, if they have at most 32 characters.
+///
+/// It works with any tokenizer, but asks for phrases, so it needs FTS5's default
+/// `detail = full`. `trigram` ignores words under three characters, and FTS4 ignores
+/// the prefix. To add to the result, put it in parentheses.
+///
 /// ```dart
 /// db.select('SELECT * FROM search WHERE search MATCH ?', [ftsQuery(typed)]);
 /// ```

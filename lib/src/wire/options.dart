@@ -43,6 +43,12 @@ final class Encryption {
   /// With a [salt] of 16 random bytes, the file's first 32 bytes stay plain, as
   /// iOS needs in an App Group. The file then lacks its salt, so keep that with
   /// the key. Both are copied, so the caller can wipe its own.
+  ///
+  /// A [Cipher.sqlCipher4] file cannot be read without its salt, and does not
+  /// authenticate the plain bytes. ChaCha20 uses a salt only to stretch a passphrase, so
+  /// there any 16 bytes open the file. Giving a salt for a file without a plain header,
+  /// or the reverse, fails with code 26; `rekey` converts either way. Backups have a
+  /// plain header too, but a file that is attached with a `KEY` of its own does not.
   Encryption.key(
     Uint8List key, {
     Cipher cipher = Cipher.chaCha20,
@@ -64,6 +70,8 @@ final class Encryption {
   }
 
   /// A [passphrase], from which a key is derived each time the file is opened.
+  ///
+  /// Text of the form `x'…'`, or `raw:` and a key, is taken as a key and not stretched.
   Encryption.passphrase(String passphrase, {Cipher cipher = Cipher.chaCha20})
     : this._stretched(passphrase, _Format.values[cipher.index]);
 
@@ -95,6 +103,11 @@ final class Encryption {
 ///
 /// It must call SQLite through the table that its entry point is given, as
 /// `SQLITE_EXTENSION_INIT2` arranges.
+///
+/// Build it with `sqlite3ext.h`, and without `SQLITE_CORE`. It can set a commit,
+/// rollback, update or WAL hook at any time, which runs beside livelite's own. While it
+/// has one, each write commits by itself. What a WAL hook returns is ignored, since the
+/// commit has happened. On the web an extension is an [ArgumentError].
 final class SqliteExtension {
   /// The library at [path]. SQLite guesses the [entryPoint] if none is given.
   SqliteExtension.file(String path, {String? entryPoint})
