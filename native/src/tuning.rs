@@ -144,23 +144,25 @@ pub const OVERWRITE_CHECK_GAP: Duration = Duration::from_micros(50);
 
 /// A live query that takes fewer steps keeps no parts: running it again is as quick.
 pub const COSTLY_STEPS: u64 = 4000;
-/// Unless it takes this long,
+/// A run that takes this long is slow, whatever its steps.
 pub const COSTLY_RUN: Duration = Duration::from_micros(200);
-/// so many times in a row that the machine is not to blame.
+/// After so many slow runs in a row, the query is costly, and not just the machine busy.
 pub const SLOW_RUNS: u8 = 3;
-/// A first run starts over at this, to read its parts. The steps so far are wasted.
+/// A first run starts over after so many steps, to read its parts. Those steps are wasted.
 pub const FIRST_RUN_STEPS: u64 = 8000;
 /// A patch may take half the steps of a full run, or this many.
 pub const MIN_PATCH_STEPS: u64 = 8000;
-/// It may also take as much of its thread's time as a full run did, or this much,
-pub const MIN_PATCH_TIME: Duration = Duration::from_millis(2);
-/// after this much that is not timed. Most patches end within it.
+/// A patch may take as much of its thread's time as a full run did, or this much.
+pub const MIN_PATCH_TIME: Duration = Duration::from_millis(10);
+/// Where waiting for a core counts as the thread's time, the floor has to outlast such waits.
+pub const MIN_PATCH_ELAPSED_TIME: Duration = Duration::from_millis(250);
+/// The first work under a budget is not timed. Most patches end within it.
 pub const UNTIMED_WORK: Duration = Duration::from_micros(100);
 /// About the least that a changed row costs a patch, in steps and in time.
 pub const STEPS_PER_PATCHED_ROW: u64 = 40;
 pub const PATCH_TIME_PER_ROW: Duration = Duration::from_micros(2);
-/// The runs that a query rests after a wasted attempt double so many times.
-pub const MAX_REST_DOUBLINGS: u8 = 6;
+/// The plain runs between two wasted attempts to patch double at most so many times.
+pub const MAX_PAUSE_DOUBLINGS: u8 = 6;
 /// How long, and how often, a patch waits for a commit that it sees to be published.
 pub const PUBLICATION_NAP: Duration = Duration::from_micros(30);
 pub const PUBLICATION_NAPS: u32 = 20;

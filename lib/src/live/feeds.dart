@@ -66,6 +66,7 @@ final class Feeds implements Resumable {
         'queuedMicroseconds': trace.queued.inMicroseconds,
         'runningMicroseconds': trace.running.inMicroseconds,
         'rows': trace.rows,
+        if (trace.isPatch) 'isPatch': true,
         'error': ?trace.error?.toString(),
       },
     );

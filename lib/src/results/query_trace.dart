@@ -8,6 +8,7 @@ final class QueryTrace {
     required this.running,
     required this.rows,
     this.causedBy,
+    this.isPatch = false,
     this.error,
   });
 
@@ -30,13 +31,18 @@ final class QueryTrace {
   /// The rows that it returned, or for a write those that it affected.
   final int rows;
 
+  /// Whether this run of a live query was a patch, which reads only what has
+  /// changed. It is false for a full run, and for every other statement.
+  /// [rows] counts the whole result either way.
+  final bool isPatch;
+
   /// Why it failed, as a call would throw it. Null if it succeeded.
   final Object? error;
 
   @override
   String toString() =>
       'QueryTrace($id${causedBy == null ? '' : ', caused by $causedBy'}: '
-      '$rows rows in ${running.inMicroseconds} µs, '
+      '$rows rows ${isPatch ? 'patched ' : ''}in ${running.inMicroseconds} µs, '
       'queued ${queued.inMicroseconds} µs) $sql'
       '${error == null ? '' : '\n  failed: $error'}';
 }

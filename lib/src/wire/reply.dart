@@ -189,6 +189,7 @@ final class Reply {
       queued: Duration(microseconds: fields.i64()),
       running: Duration(microseconds: fields.i64()),
       rows: fields.i64(),
+      isPatch: fields.flag(),
       sql: fields.text(),
       error: fields.isAtEnd
           ? null

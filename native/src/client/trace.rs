@@ -11,7 +11,7 @@ use crate::wire::reply::{FEED_ID, Reply, TraceFields};
 
 /// A statement that is running.
 pub struct Span<'a> {
-    /// 0 if nobody traces it.
+    /// The id is 0 if nobody traces the statement.
     id: u64,
     cause: u64,
     responder: &'a Responder,
@@ -36,13 +36,13 @@ impl<'a> Span<'a> {
         }
     }
 
-    /// Names the write that made it run.
+    /// Names the write that made the statement run.
     #[inline]
     pub fn caused_by(self, cause: u64) -> Self {
         Self { cause, ..self }
     }
 
-    /// A name for a write, traced or not: another client may trace what it causes.
+    /// Gives a write an id even if it is not traced, since another client may trace what it causes.
     #[inline]
     pub fn as_cause(&self) -> u64 {
         if self.id == 0 {
@@ -52,7 +52,7 @@ impl<'a> Span<'a> {
         }
     }
 
-    /// Sends its trace, if anyone wants that, and says how long it ran.
+    /// Sends the trace, if anyone wants it, and says how long the statement ran.
     #[inline]
     pub fn finish(self, rows: Result<u64, &Error>) -> Duration {
         let (running, trace) = self.end(rows);
@@ -60,7 +60,7 @@ impl<'a> Span<'a> {
         running
     }
 
-    /// As [`Self::finish`], for a run that may not count.
+    /// Like [`Self::finish`], but leaves the trace unsent, for a run that may yet be repeated.
     #[inline]
     pub fn end(self, rows: Result<u64, &Error>) -> (Duration, Option<Trace>) {
         let Self {
@@ -81,6 +81,7 @@ impl<'a> Span<'a> {
                     queued,
                     running,
                     rows: rows.unwrap_or(0),
+                    is_patch: false,
                     error: rows.err(),
                     sql,
                 },
@@ -103,7 +104,7 @@ impl Trace {
     }
 }
 
-/// Unique in the process, so that traces of several handles can be joined.
+/// An id is unique in the process, so that traces of several handles can be joined.
 pub fn next_trace_id() -> u64 {
     static NEXT: AtomicU64 = AtomicU64::new(1);
     NEXT.fetch_add(1, Ordering::Relaxed)

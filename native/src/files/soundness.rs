@@ -192,7 +192,7 @@ impl Fields {
                     (!column.is_virtual).then(|| quote(&column.name))?
                 }
             };
-            let collation = Collation::named(&row.get(4).lossy_text(), connection).ok()?;
+            let collation = Collation::named(&row.get(4).lossy_text(), connection)?;
             let term = Term {
                 is_descending: row.get(3).integer() == Some(1),
                 ..Term::ascending(row.get(0).integer()? as usize, collation)

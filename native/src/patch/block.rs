@@ -1,4 +1,5 @@
-//! A run of a result's rows, each with a label: where it sorts, and which part it is of.
+//! A block is a run of a result's rows. Each row has a label of two byte strings: its *order*
+//! says where it sorts, and its *key* says which part it belongs to.
 
 use std::hash::BuildHasher;
 use std::ptr;
@@ -13,16 +14,16 @@ use crate::wire::rows::{Rows, RowsEncoder};
 
 pub struct Block {
     pub rows: Rows,
-    /// For each row: its order and its key, each after its length.
+    /// This holds each row's order and key, each after its length.
     labels: Box<[u8]>,
     keys: Bloom,
-    /// Those of `rows`, here so that a walk over all blocks misses no cache.
+    /// The count and size of `rows` are repeated here, so that a walk over all blocks stays in the cache.
     count: u32,
     size: u32,
 }
 
 #[derive(Clone, Copy)]
-pub struct Entry<'a> {
+pub struct LabelledRow<'a> {
     pub order: &'a [u8],
     pub key: &'a [u8],
     rows: &'a Rows,
@@ -30,7 +31,7 @@ pub struct Entry<'a> {
 }
 
 /// Makes blocks, one after another.
-pub struct Builder<'a> {
+pub struct BlockBuilder<'a> {
     header: &'a [u8],
     encoder: RowsEncoder,
     bytes: Vec<u8>,
@@ -42,7 +43,7 @@ pub fn key_hash(key: &[u8]) -> u64 {
     FixedState::default().hash_one(key)
 }
 
-/// Rows count by their size, so that no edit copies much.
+/// How full a block is. A large row counts as several, so that no edit copies much.
 pub fn weight(rows: usize, bytes: usize) -> usize {
     rows.max(bytes / ROW_WEIGHT_BYTES)
 }
@@ -60,9 +61,9 @@ impl Block {
         self.rows.0.len() + self.labels.len() + self.keys.bytes()
     }
 
-    pub fn entries(&self) -> impl Iterator<Item = Entry<'_>> {
+    pub fn entries(&self) -> impl Iterator<Item = LabelledRow<'_>> {
         let (mut rest, rows) = (&self.labels[..], &self.rows);
-        (0..self.len()).map(move |at| Entry {
+        (0..self.len()).map(move |at| LabelledRow {
             order: take_label(&mut rest),
             key: take_label(&mut rest),
             rows,
@@ -70,7 +71,7 @@ impl Block {
         })
     }
 
-    /// It must have a row.
+    /// The order of the first row. The block must not be empty.
     pub fn first_order(&self) -> &[u8] {
         take_label(&mut &self.labels[..])
     }
@@ -80,13 +81,13 @@ impl Block {
     }
 }
 
-impl Entry<'_> {
+impl LabelledRow<'_> {
     pub fn bytes(&self) -> usize {
         self.rows.row_bytes(self.at)
     }
 }
 
-impl<'a> Builder<'a> {
+impl<'a> BlockBuilder<'a> {
     pub fn new(header: &'a [u8]) -> Result<Self> {
         let (mut encoder, mut bytes) = (RowsEncoder::default(), Vec::new());
         encoder.begin(&mut bytes, header)?;
@@ -118,13 +119,14 @@ impl<'a> Builder<'a> {
         self.encoder.push_values(&mut self.bytes, values)
     }
 
-    pub fn copy(&mut self, entries: &[Entry<'_>]) -> Result<()> {
+    pub fn copy(&mut self, entries: &[LabelledRow<'_>]) -> Result<()> {
         for entry in entries {
             self.label(entry.order, entry.key);
         }
-        let follows = |a: &Entry<'_>, b: &Entry<'_>| ptr::eq(a.rows, b.rows) && a.at + 1 == b.at;
+        let follows =
+            |a: &LabelledRow<'_>, b: &LabelledRow<'_>| ptr::eq(a.rows, b.rows) && a.at + 1 == b.at;
         entries.chunk_by(follows).try_for_each(|run| {
-            let Entry { rows, at, .. } = run[0];
+            let LabelledRow { rows, at, .. } = run[0];
             self.encoder.copy(&mut self.bytes, rows, at..at + run.len())
         })
     }
@@ -160,7 +162,7 @@ impl<'a> Builder<'a> {
     }
 }
 
-/// A length takes 7 bits of each byte, the lowest first.
+/// Takes one order or key off `rest`. Its length uses 7 bits of each byte, the lowest first.
 #[inline]
 fn take_label<'a>(rest: &mut &'a [u8]) -> &'a [u8] {
     let (mut length, mut digits) = (usize::from(rest[0] & 0x7f), 1);

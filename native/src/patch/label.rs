@@ -1,12 +1,14 @@
-//! Values as bytes that compare as SQLite compares the values. No encoding starts another.
+//! Encodes values as bytes that compare as SQLite compares the values. No value's bytes are a
+//! prefix of another's, so the columns of a row can simply follow each other.
 
-use super::refuse;
-use crate::sqlite::{Connection, Result, Value};
+use super::setback::{Attempt, Setback};
+use crate::sqlite::{Connection, Value};
 use crate::text::Order;
 
+// The first byte of a value is one of these, in SQLite's order of types.
 const LOW_NULL: u8 = 1;
 const FAR_NEGATIVE: u8 = 2;
-/// Plus or minus the length of the integer that follows.
+/// An integer's length is added to this, or taken from it if the integer is negative.
 const NUMBER: u8 = 12;
 const FAR_POSITIVE: u8 = 22;
 const TEXT: u8 = 23;
@@ -18,30 +20,29 @@ pub enum Collation {
     Binary,
     NoCase,
     RightTrim,
-    /// UNICODE or LOCALIZED, unless an extension has taken the name.
+    /// One of our own collations, UNICODE or LOCALIZED, which can give a text's sort key.
     Keyed(&'static Order),
 }
 
 /// How one column of a row counts in its label.
 #[derive(Clone, Copy, Debug)]
 pub struct Term {
+    /// The column's position in the row.
     pub at: usize,
     pub collation: Collation,
     pub is_descending: bool,
-    /// Whether NULL is greater than every value, before any descent.
+    /// Whether NULL is greater than every value, before `is_descending` reverses the order.
     pub has_high_nulls: bool,
 }
 
 impl Collation {
-    pub fn named(name: &str, connection: &Connection) -> Result<Self> {
+    /// `None` for an extension's collation, whose order is unknown.
+    pub fn named(name: &str, connection: &Connection) -> Option<Self> {
         match &*name.to_ascii_uppercase() {
-            "BINARY" => Ok(Self::Binary),
-            "NOCASE" => Ok(Self::NoCase),
-            "RTRIM" => Ok(Self::RightTrim),
-            _ => match connection.order_named(name) {
-                Some(order) => Ok(Self::Keyed(order)),
-                None => refuse(format!("It depends on the collation {name}.")),
-            },
+            "BINARY" => Some(Self::Binary),
+            "NOCASE" => Some(Self::NoCase),
+            "RTRIM" => Some(Self::RightTrim),
+            _ => connection.order_named(name).map(Self::Keyed),
         }
     }
 }
@@ -57,7 +58,7 @@ impl Term {
     }
 
     #[inline]
-    pub fn append(&self, value: Value<'_>, out: &mut Vec<u8>) -> Result<()> {
+    pub fn append(&self, value: Value<'_>, out: &mut Vec<u8>) -> Attempt<()> {
         let start = out.len();
         match value {
             Value::Null => out.push(if self.has_high_nulls {
@@ -79,9 +80,8 @@ impl Term {
                 }
                 append_bytes(TEXT, text, out);
                 if self.collation == Collation::NoCase {
-                    // NOCASE stops at one, and then compares lengths.
                     if text.contains(&0) {
-                        return refuse("A text that it sorts by holds U+0000.");
+                        return Err(Setback::NulInSortedText);
                     }
                     out[start..].make_ascii_lowercase();
                 }
@@ -102,13 +102,14 @@ fn append_whole(value: i64, has_fraction: bool, out: &mut Vec<u8>) {
     } else {
         NUMBER + length
     });
-    // All 8 and then fewer is quicker than a copy of varying length.
+    // Writing all 8 bytes and cutting some off is quicker than a copy of varying length.
     let end = out.len() + usize::from(length);
     out.extend_from_slice(&value.wrapping_shl(64 - 8 * u32::from(length)).to_be_bytes());
     out.truncate(end);
     out.push(has_fraction.into());
 }
 
+/// A real sorts among the integers by its whole part, and then by its bits.
 fn append_real(value: f64, out: &mut Vec<u8>) {
     const BOUND: f64 = -(i64::MIN as f64);
     if (-BOUND..BOUND).contains(&value) {
@@ -131,6 +132,7 @@ fn append_real(value: f64, out: &mut Vec<u8>) {
     out.extend_from_slice(&bits.to_be_bytes());
 }
 
+/// A zero byte becomes `0, 1`, and `0, 0` marks the end.
 fn append_bytes(kind: u8, bytes: &[u8], out: &mut Vec<u8>) {
     out.push(kind);
     for run in bytes.split(|&byte| byte == 0) {

@@ -1,31 +1,39 @@
 //! A result of rows or groups, in blocks that are sorted by their labels.
 //!
-//! The order is strict. Two rows that tie could come either way, and end the patching.
+//! No two labels are equal: SQLite could give two rows that tie in either order, so a tie is
+//! a setback.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use foldhash::HashSet;
 
-use super::block::{Block, Builder, Entry, key_hash, weight};
+use super::block::{Block, BlockBuilder, LabelledRow, key_hash, weight};
 use super::label::Term;
+use super::log::Log;
 use super::own_sql::OwnSql;
 use super::reading::Reading;
-use super::{Effect, refuse};
+use super::route::{self, Route};
+use super::setback::{Attempt, Setback};
+use super::shape::{Effect, Parts, Shape};
 use crate::sqlite::{Result, Row, Value};
 use crate::tuning::{BLOCK_ROWS, MAX_SPARE_ROWS};
-use crate::wire::parameters::List as Values;
+use crate::wire::parameters::List;
 use crate::wire::rows::MAX_RESULT_BYTES;
 use crate::wire::segments::Segments;
 
 pub struct ListShape {
-    /// The app's query, with more columns after the first `width`.
+    /// The app's query, with the columns for labels after its own.
     pub whole: OwnSql,
-    /// The same for one key, in any order.
+    /// The same query for one key, whose rows may come in any order.
     pub part: OwnSql,
+    /// How many of the columns are the app's, and their encoded names.
     pub width: usize,
+    pub header: Vec<u8>,
+    pub routes: Vec<Route>,
     pub key: Vec<Term>,
     pub order: Vec<Term>,
-    /// A column that is 1 where a row can be trusted.
+    /// A column that is 1 where a group's sums cannot depend on the order of its rows.
     pub guard: Option<usize>,
     pub window: Option<Window>,
 }
@@ -35,13 +43,14 @@ pub struct ListShape {
 pub struct Window {
     start: usize,
     end: usize,
-    /// Rows that are kept beyond it, to take the place of those that leave.
+    /// So many rows are kept beyond the end, to take the place of those that leave.
     spare: usize,
 }
 
-pub struct List {
+struct ListParts {
+    shape: Arc<ListShape>,
     blocks: Vec<Block>,
-    /// It has every row that sorts before this, and no other.
+    /// Under a LIMIT, the blocks have every row that sorts before this, and no other.
     bound: Option<Vec<u8>>,
 }
 
@@ -52,26 +61,18 @@ struct Label {
 }
 
 impl Window {
-    pub fn new(limit: i64, offset: i64) -> Result<Option<Self>> {
-        match (
-            usize::try_from(limit.min(1 << 30)),
-            offset.clamp(0, 1 << 30) as usize,
-        ) {
-            (Err(_), 0) => Ok(None),
-            // The rows before it are kept too.
-            (Ok(limit @ 1..), start) if start / 10 <= limit + 10 => {
-                let spare = (limit / 4).clamp(4, MAX_SPARE_ROWS);
-                Ok(Some(Self {
-                    start,
-                    end: start + limit,
-                    spare,
-                }))
-            }
-            _ => refuse("Its OFFSET is far beyond its LIMIT. Page by key."),
-        }
+    /// `None` unless the LIMIT is positive and the OFFSET is at most about ten times as large,
+    /// since the rows before the window have to be kept too.
+    pub fn new(limit: i64, offset: i64) -> Option<Self> {
+        let [limit, start] = [limit, offset].map(|it| it.clamp(0, 1 << 30) as usize);
+        (limit > 0 && start / 10 <= limit + 10).then(|| Self {
+            start,
+            end: start + limit,
+            spare: (limit / 4).clamp(4, MAX_SPARE_ROWS),
+        })
     }
 
-    /// The last of so many rows is the bound.
+    /// How many rows a full run reads. The last is not kept, and gives the bound.
     pub fn fetched(self) -> usize {
         self.end + self.spare + 1
     }
@@ -79,12 +80,12 @@ impl Window {
 
 impl ListShape {
     #[inline]
-    fn label(&self, row: &Row<'_>, label: &mut Label) -> Result<()> {
+    fn label(&self, row: &Row<'_>, label: &mut Label) -> Attempt<()> {
         if self
             .guard
             .is_some_and(|at| row.get(at) != Value::Integer(1))
         {
-            return refuse("A sum in it depends on the order of its rows.");
+            return Err(Setback::OrderedSum);
         }
         for (terms, out) in [(&self.order, &mut label.order), (&self.key, &mut label.key)] {
             out.clear();
@@ -96,91 +97,133 @@ impl ListShape {
     }
 }
 
-fn tie<T>() -> Result<T> {
-    refuse(
-        "Some of its rows tie, in an order that its plan does not tell. End its ORDER BY with a unique column.",
-    )
-}
-
-impl List {
-    pub fn read(reading: &mut Reading<'_>, shape: &ListShape, header: &[u8]) -> Result<Self> {
-        let (mut list, mut builder) = (
-            Self {
-                blocks: Vec::new(),
-                bound: None,
-            },
-            Builder::new(header)?,
-        );
+impl Shape for ListShape {
+    fn read(self: Arc<Self>, reading: &mut Reading<'_>) -> Attempt<Box<dyn Parts>> {
+        let (mut blocks, mut bound) = (Vec::new(), None);
+        let mut builder = BlockBuilder::new(&self.header)?;
         let (mut label, mut previous, mut count, mut bytes) =
             (Label::default(), Label::default(), 0, 0);
-        reading.each_row(&shape.whole, [], |row| {
-            shape.label(row, &mut label)?;
+        reading.each_row(&self.whole, [], |row| {
+            self.label(row, &mut label)?;
             count += 1;
             if label.order <= previous.order {
-                return tie();
+                return Err(Setback::TiedRows);
             }
-            if shape.window.is_some_and(|it| it.fetched() == count) {
-                list.bound = Some(label.order.clone());
+            if self.window.is_some_and(|it| it.fetched() == count) {
+                bound = Some(label.order.clone());
                 return Ok(());
             }
-            builder.push(&label.order, &label.key, row.values().take(shape.width))?;
+            builder.push(&label.order, &label.key, row.values().take(self.width))?;
             std::mem::swap(&mut label, &mut previous);
             if builder.is_full() {
                 let block = builder.cut()?;
                 bytes += block.row_bytes();
-                list.blocks.push(block);
+                blocks.push(block);
             }
             require_room(bytes)
         })?;
         if !builder.is_empty() {
-            list.blocks.push(builder.cut()?);
+            blocks.push(builder.cut()?);
         }
-        Ok(list)
+        Ok(Box::new(ListParts {
+            shape: self,
+            blocks,
+            bound,
+        }))
     }
 
-    /// Reads the parts with these keys again. Until the last is read, an error changes nothing.
-    pub fn patch(
-        &mut self,
-        reading: &mut Reading<'_>,
-        shape: &ListShape,
-        header: &[u8],
-        keys: &HashSet<Vec<u8>>,
-    ) -> Result<Effect> {
-        let (mut builder, mut label, mut parts) =
-            (Builder::new(header)?, Label::default(), HashSet::default());
-        let mut runs = Vec::with_capacity(keys.len());
-        for values in keys {
-            let (values, mut key) = (Values(values), Vec::new());
-            shape
-                .key
-                .iter()
-                .zip(values.members())
-                .try_for_each(|(term, value)| term.append(value, &mut key))?;
-            // Two spellings may name one part.
-            if parts.insert(key) {
+    fn is_slow_to_read(&self) -> bool {
+        false
+    }
+}
+
+impl Parts for ListParts {
+    /// A patch changes nothing until it has read the last part, so it can be stopped.
+    fn patch(&mut self, reading: &mut Reading<'_>, logs: &[Arc<Log>]) -> Attempt<Effect> {
+        let shape = self.shape.clone();
+        let Some(changed) = route::keys(reading, &shape.routes, logs)? else {
+            return Ok(Effect::Outdated);
+        };
+        if changed.is_empty() {
+            return Ok(Effect::Unconcerned);
+        }
+        let (mut keys, mut runs) = (HashSet::default(), Vec::with_capacity(changed.len()));
+        for values in &changed {
+            let (values, mut key) = (List(values), Vec::new());
+            for (term, value) in shape.key.iter().zip(values.members()) {
+                term.append(value, &mut key)?;
+            }
+            // Two values may name one part, as 'a' and 'A' do under NOCASE.
+            if keys.insert(key) {
                 runs.push(values.members());
             }
         }
+        let (mut builder, mut label) = (BlockBuilder::new(&shape.header)?, Label::default());
         reading.each_row_of_runs(&shape.part, runs, |row| {
             shape.label(row, &mut label)?;
-            match &self.bound {
-                Some(bound) if label.order >= *bound => Ok(()),
-                _ => builder.push(&label.order, &label.key, row.values().take(shape.width)),
+            if self.bound.as_ref().is_none_or(|bound| label.order < *bound) {
+                builder.push(&label.order, &label.key, row.values().take(shape.width))?;
             }
+            Ok(())
         })?;
         let fresh = builder.cut()?;
 
-        // The blocks that lose or gain rows, and what each gains.
-        let mut edits = BTreeMap::<usize, Vec<Entry<'_>>>::new();
-        for key in &parts {
+        let edits = self.edits(&keys, &fresh);
+        if edits.is_empty() {
+            return Ok(Effect::Unconcerned);
+        }
+        // Most writes change one part, and comparing with its key is quicker than hashing.
+        let only = keys.iter().next().filter(|_| keys.len() == 1);
+        let is_stale = |key: &[u8]| only.map_or_else(|| keys.contains(key), |only| only == key);
+        for (at, gained) in edits.into_iter().rev() {
+            self.rebuild(at, gained, &is_stale, &mut builder)?;
+        }
+        require_room(self.blocks.iter().map(Block::row_bytes).sum())?;
+        Ok(self.fit(&mut builder)?)
+    }
+
+    fn result(&self, _: &mut Reading<'_>) -> Attempt<Segments> {
+        let (start, end) = self
+            .shape
+            .window
+            .map_or((0, usize::MAX), |it| (it.start, it.end));
+        let (mut segments, mut first) = (Vec::with_capacity(self.blocks.len()), 0);
+        for block in &self.blocks {
+            let length = block.len();
+            let shown = start.saturating_sub(first)..end.saturating_sub(first).min(length);
+            first += length;
+            match shown.len() {
+                0 => {}
+                count if count == length => segments.push(block.rows.clone()),
+                _ => segments.push(block.rows.slice(shown)?),
+            }
+        }
+        if segments.is_empty() {
+            segments.push(BlockBuilder::new(&self.shape.header)?.cut()?.rows);
+        }
+        Ok(Segments(segments.into()))
+    }
+
+    fn bytes(&self) -> usize {
+        self.blocks.iter().map(Block::bytes).sum()
+    }
+}
+
+impl ListParts {
+    /// The positions of the blocks that lose rows of `keys` or gain rows of `fresh`, each with
+    /// the rows that it gains.
+    fn edits<'a>(
+        &self,
+        keys: &HashSet<Vec<u8>>,
+        fresh: &'a Block,
+    ) -> BTreeMap<usize, Vec<LabelledRow<'a>>> {
+        let mut edits = BTreeMap::<_, Vec<_>>::new();
+        for key in keys {
             let hash = key_hash(key);
-            for (at, _) in self
-                .blocks
-                .iter()
-                .enumerate()
-                .filter(|it| it.1.has_part(key, hash))
-            {
-                edits.entry(at).or_default();
+            for (at, block) in self.blocks.iter().enumerate() {
+                if block.has_part(key, hash) {
+                    edits.entry(at).or_default();
+                }
             }
         }
         for entry in fresh.entries() {
@@ -192,25 +235,17 @@ impl List {
                 .or_default()
                 .push(entry);
         }
-        if edits.is_empty() {
-            return Ok(Effect::Unconcerned);
-        }
-        let only = parts.iter().next().filter(|_| parts.len() == 1);
-        let is_stale = |key: &[u8]| only.map_or_else(|| parts.contains(key), |only| only == key);
-        for (at, gained) in edits.into_iter().rev() {
-            self.rebuild(at, gained, &is_stale, &mut builder)?;
-        }
-        require_room(self.blocks.iter().map(Block::row_bytes).sum())?;
-        self.fit(shape.window, &mut builder)
+        edits
     }
 
+    /// Replaces the block at `at` by as many as its remaining and its gained rows fill.
     fn rebuild(
         &mut self,
         at: usize,
-        gained: Vec<Entry<'_>>,
+        gained: Vec<LabelledRow<'_>>,
         is_stale: &impl Fn(&[u8]) -> bool,
-        builder: &mut Builder<'_>,
-    ) -> Result<()> {
+        builder: &mut BlockBuilder<'_>,
+    ) -> Attempt<()> {
         let mut end = self.blocks.len().min(at + 1);
         let mut entries = Vec::with_capacity(2 * BLOCK_ROWS);
         entries.extend(
@@ -221,7 +256,7 @@ impl List {
         );
         let (kept, mut bytes) = (
             entries.len(),
-            gained.iter().map(Entry::bytes).sum::<usize>(),
+            gained.iter().map(LabelledRow::bytes).sum::<usize>(),
         );
         bytes += self
             .blocks
@@ -246,9 +281,9 @@ impl List {
         Ok(())
     }
 
-    /// Drops rows that are far beyond the window.
-    fn fit(&mut self, window: Option<Window>, builder: &mut Builder<'_>) -> Result<Effect> {
-        let Some(Window { end, spare, .. }) = window else {
+    /// Drops the rows that are far beyond the window. The parts are outdated if too few are left to fill it.
+    fn fit(&mut self, builder: &mut BlockBuilder<'_>) -> Result<Effect> {
+        let Some(Window { end, spare, .. }) = self.shape.window else {
             return Ok(Effect::Patched);
         };
         let mut count: usize = self.blocks.iter().map(Block::len).sum();
@@ -269,44 +304,22 @@ impl List {
         }
         Ok(Effect::Patched)
     }
-
-    pub fn result(&self, shape: &ListShape, header: &[u8]) -> Result<Segments> {
-        let (start, end) = shape
-            .window
-            .map_or((0, usize::MAX), |it| (it.start, it.end));
-        let (mut segments, mut first) = (Vec::with_capacity(self.blocks.len()), 0);
-        for block in &self.blocks {
-            let length = block.len();
-            let shown = start.saturating_sub(first)..end.saturating_sub(first).min(length);
-            first += length;
-            match shown.len() {
-                0 => {}
-                count if count == length => segments.push(block.rows.clone()),
-                _ => segments.push(block.rows.slice(shown)?),
-            }
-        }
-        if segments.is_empty() {
-            segments.push(Builder::new(header)?.cut()?.rows);
-        }
-        Ok(Segments(segments.into()))
-    }
-
-    pub fn bytes(&self) -> usize {
-        self.blocks.iter().map(Block::bytes).sum()
-    }
 }
 
-/// Merges from the end, so that no entry moves twice.
-fn insert_sorted<'a>(entries: &mut Vec<Entry<'a>>, mut gained: Vec<Entry<'a>>) -> Result<()> {
+/// Puts `gained` into the sorted `entries`. It merges from the end, so that no entry moves twice.
+fn insert_sorted<'a>(
+    entries: &mut Vec<LabelledRow<'a>>,
+    mut gained: Vec<LabelledRow<'a>>,
+) -> Attempt<()> {
     gained.sort_by_key(|it| it.order);
     if gained.windows(2).any(|it| it[0].order == it[1].order) {
-        return tie();
+        return Err(Setback::TiedRows);
     }
     let mut end = entries.len();
     entries.extend(&gained);
     for (before, entry) in gained.into_iter().enumerate().rev() {
         let Err(at) = entries[..end].binary_search_by_key(&entry.order, |it| it.order) else {
-            return tie();
+            return Err(Setback::TiedRows);
         };
         entries.copy_within(at..end, at + before + 1);
         (entries[at + before], end) = (entry, at);
@@ -314,15 +327,15 @@ fn insert_sorted<'a>(entries: &mut Vec<Entry<'a>>, mut gained: Vec<Entry<'a>>) -
     Ok(())
 }
 
-fn block_of(entries: &[Entry<'_>], builder: &mut Builder<'_>) -> Result<Block> {
+fn block_of(entries: &[LabelledRow<'_>], builder: &mut BlockBuilder<'_>) -> Result<Block> {
     builder.copy(entries)?;
     builder.cut()
 }
 
-/// A plain run then gives the error that a select would.
-fn require_room(bytes: usize) -> Result<()> {
+/// A result that nears the limit is left to plain runs, which fail just where a select does.
+fn require_room(bytes: usize) -> Attempt<()> {
     if bytes > MAX_RESULT_BYTES / 2 {
-        refuse("Its result is over 512 MiB.")
+        Err(Setback::ResultTooLarge)
     } else {
         Ok(())
     }

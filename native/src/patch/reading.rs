@@ -3,26 +3,29 @@
 use smallvec::SmallVec;
 
 use super::own_sql::OwnSql;
+use super::setback::Attempt;
 use crate::exec::Runner;
-use crate::sqlite::{CommitNumber, Error, Result, Row, Value};
+use crate::sqlite::{CommitNumber, Error, Row, Value};
 use crate::wire::parameters::{self, Argument};
 
+/// A connection that holds a snapshot, and the arguments of the query that reads it.
 pub struct Reading<'a> {
     pub runner: &'a mut Runner,
-    /// The app's.
     pub arguments: &'a [Argument<'a>],
     pub schema_version: i64,
-    /// The last commit that it shows, unless the file has no WAL.
+    /// The last commit that the snapshot shows, unless the file has no WAL.
     pub commit: Option<CommitNumber>,
 }
 
+/// Calls `read` on one snapshot.
+///
 /// A statement that stands on its first row holds the snapshot. Unlike BEGIN, it
 /// leaves no trace on a borrowed writer, and ends by itself in a panic.
-pub fn in_snapshot<T>(
+pub fn in_snapshot<T, E: From<Error>>(
     runner: &mut Runner,
     arguments: &[Argument<'_>],
-    read: impl FnOnce(&mut Reading<'_>) -> Result<T>,
-) -> Result<T> {
+    read: impl FnOnce(&mut Reading<'_>) -> Result<T, E>,
+) -> Result<T, E> {
     let mut anchor = match runner.anchor.take() {
         Some(anchor) => anchor,
         None => runner.connection.prepare("PRAGMA main.schema_version")?,
@@ -41,13 +44,13 @@ pub fn in_snapshot<T>(
 }
 
 impl<'a> Reading<'a> {
-    /// `extra` are the values of the parameters that follow the app's.
+    /// Gives `take` each row of `own`. `extra` are the values of the parameters that follow the app's.
     pub fn each_row<'b>(
         &mut self,
         own: &OwnSql,
         extra: impl IntoIterator<Item = Value<'b>>,
-        take: impl FnMut(&Row<'_>) -> Result<()>,
-    ) -> Result<()>
+        take: impl FnMut(&Row<'_>) -> Attempt<()>,
+    ) -> Attempt<()>
     where
         'a: 'b,
     {
@@ -59,8 +62,8 @@ impl<'a> Reading<'a> {
         &mut self,
         own: &OwnSql,
         runs: impl IntoIterator<Item = impl IntoIterator<Item = Value<'b>>>,
-        mut take: impl FnMut(&Row<'_>) -> Result<()>,
-    ) -> Result<()>
+        mut take: impl FnMut(&Row<'_>) -> Attempt<()>,
+    ) -> Attempt<()>
     where
         'a: 'b,
     {
@@ -75,9 +78,9 @@ impl<'a> Reading<'a> {
             .filter_map(|(at, source)| Some((at, source.checked_sub(given.len())?)))
             .collect();
         for extra in runs {
-            // SQLite asks only as it executes instructions, and a run may hardly have any.
+            // SQLite checks the watchdog only every so many instructions, and a run may have few.
             if runner.watchdog.should_stop() {
-                return Err(Error::cancelled());
+                return Err(Error::cancelled().into());
             }
             let extra: SmallVec<[_; 4]> = extra.into_iter().collect();
             for &(at, index) in &ours {

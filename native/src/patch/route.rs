@@ -1,4 +1,4 @@
-//! From changed rows to the keys of the parts that they may have changed.
+//! Leads from changed rows to the keys of the parts that they may have changed.
 //!
 //! The look-ups see only the newest state. That is enough: where a chain of rows from a
 //! change to a part has been broken since, the row that broke it is itself a change.
@@ -10,37 +10,39 @@ use foldhash::HashSet;
 use super::log::Log;
 use super::own_sql::OwnSql;
 use super::reading::Reading;
-use crate::sqlite::Result;
+use super::setback::Attempt;
 use crate::wire::parameters::{List, write_value};
 
 /// What to do when a row changes under one use of a table.
 pub struct Route {
     pub table: String,
-    /// The bits of the columns that it reads.
+    /// This has a bit for each column that the query reads.
     pub relevant: u64,
-    /// The values to take from the row; `None` is the rowid.
+    /// The columns whose values lead on from the row. `None` is the rowid.
     pub columns: Vec<Option<usize>>,
     pub way: Way,
     /// A column by which each patch looks for its rows, though no index starts with that.
     pub unindexed: Option<String>,
 }
 
+/// Where the values of a changed row lead.
 #[derive(Clone)]
 pub enum Way {
-    /// They are the key of a part.
+    /// The values are the key of a part.
     Driver,
-    /// `sql` turns them into values for the route at `parent`.
+    /// `sql` turns the values into values for the route at `parent`.
     Through { sql: Arc<OwnSql>, parent: usize },
     /// There is no way, for this reason.
     Missing(String),
 }
 
-/// Each key as an encoded list. `None` if a change has no way to them.
+/// The keys that `logs` lead to, each as an encoded list, or `None` if a change has no way.
+/// The first route is the driver's, and each other comes after its parent.
 pub fn keys(
     reading: &mut Reading<'_>,
     routes: &[Route],
     logs: &[Arc<Log>],
-) -> Result<Option<HashSet<Vec<u8>>>> {
+) -> Attempt<Option<HashSet<Vec<u8>>>> {
     let changed = |route| logs.iter().flat_map(|log| log.values(route)).collect();
     let mut sets: Vec<HashSet<Vec<u8>>> = routes.iter().map(changed).collect();
     for route in routes[1..].iter().rev() {

@@ -1,194 +1,81 @@
 //! Counts, integer sums and extremes, kept for each range of a table's rowids.
+//!
+//! A write adds up the range of each changed row again, and the totals follow from the ranges.
 
 use std::collections::BTreeSet;
-
-use foldhash::HashSet;
+use std::sync::Arc;
 
 use super::label::Term;
+use super::log::Log;
 use super::own_sql::OwnSql;
 use super::reading::Reading;
-use super::{Effect, refuse};
-use crate::sqlite::{Result, Row, Value};
+use super::route::{self, Route};
+use super::setback::Attempt;
+use super::shape::{Effect, Parts, Shape};
+use super::subtotal::{Aggregate, Subtotal};
+use crate::sqlite::{Row, Value};
 use crate::tuning::RANGE_ROWS;
-use crate::wire::parameters::{List, write_value};
+use crate::wire::parameters::List;
 use crate::wire::rows::{Rows, RowsEncoder};
 use crate::wire::segments::Segments;
 
 pub struct TotalsShape {
-    /// Each row that counts: its rowid, and the arguments of the aggregates.
+    /// This selects each row that counts: its rowid, and the arguments of the aggregates.
     pub whole: OwnSql,
-    /// The same between two rowids.
+    /// This selects the same between two rowids.
     pub range: OwnSql,
-    /// The rowid at which a range between two others should be split, if any.
+    /// Given a first and a last rowid, this finds where the second range between them starts.
     pub stride: OwnSql,
-    /// Any one rowid of the table between two others.
+    /// This gives a row if the table has any between two rowids.
     pub any_row: OwnSql,
-    /// The app's columns, with a parameter for each aggregate.
+    /// This selects the app's columns, with a parameter in place of each aggregate.
     pub result: OwnSql,
+    /// Each aggregate's term says which column of `whole` is its argument.
     pub aggregates: Vec<(Aggregate, Term)>,
+    /// The encoded names of the app's columns.
+    pub header: Vec<u8>,
+    pub routes: Vec<Route>,
 }
 
-#[derive(Clone, Copy)]
-pub enum Aggregate {
-    Count,
-    Sum,
-    /// The value that its term sorts first.
-    Extreme,
-}
-
-pub struct Totals {
-    ranges: Vec<Range>,
-    /// Of all ranges, for each aggregate.
+struct TotalsParts {
+    shape: Arc<TotalsShape>,
+    ranges: Vec<RowidRange>,
+    /// Each aggregate's total over all ranges.
     totals: Vec<Subtotal>,
 }
 
-struct Range {
-    /// It ends where the next starts.
+struct RowidRange {
+    /// A range ends where the next starts.
     start: i64,
-    /// How many of its rows have changed since it was last measured.
+    /// How many of its rows have changed since it was cut.
     changes: usize,
     subtotals: Box<[Subtotal]>,
 }
 
-/// Of the values that are not NULL.
-#[derive(Clone, Default)]
-struct Subtotal {
-    count: i64,
-    sum: i64,
-    /// While this fits, no order of adding overflows.
-    magnitude: i64,
-    extreme: Option<Box<Extreme>>,
-}
-
-#[derive(Clone)]
-struct Extreme {
-    order: Vec<u8>,
-    /// Encoded.
-    value: Vec<u8>,
-    /// Whether an equal value is spelt otherwise, as 1.0 is beside 1.
-    has_rival: bool,
-}
-
-impl Aggregate {
-    pub fn named(name: &str) -> Result<Self> {
-        match name {
-            "count" => Ok(Self::Count),
-            "sum" => Ok(Self::Sum),
-            "min" | "max" => Ok(Self::Extreme),
-            _ => refuse(format!(
-                "{name}() over a whole table depends on the order of its rows."
-            )),
-        }
-    }
-}
-
-impl Subtotal {
-    #[inline]
-    fn add_value(
-        &mut self,
-        (aggregate, term): &(Aggregate, Term),
-        value: Value<'_>,
-        order: &mut Vec<u8>,
-    ) -> Result<()> {
-        match (aggregate, value) {
-            (_, Value::Null) => return Ok(()),
-            (Aggregate::Count, _) => {}
-            (Aggregate::Sum, Value::Integer(value)) => self.add_sum(value, value.checked_abs())?,
-            (Aggregate::Sum, _) => {
-                return refuse("A sum of reals depends on the order of its rows.");
-            }
-            (Aggregate::Extreme, _) => {
-                order.clear();
-                term.append(value, order)?;
-                self.add_extreme(order, value, false);
-            }
-        }
-        self.count += 1;
-        Ok(())
-    }
-
-    fn add(&mut self, other: &Self) -> Result<()> {
-        self.count += other.count;
-        if let Some(it) = &other.extreme {
-            self.add_extreme(&it.order, it.value(), it.has_rival);
-        }
-        self.add_sum(other.sum, Some(other.magnitude))
-    }
-
-    /// Takes `old` out and puts `new` in. False if the extreme may have left with `old`.
-    fn replace(&mut self, old: &Self, new: &Self) -> Result<bool> {
-        (self.count, self.sum, self.magnitude) = (
-            self.count - old.count,
-            self.sum - old.sum,
-            self.magnitude - old.magnitude,
-        );
-        self.add(new)?;
-        let (Some(best), Some(lost)) = (&self.extreme, &old.extreme) else {
-            return Ok(true);
-        };
-        let is_back = new
-            .extreme
-            .as_ref()
-            .is_some_and(|it| it.order == best.order)
-            && !best.has_rival;
-        Ok(lost.order != best.order || is_back)
-    }
-
-    fn add_sum(&mut self, sum: i64, magnitude: Option<i64>) -> Result<()> {
-        match magnitude.and_then(|it| self.magnitude.checked_add(it)) {
-            Some(magnitude) => (self.sum, self.magnitude) = (self.sum + sum, magnitude),
-            None => return refuse("A sum in it may overflow."),
-        }
-        Ok(())
-    }
-
-    fn add_extreme(&mut self, order: &[u8], value: Value<'_>, has_rival: bool) {
-        match &mut self.extreme {
-            Some(known) if *known.order < *order => {}
-            Some(known) if known.order == order => {
-                known.has_rival |= has_rival || !known.value().is_identical(value)
-            }
-            slot => {
-                let known = slot.get_or_insert_with(|| {
-                    Box::new(Extreme {
-                        order: Vec::new(),
-                        value: Vec::new(),
-                        has_rival,
-                    })
-                });
-                order.clone_into(&mut known.order);
-                known.value.clear();
-                write_value(&mut known.value, value);
-                known.has_rival = has_rival;
-            }
-        }
-    }
-}
-
-impl Extreme {
-    fn value(&self) -> Value<'_> {
-        List(&self.value).members().next().unwrap_or(Value::Null)
-    }
-}
-
-impl Totals {
-    pub fn read(reading: &mut Reading<'_>, shape: &TotalsShape) -> Result<Self> {
-        let mut ranges = ranges(reading, shape, i64::MIN, i64::MAX)?;
-        add_rows(reading, shape, &shape.whole, [], &mut ranges)?;
-        let totals = (0..shape.aggregates.len()).map(|at| total(&ranges, at));
-        Ok(Self {
-            totals: totals.collect::<Result<_>>()?,
+impl Shape for TotalsShape {
+    fn read(self: Arc<Self>, reading: &mut Reading<'_>) -> Attempt<Box<dyn Parts>> {
+        let mut ranges = ranges(reading, &self, i64::MIN, i64::MAX)?;
+        add_rows(reading, &self, &self.whole, [], &mut ranges)?;
+        let totals = (0..self.aggregates.len()).map(|at| total(&ranges, at));
+        Ok(Box::new(TotalsParts {
+            totals: totals.collect::<Attempt<_>>()?,
             ranges,
-        })
+            shape: self,
+        }))
     }
 
-    /// Adds up the ranges of these rowids again. One that an error interrupts stays as it was.
-    pub fn patch(
-        &mut self,
-        reading: &mut Reading<'_>,
-        shape: &TotalsShape,
-        keys: &HashSet<Vec<u8>>,
-    ) -> Result<Effect> {
+    /// Every row has to leave SQLite, which would otherwise add them up itself.
+    fn is_slow_to_read(&self) -> bool {
+        true
+    }
+}
+
+impl Parts for TotalsParts {
+    /// A range changes only once it has been read to its end, so a patch can be stopped.
+    fn patch(&mut self, reading: &mut Reading<'_>, logs: &[Arc<Log>]) -> Attempt<Effect> {
+        let Some(keys) = route::keys(reading, &self.shape.routes, logs)? else {
+            return Ok(Effect::Outdated);
+        };
         let mut stale = BTreeSet::new();
         for rowid in keys
             .iter()
@@ -201,7 +88,7 @@ impl Totals {
         let mut read_from = self.ranges.len();
         for &at in stale.iter().rev() {
             if at < read_from {
-                read_from = self.read_again(reading, shape, at)?;
+                read_from = self.read_again(reading, at)?;
             }
         }
         Ok(if stale.is_empty() {
@@ -211,17 +98,31 @@ impl Totals {
         })
     }
 
+    fn result(&self, reading: &mut Reading<'_>) -> Attempt<Segments> {
+        let totals = self.totals.iter().zip(&self.shape.aggregates);
+        let values = totals.map(|(total, &(aggregate, _))| total.value(aggregate));
+        let values = values.collect::<Attempt<Vec<_>>>()?;
+        let (mut encoder, mut bytes) = (RowsEncoder::default(), Vec::new());
+        encoder.begin(&mut bytes, &self.shape.header)?;
+        reading.each_row(&self.shape.result, values, |row| {
+            Ok(encoder.push(&mut bytes, row)?)
+        })?;
+        encoder.finish(&mut bytes);
+        Ok(Rows(bytes.into()).into())
+    }
+
+    fn bytes(&self) -> usize {
+        self.ranges.len() * (size_of::<RowidRange>() + size_of_val(&*self.ranges[0].subtotals))
+    }
+}
+
+impl TotalsParts {
     /// Adds up one range again, and gives the position of the first that it has read.
     ///
     /// The ranges follow the rows that the table has now, and not all that it ever had:
     /// an empty one goes, and one that has changed much is cut anew with the one before it.
-    fn read_again(
-        &mut self,
-        reading: &mut Reading<'_>,
-        shape: &TotalsShape,
-        at: usize,
-    ) -> Result<usize> {
-        let changes = self.ranges[at].changes;
+    fn read_again(&mut self, reading: &mut Reading<'_>, at: usize) -> Attempt<usize> {
+        let (shape, changes) = (&*self.shape, self.ranges[at].changes);
         let is_worn = changes >= RANGE_ROWS / 2;
         let first = at.saturating_sub(is_worn.into());
         let start = self.ranges[first].start;
@@ -229,11 +130,11 @@ impl Totals {
         let bounds = [start, last].map(Value::Integer);
         let mut fresh = match is_worn {
             true => ranges(reading, shape, start, last)?,
-            false => vec![Range::new(start, changes, shape)],
+            false => vec![RowidRange::new(start, changes, shape)],
         };
         add_rows(reading, shape, &shape.range, bounds, &mut fresh)?;
         // The first range stays, so that every rowid has one.
-        if first > 0 && fresh[0].subtotals.iter().all(|it| it.count == 0) {
+        if first > 0 && fresh[0].subtotals.iter().all(Subtotal::is_empty) {
             let mut has_rows = false;
             reading.each_row(&shape.any_row, bounds, |_| {
                 has_rows = true;
@@ -251,42 +152,9 @@ impl Totals {
         }
         Ok(first)
     }
-
-    pub fn result(
-        &self,
-        reading: &mut Reading<'_>,
-        shape: &TotalsShape,
-        header: &[u8],
-    ) -> Result<Segments> {
-        let values =
-            self.totals
-                .iter()
-                .zip(&shape.aggregates)
-                .map(
-                    |(total, (aggregate, _))| match (aggregate, &total.extreme) {
-                        (Aggregate::Count, _) => Ok(Value::Integer(total.count)),
-                        (Aggregate::Sum, _) if total.count > 0 => Ok(Value::Integer(total.sum)),
-                        (_, Some(it)) if it.has_rival => {
-                            refuse("Its least or greatest value is spelt in two ways.")
-                        }
-                        (_, extreme) => Ok(extreme.as_ref().map_or(Value::Null, |it| it.value())),
-                    },
-                );
-        let (mut encoder, mut bytes) = (RowsEncoder::default(), Vec::new());
-        encoder.begin(&mut bytes, header)?;
-        reading.each_row(&shape.result, values.collect::<Result<Vec<_>>>()?, |row| {
-            encoder.push(&mut bytes, row)
-        })?;
-        encoder.finish(&mut bytes);
-        Ok(Rows(bytes.into()).into())
-    }
-
-    pub fn bytes(&self) -> usize {
-        self.ranges.len() * (size_of::<Range>() + size_of_val(&*self.ranges[0].subtotals))
-    }
 }
 
-impl Range {
+impl RowidRange {
     fn new(start: i64, changes: usize, shape: &TotalsShape) -> Self {
         let subtotals = vec![Subtotal::default(); shape.aggregates.len()].into();
         Self {
@@ -297,7 +165,7 @@ impl Range {
     }
 }
 
-fn total(ranges: &[Range], aggregate: usize) -> Result<Subtotal> {
+fn total(ranges: &[RowidRange], aggregate: usize) -> Attempt<Subtotal> {
     let mut total = Subtotal::default();
     ranges
         .iter()
@@ -305,20 +173,21 @@ fn total(ranges: &[Range], aggregate: usize) -> Result<Subtotal> {
     Ok(total)
 }
 
-fn place(ranges: &[Range], rowid: i64) -> usize {
+/// The position of the range that `rowid` falls in.
+fn place(ranges: &[RowidRange], rowid: i64) -> usize {
     ranges.partition_point(|it| it.start <= rowid) - 1
 }
 
-/// Empty ranges that cover the rowids from `start` to `last`.
+/// Cuts the rowids from `start` to `last` into ranges that have added up nothing yet.
 fn ranges(
     reading: &mut Reading<'_>,
     shape: &TotalsShape,
     start: i64,
     last: i64,
-) -> Result<Vec<Range>> {
+) -> Attempt<Vec<RowidRange>> {
     let (mut ranges, mut next) = (Vec::new(), Some(start));
     while let Some(start) = next.take() {
-        ranges.push(Range::new(start, 0, shape));
+        ranges.push(RowidRange::new(start, 0, shape));
         reading.each_row(&shape.stride, [start, last].map(Value::Integer), |row| {
             next = row.get(0).integer();
             Ok(())
@@ -327,13 +196,14 @@ fn ranges(
     Ok(ranges)
 }
 
+/// Adds each row of `sql` to its range.
 fn add_rows<const N: usize>(
     reading: &mut Reading<'_>,
     shape: &TotalsShape,
     sql: &OwnSql,
     bounds: [Value<'static>; N],
-    ranges: &mut [Range],
-) -> Result<()> {
+    ranges: &mut [RowidRange],
+) -> Attempt<()> {
     let mut order = Vec::new();
     reading.each_row(sql, bounds, |row: &Row<'_>| {
         let range = &mut ranges[place(ranges, row.get(0).integer().unwrap_or(i64::MAX))];

@@ -5,12 +5,15 @@ use std::time::Duration;
 use super::clock::{self, Instant};
 use crate::tuning::UNTIMED_WORK;
 
+/// Whether a [`Stopwatch`] stands still while its thread waits. Windows counts a thread's time
+/// in steps of 16 ms, and a browser not at all, so there it gives the time that has passed.
+pub const COUNTS_ONLY_WORK: bool = cfg!(unix);
+
 /// Measures the work of the thread that starts it.
 #[derive(Clone, Copy)]
 pub struct Stopwatch {
     #[cfg(unix)]
     start: Duration,
-    /// Windows counts a thread's time in steps of 16 ms, and a browser not at all.
     #[cfg(not(unix))]
     start: Instant,
 }
@@ -44,27 +47,42 @@ fn thread_time() -> Duration {
 /// Tells when a thread has worked for so long. A [`Stopwatch`] takes a system call to read, so
 /// one starts only after [`UNTIMED_WORK`], and is read only when the time could be up.
 pub struct WorkTimer {
-    allowed: Duration,
-    next_look: Instant,
+    allowance: Allowance,
     stopwatch: Option<Stopwatch>,
 }
 
 impl WorkTimer {
     pub fn start(allowed: Duration) -> Self {
         Self {
-            allowed,
-            next_look: clock::now() + UNTIMED_WORK,
+            allowance: Allowance::new(allowed, clock::now()),
             stopwatch: None,
         }
     }
 
     pub fn is_up(&mut self) -> bool {
-        let now = clock::now();
+        let worked = || self.stopwatch.get_or_insert_with(Stopwatch::start).read();
+        self.allowance.is_spent(clock::now(), worked)
+    }
+}
+
+/// The logic of a [`WorkTimer`], which is told the time.
+pub struct Allowance {
+    allowed: Duration,
+    next_look: Instant,
+}
+
+impl Allowance {
+    pub fn new(allowed: Duration, now: Instant) -> Self {
+        let next_look = now + UNTIMED_WORK;
+        Self { allowed, next_look }
+    }
+
+    pub fn is_spent(&mut self, now: Instant, worked: impl FnOnce() -> Duration) -> bool {
         if now < self.next_look {
             return false;
         }
-        let worked = self.stopwatch.get_or_insert_with(Stopwatch::start).read();
-        self.next_look = now + self.allowed.saturating_sub(worked);
-        worked >= self.allowed
+        let left = self.allowed.saturating_sub(worked());
+        self.next_look = now + left;
+        left.is_zero()
     }
 }

@@ -5,15 +5,12 @@ use std::time::Duration;
 
 use crate::context::Context;
 use crate::exec::Runner;
-use crate::patch::{Effect, Kept, Parts, Reading, Shape, in_snapshot, is_refusal};
+use crate::patch::{Attempt, Effect, Kept, PatchBudget, Proof, Setback, in_snapshot, is_refusal};
 use crate::platform::work_timer::Stopwatch;
 use crate::platform::{clock, threads};
 use crate::sqlite::{Budget, CommitNumber, Result, Stop};
 use crate::subscriptions::{Backlog, Rerun, Start, Way};
-use crate::tuning::{
-    FIRST_RUN_STEPS, MIN_PATCH_STEPS, MIN_PATCH_TIME, PUBLICATION_NAP, PUBLICATION_NAPS,
-    STEPS_PER_PATCHED_ROW,
-};
+use crate::tuning::{FIRST_RUN_STEPS, PUBLICATION_NAP, PUBLICATION_NAPS};
 use crate::wire::parameters::Argument;
 use crate::wire::request::Format;
 use crate::wire::rows::Rows;
@@ -27,7 +24,7 @@ pub struct Evaluation<'a> {
 }
 
 impl Evaluation<'_> {
-    /// An equal result comes back as the very same.
+    /// A result that equals the last comes back as that very one, so that later comparisons are quick.
     pub fn result(&mut self) -> Result<Segments> {
         let rows = self.evaluate()?;
         let previous = self.start.previous_rows();
@@ -64,7 +61,9 @@ impl Evaluation<'_> {
                 self.runner.watchdog.set_budget(None);
                 match outcome {
                     Ok(Some(rows)) => return Ok(rows),
-                    Err(error) if self.runner.watchdog.stopped().is_some() => return Err(error),
+                    Err(Setback::Failed(error)) if self.runner.watchdog.stopped().is_some() => {
+                        return Err(error);
+                    }
                     // Only the app's own statement may fail the stream.
                     Err(_) => self.start.upkeep.note_failure(),
                     Ok(None) => {}
@@ -90,25 +89,21 @@ impl Evaluation<'_> {
         }
     }
 
-    fn patch(&mut self, arguments: &[Argument<'_>]) -> Result<Option<Segments>> {
+    fn patch(&mut self, arguments: &[Argument<'_>]) -> Attempt<Option<Segments>> {
         let previous = self.start.previous_rows().cloned();
         let (Some(kept), Some(previous)) = (&mut self.start.upkeep.kept, previous) else {
             return Ok(None);
         };
         let (context, id) = (self.context, self.rerun.id);
-        let patched = in_snapshot(self.runner, arguments, |reading| {
+        let patched = in_snapshot(self.runner, arguments, |reading| -> Attempt<_> {
             let Some(commit) = reading.commit else {
                 return Ok(None);
             };
             let logs = match await_backlog(context, id, kept.commit, commit) {
-                Backlog::Logs(logs, rows)
-                    if rows as u64 * STEPS_PER_PATCHED_ROW < kept.budget.steps =>
-                {
-                    logs
-                }
+                Backlog::Logs(logs, rows) if kept.budget.allows(rows) => logs,
                 _ => return Ok(None),
             };
-            reading.runner.watchdog.set_budget(Some(kept.budget));
+            reading.runner.watchdog.set_budget(Some(kept.budget.0));
             let patched = match kept.parts.patch(reading, &logs)? {
                 Effect::Outdated => return Ok(None),
                 // With no commit to blame, someone has asked for a run.
@@ -126,24 +121,22 @@ impl Evaluation<'_> {
         }))
     }
 
-    fn read_parts(&mut self, arguments: &[Argument<'_>]) -> Result<Option<Segments>> {
-        if self.start.upkeep.shape.is_none() {
-            self.start.upkeep.shape = Some(self.shape(arguments)?);
+    fn read_parts(&mut self, arguments: &[Argument<'_>]) -> Attempt<Option<Segments>> {
+        if self.start.upkeep.proof.is_none() {
+            self.start.upkeep.proof = Some(self.proof(arguments)?);
         }
         let upkeep = &self.start.upkeep;
-        let Some(Ok(shape)) = upkeep.shape.as_ref().filter(|_| upkeep.wants_parts()) else {
+        let Some(Ok(proof)) = upkeep.proof.as_ref().filter(|_| upkeep.wants_parts()) else {
             return Ok(None);
         };
         self.context
             .subscriptions
-            .open_journal(self.rerun.id, &shape.needs);
-        let (kept, rows) = in_snapshot(self.runner, arguments, |reading| {
+            .open_journal(self.rerun.id, &proof.needs);
+        let (kept, rows) = in_snapshot(self.runner, arguments, |reading| -> Attempt<_> {
             let (steps, stopwatch) = (reading.runner.watchdog.steps(), Stopwatch::start());
-            let parts = Parts::read(reading, shape)?;
-            let budget = Budget {
-                steps: MIN_PATCH_STEPS.max((reading.runner.watchdog.steps() - steps) / 2),
-                time: Some(MIN_PATCH_TIME.max(stopwatch.read())),
-            };
+            let parts = proof.read(reading)?;
+            let steps = reading.runner.watchdog.steps() - steps;
+            let budget = PatchBudget::after_full_run(steps, stopwatch.read());
             let rows = parts.result(reading)?;
             let keep = |commit| {
                 Box::new(Kept {
@@ -159,25 +152,23 @@ impl Evaluation<'_> {
         Ok(Some(rows))
     }
 
-    /// The inner error is a refusal.
-    fn shape(&mut self, arguments: &[Argument<'_>]) -> Result<Result<Arc<Shape>>> {
+    /// Finds the query's proof in the cache, or works it out. The inner error is a refusal.
+    fn proof(&mut self, arguments: &[Argument<'_>]) -> Result<Result<Arc<Proof>>> {
         let (subscriptions, sql) = (&self.context.subscriptions, &self.rerun.definition.sql);
         let suits =
-            |known: &Result<Arc<Shape>>| known.as_ref().map_or(true, |it| it.suits(arguments));
+            |known: &Result<Arc<Proof>>| known.as_ref().map_or(true, |it| it.suits(arguments));
         if let Some(known) = subscriptions.cached_shape(sql).filter(suits) {
             return Ok(known);
         }
         let started = clock::now();
-        let shape = in_snapshot(self.runner, arguments, |reading: &mut Reading<'_>| {
-            reading.shape(sql)
-        });
+        let proof = in_snapshot(self.runner, arguments, |reading| Proof::new(reading, sql));
         self.start.planning += clock::since(started);
         self.runner.require_unstopped()?;
-        match shape.map(Arc::new) {
+        match proof.map(Arc::new) {
             Err(error) if !is_refusal(&error) => Err(error),
-            shape => {
-                subscriptions.cache_shape(sql, &shape, self.start.epoch);
-                Ok(shape)
+            proof => {
+                subscriptions.cache_shape(sql, &proof, self.start.epoch);
+                Ok(proof)
             }
         }
     }

@@ -1,11 +1,9 @@
 //! Says how a query would be kept live, without starting it.
 
-use std::sync::Arc;
-
 use crate::client::{Call, Responder, Span};
 use crate::exec::{self, Cursors, Read, Runner, Served};
 use crate::live::Plan;
-use crate::patch::{Parts, in_snapshot, is_refusal};
+use crate::patch::{Attempt, Proof, Setback, in_snapshot, is_refusal};
 use crate::platform::clock;
 use crate::sqlite::{Result, sys};
 use crate::wire::bytes::Encode;
@@ -42,20 +40,21 @@ fn explain(runner: &mut Runner, call: &Call) -> Result<u64> {
         Some(tables) => tables.into_iter().map(|it| (it.0, it.1 as u32)).collect(),
         None => vec![("*".to_owned(), EVERY_COMMIT)],
     };
-    let patched = in_snapshot(runner, &arguments, |reading| {
-        let shape = Arc::new(reading.shape(sql)?);
-        let rows = Parts::read(reading, &shape)?.result(reading)?;
-        Ok((rows.row_count() as u64, shape.caveats()))
+    let patched = in_snapshot(runner, &arguments, |reading| -> Attempt<_> {
+        let proof = Proof::new(reading, sql)?;
+        let rows = proof.read(reading)?.result(reading)?;
+        Ok((rows.row_count() as u64, proof.caveats))
     });
-    let (refusal, (rows, caveats)) = match patched {
+    let (refusal, (rows, caveats)) = match patched.map_err(Setback::reason) {
         Ok(found) => (None, found),
-        Err(error) => {
-            let reason = match error.code() {
-                _ if is_refusal(&error) => error.message.to_string(),
-                sys::SQLITE_ERROR | sys::SQLITE_TOOBIG => {
+        Err(reason) => {
+            let reason = match reason {
+                Ok(reason) => reason.to_owned(),
+                Err(error) if is_refusal(&error) => error.message.to_string(),
+                Err(error) if matches!(error.code(), sys::SQLITE_ERROR | sys::SQLITE_TOOBIG) => {
                     "A statement that patching needs fails on these rows.".to_owned()
                 }
-                _ => return Err(runner.explain(error, sql, &arguments)),
+                Err(error) => return Err(runner.explain(error, sql, &arguments)),
             };
             // As for a stream, only the app's own statement may fail the call.
             let rows = runner.run(sql, &call.parameters, Format::Rows)?;

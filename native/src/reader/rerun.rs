@@ -6,14 +6,14 @@ use std::time::Duration;
 
 use super::evaluation::Evaluation;
 use super::{LoneRead, Unfinished};
-use crate::client::{Trace, internal_error, next_trace_id};
+use crate::client::internal_error;
 use crate::context::Context;
 use crate::exec::Runner;
 use crate::live::{Plan, Region};
 use crate::platform::clock;
 use crate::sql::Sql;
 use crate::sqlite::{Error, Limits, Result, Stop, noting_clock};
-use crate::subscriptions::{Rerun, Start, Ticker};
+use crate::subscriptions::{Rerun, Start, Ticker, Way};
 use crate::wire::reply::TraceFields;
 use crate::wire::segments::Segments;
 
@@ -116,35 +116,33 @@ fn plan(context: &Context, runner: &mut Runner, rerun: &Rerun, start: &Start) ->
 }
 
 fn finish(context: &Context, rerun: &Rerun, start: &mut Start, outcome: Result<Segments>) {
-    let result = outcome.as_ref().ok().cloned();
+    let rows = outcome.as_ref().map_or(0, |it| it.row_count() as u64);
     // What mends an error need not be a write to the rows that the query watches.
     let error = outcome.as_ref().err().cloned();
     if error.is_some() {
         start.upkeep.kept = None;
         context.subscriptions.watch(rerun.id, None);
     }
-    let Some(ending) = context.subscriptions.finish(rerun.id, start, outcome) else {
+    let trace = TraceFields {
+        id: 0,
+        cause: start.cause,
+        queued: start.at - rerun.queued_at,
+        running: Duration::ZERO,
+        rows,
+        is_patch: start.way == Way::Patch,
+        sql: rerun.definition.sql.text(),
+        error: error.as_ref(),
+    };
+    let Some(ending) = context
+        .subscriptions
+        .finish(rerun.id, start, outcome, trace)
+    else {
         return;
     };
     context
         .scheduling
         .queue_reruns(ending.again.into_iter().collect());
     context.set_alarms(Ticker::Query(rerun.id), ending.waits);
-    if !ending.tracers.is_empty() {
-        let fields = TraceFields {
-            id: next_trace_id(),
-            cause: start.cause,
-            queued: start.at - rerun.queued_at,
-            running: clock::since(start.at),
-            rows: result.map_or(0, |it| it.row_count() as u64),
-            sql: rerun.definition.sql.text(),
-            error: error.as_ref(),
-        };
-        ending
-            .tracers
-            .iter()
-            .for_each(|client| Trace::new(client, fields).send());
-    }
     for delivery in ending.deliveries {
         delivery.perform(&context.subscriptions);
     }

@@ -157,9 +157,9 @@ mod tests {
     /// How many commits of a row with such a key a journal takes before it asks for a full run.
     fn capacity(key_bytes: usize) -> usize {
         let mut rig = Rig::new("CREATE TABLE t(k); CREATE INDEX by_k ON t(k)");
-        let shape = rig.shape("SELECT k, count(*) FROM t GROUP BY k").unwrap();
+        let proof = rig.proof("SELECT k, count(*) FROM t GROUP BY k").unwrap();
         let insert = format!("INSERT INTO t VALUES (zeroblob({key_bytes}))");
-        let log = rig.write(&shape.needs, &insert);
+        let log = rig.write(&proof.needs, &insert);
         let news = News {
             changes: None,
             log: Some(&log),
@@ -169,7 +169,7 @@ mod tests {
             has_new_schema: false,
             cause: 0,
         };
-        let mut journal = Demand::default().open(&shape.needs);
+        let mut journal = Demand::default().open(&proof.needs);
         let taken = (0..2 * MAX_JOURNAL_LOGS).position(|_| {
             journal.hear(&news, &mut None);
             journal.cost().is_none()

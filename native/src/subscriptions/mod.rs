@@ -36,7 +36,7 @@ use self::watchers::Watchers;
 pub use self::watchers::{Health, WatcherStart};
 use crate::client::{Client, ScopeId};
 use crate::live::{ChangeSet, Index, Interest, Plan};
-use crate::patch::{Log, Needs, Shape, Upkeep};
+use crate::patch::{Log, Needs, Proof, Upkeep};
 use crate::platform::clock;
 use crate::platform::clock::Instant;
 use crate::platform::sync::Mutex;
@@ -62,7 +62,7 @@ struct State {
     index: Index,
     plans: LruCache<Arc<Sql>, Arc<Plan>>,
     /// An error says why that SQL is not patched.
-    shapes: LruCache<Arc<Sql>, Result<Arc<Shape>>>,
+    shapes: LruCache<Arc<Sql>, Result<Arc<Proof>>>,
     demand: Demand,
     /// The last commit that the journals have heard of.
     published: Option<CommitNumber>,

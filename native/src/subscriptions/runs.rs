@@ -5,14 +5,15 @@ use std::time::Duration;
 
 use super::{Delivery, Rerun, Subscriptions};
 use super::{Latest, Stage, Ticker};
-use crate::client::Client;
+use crate::client::{Trace, next_trace_id};
 use crate::live::{Plan, Region};
-use crate::patch::{Shape, Upkeep, is_lasting_refusal};
+use crate::patch::{Proof, Upkeep, is_lasting_refusal};
 use crate::platform::clock;
 use crate::platform::clock::Instant;
 use crate::sql::Sql;
 use crate::sqlite::{Error, Result, StopSignal};
 use crate::tuning::{FIRST_RETRY, MAX_RETRY_DOUBLINGS};
+use crate::wire::reply::TraceFields;
 use crate::wire::segments::Segments;
 
 /// What a run needs to know, taken under the lock when it starts.
@@ -51,7 +52,6 @@ impl Start {
 #[derive(Default)]
 pub struct Ending {
     pub deliveries: Vec<Delivery>,
-    pub tracers: Vec<Arc<Client>>,
     pub again: Option<Rerun>,
     pub waits: Waits,
 }
@@ -98,11 +98,11 @@ impl Subscriptions {
         }
     }
 
-    pub fn cached_shape(&self, sql: &Arc<Sql>) -> Option<Result<Arc<Shape>>> {
+    pub fn cached_shape(&self, sql: &Arc<Sql>) -> Option<Result<Arc<Proof>>> {
         self.state.lock().shapes.get(sql).cloned()
     }
 
-    pub fn cache_shape(&self, sql: &Arc<Sql>, shape: &Result<Arc<Shape>>, epoch: u64) {
+    pub fn cache_shape(&self, sql: &Arc<Sql>, shape: &Result<Arc<Proof>>, epoch: u64) {
         let mut state = self.state.lock();
         if epoch == self.schema_epoch() && shape.as_ref().err().is_none_or(is_lasting_refusal) {
             state.shapes.insert(sql.clone(), shape.clone());
@@ -134,7 +134,15 @@ impl Subscriptions {
         }
     }
 
-    pub fn finish(&self, id: u64, start: &mut Start, outcome: Result<Segments>) -> Option<Ending> {
+    /// `trace` gets its id and time here. It is sent under the lock, so that it comes before
+    /// the answer to any `settled` that waits for this run.
+    pub fn finish(
+        &self,
+        id: u64,
+        start: &mut Start,
+        outcome: Result<Segments>,
+        mut trace: TraceFields<'_>,
+    ) -> Option<Ending> {
         let is_same = |latest: &&Latest| match (&latest.outcome, &outcome) {
             (Ok(previous), Ok(rows)) => previous.is_same(rows),
             (previous, outcome) => previous.as_ref().err() == outcome.as_ref().err(),
@@ -176,6 +184,7 @@ impl Subscriptions {
         if std::mem::replace(&mut query.stage, Stage::Idle) == Stage::Dirty {
             ending.again = query.invalidate(id, 0);
         }
+        let mut tracers = Vec::new();
         for key in &query.listeners {
             let Some(listener) = state.listeners.get_mut(key) else {
                 continue;
@@ -183,12 +192,13 @@ impl Subscriptions {
             let client = &listener.client;
             if client.wants_traces()
                 && start.way != Way::Dismissal
-                && !ending
-                    .tracers
-                    .iter()
-                    .any(|known| Arc::ptr_eq(known, client))
+                && !tracers.contains(&client.id())
             {
-                ending.tracers.push(client.clone());
+                if tracers.is_empty() {
+                    (trace.id, trace.running) = (next_trace_id(), now - start.at);
+                }
+                tracers.push(client.id());
+                Trace::new(client, trace).send();
             }
             ending
                 .deliveries

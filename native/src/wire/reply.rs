@@ -96,6 +96,7 @@ pub struct TraceFields<'a> {
     pub queued: Duration,
     pub running: Duration,
     pub rows: u64,
+    pub is_patch: bool,
     pub sql: &'a str,
     pub error: Option<&'a Error>,
 }
@@ -287,13 +288,14 @@ impl<'a> Reply<'a> {
         Self::new(ReplyKind::Changes, data.into())
     }
 
-    /// Its id and cause; then u64 µs queued, µs running and rows, and the SQL. After a
-    /// failure, what [`Self::failed`] holds follows: u64 kind, u64 code, and its data.
+    /// Its id and cause; then u64 µs queued, µs running and rows, u8 is a patch, and the SQL.
+    /// After a failure, what [`Self::failed`] holds follows: u64 kind, u64 code, and its data.
     pub fn trace(trace: TraceFields<'_>) -> Self {
         let mut data = Vec::new();
         data.put_u64(trace.queued.as_micros() as u64);
         data.put_u64(trace.running.as_micros() as u64);
         data.put_u64(trace.rows);
+        data.push(trace.is_patch.into());
         data.put_bytes(trace.sql.as_bytes());
         if let Some(error) = trace.error {
             data.put_u64(error.kind as u64);

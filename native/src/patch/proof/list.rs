@@ -120,6 +120,8 @@ pub fn list(
         whole: whole_sql,
         part: part_sql,
         width,
+        header: Vec::new(),
+        routes: Vec::new(),
         key,
         order,
         guard: guard_at,
@@ -209,5 +211,10 @@ fn window(clause: &[Node], arguments: &[Argument<'_>]) -> Result<Option<Window>>
         Some(at) => (number(&clause[..at])?, number(&clause[at + 1..])?),
         None => (number(clause)?, 0),
     };
-    Window::new(limit, offset)
+    match Window::new(limit, offset) {
+        None if limit >= 0 || offset > 0 => {
+            refuse("Its OFFSET is far beyond its LIMIT. Page by key.")
+        }
+        window => Ok(window),
+    }
 }

@@ -5,6 +5,7 @@ mod groups;
 mod links;
 mod list;
 mod order;
+pub mod refusal;
 mod routes;
 mod subtypes;
 mod totals;
@@ -14,24 +15,26 @@ use std::sync::Arc;
 
 use self::examiner::Examiner;
 use self::links::Links;
+use self::refusal::{UNKNOWN_FORM, for_these_arguments, refuse};
 use super::log::Needs;
+use super::reading::Reading;
 use super::route::{Route, Way};
+use super::setback::{Attempt, Setback};
+use super::shape::{Parts, Shape};
 use super::syntax::{Node, names_the_present, parse};
-use super::{Form, UNKNOWN_FORM, for_these_arguments, refuse};
 use crate::exec::Prepared;
 use crate::sql::Sql;
 use crate::sql::kind::Kind;
-use crate::sqlite::{Connection, Result, Value};
+use crate::sqlite::{Result, Value, sys};
 use crate::wire::parameters::Argument;
 use crate::wire::rows::encode_header;
 
 /// How one query is patched, until the schema changes.
-pub struct Shape {
-    pub(super) schema_version: i64,
-    /// Of the app's own statement, which names the columns.
-    pub(super) header: Vec<u8>,
-    pub(super) routes: Vec<Route>,
-    pub(super) form: Form,
+pub struct Proof {
+    schema_version: i64,
+    pub shape: Arc<dyn Shape>,
+    /// For each table that makes a patch cost more than the change, a sentence that says why.
+    pub caveats: Vec<String>,
     pub needs: Arc<Needs>,
     /// What it assumes of the arguments. `None` if it holds only for those that it was made for.
     assumptions: Option<Assumptions>,
@@ -44,14 +47,30 @@ struct Assumptions {
     is_about_time: bool,
 }
 
-impl Shape {
-    /// Call in a snapshot. A refusal says why there is none.
-    pub(super) fn new(
-        connection: &Connection,
-        sql: &Sql,
-        arguments: &[Argument<'_>],
-        schema_version: i64,
-    ) -> Result<Self> {
+impl Proof {
+    /// A refusal says why there is none.
+    pub fn new(reading: &Reading<'_>, sql: &Sql) -> Result<Self> {
+        if reading.commit.is_none() {
+            return refuse("The file is not in WAL mode.");
+        }
+        match Self::examine(reading, sql) {
+            // SQLite has accepted the app's statement, but not what we have made of it.
+            Err(error) if error.code() == sys::SQLITE_ERROR => refuse(UNKNOWN_FORM),
+            outcome => outcome,
+        }
+    }
+
+    /// Runs the query in full.
+    pub fn read(&self, reading: &mut Reading<'_>) -> Attempt<Box<dyn Parts>> {
+        // The shape's statements have the views of that time written into them.
+        if self.schema_version != reading.schema_version {
+            return Err(Setback::SchemaChanged);
+        }
+        self.shape.clone().read(reading)
+    }
+
+    fn examine(reading: &Reading<'_>, sql: &Sql) -> Result<Self> {
+        let (connection, arguments) = (&reading.runner.connection, reading.arguments);
         if sql.traits()?.kind != Kind::Query {
             return refuse("It is not a SELECT.");
         }
@@ -81,26 +100,34 @@ impl Shape {
         let (links, scan) = (Links::of(&query)?, examiner.scan(sql)?);
         // Our statements tell whether the plan depends on arguments other than the LIMIT.
         examiner.has_peeked.set(false);
-        let (form, key) = if query.select.aggregates && query.select.groups.is_empty() {
-            totals::totals(&examiner, &query, &links)
-                .map(|(shape, key)| (Form::Totals(shape), key))?
-        } else {
-            list::list(&examiner, &query, &links, (sql, &scan))
-                .map(|(shape, key)| (Form::List(shape), key))?
-        };
-        let texts = (&*query.select.to_string(), &*scan.text);
-        let routes = routes::routes(&examiner, &query, &links, &key, texts)?;
         let columns = Prepared::new(connection, sql)?.statement.column_names()?;
+        let (header, texts) = (
+            encode_header(&columns),
+            (&*query.select.to_string(), &*scan.text),
+        );
+        let routes = |key: Vec<_>| -> Result<_> {
+            let routes = routes::routes(&examiner, &query, &links, &key, texts)?;
+            Ok((Needs::of(&routes), caveats(&routes), routes))
+        };
+        let (needs, caveats);
+        let shape: Arc<dyn Shape> = if query.select.aggregates && query.select.groups.is_empty() {
+            let (mut shape, key) = totals::totals(&examiner, &query, &links)?;
+            (shape.header, (needs, caveats, shape.routes)) = (header, routes(key)?);
+            Arc::new(shape)
+        } else {
+            let (mut shape, key) = list::list(&examiner, &query, &links, (sql, &scan))?;
+            (shape.header, (needs, caveats, shape.routes)) = (header, routes(key)?);
+            Arc::new(shape)
+        };
         if columns.len() != query.select.outputs.len() {
             return refuse(UNKNOWN_FORM);
         }
         let numbers = query.select.limit.iter().filter_map(Node::parameter);
         Ok(Self {
-            schema_version,
-            header: encode_header(&columns),
-            needs: Arc::new(Needs::of(&routes)),
-            routes,
-            form,
+            schema_version: reading.schema_version,
+            shape,
+            caveats,
+            needs: Arc::new(needs),
             assumptions: (!examiner.has_peeked.get()).then(|| Assumptions {
                 lists: lists(arguments).collect(),
                 numbers: numbers.map(|at| (at, arguments[at].integer())).collect(),
@@ -120,27 +147,24 @@ impl Shape {
                 && !(it.is_about_time && mentions_the_present(arguments))
         })
     }
+}
 
-    /// For each table that makes it cost more than the change after all, a sentence that says why.
-    pub fn caveats(&self) -> Vec<String> {
-        let caveat = |Route {
-                          table,
-                          way,
-                          unindexed,
-                          ..
-                      }: &Route| match (way, unindexed) {
-            (Way::Missing(reason), _) => {
-                Some(format!("A write to {table} runs it in full: {reason}."))
-            }
-            (Way::Through { .. }, Some(column)) => Some(format!(
-                "A patch may read all of {table}: no index starts with {table}({column})."
-            )),
-            _ => None,
-        };
-        let mut caveats: Vec<_> = self.routes.iter().filter_map(caveat).collect();
-        caveats.dedup();
-        caveats
-    }
+fn caveats(routes: &[Route]) -> Vec<String> {
+    let caveat = |Route {
+                      table,
+                      way,
+                      unindexed,
+                      ..
+                  }: &Route| match (way, unindexed) {
+        (Way::Missing(reason), _) => Some(format!("A write to {table} runs it in full: {reason}.")),
+        (Way::Through { .. }, Some(column)) => Some(format!(
+            "A patch may read all of {table}: no index starts with {table}({column})."
+        )),
+        _ => None,
+    };
+    let mut caveats: Vec<_> = routes.iter().filter_map(caveat).collect();
+    caveats.dedup();
+    caveats
 }
 
 fn lists(arguments: &[Argument<'_>]) -> impl Iterator<Item = bool> {

@@ -152,7 +152,10 @@ impl Sorting<'_> {
     }
 
     fn named(&self, collation: &str) -> Result<Collation> {
-        Collation::named(collation, self.examiner.connection)
+        Collation::named(collation, self.examiner.connection).map_or_else(
+            || refuse(format!("It depends on the collation {collation}.")),
+            Ok,
+        )
     }
 
     /// Appends the order in which `scan`, the plan of `sql`, visits rows, until

@@ -5,8 +5,9 @@ use super::links::Links;
 use super::order::Sorting;
 use crate::patch::own_sql::OwnSql;
 use crate::patch::refuse;
+use crate::patch::subtotal::Aggregate;
 use crate::patch::syntax::{Column, Piece, Query, Select, rewrite, text};
-use crate::patch::totals::{Aggregate, TotalsShape};
+use crate::patch::totals::TotalsShape;
 use crate::sql::tokens::tokens;
 use crate::sqlite::Result;
 use crate::tuning::RANGE_ROWS;
@@ -63,7 +64,12 @@ pub fn totals(
                         .output(&format!("CASE WHEN {} THEN {value} END", text(condition)))?;
                 }
                 term.is_descending = name == "max";
-                aggregates.push((Aggregate::named(&name)?, term));
+                let Some(aggregate) = Aggregate::named(&name) else {
+                    return refuse(format!(
+                        "{name}() over a whole table depends on the order of its rows."
+                    ));
+                };
+                aggregates.push((aggregate, term));
                 Ok(Some(format!(
                     "({})",
                     examiner.parameter(aggregates.len() - 1)
@@ -112,6 +118,8 @@ pub fn totals(
             any_row,
             result,
             aggregates,
+            header: Vec::new(),
+            routes: Vec::new(),
         },
         vec![rowid],
     ))

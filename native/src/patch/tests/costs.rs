@@ -1,9 +1,7 @@
 //! What a patch costs, in the thread's own time and in memory.
 
-use std::sync::Arc;
-
 use super::Rig;
-use crate::patch::{Parts, in_snapshot};
+use crate::patch::{Proof, in_snapshot};
 use crate::platform::work_timer::Stopwatch;
 use crate::sql::Sql;
 use crate::sqlite::Value;
@@ -28,12 +26,10 @@ fn thousands_of_parameters_are_prepared_and_bound_once() {
         let sql = format!("SELECT id FROM t WHERE owner IN ({marks}) ORDER BY id");
         let values: Vec<_> = (0..owners as i64).map(Value::Integer).collect();
         let arguments: Vec<_> = values.iter().copied().map(Argument::Value).collect();
-        let mut parts = in_snapshot(&mut rig.runner, &arguments, |reading| {
-            let shape = Arc::new(reading.shape(&Sql::new(&sql))?);
-            Parts::read(reading, &shape)
-        })
-        .unwrap();
-        let log = rig.write(&parts.shape.needs, "DELETE FROM t WHERE id <= 800");
+        let runner = &mut rig.runner;
+        let proof = in_snapshot(runner, &arguments, |it| Proof::new(it, &Sql::new(&sql))).unwrap();
+        let mut parts = in_snapshot(runner, &arguments, |it| proof.read(it)).unwrap();
+        let log = rig.write(&proof.needs, "DELETE FROM t WHERE id <= 800");
 
         let stopwatch = Stopwatch::start();
         let selected = rig.runner.connection.query(&sql, &values, |_| ()).unwrap();
@@ -61,17 +57,17 @@ fn a_total_keeps_nothing_for_the_rows_that_have_left_a_queue() {
         ),
     ] {
         let mut rig = Rig::new("CREATE TABLE queue(id INTEGER PRIMARY KEY, size INTEGER)");
-        let shape = rig.shape(sql).unwrap();
-        let mut parts = rig.read(&shape).unwrap();
+        let proof = rig.proof(sql).unwrap();
+        let mut parts = rig.read(&proof).unwrap();
         let (range_bytes, mut passed) = (parts.bytes(), 0);
         for round in 0..100 {
             let count = [1, 700, 40, 300][round % 4];
             let arrivals = fill("queue", "i, i % 9", passed + 1, count);
             passed += count;
             for write in [arrivals, format!("DELETE FROM queue WHERE {leaving}")] {
-                let log = rig.write(&shape.needs, &write);
-                rig.patch(&mut parts, &log).unwrap();
-                assert!(rig.result(&parts).unwrap() == rig.select(sql), "{write}");
+                let log = rig.write(&proof.needs, &write);
+                rig.patch(&mut *parts, &log).unwrap();
+                assert!(rig.result(&*parts).unwrap() == rig.select(sql), "{write}");
             }
             let ranges = parts.bytes() / range_bytes;
             assert!(ranges <= most_ranges, "{ranges} after {passed}: {leaving}");

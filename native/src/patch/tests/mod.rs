@@ -2,10 +2,12 @@ mod costs;
 mod labels;
 mod shapes;
 mod traps;
+mod upkeep;
 
 use std::sync::Arc;
 
-use super::{Effect, Log, Needs, Parts, Shape, in_snapshot};
+use super::shape::Parts;
+use super::{Attempt, Effect, Log, Needs, Proof, in_snapshot};
 use crate::exec::Runner;
 use crate::sql::Sql;
 use crate::sqlite::{Author, Connection, Hooks, Limits, Observer, PreUpdate, Result, sys};
@@ -48,12 +50,12 @@ impl Rig {
         }
     }
 
-    pub fn shape(&mut self, sql: &str) -> Result<Arc<Shape>> {
-        in_snapshot(&mut self.runner, &[], |it| it.shape(&Sql::new(sql))).map(Arc::new)
+    pub fn proof(&mut self, sql: &str) -> Result<Arc<Proof>> {
+        in_snapshot(&mut self.runner, &[], |it| Proof::new(it, &Sql::new(sql))).map(Arc::new)
     }
 
-    fn read(&mut self, shape: &Arc<Shape>) -> Result<Parts> {
-        in_snapshot(&mut self.runner, &[], |it| Parts::read(it, shape))
+    fn read(&mut self, proof: &Proof) -> Attempt<Box<dyn Parts>> {
+        in_snapshot(&mut self.runner, &[], |it| proof.read(it))
     }
 
     pub fn write(&mut self, needs: &Arc<Needs>, script: &str) -> Arc<Log> {
@@ -62,13 +64,13 @@ impl Rig {
         Arc::new(std::mem::take(&mut *self.hooks.observer()))
     }
 
-    fn patch(&mut self, parts: &mut Parts, log: &Arc<Log>) -> Result<Effect> {
+    fn patch(&mut self, parts: &mut dyn Parts, log: &Arc<Log>) -> Attempt<Effect> {
         in_snapshot(&mut self.runner, &[], |it| {
             parts.patch(it, std::slice::from_ref(log))
         })
     }
 
-    fn result(&mut self, parts: &Parts) -> Result<Segments> {
+    fn result(&mut self, parts: &dyn Parts) -> Attempt<Segments> {
         in_snapshot(&mut self.runner, &[], |it| parts.result(it))
     }
 

@@ -134,15 +134,17 @@ const REFUSED: &[(&str, &str)] = &[
 fn a_refusal_names_its_reason() {
     let mut rig = Rig::new(SCHEMA);
     for (sql, reason) in REFUSED {
-        let outcome = rig
-            .shape(sql)
-            .and_then(|shape| rig.read(&shape))
-            .and_then(|it| rig.result(&it));
-        let error = outcome.expect_err(sql);
-        assert!(
-            is_refusal(&error) && error.message.contains(reason),
-            "{sql}: {error:?}"
-        );
+        let given = match rig.proof(sql) {
+            Ok(proof) => {
+                let outcome = rig.read(&proof).and_then(|it| rig.result(&*it));
+                outcome.expect_err(sql).reason().unwrap().to_owned()
+            }
+            Err(error) => {
+                assert!(is_refusal(&error), "{sql}: {error:?}");
+                error.message.clone()
+            }
+        };
+        assert!(given.contains(reason), "{sql}: {given}");
     }
 }
 
@@ -167,21 +169,21 @@ fn a_table_with_no_way_to_the_driver_is_a_caveat() {
             "no equality",
         ),
     ] {
-        let shape = rig.shape(sql).unwrap();
+        let proof = rig.proof(sql).unwrap();
         assert!(
-            matches!(&shape.caveats()[..], [only] if only.contains(expected)),
+            matches!(&proof.caveats[..], [only] if only.contains(expected)),
             "{sql}"
         );
-        let mut parts = rig.read(&shape).unwrap();
-        let log = rig.write(&shape.needs, "REPLACE INTO users VALUES (1, 'x', 9)");
-        assert_eq!(rig.patch(&mut parts, &log), Ok(Effect::Outdated));
+        let mut parts = rig.read(&proof).unwrap();
+        let log = rig.write(&proof.needs, "REPLACE INTO users VALUES (1, 'x', 9)");
+        assert_eq!(rig.patch(&mut *parts, &log), Ok(Effect::Outdated));
     }
 }
 
 #[test]
 fn a_subquery_that_scans_is_a_caveat() {
     let sql = "SELECT id, (SELECT count(*) FROM messages WHERE at = chats.id) FROM chats";
-    let caveats = Rig::new(SCHEMA).shape(sql).unwrap().caveats();
+    let caveats = &Rig::new(SCHEMA).proof(sql).unwrap().caveats;
     assert!(matches!(&caveats[..], [only] if only.ends_with("starts with messages(at).")));
 }
 
@@ -235,30 +237,30 @@ fn a_patched_result_equals_a_fresh_select() {
         Rig::new(SCHEMA),
         TestRng::deterministic_rng(RngAlgorithm::ChaCha),
     );
-    let shape = |sql| {
-        rig.shape(sql)
+    let proof = |sql| {
+        rig.proof(sql)
             .unwrap_or_else(|error| panic!("{sql}: {error:?}"))
     };
-    let shapes: Vec<_> = PATCHED.iter().copied().map(shape).collect();
-    let needs = Needs::union(shapes.iter().map(|it| &*it.needs)).into();
-    let mut all: Vec<_> = shapes.iter().map(|it| (rig.read(it).unwrap(), 0)).collect();
+    let proofs: Vec<_> = PATCHED.iter().copied().map(proof).collect();
+    let needs = Needs::union(proofs.iter().map(|it| &*it.needs)).into();
+    let mut all: Vec<_> = proofs.iter().map(|it| (rig.read(it).unwrap(), 0)).collect();
     for step in 0..400 {
         let writes: Vec<_> = (0..=step % 3).map(|_| random_write(&mut random)).collect();
         let log = rig.write(&needs, &format!("BEGIN; {}; COMMIT", writes.join("; ")));
-        for ((sql, shape), (parts, patches)) in PATCHED.iter().zip(&shapes).zip(&mut all) {
-            assert_eq!(shape.caveats(), [""; 0], "{sql}");
+        for ((sql, proof), (parts, patches)) in PATCHED.iter().zip(&proofs).zip(&mut all) {
+            assert_eq!(proof.caveats, [""; 0], "{sql}");
             match rig
-                .patch(parts, &log)
+                .patch(&mut **parts, &log)
                 .unwrap_or_else(|error| panic!("{sql}: {error:?}"))
             {
                 Effect::Outdated => {
                     assert!(sql.contains("LIMIT"), "{sql}");
-                    *parts = rig.read(shape).unwrap();
+                    *parts = rig.read(proof).unwrap();
                 }
                 effect => *patches += usize::from(effect == Effect::Patched),
             }
             assert!(
-                rig.result(parts).unwrap() == rig.select(sql),
+                rig.result(&**parts).unwrap() == rig.select(sql),
                 "{sql} after {writes:?}"
             );
         }

@@ -1,22 +1,22 @@
 //! Queries that look simpler than they are. Each may be refused, but none may be patched wrongly.
 
 use super::Rig;
-use crate::patch::{Effect, is_refusal};
+use crate::patch::{Effect, Setback, is_refusal};
 
 /// Asserts that `sql` is refused, or equals a fresh select before and after `write`.
 fn check(schema: &str, sql: &str, write: &str) {
     let mut rig = Rig::new(schema);
-    let shape = match rig.shape(sql) {
-        Ok(shape) => shape,
+    let proof = match rig.proof(sql) {
+        Ok(proof) => proof,
         Err(error) => return assert!(is_refusal(&error), "{sql}: {error:?}"),
     };
-    let mut parts = rig.read(&shape).unwrap();
-    assert!(rig.result(&parts).unwrap() == rig.select(sql), "{sql}");
-    let log = rig.write(&shape.needs, write);
-    match rig.patch(&mut parts, &log) {
+    let mut parts = rig.read(&proof).unwrap();
+    assert!(rig.result(&*parts).unwrap() == rig.select(sql), "{sql}");
+    let log = rig.write(&proof.needs, write);
+    match rig.patch(&mut *parts, &log) {
         Ok(Effect::Outdated) => {}
-        Ok(_) => assert!(rig.result(&parts).unwrap() == rig.select(sql), "{sql}"),
-        Err(error) => assert!(is_refusal(&error), "{sql}: {error:?}"),
+        Ok(_) => assert!(rig.result(&*parts).unwrap() == rig.select(sql), "{sql}"),
+        Err(setback) => assert!(!matches!(setback, Setback::Failed(_)), "{sql}: {setback:?}"),
     }
 }
 
@@ -32,7 +32,7 @@ fn a_column_may_be_called_by() {
     check(TABLES, "SELECT id FROM t WHERE by", ROWS);
     check(TABLES, "SELECT id FROM t WHERE by - 1", ROWS);
     Rig::new(TABLES)
-        .shape("SELECT id FROM t WHERE by = 1 ORDER BY by")
+        .proof("SELECT id FROM t WHERE by = 1 ORDER BY by")
         .unwrap();
 }
 
@@ -189,7 +189,7 @@ fn json_that_passes_from_call_to_call_is_patched() {
          SELECT json_array(day) FROM days ORDER BY id",
         "SELECT (SELECT json_group_array(json_object('id', id)) FROM d WHERE owner = o.id) FROM d o",
     ] {
-        Rig::new(DOCUMENTS).shape(sql).expect(sql);
+        Rig::new(DOCUMENTS).proof(sql).expect(sql);
         check(DOCUMENTS, sql, NEW_DOCUMENT);
     }
 }
@@ -198,5 +198,5 @@ fn json_that_passes_from_call_to_call_is_patched() {
 fn the_operators_that_call_sqlites_own_functions_are_patched() {
     let schema = "CREATE TABLE m(match TEXT); PRAGMA case_sensitive_like = ON";
     let sql = "SELECT match FROM m WHERE match LIKE 'a%' OR m.match GLOB 'b' OR match REGEXP 'c'";
-    Rig::new(schema).shape(sql).unwrap();
+    Rig::new(schema).proof(sql).unwrap();
 }

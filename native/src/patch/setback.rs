@@ -1,0 +1,50 @@
+//! Why a query that has a shape could not be read or patched this time.
+
+use crate::sqlite::{Error, Result};
+
+/// The outcome of work that a plain run of the app's statement can replace.
+pub type Attempt<T> = std::result::Result<T, Setback>;
+
+/// These depend on the rows or on the moment, so a later attempt may succeed.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Setback {
+    SchemaChanged,
+    TiedRows,
+    /// NOCASE stops at U+0000 and then compares lengths, which no label can express.
+    NulInSortedText,
+    ResultTooLarge,
+    /// A group is read in another order alone, and its sum has values for which that matters.
+    OrderedSum,
+    SumOfReals,
+    SumMayOverflow,
+    /// SQLite gives whichever it meets first of two equal extremes, such as 1 and 1.0.
+    AmbiguousExtreme,
+    /// One of patching's own statements has failed, or was stopped.
+    Failed(Error),
+}
+
+impl From<Error> for Setback {
+    fn from(error: Error) -> Self {
+        Self::Failed(error)
+    }
+}
+
+impl Setback {
+    /// The sentence that `explainStream` gives the app, or else the statement's error.
+    pub fn reason(self) -> Result<&'static str> {
+        Ok(match self {
+            Self::SchemaChanged => "The schema has just changed.",
+            Self::TiedRows => {
+                "Some of its rows tie, in an order that its plan does not tell. \
+                 End its ORDER BY with a unique column."
+            }
+            Self::NulInSortedText => "A text that it sorts by holds U+0000.",
+            Self::ResultTooLarge => "Its result is over 512 MiB.",
+            Self::OrderedSum => "A sum in it depends on the order of its rows.",
+            Self::SumOfReals => "A sum of reals depends on the order of its rows.",
+            Self::SumMayOverflow => "A sum in it may overflow.",
+            Self::AmbiguousExtreme => "Its least or greatest value is spelt in two ways.",
+            Self::Failed(error) => return Err(error),
+        })
+    }
+}
