@@ -38,6 +38,7 @@ import 'bridge/secrets_test.dart' as secrets;
 import 'differential/differential_test.dart' as differential;
 import 'examples/demo_test.dart' as demo;
 import 'examples/demo_text_test.dart' as demo_text;
+import 'examples/manual_pages_test.dart' as manual_pages;
 import 'examples/manual_test.dart' as manual;
 import 'examples/messenger_test.dart' as messenger;
 import 'examples/messenger_web_test.dart' as messenger_web;
@@ -217,6 +218,7 @@ const Map<String, void Function()> _suites = {
   'examples/demo_text': demo_text.main,
   'examples/messenger_web': messenger_web.main,
   'examples/manual': manual.main,
+  'examples/manual_pages': manual_pages.main,
   'examples/messenger': messenger.main,
   'files/at_rest': at_rest.main,
   'files/backup': backup.main,

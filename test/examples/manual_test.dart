@@ -32,16 +32,13 @@ Future<List<String>> _run(String program) async {
   return LineSplitter.split(result.stdout as String).toList();
 }
 
-String _asProgram(Iterable<String> blocks) {
-  bool isClass(String block) => block.startsWith('final class');
-  return '''
+String _asProgram(Iterable<String> blocks) =>
+    '''
     import 'dart:io';
     import 'package:livelite/livelite.dart';
-    ${blocks.where(isClass).join()}
     Future<void> main() async {
-      ${blocks.where((block) => !isClass(block)).join()}
+      ${blocks.join()}
     }''';
-}
 
 /// Runs the manual's recipe on each pair of a backup and a database, in order.
 Future<List<String>> _restore(List<(String, String)> pairs, String? secret) =>

@@ -12,7 +12,7 @@ import '../results/results.dart';
 /// Each method takes one statement that only reads. Its `parameters` are a
 /// `List`, by position, or a `Map` for `:name`, `@name` and `$name`, with keys
 /// that lack the prefix. A value is `null`, an `int`, a `double`, a `bool`, a
-/// `String`, a `Uint8List` or an [InList], and is captured at the call. `?2`,
+/// `String`, a `Uint8List`, a `BigInt` or an [InList], and is captured at the call. `?2`,
 /// `$2`, `:2` and `@2` take the second value of a `List`, wherever they stand.
 /// Beside a `$0` they take the third, and an unclear mix such as `$2, ?` is an error. A
 /// lone surrogate in a parameter, like invalid UTF-8 in the file, becomes U+FFFD.

@@ -205,7 +205,7 @@ abstract interface class Database implements WriteContext {
   /// Moves everything from the WAL into the file, and empties the WAL.
   ///
   /// This also happens by itself once writes pause. It fails if a snapshot,
-  /// cursor or other process still needs the WAL after the busy timeout.
+  /// cursor or other process still needs the WAL after the busy timeout (code 5).
   Future<void> checkpoint();
 
   /// Counters and sizes, shared by all handles on this file.
