@@ -4,7 +4,7 @@
 /// @docImport 'src/database/sql_session.dart';
 library;
 
+export 'src/database/connecting.dart' show fileExists;
 export 'src/database/dialects.dart';
-export 'src/database/opening.dart' show fileExists;
-export 'src/database/sql_session.dart' show SqlSeries, SqlSession;
+export 'src/database/sql_session.dart' show SqlSession;
 export 'src/transport/platform.dart' show createFolderOf;

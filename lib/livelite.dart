@@ -4,11 +4,8 @@
 /// @docImport 'src/database/database.dart';
 library;
 
-export 'src/database/blobs.dart' show BlobReads, BlobWrites;
 export 'src/database/contexts.dart' show ReadContext, Transaction, WriteContext;
 export 'src/database/database.dart' show Database;
-export 'src/database/database_files.dart' show DatabaseFiles;
-export 'src/database/live_queries.dart' show LiveQueries;
 export 'src/database/migration.dart' show Migration;
 export 'src/errors.dart'
     show

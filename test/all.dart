@@ -13,15 +13,17 @@ import 'api/foreign_keys_off_test.dart' as foreign_keys_off;
 import 'api/full_text_errors_test.dart' as full_text_errors;
 import 'api/in_list_test.dart' as in_list;
 import 'api/integrity_check_test.dart' as integrity_check;
+import 'api/manual_calls_test.dart' as manual_calls;
 import 'api/migration_keys_test.dart' as migration_keys;
 import 'api/migrations_test.dart' as migrations;
+import 'api/mocks_test.dart' as mocks;
 import 'api/numbered_parameters_test.dart' as numbered_parameters;
 import 'api/open_test.dart' as open;
 import 'api/outside_migrations_test.dart' as outside_migrations;
 import 'api/outside_transaction_test.dart' as outside_transaction;
 import 'api/parameters_test.dart' as parameters;
 import 'api/read_transaction_test.dart' as read_transaction;
-import 'api/released_api_test.dart' as released_api;
+import 'api/recovery_sql_test.dart' as recovery_sql;
 import 'api/select_bytes_test.dart' as select_bytes;
 import 'api/select_chunks_test.dart' as select_chunks;
 import 'api/select_mapped_test.dart' as select_mapped;
@@ -144,6 +146,8 @@ const Map<String, void Function()> _suites = {
   'api/full_text_errors': full_text_errors.main,
   'api/in_list': in_list.main,
   'api/integrity_check': integrity_check.main,
+  'api/manual_calls': manual_calls.main,
+  'api/mocks': mocks.main,
   'api/migration_keys': migration_keys.main,
   'api/migrations': migrations.main,
   'api/outside_migrations': outside_migrations.main,
@@ -153,7 +157,7 @@ const Map<String, void Function()> _suites = {
   'api/outside_transaction': outside_transaction.main,
   'api/parameters': parameters.main,
   'api/read_transaction': read_transaction.main,
-  'api/released_api': released_api.main,
+  'api/recovery_sql': recovery_sql.main,
   'api/select': select.main,
   'api/select_bytes': select_bytes.main,
   'api/select_chunks': select_chunks.main,

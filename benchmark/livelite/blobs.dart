@@ -3,8 +3,6 @@ library;
 
 import 'dart:typed_data';
 
-import 'package:livelite/livelite.dart';
-
 import '../harness/lane.dart';
 import 'checks.dart';
 import 'livelite_driver.dart';

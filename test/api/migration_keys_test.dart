@@ -1,4 +1,5 @@
 import 'package:livelite/livelite.dart';
+import 'package:livelite/src/database/handle_methods.dart';
 import 'package:livelite/src/database/migration.dart' show migrate;
 
 import '../support/support.dart';
@@ -226,7 +227,7 @@ void main() {
     final path = await _fileWith(_orphan);
     final other = await openTemp(path: path, schema: '');
     final traces = Recorder(other.traces.map((trace) => trace.sql));
-    await migrate(other, other.transaction, [
+    await migrate(other as HandleMethods, isCopy: false, [
       Migration.sql(''),
       Migration.sql('DELETE FROM c'),
     ]);

@@ -16,10 +16,9 @@ Channel _channel() {
 bool _holdsKey(Uint8List bytes) =>
     String.fromCharCodes(bytes).contains('hunter2');
 
-void _writeKey(Encoder encoder, int kibibytes) => encodeEncryption(
-  encoder,
+void _writeKey(Encoder encoder, int kibibytes) => keyFields(
   Encryption.passphrase('hunter2'.padRight(kibibytes << 10)),
-);
+)(encoder);
 
 void main() {
   for (final kibibytes in [0, 31, 33, 63]) {

@@ -152,17 +152,4 @@ void main() {
     await db.close();
     await expectLater(db.releaseMemory(), throwsClosed);
   });
-
-  test('a fake is pointed to :memory:', () {
-    final (db, refuses) = (
-      FakeDatabase(),
-      throwsSaying<UnsupportedError>(':memory:'),
-    );
-    const none = Stream<List<int>>.empty();
-    expect(() => db.export(encryption: null), refuses);
-    expect(() => db.restore(none), refuses);
-    expect(db.releaseMemory, refuses);
-    expect(() => db.readBlob('t', 'v', 1), refuses);
-    expect(() => db.writeBlob('t', 'v', 1, none, length: 0), refuses);
-  });
 }

@@ -71,6 +71,11 @@ void main() {
           'PRAGMA cipher_plaintext_header_size = 32',
         ),
         (
+          'sqlCipher3 key',
+          "x'${hex(rawKey)}'",
+          'PRAGMA cipher_compatibility = 3',
+        ),
+        (
           'sqlCipher3 passphrase',
           passphrase,
           'PRAGMA cipher_compatibility = 3',

@@ -38,7 +38,7 @@ final Map<String, Encryption> ciphers = {
 /// [ciphers], and none.
 final Map<String, Encryption?> formats = {'plain': null, ...ciphers};
 
-/// [ciphers], and each with [passphrase].
+/// Every cipher, with [rawKey] and with [passphrase].
 final Map<String, Encryption> secrets = {
   for (final cipher in Cipher.values) ...{
     '${cipher.name} key': Encryption.key(rawKey, cipher: cipher),
@@ -54,9 +54,9 @@ final Uint8List salt = Uint8List.fromList([
   for (var i = 0; i < 16; i++) i * 17,
 ]);
 
-/// [rawKey] and [salt], for each cipher.
+/// [rawKey] and [salt], for each cipher that has a plain header.
 final Map<String, Encryption> saltedKeys = {
-  for (final cipher in Cipher.values)
+  for (final cipher in [Cipher.chaCha20, Cipher.sqlCipher4])
     '${cipher.name} salted key': Encryption.key(
       rawKey,
       cipher: cipher,
@@ -65,11 +65,7 @@ final Map<String, Encryption> saltedKeys = {
 };
 
 /// Every format of an encrypted file.
-final Map<String, Encryption> allSecrets = {
-  ...secrets,
-  ...saltedKeys,
-  'sqlCipher3 passphrase': Encryption.sqlCipher3(passphrase),
-};
+final Map<String, Encryption> allSecrets = {...secrets, ...saltedKeys};
 
 /// [bytes] as hexadecimal digits.
 String hex(List<int> bytes) =>

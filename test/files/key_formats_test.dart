@@ -39,7 +39,7 @@ void main() {
           ...formats.values,
           ..._subjects.values.where((other) => other != encryption),
           Encryption.sqlCipher3('other'),
-          for (final cipher in Cipher.values)
+          for (final cipher in [Cipher.chaCha20, Cipher.sqlCipher4])
             Encryption.key(Uint8List(32), cipher: cipher, salt: salt),
           Encryption.key(
             rawKey,
@@ -183,6 +183,13 @@ void main() {
         throwsSaying<ArgumentError>('16 bytes, not $length'),
       );
     }
+  });
+
+  test('SQLCipher 3 takes no salt', () {
+    expect(
+      () => Encryption.key(rawKey, cipher: Cipher.sqlCipher3, salt: salt),
+      throwsSaying<ArgumentError>('no plain header'),
+    );
   });
 
   test('a SQLCipher 3 passphrase is not empty, and is never shown', () {

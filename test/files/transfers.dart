@@ -124,12 +124,6 @@ List<String> Function() watchTemporaryFiles() {
   ];
 }
 
-/// A mock, as an app would write it.
-final class FakeDatabase implements Database {
-  @override
-  Object? noSuchMethod(Invocation invocation) => super.noSuchMethod(invocation);
-}
-
 /// One of each format, with no stretching where the format allows.
 final Map<String, Encryption?> everyFormat = {
   ...formats,

@@ -1,5 +1,3 @@
-import 'package:livelite/livelite.dart';
-
 import '../support/support.dart';
 
 const _schema = """

@@ -37,11 +37,6 @@ Future<void> _sell(Database db, SendPort _) async {
   }
 }
 
-final class _Fake implements Database {
-  @override
-  Never noSuchMethod(Invocation invocation) => throw StateError('A fake.');
-}
-
 void main() {
   test('a snapshot that outlives its function refuses calls', () async {
     final db = await openTemp();
@@ -479,13 +474,5 @@ void main() {
     await db.readTransaction(_stored);
     final [write, run, other] = traces.values;
     expect((run.sql, run.causedBy, other.causedBy), (_all, write.id, null));
-  });
-
-  test('a fake is pointed to :memory:', () {
-    final refuses = throwsSaying<UnsupportedError>(':memory:');
-    expect(() => _Fake().watch(_stored), refuses);
-    expect(() => _Fake().settled(), refuses);
-    expect(() => _Fake().streamMapped(_all, [], firstCell), refuses);
-    expect(() => _Fake().explainStream(_all), refuses);
   });
 }

@@ -11,7 +11,6 @@ library;
 
 import 'dart:async';
 import 'dart:collection';
-import 'dart:typed_data';
 
 import '../errors.dart';
 import '../transport/platform.dart';
@@ -19,35 +18,33 @@ import '../transport/transport.dart';
 import '../tuning.dart' as tuning;
 import '../wire/wire.dart';
 import 'call.dart';
-import 'connection_state.dart';
-import 'settings.dart';
 import 'wait_policy.dart';
 
-part 'recovery.dart';
-
 /// One handle's line to the core.
-final class Channel {
+base class Channel {
   /// Makes a channel that has not opened a database yet. In a browser, one that
   /// [isInMemory] leads to another worker.
   Channel({bool isInMemory = false})
     : this._(connect(isInMemory: isInMemory), isInMemory);
 
-  Channel._(this._transport, this.isInMemory)
-    : _outbox = Outbox(_transport.reserve),
+  Channel._(this.transport, this.isInMemory)
+    : _outbox = Outbox(transport.reserve),
       _reply = Reply(
-        _transport.inbox,
-        _transport.takeBytes,
-        _transport.viewBytes,
+        transport.inbox,
+        transport.takeBytes,
+        transport.viewBytes,
       ) {
-    _transport.onWake = _wake;
-    if (_transport case final RemoteTransport remote) {
-      _recovery = _Recovery(this, remote);
-    }
+    transport.onWake = _wake;
   }
 
   static const int _maxId = (1 << 30) - 1;
   static final bool _hasSpareCore = hasSpareCore();
   static final int? _burstPart = _hasSpareCore ? tuning.burstWrites : null;
+
+  /// The operations whose fields may hold a key.
+  static const Set<Operation> _withKeys = {
+    .open, .openStage, .rekey, .export, .prepareRestore, .prepareSeed, //
+  };
 
   static const SqlException _broken = SqlException(
     'livelite ran out of memory or met an internal error, and closed this '
@@ -58,14 +55,15 @@ final class Channel {
   /// As it was made.
   final bool isInMemory;
 
-  final Transport _transport;
+  /// What carries its bytes.
+  final Transport transport;
+
   final Outbox _outbox;
   final Reply _reply;
   final WaitPolicy _waitPolicy = WaitPolicy();
   final HashMap<int, Receiver> _receivers = HashMap<int, Receiver>();
   late final void Function() _pumpLater = _pump;
 
-  _Recovery? _recovery;
   int _lastId = 0;
   int _gatheredWrites = 0;
   int _unanswered = 0;
@@ -90,24 +88,16 @@ final class Channel {
     String? sql,
     Object? parameters,
   }) {
-    if (!isWeb) {
-      return _send(request, operation, scope, flags, fields, sql, parameters);
+    enqueue(request, operation, scope, flags, fields, sql, parameters);
+    if (operation == Operation.execute && ++_gatheredWrites == _burstPart) {
+      flush();
     }
-    _recovery!.send(
-      request,
-      _Sent(
-        operation,
-        scope: scope,
-        flags: flags,
-        fields: fields,
-        sql: sql,
-        parameters: parameters,
-      ),
-    );
+    submitSoon();
   }
 
+  /// The first half of [send]: writes the request into the outbox, and gives it an id.
   @pragma('vm:prefer-inline')
-  void _send(
+  void enqueue(
     Request request,
     Operation operation,
     int scope,
@@ -116,7 +106,7 @@ final class Channel {
     String? sql,
     Object? parameters,
   ) {
-    final id = _freeId();
+    final id = freeId();
     final slot = request.slot = sql == null ? null : _outbox.slotFor(sql);
     // Building values early pays if they will be read, and this thread is idle meanwhile.
     final isSegmented = operation == Operation.selectSegments;
@@ -126,14 +116,23 @@ final class Channel {
     _outbox.frame(asked, id, fields, scope, flags, slot, parameters);
     _receivers[id] = request..id = id;
     _unanswered++;
-    if (flags & RequestFlag.cancellable != 0) _recovery?.allowCancel(id);
     _waitPolicy.expect(
       (pays ? slot.segmentMicros : slot?.micros) ?? tuning.unknownMicros,
     );
-    if (operation == Operation.execute && ++_gatheredWrites == _burstPart) {
-      flush();
-    }
-    _wrote();
+  }
+
+  /// Sends a request that belongs to no scope, and returns what [decode] reads from its reply.
+  Future<T> ask<T>(
+    Operation operation, {
+    Fields? fields,
+    Decode<T>? decode,
+    void Function(double)? onProgress,
+  }) async {
+    final call = Call(decode)..onProgress = onProgress;
+    _withKeys.contains(operation)
+        ? sendSecret(call, operation, fields!)
+        : send(call, operation, fields: fields);
+    return unwrap<T>(await call.outcome);
   }
 
   /// Sends a request that holds a key, alone, and wipes it from the outbox.
@@ -153,14 +152,11 @@ final class Channel {
     String sql,
     Captured parameters,
     Fields fields,
-    int flags,
-  ) {
-    final (id, slot) = (_freeId(), _outbox.slotFor(sql));
+    int flags, [
+    int? earlierId,
+  ]) {
+    final (id, slot) = (earlierId ?? freeId(), _outbox.slotFor(sql));
     _outbox.frame(Operation.listen, id, fields, 0, flags, slot, parameters);
-    _recovery?.noteListener(
-      id,
-      _Sent(Operation.listen, fields: fields, sql: sql, parameters: parameters),
-    );
     expectFrames(id, receiver);
     return (id, slot);
   }
@@ -168,12 +164,12 @@ final class Channel {
   /// Passes the frames for [id] to [receiver], which keeps the isolate alive.
   void expectFrames(int id, Receiver receiver) {
     _receivers[id] = receiver;
-    _wrote();
+    submitSoon();
   }
 
   /// As [expectFrames], under a new id.
   int addReceiver(Receiver receiver) {
-    final id = _freeId();
+    final id = freeId();
     expectFrames(id, receiver);
     return id;
   }
@@ -183,26 +179,6 @@ final class Channel {
 
   /// Whether it has let go of the core.
   bool get isDisposed => _isDisposed;
-
-  /// How many engines it has outlived.
-  int get losses => _recovery?.losses ?? 0;
-
-  /// Whether [session] has yet to end a transaction that went with an engine.
-  bool hasLostTransaction(int session) =>
-      _recovery?.connection.lostTransactions.contains(session) ?? false;
-
-  /// Has the next engine, if there ever is one, open the database by [fields].
-  void reopenWith(Fields fields) => _recovery?.reopening = fields;
-
-  /// Has the next engine, if there ever is one, get the settings that [script] has made.
-  void noteScript(String script, {required bool inTransaction}) =>
-      _recovery?.connection.keep(
-        0,
-        findSettings(script, inTransaction: inTransaction, isScript: true),
-      );
-
-  /// Has it end with its engine by [error], or carry on again for null.
-  void endWithEngine(DatabaseException? error) => _recovery?.ending = error;
 
   /// Drops the frames for [id] from now on.
   void forget(int id) {
@@ -214,8 +190,7 @@ final class Channel {
   void notify(Operation operation, int id, [Fields? fields]) {
     if (_isDisposed) return;
     _outbox.frame(operation, id, fields);
-    _recovery?.noteNotice(operation, id);
-    _wrote();
+    submitSoon();
   }
 
   /// Drops request [id] if it waits, and interrupts it if it runs. The rest of a
@@ -223,7 +198,6 @@ final class Channel {
   void cancel(int id, QueryCancelledException? reason) {
     if (reason != null) _reply.cancellation = reason;
     notify(Operation.cancel, id);
-    _recovery?.interrupt(id);
   }
 
   /// Submits what has gathered, without waiting for the caller to finish.
@@ -252,7 +226,7 @@ final class Channel {
           ? reason
           : DatabaseClosedException(cause: reason),
     );
-    _transport.dispose();
+    transport.dispose();
     final receivers = _receivers.values.toList();
     _receivers.clear();
     for (final receiver in receivers) {
@@ -261,15 +235,34 @@ final class Channel {
     }
   }
 
-  int _freeId() {
+  /// Sees each frame before its receiver does.
+  void noteFrame(Reply reply) {}
+
+  /// Called when the engine has gone, which only a [RemoteTransport] reports.
+  void recover() {}
+
+  /// Empties the outbox and forgets the requests in flight, which the caller must answer or
+  /// send again. Returns all the receivers that there were, by id.
+  Map<int, Receiver> startOver() {
+    final receivers = {..._receivers};
+    _outbox.reset();
+    _receivers.removeWhere((_, receiver) => receiver is Request);
+    for (final _ in receivers.values.whereType<Request>()) {
+      _noteAnswer();
+    }
+    return receivers;
+  }
+
+  /// Takes the next id that nothing in flight has.
+  int freeId() {
     do {
-      if (_lastId == _maxId) _recovery?.lastLostId = 0;
       _lastId = _lastId % _maxId + 1;
     } while (_receivers.containsKey(_lastId));
     return _lastId;
   }
 
-  void _wrote() {
+  /// Has the outbox submitted in a microtask, or now if it is filling up.
+  void submitSoon() {
     if (_outbox.length > tuning.flushBytes) flush();
     _schedulePump();
   }
@@ -284,10 +277,10 @@ final class Channel {
   int _submit(int patience) {
     _gatheredWrites = 0;
     if (_isBroken) return 0;
-    final collected = _transport.exchange(_outbox.takeLength(), patience);
+    final collected = transport.exchange(_outbox.takeLength(), patience);
     if (collected >= 0) return collected;
     if (collected == RemoteTransport.lost) {
-      _recovery!.recover();
+      recover();
     } else {
       _isBroken = true;
     }
@@ -310,7 +303,7 @@ final class Channel {
 
   void _exchange() {
     if (_isDisposed) return;
-    if (_isBroken) return dispose(_recovery?._transport.fault ?? _broken);
+    if (_isBroken) return dispose(transport.fault ?? _broken);
     if (_isYielding) return flush();
     if (_next >= _end) {
       final isTurnOver = _waitPolicy.isTurnOver;
@@ -334,7 +327,7 @@ final class Channel {
       reply.position = _next;
       _next += reply.frameBytes;
       if (reply.isShared) _holdsBuffers = true;
-      _recovery?.noteReply(reply);
+      noteFrame(reply);
       // Most frames are answers, so take the receiver out, and put it back if not.
       final receiver = _receivers.remove(reply.id);
       if (receiver is Request && reply.isAnswer) {
@@ -353,7 +346,7 @@ final class Channel {
 
   void _yield() {
     _isYielding = true;
-    _transport.requestWake();
+    transport.requestWake();
   }
 
   void _noteAnswer() {
@@ -363,6 +356,5 @@ final class Channel {
     _allAnswered = null;
   }
 
-  void _updateBusy() =>
-      _transport.isBusy = _receivers.isNotEmpty || _isYielding;
+  void _updateBusy() => transport.isBusy = _receivers.isNotEmpty || _isYielding;
 }

@@ -1,13 +1,8 @@
 import '../wire/wire.dart';
-import 'settings.dart';
+import 'statements.dart';
 
 /// What a handle's `SqlSession`s and PRAGMAs have left in an engine that can be lost.
 final class ConnectionState {
-  static final RegExp _boundary = RegExp(
-    r'^\s*(BEGIN|COMMIT|END|ROLLBACK)\b(?![^;]*\bTO\b)',
-    caseSensitive: false,
-  );
-
   /// The latest SQL for each session and setting. Session 0 is the handle itself.
   final Map<(int, String), String> settings = <(int, String), String>{};
 
@@ -50,12 +45,12 @@ final class ConnectionState {
   /// What to run for [sql] on [session], or null if it belongs to a lost transaction.
   String? admit(int session, String sql) {
     if (!lostTransactions.contains(session)) return sql;
-    final verb = _boundary.matchAsPrefix(sql)?[1]!.toUpperCase();
+    final (:verb, :rest) = transactionBoundary(sql);
     if (verb != null) lostTransactions.remove(session);
     return switch (verb) {
       'BEGIN' => sql,
-      // That has happened already.
-      'ROLLBACK' => '',
+      // The loss of the engine has rolled back already.
+      'ROLLBACK' => rest,
       _ => null,
     };
   }

@@ -1,177 +1,231 @@
-part of 'channel.dart';
+import 'dart:async';
+import 'dart:typed_data';
 
-/// Lets a channel outlive its engine, as when the browser's tab that ran it closes.
+import '../errors.dart';
+import '../transport/platform.dart';
+import '../transport/transport.dart';
+import '../tuning.dart' as tuning;
+import '../wire/wire.dart';
+import 'call.dart';
+import 'channel.dart';
+import 'connection_state.dart';
+import 'statements.dart';
+
+/// Outside a scope these operations change nothing, or nothing more the second time.
+const Set<Operation> _repeatable = {
+  .select,
+  .selectSegments,
+  .selectFirst,
+  .selectJson,
+  .explain,
+  .openCursor,
+  .openBlob,
+  .begin,
+  .beginMigration,
+  .beginSnapshot,
+  .beginWatchRun,
+  .refresh,
+  .checkpoint,
+  .releaseMemory,
+  .diagnostics,
+  .newStage,
+  .isMissing,
+  .open,
+  .delete,
+};
+
+/// These operations leave no trace if they are cut short.
+const Set<Operation> _harmless = {
+  .openStage,
+  .appendToStage,
+  .readStage,
+  .dropStage,
+  .export,
+  .prepareRestore,
+  .prepareSeed,
+};
+
+/// These writes wait for the next engine if they were made when there was none.
+const Set<Operation> _deferrable = {.execute, .script, .run};
+
+/// Makes the kind of channel that this platform needs.
+Channel newChannel({required bool isInMemory}) => isWeb
+    ? RecoveringChannel(isInMemory: isInMemory)
+    : Channel(isInMemory: isInMemory);
+
+/// [channel] itself in a browser, and null where no engine can be lost.
+RecoveringChannel? recoveryOf(Channel channel) =>
+    isWeb ? channel as RecoveringChannel : null;
+
+/// A channel that outlives its engine, as when the browser's tab that ran it closes.
 ///
 /// It opens the database on the next engine, and starts the listeners and lone reads
 /// again. All else that may have reached an engine fails, so no write is ever sent twice.
-final class _Recovery {
-  _Recovery(this._channel, this._transport);
+final class RecoveringChannel extends Channel {
+  /// Makes a channel that has not opened a database yet.
+  RecoveringChannel({super.isInMemory});
 
-  /// Outside a scope these change nothing, or nothing more the second time.
-  static const Set<Operation> _repeatable = {
-    .select,
-    .selectSegments,
-    .selectFirst,
-    .selectJson,
-    .explain,
-    .openCursor,
-    .openBlob,
-    .begin,
-    .beginMigration,
-    .beginSnapshot,
-    .beginWatchRun,
-    .refresh,
-    .checkpoint,
-    .releaseMemory,
-    .diagnostics,
-    .newStage,
-    .isMissing,
-    .open,
-    .delete,
-  };
-
-  /// These leave no trace if they are cut short.
-  static const Set<Operation> _harmless = {
-    .openStage,
-    .appendToStage,
-    .readStage,
-    .dropStage,
-    .export,
-    .prepareRestore,
-    .prepareSeed,
-  };
-
-  /// These wait for the next engine if they were made when there was none.
-  static const Set<Operation> _deferrable = {.execute, .script, .run};
-
-  static final RegExp _loneSelect = RegExp(
-    r'^\s*SELECT\b[^;]*;?\s*$',
-    caseSensitive: false,
-  );
-
-  final Channel _channel;
-  final RemoteTransport _transport;
-  final ConnectionState connection = ConnectionState();
+  late final RemoteTransport _remote = transport as RemoteTransport;
+  final ConnectionState _connection = ConnectionState();
 
   /// The unanswered requests and the live queries, in the order of sending.
   final Map<int, _Sent> _sent = <int, _Sent>{};
 
-  /// Opens the database again. Null before it is open, and while it closes.
+  /// The number that the first engine had for the file. Another file at its path has another.
+  int? _fileNumber;
+
+  /// The scopes with ids up to this one went with an engine.
+  int _lastLostId = 0;
+
+  /// The request that opens the database again. It is null before it is open, and while it closes.
   Fields? reopening;
 
-  /// The number that the first engine had for the file. Another file at its path has another.
-  int? _birth;
-
-  /// The error with which it ends with its engine, if it must not carry on.
-  DatabaseException? ending;
+  /// If this is set, the channel does not outlive its engine, but ends with this error.
+  DatabaseException? endingError;
 
   /// How many engines have gone.
   int losses = 0;
 
-  /// Scopes up to this one went with an engine.
-  int lastLostId = 0;
+  /// Whether [session] has yet to end a transaction that went with an engine.
+  bool hasLostTransaction(int session) =>
+      _connection.lostTransactions.contains(session);
+
+  /// Has the next engine, if there ever is one, get the settings that [script] has made.
+  void noteScript(String script, {required bool inTransaction}) =>
+      _connection.keep(
+        0,
+        findSettings(script, inTransaction: inTransaction, isScript: true),
+      );
+
+  @override
+  void send(
+    Request request,
+    Operation operation, {
+    int scope = 0,
+    int flags = 0,
+    Fields? fields,
+    String? sql,
+    Object? parameters,
+  }) => _send(request, _Sent(operation, fields, scope, flags, sql, parameters));
 
   /// Sends a request, and keeps what it takes to send it again.
-  void send(Request request, _Sent sent) {
+  void _send(Request request, _Sent sent) {
     final _Sent(:operation, :scope, :fields, :flags, :parameters) = sent;
     final sql = sent.isInSession
-        ? connection.admit(scope, sent.sql!)
+        ? _connection.admit(scope, sent.sql!)
         : sent.sql;
-    if (sent.isInSession ? sql == null : scope != 0 && scope <= lastLostId) {
+    if (sent.isInSession ? sql == null : scope != 0 && scope <= _lastLostId) {
       // No request is answered on the app's own stack.
       return Zone.root.scheduleMicrotask(
         () => request.abort(const Failure(workLost)),
       );
     }
-    sent.isUnsent = _transport.isCutOff;
-    if (parameters != null && (_isRepeatable(sent) || _isDeferred(sent))) {
+    sent.isUnsent = _remote.isCutOff;
+    if (parameters != null && (sent.isRepeatable || sent.isDeferred)) {
       sent.parameters = Captured.of(parameters);
     }
-    _channel._send(
-      request,
-      operation,
-      scope,
-      flags,
-      fields,
-      sql,
-      sent.parameters,
-    );
+    enqueue(request, operation, scope, flags, fields, sql, sent.parameters);
+    if (flags & RequestFlag.cancellable != 0) _allowCancel(request.id);
+    submitSoon();
     _sent[request.id] = sent;
     if (operation == Operation.close) reopening = null;
-    if (operation == Operation.openStage) ending = workLost;
+    if (operation == Operation.openStage) endingError = workLost;
   }
 
-  /// Call before request [id] can be submitted.
-  void allowCancel(int id) => _transport.allowCancel(id, () {
+  /// This has to come before request [id] is submitted.
+  void _allowCancel(int id) => _remote.allowCancel(id, () {
     final outbox = Outbox((_, _) => Uint8List(64))
       ..frame(Operation.cancel, id, null);
     return outbox.view.sublist(0);
   });
 
-  void noteListener(int id, _Sent sent) => _sent[id] = sent;
-
-  void noteNotice(Operation operation, int id) {
-    if (operation == Operation.unlisten) _sent.remove(id);
-    if (operation == Operation.endSession) connection.endSession(id);
-    if (operation == Operation.cancel) _sent[id]?.isCancelled = true;
+  @override
+  (int, SqlSlot) listen(
+    Receiver receiver,
+    String sql,
+    Captured parameters,
+    Fields fields,
+    int flags, [
+    int? earlierId,
+  ]) {
+    final (id, slot) = super.listen(
+      receiver,
+      sql,
+      parameters,
+      fields,
+      flags,
+      earlierId,
+    );
+    _sent[id] ??= _Sent(Operation.listen, fields, 0, 0, sql, parameters);
+    return (id, slot);
   }
 
-  void interrupt(int id) => _transport.endCancel(id, isCancelled: true);
+  @override
+  void notify(Operation operation, int id, [Fields? fields]) {
+    if (operation == Operation.unlisten) _sent.remove(id);
+    if (operation == Operation.endSession) _connection.endSession(id);
+    super.notify(operation, id, fields);
+  }
 
-  void noteReply(Reply reply) {
+  @override
+  void cancel(int id, QueryCancelledException? reason) {
+    _sent[id]?.isCancelled = true;
+    super.cancel(id, reason);
+    _remote.endCancel(id, isCancelled: true);
+  }
+
+  @override
+  int freeId() {
+    final id = super.freeId();
+    // The ids have wrapped around, so new scopes take those of the lost ones.
+    if (id <= _lastLostId) _lastLostId = 0;
+    return id;
+  }
+
+  @override
+  void noteFrame(Reply reply) {
     final sent = _sent[reply.id];
     if (sent == null) return;
     sent.losses = 0;
     if (sent.operation == Operation.listen || !reply.isAnswer) return;
     _sent.remove(reply.id);
-    _transport.endCancel(reply.id, isCancelled: false);
+    _remote.endCancel(reply.id, isCancelled: false);
     if (sent.operation == Operation.open && reply.kind != ReplyKind.failed) {
-      _birth ??= reply.engineId;
+      _fileNumber ??= reply.engineId;
     }
     if (sent.isInSession || sent.operation == .execute && sent.scope == 0) {
-      connection.noteAnswer(sent.scope, sent.sql!, reply);
+      _connection.noteAnswer(sent.scope, sent.sql!, reply);
     } else if (sent.operation == .execute && reply.kind != ReplyKind.failed) {
-      connection.keep(0, findSettings(sent.sql!, inTransaction: true));
+      _connection.keep(0, findSettings(sent.sql!, inTransaction: true));
     }
   }
 
-  bool _isRepeatable(_Sent sent) => sent.isInSession
-      ? sent.operation == Operation.run && _loneSelect.hasMatch(sent.sql!)
-      : sent.scope == 0 && _repeatable.contains(sent.operation);
-
-  bool _isDeferred(_Sent sent) =>
-      sent.isUnsent && _deferrable.contains(sent.operation);
-
-  /// Carries on with a new engine.
+  @override
   void recover() {
-    if (ending case final error?) return _channel.dispose(error);
-    final (sent, receivers) = ({..._sent}, {..._channel._receivers});
+    if (endingError case final error?) return dispose(error);
+    final (sent, receivers) = ({..._sent}, startOver());
     losses++;
-    lastLostId = _channel._lastId;
-    connection.lose();
+    _lastLostId = freeId();
+    _connection.lose();
     _sent.clear();
-    _channel
-      .._outbox.reset()
-      .._receivers.removeWhere((_, receiver) => receiver is Request);
     if (reopening case final fields?) _reopen(fields);
 
     final failures = <Receiver, DatabaseException>{};
     for (final MapEntry(key: id, value: earlier) in sent.entries) {
       final receiver = receivers[id];
-      if (receiver == null || earlier.isOwn) continue;
+      if (receiver == null || earlier.isReopening) continue;
       if (_repeat(id, receiver, earlier, failures.isEmpty) case final error?) {
         failures[receiver] = error;
       }
     }
-    // By id, so that a wait for listeners follows them.
+    // They resume in the order of their ids, so that a wait for listeners comes after them.
     for (final id in receivers.keys.toList()..sort()) {
-      final receiver = receivers[id]!;
-      if (receiver is Request) _channel._noteAnswer();
+      final receiver = receivers[id];
       if (receiver is Resumable && !failures.containsKey(receiver)) {
         receiver.resume();
       }
     }
-    // Last, since this runs the app's code.
+    // This comes last, since it runs the app's code.
     failures.forEach((receiver, error) => receiver.abort(Failure(error)));
   }
 
@@ -187,55 +241,51 @@ final class _Recovery {
     final isSuspect = ++sent.losses >= tuning.maxLostEngines;
     if (receiver is! Request) {
       if (isSuspect) {
-        _channel._receivers.remove(id);
+        forget(id);
         return keepsCrashing;
       }
-      final outbox = _channel._outbox;
-      outbox.frame(
-        operation,
-        id,
-        fields,
-        0,
-        0,
-        outbox.slotFor(sql!),
-        parameters,
-      );
       _sent[id] = sent;
+      listen(receiver, sql!, parameters! as Captured, fields!, 0, id);
       return null;
     }
-    if (_isRepeatable(sent) || mayDefer && _isDeferred(sent)) {
+    if (sent.isRepeatable || mayDefer && sent.isDeferred) {
       if (isSuspect) return keepsCrashing;
       if (sent.isCancelled) return aborted;
-      send(receiver, sent);
+      _send(receiver, sent);
       return null;
     }
-    // If it ends a lost transaction, this notes that.
-    if (sent.isInSession) connection.admit(scope, sql!);
+    // If the statement ends a lost transaction, this notes that.
+    if (sent.isInSession) _connection.admit(scope, sql!);
     final isUndone = !sent.isInSession && scope != 0 && operation != .commit;
     return isUndone || sent.isUnsent || _harmless.contains(operation)
         ? workLost
         : outcomeUnknown;
   }
 
-  /// The engine takes other requests only once the database is open.
+  /// The engine takes other requests only once the database is open, so they are held back.
   void _reopen(Fields fields) {
     final opening = Call((reply, _) => reply.engineId);
-    send(opening, _Sent(Operation.open, fields: fields)..isOwn = true);
-    _channel.flush();
-    _transport.isHolding = true;
+    _send(opening, _Sent(Operation.open, fields)..isReopening = true);
+    flush();
+    _remote.isHolding = true;
     opening.outcome.then((outcome) {
-      if (outcome == _birth) return _transport.isHolding = false;
-      _channel.dispose(switch (outcome) {
+      if (outcome == _fileNumber) return _remote.isHolding = false;
+      dispose(switch (outcome) {
         Failure(:final DatabaseException error) => error,
         Failure() => workLost,
         _ => fileReplaced,
       });
     }).ignore();
-    connection.settings.forEach((key, sql) {
+    _connection.settings.forEach((key, sql) {
       final (session, _) = key;
       final operation = session == 0 ? Operation.execute : Operation.run;
-      final (call, none) = (Call(), const <Object?>[]);
-      _channel._send(call, operation, session, 0, null, sql, none);
+      super.send(
+        Call(),
+        operation,
+        scope: session,
+        sql: sql,
+        parameters: <Object?>[],
+      );
     });
   }
 }
@@ -243,30 +293,36 @@ final class _Recovery {
 /// A request as it was sent.
 final class _Sent {
   _Sent(
-    this.operation, {
+    this.operation,
+    this.fields, [
     this.scope = 0,
     this.flags = 0,
-    this.fields,
     this.sql,
     this.parameters,
-  });
+  ]);
 
   final Operation operation;
+  final Fields? fields;
   final int scope;
   final int flags;
-  final Fields? fields;
   final String? sql;
   Object? parameters;
 
-  /// The engines that have gone since it last got a frame.
+  /// How many engines have gone since it last got a frame.
   int losses = 0;
   bool isCancelled = false;
 
   /// Whether it was made between two engines.
   bool isUnsent = false;
 
-  /// Whether each recovery sends one anew.
-  bool isOwn = false;
+  /// Whether a recovery made it. The next recovery makes its own, and drops this one.
+  bool isReopening = false;
 
   bool get isInSession => operation.name.startsWith('run');
+
+  bool get isRepeatable => isInSession
+      ? operation == Operation.run && isLoneSelect(sql!)
+      : scope == 0 && _repeatable.contains(operation);
+
+  bool get isDeferred => isUnsent && _deferrable.contains(operation);
 }

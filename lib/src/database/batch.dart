@@ -50,18 +50,11 @@ Future<int> runBatch(
   });
 }
 
-/// SQLite's message stays as it is, since apps compare it.
 Object _inSet(int number, Object error) => switch (error) {
   ArgumentError() => ArgumentError(
     'In parameter set $number: ${error.message}',
   ),
-  SqlException() => SqlException(
-    error.message,
-    extendedCode: error.extendedCode,
-    sql: error.sql,
-    offset: error.offset,
-    parameterSet: number,
-  ),
+  SqlException() => inParameterSet(error, number),
   _ => error,
 };
 

@@ -20,7 +20,7 @@ import '../results/results.dart';
 /// Errors arrive through the future or stream: an [ArgumentError] or a
 /// [StateError] for misuse, and a [DatabaseException] for all else.
 ///
-/// This interface can be mocked, and gains no members: new calls are extensions.
+/// This interface can be mocked. It may gain members, so give a fake `noSuchMethod`.
 abstract interface class ReadContext {
   /// Runs a query and returns all its rows, which may take up to 1 GiB.
   Future<ResultSet> select(String sql, [Object parameters = const <Object?>[]]);
@@ -62,6 +62,27 @@ abstract interface class ReadContext {
     Object parameters = const <Object?>[],
     int rowsPerChunk = 1000,
   ]);
+
+  /// The bytes of [column] in the row of [table] that has [rowid], from [start]
+  /// up to [end], in chunks. Text comes as UTF-8.
+  ///
+  /// Each listener reads one snapshot, at its own pace. It keeps a connection
+  /// until it has read all or cancels. A table of an attached file can be named
+  /// `schema.table`.
+  ///
+  /// A missing row or a range outside the value is an [ArgumentError], and a
+  /// null or a number is a [StateError].
+  ///
+  /// In a transaction, a change to the row ends the read with a [StateError]. The value
+  /// is held in memory only if the column is a virtual generated one, or holds text in a
+  /// UTF-16 file.
+  Stream<Uint8List> readBlob(
+    String table,
+    String column,
+    int rowid, {
+    int start = 0,
+    int? end,
+  });
 }
 
 /// Where statements can write: a [Database] or a [Transaction].
@@ -69,7 +90,7 @@ abstract interface class ReadContext {
 /// Writes take effect in call order. Outside a transaction, a write's future
 /// completes after its commit, and every read that starts later sees it.
 ///
-/// This interface can be mocked, and gains no members: new calls are extensions.
+/// This interface can be mocked. It may gain members, so give a fake `noSuchMethod`.
 abstract interface class WriteContext implements ReadContext {
   /// Runs one statement. For `BEGIN` and its kin, use [transaction].
   Future<WriteResult> execute(
@@ -104,6 +125,28 @@ abstract interface class WriteContext implements ReadContext {
   /// then it becomes LF, as in the shell.
   Future<void> executeScript(String sql);
 
+  /// Sets [column] to [bytes] in the row of [table] that has [rowid], all or
+  /// nothing, as an UPDATE does.
+  ///
+  /// The write takes its turn once the stream has ended, so other writes go on
+  /// meanwhile. More or fewer bytes than [length], or a missing row, is an
+  /// [ArgumentError].
+  ///
+  /// The stream may stall, or use the database. From 256 KB its bytes wait in an
+  /// encrypted temporary file. Await this before a write that must follow it. `close`
+  /// waits for it, as for a `restore`, so end a stalled stream first.
+  ///
+  /// It takes little memory, unless a key, an index, a CHECK, a generated column or a
+  /// trigger uses the column. The value is also held whole if a trigger uses a virtual
+  /// table, and some virtual table has a column of that name or reads a view.
+  Future<void> writeBlob(
+    String table,
+    String column,
+    int rowid,
+    Stream<List<int>> bytes, {
+    required int length,
+  });
+
   /// Runs [body] in an IMMEDIATE transaction, which commits when it returns and
   /// rolls back when it throws.
   ///
@@ -114,5 +157,5 @@ abstract interface class WriteContext implements ReadContext {
 
 /// An open transaction. Once its body has ended, using it is a [StateError].
 ///
-/// This interface can be mocked, and gains no members: new calls are extensions.
+/// This interface can be mocked. It may gain members, so give a fake `noSuchMethod`.
 abstract interface class Transaction implements WriteContext {}

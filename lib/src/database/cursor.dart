@@ -13,6 +13,7 @@ import '../wire/wire.dart';
 import 'outlet.dart';
 import 'reader_permits.dart';
 import 'scope.dart';
+import 'scope_zone.dart';
 
 typedef _Chunk<T> = ({T rows, bool hasMore});
 
@@ -58,8 +59,8 @@ final class Cursor<T extends List<Object>> {
     if (isOwnScope) {
       handle
         ..hold()
-        ..cursorEndings.add(onClose);
-      _permit = handle.readerPermits.take();
+        ..onClose.add(onClose);
+      _permit = takeReaderPermit(handle);
     }
     final unwatch = _token?.onCancel(() => _outlet.stop(_token.reason));
     try {
@@ -71,7 +72,7 @@ final class Cursor<T extends List<Object>> {
     }
     _outlet.stop(null);
     unwatch?.call();
-    if (handle.cursorEndings.remove(onClose)) handle.release();
+    if (handle.onClose.remove(onClose)) handle.release();
     _outlet.release();
   }
 

@@ -1,11 +1,27 @@
-/// @docImport '../errors.dart';
-library;
+import 'dart:async';
+import 'dart:typed_data';
 
+import '../cancel_token.dart';
+import '../channel/call.dart';
+import '../errors.dart';
+import '../live/feeds.dart';
+import '../live/listeners.dart';
+import '../live/live_query.dart';
+import '../live/settling.dart';
 import '../results/results.dart';
-import '../wire/options.dart';
+import '../transport/platform.dart';
+import '../wire/wire.dart';
+import 'connecting.dart';
 import 'contexts.dart';
+import 'export.dart';
+import 'handle_methods.dart';
+import 'imports.dart';
+import 'maintenance.dart';
+import 'methods.dart';
 import 'migration.dart';
 import 'opening.dart';
+import 'scope_zone.dart';
+import 'watch.dart';
 
 /// A SQLite database whose work runs on native threads, or in a Web Worker.
 ///
@@ -81,13 +97,15 @@ abstract interface class Database implements WriteContext {
     List<String> setup = const <String>[],
     List<SqliteExtension> extensions = const <SqliteExtension>[],
     Uri? webAssets,
-  }) => openDatabase(
-    path,
-    List.of(migrations),
-    pollExternalChanges,
-    seed,
-    webAssets,
-    (
+  }) async {
+    if (pollExternalChanges case final poll? when poll <= Duration.zero) {
+      throw ArgumentError.value(
+        poll,
+        'pollExternalChanges',
+        'Must be positive',
+      );
+    }
+    final options = OpenOptions(
       newestVersion: migrations.length,
       encryption: encryption,
       readOnly: readOnly,
@@ -98,10 +116,14 @@ abstract interface class Database implements WriteContext {
       foreignKeys: foreignKeys,
       doubleQuotedStrings: doubleQuotedStrings,
       locale: locale,
-      setup: List.of(setup),
-      extensions: List.of(extensions),
-    ),
-  );
+      setup: setup,
+      extensions: extensions,
+    );
+    useWebAssets(webAssets);
+    final steps = List.of(migrations);
+    final handle = await openDatabase(path, seed, steps, options);
+    return _Database(handle, steps, pollExternalChanges);
+  }
 
   /// Deletes the database at [path] with its `-wal` and `-shm` files, if it exists.
   ///
@@ -110,8 +132,10 @@ abstract interface class Database implements WriteContext {
   ///
   /// It needs no key, and also removes a `-journal` and unfinished copies. It fails with
   /// code 5 if another process has a lock, which an open file in WAL mode always has.
-  static Future<void> delete(String path, {Uri? webAssets}) =>
-      deleteDatabase(path, webAssets);
+  static Future<void> delete(String path, {Uri? webAssets}) async {
+    useWebAssets(webAssets);
+    if (path != inMemoryPath) await deleteFile(absolutePath(path));
+  }
 
   /// A query's current result, and then each new one.
   ///
@@ -138,6 +162,61 @@ abstract interface class Database implements WriteContext {
     Object parameters, {
     required String key,
   });
+
+  /// As [stream], with each result as a read-only list of objects.
+  ///
+  /// [map] is any closure. It runs on the caller, once for a row, when its element
+  /// is first read. What it throws reaches that reader, and the next read tries
+  /// again. A row whose values are unchanged keeps its object from one emission
+  /// to the next, wherever it moves.
+  ///
+  /// Equal rows have an object each, and so has each listener. If the columns change,
+  /// all objects are new. Copy the values out of the row, since an object that holds a
+  /// [ResultRow] keeps its whole result in memory.
+  Stream<List<T>> streamMapped<T>(
+    String sql,
+    Object parameters,
+    T Function(ResultRow row) map,
+  );
+
+  /// The value of [read], and then each new one. All its reads show the same
+  /// commit, be they on `snapshot` or on this database.
+  ///
+  /// [read] runs again when a commit can have changed a query of its last run,
+  /// and its value is emitted only if some query's result differs. What it
+  /// throws is an error event. Otherwise this keeps the promises of [stream].
+  ///
+  /// Each listener has runs of its own. On a cancel or a close, a run under way
+  /// is abandoned: its queries on `snapshot` stop, and never complete.
+  /// Those on this database do finish.
+  ///
+  /// Reads through any handle on the file are followed, `readTransaction` too. Writes,
+  /// a `transaction`, `stream(…).first` and calls in `outsideTransaction` are not.
+  Stream<T> watch<T>(Future<T> Function(ReadContext snapshot) read);
+
+  /// Completes once every listener of this handle that is not paused has been
+  /// given all commits that were made before the call.
+  ///
+  /// Await a write first, or it may commit later. This includes a [refresh].
+  /// It is a [StateError] in the function of a [watch], which it would wait for.
+  ///
+  /// It covers `changes` too, and an error event counts as given. It waits for a write
+  /// that is running, but not for later ones. In a transaction's body it leaves out the
+  /// streams that have to wait for that transaction.
+  Future<void> settled();
+
+  /// How [stream] would keep this query live: whether writes are patched in, and
+  /// which writes wake it.
+  ///
+  /// The answer goes by the query's shape and the indexes, whatever the size of
+  /// the tables. This runs the query once, like [select], and starts no stream.
+  ///
+  /// In a transaction's body it sees that transaction's tables and indexes. It fails
+  /// as the stream would, and does not count in `liveQueryRuns`.
+  Future<StreamPlan> explainStream(
+    String sql, [
+    Object parameters = const <Object?>[],
+  ]);
 
   /// The tables that each commit changed, through any handle on this file.
   ///
@@ -186,6 +265,43 @@ abstract interface class Database implements WriteContext {
     void Function(double fraction)? onProgress,
   });
 
+  /// One committed state of the main database as the bytes of a file, under
+  /// [encryption], or plain for null. Free pages are left out.
+  ///
+  /// Each listener gets the state from when it began, at its own pace. The copy
+  /// waits in an encrypted temporary file, so a slow listener holds up nothing.
+  Stream<Uint8List> export({required Encryption? encryption});
+
+  /// Replaces all that the main database holds by [file], whose key is [encryption].
+  ///
+  /// The file is checked, brought to the database's own key, and migrated by this
+  /// handle's migrations. Only then does it take effect, as one commit. After any
+  /// error, or a kill before that commit, the database is as it was.
+  ///
+  /// Other calls go on meanwhile, and what they write before that commit is
+  /// replaced too. Streams, other handles and other processes carry on.
+  ///
+  /// A bad file or key is a [SqlException], and a file that is newer than the
+  /// migrations is a [MigrationException].
+  ///
+  /// A file that has none of this database's tables, or another `application_id`,
+  /// is a [SqlException] too, unless you pass [allowUnrelated]. [onProgress] gets
+  /// an estimate of the fraction done, and 1 at the end.
+  ///
+  /// A table counts as this database's by its name and most of its columns, or if the
+  /// migrations rename or drop it. A database without tables takes any file.
+  ///
+  /// The commit waits for open transactions, and is synced whatever the durability.
+  /// Snapshots and cursors keep the old state, and `changes` names every table. The
+  /// database keeps its page size and locale. What a failed migration wrote to an
+  /// attached file stays.
+  Future<void> restore(
+    Stream<List<int>> file, {
+    Encryption? encryption,
+    bool allowUnrelated = false,
+    void Function(double fraction)? onProgress,
+  });
+
   /// Rewrites the file under a new key, or none, for every handle on it.
   ///
   /// Other calls wait meanwhile, and streams stay alive. It needs room for a
@@ -208,6 +324,11 @@ abstract interface class Database implements WriteContext {
   /// cursor or other process still needs the WAL after the busy timeout (code 5).
   Future<void> checkpoint();
 
+  /// Frees pooled buffers, and the cached pages of every connection to this
+  /// database. One that is in the middle of a read frees them when that ends.
+  /// Call it when the system is short of memory.
+  Future<void> releaseMemory();
+
   /// Counters and sizes, shared by all handles on this file.
   Future<Diagnostics> diagnostics();
 
@@ -224,4 +345,139 @@ abstract interface class Database implements WriteContext {
   /// An open database with no pending work and no listener does not keep its isolate
   /// alive.
   Future<void> close();
+}
+
+/// Connects each call of [Database] to the file that carries it out.
+final class _Database extends HandleMethods implements Database {
+  _Database(super.handle, this._migrations, this._pollInterval);
+
+  /// A file that is restored has to go through these too.
+  final List<Migration> _migrations;
+  final Duration? _pollInterval;
+  late final Listeners _listeners = Listeners(
+    handle.channel,
+    _pollInterval,
+    // A poll that fails is tried again, and streams report a file they cannot read.
+    () => refresh().onError<DatabaseException>((_, _) {}),
+  );
+  late final Feeds _feeds = Feeds(_listeners);
+
+  int _listenFlags() =>
+      joinedScope(Zone.current, handle.engineId, orWatch: false) == null
+      ? 0
+      : RequestFlag.besideTransaction;
+
+  @override
+  Stream<ResultSet> stream(String sql, [Object parameters = noParameters]) =>
+      liveQuery(_listeners, sql, parameters, null, _listenFlags);
+
+  @override
+  Stream<ResultDiff> streamDiffs(
+    String sql,
+    Object parameters, {
+    required String key,
+  }) => liveQuery(_listeners, sql, parameters, key, _listenFlags);
+
+  @override
+  Stream<List<T>> streamMapped<T>(
+    String sql,
+    Object parameters,
+    T Function(ResultRow row) map,
+  ) => liveQuery(
+    _listeners,
+    sql,
+    parameters,
+    null,
+    _listenFlags,
+    mapped: MappedRows<T>.empty(map),
+  );
+
+  @override
+  Stream<T> watch<T>(Future<T> Function(ReadContext snapshot) read) =>
+      watchStream(handle, _listeners, read);
+
+  @override
+  Future<void> settled() async {
+    if (isInWatch()) {
+      throw StateError(
+        'settled waits for every watch, so it cannot be called in one.',
+      );
+    }
+    requireUsable();
+    final (call, inTransaction) = (Call(), isInTransaction);
+    // The writer answers once it has published all commits so far, also while a
+    // transaction is open. If it cannot read the file, streams say so.
+    handle.channel.send(call, Operation.refresh);
+    await call.outcome;
+    await settle(_listeners, skipsWriterOnly: inTransaction);
+  }
+
+  @override
+  Future<StreamPlan> explainStream(
+    String sql, [
+    Object parameters = noParameters,
+  ]) => runStatement(
+    .explain,
+    (reply, _) => reply.takeStreamPlan(),
+    sql,
+    parameters,
+  );
+
+  @override
+  Stream<Set<String>> get changes => _feeds.changes;
+
+  @override
+  Stream<QueryTrace> get traces => _feeds.traces;
+
+  @override
+  Future<void> endStreams() => _listeners.close();
+
+  @override
+  Future<void> refresh() => ask(Operation.refresh);
+
+  @override
+  T outsideTransaction<T>(T Function() body) => runUnjoined(body);
+
+  @override
+  WriteContext limited({Duration? timeout, Future<void>? abortTrigger}) =>
+      LimitedMethods(this, (
+        timeout: timeout,
+        abort: abortTrigger == null ? null : CancelToken.of(abortTrigger),
+      ));
+
+  @override
+  Future<void> backup(String path, {void Function(double)? onProgress}) =>
+      runBackup(this, path, onProgress);
+
+  @override
+  Stream<Uint8List> export({required Encryption? encryption}) =>
+      exportStream(handle, encryption);
+
+  @override
+  Future<void> restore(
+    Stream<List<int>> file, {
+    Encryption? encryption,
+    bool allowUnrelated = false,
+    void Function(double)? onProgress,
+  }) => runRestore(
+    this,
+    _migrations,
+    file,
+    encryption,
+    allowUnrelated,
+    onProgress,
+  );
+
+  @override
+  Future<void> rekey(Encryption? encryption) => runRekey(this, encryption);
+
+  @override
+  Future<void> checkpoint() => runCheckpoint(this);
+
+  @override
+  Future<void> releaseMemory() => ask(Operation.releaseMemory);
+
+  @override
+  Future<Diagnostics> diagnostics() =>
+      ask(Operation.diagnostics, (reply, _) => reply.takeDiagnostics());
 }

@@ -7,9 +7,15 @@ import 'handle.dart';
 import 'outlet.dart';
 import 'stage.dart';
 
-/// Serves one listener of `export`, and never throws. The core writes the whole copy into
+/// The stream of `export`.
+Stream<Uint8List> exportStream(Handle handle, Encryption? encryption) {
+  final callerTrace = StackTrace.current;
+  return Stream.multi((it) => _feed(handle, encryption, it, callerTrace));
+}
+
+/// Serves one listener, and never throws. The core writes the whole copy into
 /// a stage, and this reads that a chunk at a time. A cancel or a close ends the stream at once.
-Future<void> feedExport(
+Future<void> _feed(
   Handle handle,
   Encryption? encryption,
   MultiStreamController<Uint8List> controller,
@@ -43,7 +49,7 @@ Future<void> feedExport(
   }
   handle
     ..hold()
-    ..cursorEndings.add(onClose);
+    ..onClose.add(onClose);
   try {
     await Stage.use(
       handle.channel,
@@ -55,7 +61,7 @@ Future<void> feedExport(
   }
   outlet.stop(null);
   handle
-    ..cursorEndings.remove(onClose)
+    ..onClose.remove(onClose)
     ..release();
   outlet.release();
 }

@@ -1,15 +1,17 @@
 import 'dart:async';
 
 import '../channel/channel.dart';
+import '../transport/platform.dart';
 import '../tuning.dart' as tuning;
 import '../wire/wire.dart';
 import 'reader_permits.dart';
-import 'scope_zone.dart';
 
 /// What everything that works through one open database shares.
 final class Handle {
   /// A handle on the database that [channel] has opened.
-  Handle(this.channel, this.engineId, this.busyTimeout);
+  Handle(this.channel, this.engineId, OpenOptions options)
+    : busyTimeout = options.busyTimeout,
+      webOptions = isWeb ? options : null;
 
   /// The line to the core.
   final Channel channel;
@@ -35,30 +37,20 @@ final class Handle {
     tuning.maxSlowWatchPermits,
   );
 
-  /// How it was opened, but with its present key. Only the web keeps that, for other engines.
-  OpenOptions? webOptions;
+  /// How it was opened. This holds the key, so only the web keeps it, to open other engines with.
+  final OpenOptions? webOptions;
 
   /// Set once new work is refused.
   bool isClosing = false;
 
-  /// How to end each cursor that is outside a transaction.
-  final Set<void Function()> cursorEndings = <void Function()>{};
-
-  /// How to end each session that is open.
-  final Set<void Function()> sessionEndings = <void Function()>{};
+  /// How to end each session, export and lone cursor, which a close would otherwise wait for.
+  final Set<void Function()> onClose = <void Function()>{};
 
   /// The number of the latest session.
   int lastSession = 0;
 
   int _holds = 0;
   Completer<void>? _released;
-
-  /// The flags of a call from [zone] that is part of no transaction. One from the
-  /// body of a transaction must not wait for it for good, since the body may await it.
-  int flagsFor(Zone zone) =>
-      mayBeInScope(zone) && enclosingTransaction(zone, engineId) != null
-      ? RequestFlag.besideTransaction
-      : 0;
 
   /// Keeps the handle open for work that takes several requests.
   void hold() => _holds++;
@@ -68,6 +60,12 @@ final class Handle {
     if (--_holds > 0) return;
     _released?.complete();
     _released = null;
+  }
+
+  /// Keeps the handle open while [work] runs.
+  Future<void> holdDuring(Future<void> Function() work) {
+    hold();
+    return work().whenComplete(release);
   }
 
   /// Whether any accepted work is unfinished.

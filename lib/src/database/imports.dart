@@ -8,14 +8,14 @@ import 'dart:async';
 import '../channel/channel.dart';
 import '../tuning.dart' as tuning;
 import '../wire/wire.dart';
-import 'channel_database.dart';
-import 'contexts.dart';
+import 'connecting.dart';
 import 'handle.dart';
+import 'handle_methods.dart';
+import 'methods.dart';
 import 'migration.dart';
-import 'opening.dart';
-import 'own_channel.dart';
 import 'parts.dart';
 import 'related_files.dart';
+import 'scope.dart';
 import 'stage.dart';
 
 /// Gives the bytes of a database's file.
@@ -28,16 +28,17 @@ const double _checked = 0.7;
 /// A stream does not tell its length, so its share of the progress is half used up after so many bytes.
 const int _usualFileBytes = 32 << 20;
 
-/// Replaces [handle]'s database by [file]. If there is a [relative], that reads the
-/// database, and a file that is unrelated to it is refused.
-Future<void> restoreDatabase(
-  Handle handle,
+/// Replaces all that [db] holds by [file].
+Future<void> runRestore(
+  HandleMethods db,
   List<Migration> migrations,
   Stream<List<int>> file,
-  Encryption? encryption, {
-  required ReadContext? relative,
-  required void Function(double)? onProgress,
-}) async {
+  Encryption? encryption,
+  bool allowUnrelated,
+  void Function(double)? onProgress,
+) async {
+  db.requireNoTransaction('restore');
+  final handle = db.handle;
   final report = Zone.current.bindUnaryCallbackGuarded(
     onProgress ?? (double _) {},
   );
@@ -45,36 +46,29 @@ Future<void> restoreDatabase(
       (fraction) => report(start + (end - start) * fraction);
   void onBytes(int bytes) =>
       report(_received * bytes / (bytes + _usualFileBytes));
-  void key(Encoder encoder) => encodeEncryption(encoder, encryption);
-  handle.hold();
-  try {
+  Future<void> migrateCopy(HandleMethods copy) {
+    Future<void> run() => migrate(copy, migrations, isCopy: true);
+    // Unlike the database's own calls, these go on while a close waits for the restore.
+    final live = SnapshotMethods(Scope.ordinary(handle));
+    return allowUnrelated ? run() : migrateIfRelated(live, copy, run);
+  }
+
+  await handle.holdDuring(() async {
     await Stage.use(handle.channel, isForWrite: true, (stage) async {
       await Parts(
         file,
         tuning.uploadBytes,
-      ).use((parts) => stage.fill(parts, onBytes));
-      await stage.requestSecretly(
+      ).use((it) => stage.fill(it, onBytes));
+      await stage.ask<void>(
         Operation.prepareRestore,
-        key,
-        between(_received, _checked),
+        fields: keyFields(encryption),
+        onProgress: between(_received, _checked),
       );
-      await _useCopy(
-        stage,
-        handle.busyTimeout,
-        (copy) => relative == null
-            ? _migrate(copy, migrations)
-            : migrateIfRelated(
-                relative,
-                copy,
-                () => _migrate(copy, migrations),
-              ),
-      );
-      await stage.request(Operation.restore, null, between(_checked, 1));
+      await _useCopy(stage, handle.busyTimeout, migrateCopy);
+      await stage.ask<void>(.restore, onProgress: between(_checked, 1));
     });
     report(1);
-  } finally {
-    handle.release();
-  }
+  });
 }
 
 /// The seeds under way in this isolate, by path. Others find the file there, and read none.
@@ -95,14 +89,9 @@ Future<void> seedFile(
   try {
     await onOwnChannel((channel) async {
       if (!await isMissing(channel, path)) return;
-      await _withSeed(
-        channel,
-        path,
-        seed,
-        migrations,
-        options,
-        (stage) => stage.request(Operation.placeSeed, textFields(path)),
-      );
+      Future<void> place(Stage stage) =>
+          stage.ask(Operation.placeSeed, fields: textFields(path));
+      await _withSeed(channel, path, seed, migrations, options, place);
     });
   } finally {
     _seeding.remove(path)?.ignore();
@@ -115,45 +104,29 @@ Future<Handle> seedMemory(
   Seed seed,
   List<Migration> migrations,
   OpenOptions options,
-) => onOwnChannel(
-  isInMemory: true,
-  (channel) => _withSeed(
-    channel,
-    null,
-    seed,
-    migrations,
-    options,
-    (stage) => _open(stage, options),
-  ),
-);
+) => onOwnChannel(isInMemory: true, (channel) {
+  Future<Handle> open(Stage stage) => openHandle(null, options, stage: stage);
+  return _withSeed(channel, null, seed, migrations, options, open);
+});
 
 /// Runs [work] on a copy of an in-memory database, in the engine that has a browser's files.
 Future<void> useCopyAmongFiles(
   Handle handle,
-  Future<void> Function(ChannelDatabase copy) work,
-) async {
+  Future<void> Function(HandleMethods copy) work,
+) {
   final options = handle.webOptions!;
   Future<void> use(Stage copy) => _useCopy(copy, options.busyTimeout, work);
-  handle.hold();
-  try {
-    await Stage.use(handle.channel, isForWrite: false, (source) async {
+  return handle.holdDuring(
+    () => Stage.use(handle.channel, isForWrite: false, (source) async {
       await source.export(null);
       await onOwnChannel(
-        (channel) => _withSeed(
-          channel,
-          null,
-          source.chunks,
-          const <Migration>[],
-          options,
-          use,
-        ),
+        (channel) => _withSeed(channel, null, source.chunks, [], options, use),
       );
-    });
-  } finally {
-    handle.release();
-  }
+    }),
+  );
 }
 
+/// Gathers [seed] in a stage, converts it to fit [options], migrates it, and has [place] take it.
 Future<T> _withSeed<T>(
   Channel channel,
   String? path,
@@ -163,51 +136,24 @@ Future<T> _withSeed<T>(
   Future<T> Function(Stage stage) place,
 ) => Stage.use(channel, isForWrite: false, beside: path, (stage) async {
   await Parts(seed(), tuning.uploadBytes).use(stage.fill);
-  void model(Encoder encoder) => encodeOpen(encoder, path, options);
-  await stage.requestSecretly(Operation.prepareSeed, model);
+  await stage.ask<void>(Operation.prepareSeed, fields: options.fields(path));
   await _useCopy(
     stage,
     options.busyTimeout,
-    (copy) => _migrate(copy, migrations),
+    (copy) => migrate(copy, migrations, isCopy: true),
   );
   return await place(stage);
 });
 
-Future<Handle> _open(Stage stage, OpenOptions options) => openHandle(
-  Operation.openStage,
-  openStageFields(stage.number, options),
-  options.busyTimeout,
-  isInMemory: stage.isInMemory,
-);
-
-Future<void> _migrate(ChannelDatabase copy, List<Migration> migrations) async {
-  if (migrations.isEmpty) return;
-  await migrate(copy, copy.migrationTransaction, migrations, isCopy: true);
-}
-
-/// Whatever the [work], opening tries the app's `setup` and applies its locale.
+/// Opens the database in [stage] for [work]. That alone tries the app's `setup` and applies its locale.
 Future<void> _useCopy(
   Stage stage,
   Duration busyTimeout,
-  Future<void> Function(ChannelDatabase copy) work,
+  Future<void> Function(HandleMethods copy) work,
 ) async {
-  final handle = await _open(stage, (
-    // `migrate` refuses a newer one, as the given file.
-    newestVersion: 0,
-    readOnly: false,
-    groupCommit: true,
-    busyTimeout: busyTimeout,
-    // The stage has the rest.
-    encryption: null,
-    readers: null,
-    durability: null,
-    foreignKeys: null,
-    doubleQuotedStrings: null,
-    locale: null,
-    setup: const <String>[],
-    extensions: const <SqliteExtension>[],
-  ));
-  final copy = ChannelDatabase(handle, const <Migration>[], null);
+  // The stage knows the file's own options, and `migrate` refuses a version that is too new.
+  final options = OpenOptions(busyTimeout: busyTimeout);
+  final copy = HandleMethods(await openHandle(null, options, stage: stage));
   try {
     await work(copy);
   } finally {

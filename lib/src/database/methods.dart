@@ -3,6 +3,7 @@ import 'dart:typed_data';
 
 import '../cancel_token.dart';
 import '../channel/call.dart';
+import '../channel/recovery.dart';
 import '../results/results.dart';
 import '../transport/platform.dart';
 import '../wire/wire.dart';
@@ -35,19 +36,24 @@ abstract base class ReadMethods implements ReadContext {
 
   @override
   Future<ResultSet> select(String sql, [Object parameters = noParameters]) =>
-      _run<ResultSet>(Operation.selectSegments, _rows, sql, parameters);
+      runStatement<ResultSet>(Operation.selectSegments, _rows, sql, parameters);
 
   @override
   Future<ResultRow?> selectFirst(
     String sql, [
     Object parameters = noParameters,
-  ]) => _run<ResultRow?>(Operation.selectFirst, _firstRow, sql, parameters);
+  ]) => runStatement<ResultRow?>(
+    Operation.selectFirst,
+    _firstRow,
+    sql,
+    parameters,
+  );
 
   @override
   Future<Uint8List> selectBytes(
     String sql, [
     Object parameters = noParameters,
-  ]) => _run<Uint8List>(Operation.selectJson, _bytes, sql, parameters);
+  ]) => runStatement<Uint8List>(Operation.selectJson, _bytes, sql, parameters);
 
   @override
   Future<List<T>> selectMapped<T>(
@@ -83,20 +89,25 @@ abstract base class ReadMethods implements ReadContext {
     );
   });
 
-  /// Does the work of `readBlob`.
-  Stream<Uint8List> blobChunks(Cell cell, int start, int? end) =>
-      _chunks<Uint8List>(_bytes, () {
-        RangeError.checkNotNegative(start, 'start');
-        if (end != null && end < start) {
-          throw RangeError.range(end, start, null, 'end');
-        }
-        return (
-          operation: Operation.openBlob,
-          fields: openBlobFields(cell, start, end),
-          sql: null,
-          parameters: null,
-        );
-      });
+  @override
+  Stream<Uint8List> readBlob(
+    String table,
+    String column,
+    int rowid, {
+    int start = 0,
+    int? end,
+  }) => _chunks<Uint8List>(_bytes, () {
+    RangeError.checkNotNegative(start, 'start');
+    if (end != null && end < start) {
+      throw RangeError.range(end, start, null, 'end');
+    }
+    return (
+      operation: Operation.openBlob,
+      fields: openBlobFields((table, column, rowid), start, end),
+      sql: null,
+      parameters: null,
+    );
+  });
 
   /// A cursor for each listener. What [describe] throws is its first event.
   Stream<T> _chunks<T extends List<Object>>(
@@ -126,13 +137,9 @@ abstract base class ReadMethods implements ReadContext {
     });
   }
 
-  /// Does the work of `explainStream`.
-  Future<StreamPlan> readStreamPlan(String sql, Object parameters) =>
-      _run<StreamPlan>(Operation.explain, _streamPlan, sql, parameters);
-
   /// Runs one statement.
   @pragma('vm:prefer-inline')
-  Future<T> _run<T>(
+  Future<T> runStatement<T>(
     Operation operation,
     Decode<T> decode,
     String sql,
@@ -189,7 +196,12 @@ abstract base class WriteMethods extends ReadMethods implements WriteContext {
 
   @override
   Future<WriteResult> execute(String sql, [Object parameters = noParameters]) =>
-      _run<WriteResult>(Operation.execute, _writeResult, sql, parameters);
+      runStatement<WriteResult>(
+        Operation.execute,
+        _writeResult,
+        sql,
+        parameters,
+      );
 
   @override
   Future<int> executeBatch(String sql, Iterable<Object> parameterSets) async =>
@@ -207,17 +219,22 @@ abstract base class WriteMethods extends ReadMethods implements WriteContext {
           scope.send(Call(), Operation.script, token, fields: script),
     );
     unwrap<void>(outcome);
-    outer.handle.channel.noteScript(sql, inTransaction: outer.isTransaction);
+    recoveryOf(
+      outer.handle.channel,
+    )?.noteScript(sql, inTransaction: outer.isTransaction);
   }
 
-  /// Does the work of `writeBlob`.
-  Future<void> replaceBlob(
-    Cell cell,
-    Stream<List<int>> bytes,
-    int length,
-  ) async => await _limited(
+  @override
+  Future<void> writeBlob(
+    String table,
+    String column,
+    int rowid,
+    Stream<List<int>> bytes, {
+    required int length,
+  }) async => await _limited(
     scopeFor(Zone.current),
-    (scope, token) => runBlobWrite(scope, token, cell, bytes, length),
+    (scope, token) =>
+        runBlobWrite(scope, token, (table, column, rowid), bytes, length),
   );
 
   @override
@@ -237,6 +254,20 @@ abstract base class WriteMethods extends ReadMethods implements WriteContext {
       (scope) => runInScope(scope, () => body(_Transaction(scope))),
     ),
   );
+}
+
+/// The calls of the view that `Database.limited` returns.
+final class LimitedMethods extends WriteMethods {
+  /// Makes the calls of [_database], each under [limits].
+  LimitedMethods(this._database, Limits super.limits);
+
+  final WriteMethods _database;
+
+  @override
+  Scope scopeFor(Zone zone) => _database.scopeFor(zone);
+
+  @override
+  Scope readScopeFor(Zone zone) => _database.readScopeFor(zone);
 }
 
 /// The reads of a snapshot.
@@ -281,8 +312,6 @@ ResultRow? _firstRow(Reply reply, SqlSlot? slot) =>
     reply.takeRows(slot).firstOrNull;
 
 Uint8List _bytes(Reply reply, SqlSlot? _) => reply.takeBytes();
-
-StreamPlan _streamPlan(Reply reply, SqlSlot? _) => reply.takeStreamPlan();
 
 WriteResult _writeResult(Reply reply, SqlSlot? slot) =>
     reply.takeWriteResult(slot);

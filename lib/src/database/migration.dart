@@ -1,10 +1,11 @@
 import 'dart:async';
 
-import '../channel/channel.dart';
+import '../channel/recovery.dart';
 import '../errors.dart';
+import '../transport/platform.dart';
 import '../wire/wire.dart';
 import 'contexts.dart';
-import 'database.dart';
+import 'handle_methods.dart';
 import 'key_check.dart';
 import 'migration_lock.dart';
 
@@ -40,25 +41,17 @@ final class Migration {
   final Future<void> Function(WriteContext db)? _runOutside;
 }
 
-/// Runs a body in a transaction that has foreign keys off.
-typedef MigrationTransaction =
-    Future<int> Function(Future<int> Function(Transaction tx) body);
-
-/// Brings [database] to the version of the last of [migrations].
+/// Brings [database] to the version of the last of [migrations], if there are any.
 ///
-/// [lockTimeout] is how long to wait for a step that another process runs outside
-/// a transaction. It is null where nobody else can open the database. One that
-/// [isCopy] is thrown away after a failure. In a browser, the lock for such a step
-/// goes with the engine, so the database's [channel] then ends too.
+/// One that [isCopy] is private, and is thrown away after a failure.
 Future<void> migrate(
-  Database database,
-  MigrationTransaction transaction,
+  HandleMethods database,
   List<Migration> migrations, {
-  Duration? lockTimeout,
-  bool isCopy = false,
-  Channel? channel,
+  required bool isCopy,
 }) async {
-  final steps = _Steps(database, transaction, lockTimeout, channel);
+  if (migrations.isEmpty) return;
+  final channel = database.handle.channel;
+  final steps = _Steps(database, isShared: !isCopy && !channel.isInMemory);
   var version = await _readVersion(database);
   try {
     while (version != migrations.length) {
@@ -68,27 +61,29 @@ Future<void> migrate(
       try {
         version = await steps.take(migrations[version], version);
       } on Object catch (error, trace) {
-        final isLost = steps.lock != null && (channel?.isDisposed ?? false);
+        final isLost = isWeb && steps.lock != null && channel.isDisposed;
         final cause = isLost ? outcomeUnknown : error;
         final failure = _failure(migrations[version], version, cause, isCopy);
         Error.throwWithStackTrace(failure, trace);
       }
     }
   } finally {
-    channel?.endWithEngine(null);
-    await steps.lock?.release();
+    if (steps.lock case final lock?) {
+      recoveryOf(channel)?.endingError = null;
+      await lock.release();
+    }
   }
 }
 
 /// Takes steps. Each gives the version that the file has afterwards, since
 /// another isolate or process may have got there first.
 final class _Steps {
-  _Steps(this._database, this._transaction, this._lockTimeout, this._channel);
+  _Steps(this._database, {required this.isShared});
 
-  final Database _database;
-  final MigrationTransaction _transaction;
-  final Duration? _lockTimeout;
-  final Channel? _channel;
+  final HandleMethods _database;
+
+  /// Whether another isolate, process or tab can open the database.
+  final bool isShared;
 
   /// Calls from a step's own zone would join its transaction.
   final Zone _outside = Zone.current;
@@ -110,7 +105,7 @@ final class _Steps {
   }
 
   Future<int> _advance(int from, [Future<void> Function(Transaction)? body]) =>
-      _transaction((tx) async {
+      _database.transact(Operation.beginMigration, (tx) async {
         final current = await _readVersion(tx);
         if (current != from) return current;
         await body?.call(tx);
@@ -123,12 +118,14 @@ final class _Steps {
     int from,
   ) async {
     // In a transaction, so that a handle which cannot write gets no further.
-    var current = await _transaction(_readVersion);
+    var current = await _database.transact(.beginMigration, _readVersion);
     if (current != from) return current;
     try {
-      if (_lockTimeout case final timeout?) {
-        lock ??= await MigrationLock.take((await _files())['main']!, timeout);
-        _channel?.endWithEngine(outcomeUnknown);
+      if (isShared) {
+        final (path, handle) = ((await _files())['main']!, _database.handle);
+        lock ??= await MigrationLock.take(path, handle.busyTimeout);
+        // In a browser the lock goes with the engine, so the step must not carry on without it.
+        recoveryOf(handle.channel)?.endingError = outcomeUnknown;
       }
     } on SqlException {
       // The process that held it removes its file, once it has finished.

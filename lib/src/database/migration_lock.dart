@@ -1,7 +1,9 @@
 import 'dart:async';
 
 import '../errors.dart';
-import 'database.dart';
+import '../wire/wire.dart';
+import 'connecting.dart';
+import 'handle_methods.dart';
 
 /// Keeps other isolates and processes out of a step that has no transaction.
 ///
@@ -11,13 +13,14 @@ final class MigrationLock {
   MigrationLock._(this._path, this._database);
 
   final String _path;
-  final Database _database;
+  final HandleMethods _database;
   final Completer<void> _released = Completer<void>();
 
   /// Waits for the lock of the database at [path]; for another process, up to [timeout].
   static Future<MigrationLock> take(String path, Duration timeout) async {
     final ownPath = '$path-livelite-migration';
-    final database = await Database.open(ownPath, busyTimeout: timeout);
+    final options = OpenOptions(busyTimeout: timeout);
+    final database = HandleMethods(await openHandle(ownPath, options));
     final (lock, taken) = (
       MigrationLock._(ownPath, database),
       Completer<void>(),
@@ -44,7 +47,7 @@ final class MigrationLock {
     _released.complete();
     await _database.close();
     try {
-      await Database.delete(_path);
+      await deleteFile(_path);
     } on Object catch (error) {
       // Another isolate or process has it open.
       if (error is! StateError && error is! SqlException) rethrow;

@@ -4,7 +4,6 @@ import 'dart:collection';
 import '../channel/channel.dart';
 import '../channel/wait_policy.dart';
 import '../tuning.dart' as tuning;
-import 'scope_zone.dart';
 
 /// Bounds how many snapshots and cursors of a handle are open at once.
 ///
@@ -22,10 +21,9 @@ final class ReaderPermits {
   final Queue<ReaderPermit> _waiting = Queue<ReaderPermit>();
   Timer? _timer;
 
-  /// A place in the queue. In the body of a transaction or snapshot, none is needed.
+  /// Takes a place in the queue for a permit.
   ReaderPermit take() {
     final permit = ReaderPermit._(this);
-    if (enclosingScope(Zone.current) != null) return permit;
     _waiting.add(permit.._start = Completer<void>());
     _advance();
     return permit;

@@ -1,5 +1,8 @@
 import 'dart:async';
 
+import '../wire/wire.dart';
+import 'handle.dart';
+import 'reader_permits.dart';
 import 'scope.dart';
 
 /// The zone value that names a scope whose body the code runs in.
@@ -70,6 +73,17 @@ Scope? enclosingTransaction(Zone zone, Object engineId) => enclosingScope(
   zone,
   (scope) => scope.isTransaction && scope.handle.engineId == engineId,
 );
+
+/// The flags of a call from [zone] that is part of no transaction. One from the
+/// body of a transaction must not wait for it for good, since the body may await it.
+int flagsOfLoneCall(Zone zone, Object engineId) =>
+    mayBeInScope(zone) && enclosingTransaction(zone, engineId) != null
+    ? RequestFlag.besideTransaction
+    : 0;
+
+/// Queues for a reader. A scope's body needs no permit, since the holders may be waiting for it.
+ReaderPermit? takeReaderPermit(Handle handle) =>
+    enclosingScope(Zone.current) == null ? handle.readerPermits.take() : null;
 
 _Link? _innermost(Zone zone, bool Function(Scope scope)? test) {
   for (var link = zone[_key] as _Link?; link != null; link = link.outer) {

@@ -1,41 +1,11 @@
-part of 'sql_session.dart';
+import 'dart:async';
 
-/// Many calls in one burst, for the batches of other libraries.
-///
-/// They cross to the engine together, and no other call of the session comes
-/// between them.
-extension SqlSeries on SqlSession {
-  /// Runs each of [calls], as [run] would, until one fails. The rest do not run,
-  /// and a transaction stays as the failure left it.
-  ///
-  /// [SqlException.parameterSet] says which failed, counted from 1.
-  Future<List<WriteResult>> runAll(List<(String, Object)> calls) async {
-    final series = _Series(this, Operation.runNext);
-    await series.run(calls, packs: false);
-    return (series..throwFirstError()).outcomes.cast<WriteResult>();
-  }
-
-  /// As [runAll], without results. In a transaction, repeats of one statement
-  /// then run as fast as in [Database.executeBatch].
-  Future<void> runBatch(List<(String, Object)> calls) async {
-    final series = _Series(this, Operation.runNext);
-    await series.run(calls, packs: inTransaction && _unanswered == 0);
-    series.throwFirstError();
-  }
-
-  /// As [runAll], but a call that fails does not stop the rest. Each gives its
-  /// [WriteResult], or the error that [run] would throw.
-  ///
-  /// Only an error that rolls a transaction back ends the list, since the calls
-  /// after it would commit one by one.
-  Future<List<Object>> runEach(List<(String, Object)> calls) async {
-    final series = _Series(this, Operation.runOnward);
-    await series.run(calls, packs: false);
-    return series.outcomes
-        .takeWhile((it) => it is! QueryCancelledException)
-        .toList();
-  }
-}
+import '../channel/call.dart';
+import '../channel/channel.dart';
+import '../errors.dart';
+import '../results/results.dart';
+import '../tuning.dart' as tuning;
+import '../wire/wire.dart';
 
 /// Outside a transaction, a failure would undo the packed calls before it too.
 final RegExp _mayCommit = RegExp(
@@ -43,11 +13,13 @@ final RegExp _mayCommit = RegExp(
   caseSensitive: false,
 );
 
-/// The requests of one burst. A future for each would cost as much as its insert.
-final class _Series {
-  _Series(this._session, this._later);
+/// The requests of one of a session's batches. A future for each would cost as much as its insert.
+final class Series {
+  /// A series whose requests its session sends by [_send].
+  Series(this._channel, this._send, this._later);
 
-  final SqlSession _session;
+  final Channel _channel;
+  final void Function(Request, Operation, String sql, Object parameters) _send;
 
   /// What each call after the first is sent as.
   final Operation _later;
@@ -59,9 +31,8 @@ final class _Series {
   /// gives a [QueryCancelledException].
   final List<Object> outcomes = <Object>[];
 
-  /// If it [packs], one request takes many calls of the same SQL.
+  /// Sends [calls], and waits for their answers. If it [packs], one request takes many calls of the same SQL.
   Future<void> run(List<(String, Object)> calls, {required bool packs}) async {
-    _session._requireOpen();
     for (var next = 0; next < calls.length;) {
       final (sql, parameters) = calls[next];
       final member = _Member(this, outcomes.length, next);
@@ -71,10 +42,10 @@ final class _Series {
       next += packed > 0 ? packed : 1;
       try {
         if (packed > 0) {
-          _session._send(member, Operation.runSets, sql, Captured(_sets.view));
+          _send(member, Operation.runSets, sql, Captured(_sets.view));
         } else {
           final operation = _waiting == 0 ? Operation.runFirst : _later;
-          _session._send(member, operation, sql, parameters);
+          _send(member, operation, sql, parameters);
         }
         _waiting++;
       } on Object catch (error) {
@@ -83,7 +54,7 @@ final class _Series {
       }
       // So that the engine starts while the rest are encoded.
       if (packed > 0 || _waiting % tuning.burstWrites == 0) {
-        _session._handle.channel.flush();
+        _channel.flush();
       }
     }
     if (_waiting > 0) await _ended.future;
@@ -118,13 +89,14 @@ final class _Series {
   static bool _hasValues(Object parameters) =>
       parameters is List<Object?> && parameters.isNotEmpty;
 
+  /// Throws the error of the first call that failed, if one did.
   void throwFirstError() {
     for (final outcome in outcomes) {
       if (outcome is! WriteResult) unwrap<void>(Failure(outcome));
     }
   }
 
-  void answer(int index, Object outcome) {
+  void _answer(int index, Object outcome) {
     outcomes[index] = outcome;
     if (--_waiting == 0) _ended.complete();
   }
@@ -134,7 +106,7 @@ final class _Series {
 final class _Member extends Request {
   _Member(this._series, this._index, this._before);
 
-  final _Series _series;
+  final Series _series;
   final int _index;
   final int _before;
 
@@ -151,18 +123,15 @@ final class _Member extends Request {
 
   @override
   void abort(Failure failure) => _answer(switch (failure.error) {
-    final SqlException error => SqlException(
-      error.message,
-      extendedCode: error.extendedCode,
-      sql: error.sql,
-      offset: error.offset,
-      parameterSet: _before + (failure.parameterSet ?? 1),
+    final SqlException error => inParameterSet(
+      error,
+      _before + (failure.parameterSet ?? 1),
     ),
     final error => error,
   });
 
   void _answer(Object outcome) {
     isAnswered = true;
-    _series.answer(_index, outcome);
+    _series._answer(_index, outcome);
   }
 }

@@ -1,17 +1,17 @@
 import 'dart:async';
 
 import '../channel/call.dart';
+import '../channel/recovery.dart';
 import '../errors.dart';
 import '../results/results.dart';
 import '../transport/platform.dart';
-import '../tuning.dart' as tuning;
 import '../wire/wire.dart';
-import 'channel_database.dart';
 import 'database.dart';
 import 'handle.dart';
+import 'handle_methods.dart';
 import 'methods.dart';
-
-part 'sql_series.dart';
+import 'scope_zone.dart';
+import 'sql_series.dart';
 
 /// A [Database] used as one SQLite connection of one's own, for code that sends
 /// its own `BEGIN` and `COMMIT`.
@@ -41,12 +41,13 @@ part 'sql_series.dart';
 /// Single writes that cross together outside a transaction share a commit. Await a call
 /// to order it against another session or the [Database]. If the isolate dies, an open
 /// transaction is rolled back.
-final class SqlSession {
+/// This class can be mocked. It may gain members, so give a fake `noSuchMethod`.
+interface class SqlSession {
   /// A session on [db], which must be one that livelite opened.
-  SqlSession(Database db) : this._(ChannelDatabase.of(db, 'SqlSession').handle);
+  SqlSession(Database db) : this._(_handleOf(db));
 
   SqlSession._(this._handle) : _number = ++_handle.lastSession {
-    _handle.sessionEndings.add(_end);
+    _handle.onClose.add(_end);
   }
 
   final Handle _handle;
@@ -81,6 +82,38 @@ final class SqlSession {
     }
   }
 
+  /// Runs each of [calls], as [run] would, until one fails. The rest do not run,
+  /// and a transaction stays as the failure left it. The calls cross to the engine
+  /// together, and no other call of the session comes between them.
+  ///
+  /// [SqlException.parameterSet] says which failed, counted from 1.
+  Future<List<WriteResult>> runAll(List<(String, Object)> calls) async {
+    final series = _series(Operation.runNext);
+    await series.run(calls, packs: false);
+    return (series..throwFirstError()).outcomes.cast<WriteResult>();
+  }
+
+  /// As [runAll], without results. In a transaction, repeats of one statement
+  /// then run as fast as in [Database.executeBatch].
+  Future<void> runBatch(List<(String, Object)> calls) async {
+    final series = _series(Operation.runNext);
+    await series.run(calls, packs: inTransaction && _unanswered == 0);
+    series.throwFirstError();
+  }
+
+  /// As [runAll], but a call that fails does not stop the rest. Each gives its
+  /// [WriteResult], or the error that [run] would throw.
+  ///
+  /// Only an error that rolls a transaction back ends the list, since the calls
+  /// after it would commit one by one.
+  Future<List<Object>> runEach(List<(String, Object)> calls) async {
+    final series = _series(Operation.runOnward);
+    await series.run(calls, packs: false);
+    return series.outcomes
+        .takeWhile((it) => it is! QueryCancelledException)
+        .toList();
+  }
+
   /// Gives `COLLATE LOCALIZED` the order of [locale], for every handle on the file,
   /// and rebuilds the indexes that use it. Await the earlier calls first.
   ///
@@ -93,9 +126,7 @@ final class SqlSession {
     if (inTransaction) {
       throw StateError('The locale cannot change in a transaction.');
     }
-    final call = Call();
-    _handle.channel.send(call, Operation.setLocale, fields: textFields(locale));
-    unwrap<void>(await call.outcome);
+    await _handle.channel.ask<void>(.setLocale, fields: textFields(locale));
   }
 
   /// Whether a transaction was open after the latest call that has completed.
@@ -103,7 +134,9 @@ final class SqlSession {
   /// This is SQLite's own word. So it is false once a conflict clause or a trigger
   /// has rolled back, and stays true after a `COMMIT` that a deferred key failed.
   bool get inTransaction =>
-      (_inTransaction || _handle.channel.hasLostTransaction(_number)) &&
+      (_inTransaction ||
+          (recoveryOf(_handle.channel)?.hasLostTransaction(_number) ??
+              false)) &&
       !_handle.channel.isDisposed;
 
   /// Waits for the calls made so far, and rolls back a transaction that they leave
@@ -114,7 +147,7 @@ final class SqlSession {
 
   Future<void> _close() async {
     _handle
-      ..sessionEndings.remove(_end)
+      ..onClose.remove(_end)
       ..hold();
     try {
       if (_unanswered > 0) await (_allAnswered = Completer<void>()).future;
@@ -129,6 +162,11 @@ final class SqlSession {
   void _requireOpen() {
     if (_handle.isClosing) throw const DatabaseClosedException();
     if (_closing != null) throw StateError('This session is closed.');
+  }
+
+  Series _series(Operation later) {
+    _requireOpen();
+    return Series(_handle.channel, _send, later);
   }
 
   Future<WriteResult> _runOne(String sql, Object parameters) {
@@ -148,7 +186,7 @@ final class SqlSession {
       call,
       operation,
       scope: _number,
-      flags: _handle.flagsFor(zone),
+      flags: flagsOfLoneCall(zone, _handle.engineId),
       sql: sql,
       parameters: parameters,
     );
@@ -162,6 +200,13 @@ final class SqlSession {
     _allAnswered = null;
   }
 }
+
+Handle _handleOf(Object db) => db is HandleMethods
+    ? db.handle
+    : throw UnsupportedError(
+        'SqlSession needs a Database that livelite opened, and this is a '
+        "${db.runtimeType}. In tests, use Database.open(':memory:').",
+      );
 
 WriteResult _decode(Reply reply, SqlSlot? slot) => reply.takeWriteResult(slot);
 

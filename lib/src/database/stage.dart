@@ -3,21 +3,23 @@ import 'dart:typed_data';
 
 import '../channel/call.dart';
 import '../channel/channel.dart';
-import '../errors.dart';
+import '../channel/recovery.dart';
 import '../wire/wire.dart';
 import 'parts.dart';
 
 /// An encrypted temporary file in the core, for a database or a blob on its way in or out.
 final class Stage {
-  Stage._(this._channel, this.number) : _losses = _channel.losses;
+  Stage._(this._channel, this.number) : _losses = recoveryOf(_channel)?.losses;
 
   final Channel _channel;
-  final int _losses;
+
+  /// How many engines the channel had lost before. A stage goes with its engine.
+  final int? _losses;
 
   /// What requests call it, on any channel.
   final int number;
 
-  Future<Object?>? _appended;
+  Future<void>? _appended;
   Future<void>? _dropped;
 
   /// Runs [work] on a new stage. One that [isForWrite] is refused to a read-only
@@ -28,10 +30,12 @@ final class Stage {
     required bool isForWrite,
     String? beside,
   }) async {
-    final call = Call((reply, _) => reply.stage);
-    final fields = newStageFields(isForWrite: isForWrite, beside: beside);
-    channel.send(call, Operation.newStage, fields: fields);
-    final stage = Stage._(channel, unwrap<int>(await call.outcome));
+    final number = await channel.ask<int>(
+      Operation.newStage,
+      fields: newStageFields(isForWrite: isForWrite, beside: beside),
+      decode: (reply, _) => reply.stage,
+    );
+    final stage = Stage._(channel, number);
     try {
       return await work(stage);
     } finally {
@@ -42,33 +46,20 @@ final class Stage {
   /// Whether it is with the in-memory databases.
   bool get isInMemory => _channel.isInMemory;
 
-  bool get _isLost => _channel.losses != _losses;
-
-  Future<Object?> _send(Call call, Operation operation, [Fields? rest]) {
-    if (_isLost) return Future<Object?>.value(const Failure(workLost));
-    _channel.send(call, operation, fields: stageFields(number, rest));
-    return call.outcome;
-  }
-
-  /// Has the core do [operation] with it.
-  Future<void> request(
-    Operation operation, [
-    Fields? rest,
+  /// Has the core do [operation] with this stage, whose number goes ahead of the [fields].
+  Future<T> ask<T>(
+    Operation operation, {
+    Fields? fields,
+    Decode<T>? decode,
     void Function(double)? onProgress,
-  ]) async => unwrap<void>(
-    await _send(Call()..onProgress = onProgress, operation, rest),
-  );
-
-  /// As [request], where [rest] holds a key.
-  Future<void> requestSecretly(
-    Operation operation,
-    Fields rest, [
-    void Function(double)? onProgress,
-  ]) async {
-    if (_isLost) throw workLost;
-    final call = Call()..onProgress = onProgress;
-    _channel.sendSecret(call, operation, stageFields(number, rest));
-    unwrap<void>(await call.outcome);
+  }) async {
+    if (recoveryOf(_channel)?.losses != _losses) throw workLost;
+    return await _channel.ask<T>(
+      operation,
+      fields: stageFields(number, fields),
+      decode: decode,
+      onProgress: onProgress,
+    );
   }
 
   /// Adds all of [parts]. The core writes each while the next is gathered.
@@ -76,20 +67,18 @@ final class Stage {
   Future<void> fill(Parts parts, [void Function(int)? onBytes]) async {
     var total = 0;
     while (await parts.moveNext()) {
-      unwrap<void>(await _appended);
+      await _appended;
       void bytes(Encoder encoder) => encoder.raw(parts.current);
-      _appended = _send(Call(), Operation.appendToStage, bytes);
+      _appended = ask<void>(Operation.appendToStage, fields: bytes)..ignore();
       _channel.flush();
       onBytes?.call(total += parts.current.length);
     }
-    unwrap<void>(await _appended);
+    await _appended;
   }
 
   /// Has the core leave a copy of the channel's database in it, under [encryption].
-  Future<void> export(Encryption? encryption) => requestSecretly(
-    Operation.export,
-    (encoder) => encodeEncryption(encoder, encryption),
-  );
+  Future<void> export(Encryption? encryption) =>
+      ask(Operation.export, fields: keyFields(encryption));
 
   /// All its bytes.
   Stream<Uint8List> chunks() async* {
@@ -102,23 +91,16 @@ final class Stage {
   }
 
   /// The chunk at [offset].
-  Future<({Uint8List bytes, bool hasMore})> read(int offset) async {
-    final call = Call(
-      (reply, _) => (hasMore: reply.hasMoreChunks, bytes: reply.takeBytes()),
-    );
-    void position(Encoder encoder) => encoder.i64(offset);
-    return unwrap(await _send(call, Operation.readStage, position));
-  }
+  Future<({Uint8List bytes, bool hasMore})> read(int offset) => ask(
+    Operation.readStage,
+    fields: (encoder) => encoder.i64(offset),
+    decode: (reply, _) =>
+        (hasMore: reply.hasMoreChunks, bytes: reply.takeBytes()),
+  );
 
-  /// Stops what the core does with it, and frees it.
-  Future<void> drop() => _dropped ??= _drop();
-
-  Future<void> _drop() async {
-    try {
-      await _send(Call(), Operation.dropStage);
-      await _appended;
-    } on DatabaseClosedException {
-      // Then it has gone with the channel.
-    }
-  }
+  /// Stops what the core does with it, and frees it. After an error it has gone anyway.
+  Future<void> drop() => _dropped ??= Future.wait([
+    ask<void>(Operation.dropStage),
+    ?_appended,
+  ]).then((_) {}, onError: (Object _) {});
 }

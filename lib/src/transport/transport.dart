@@ -16,6 +16,9 @@ abstract interface class Transport {
   /// replies. Returns their length, which is negative if the transport is broken.
   int exchange(int length, int patience);
 
+  /// Why it is broken, if it knows.
+  DatabaseException? get fault;
+
   /// The shared data of [reply], to keep.
   Uint8List takeBytes(Reply reply);
 
@@ -39,9 +42,6 @@ abstract interface class Transport {
 abstract interface class RemoteTransport implements Transport {
   /// What [exchange] returns, once, when the next requests will go to a new engine.
   static const int lost = -2;
-
-  /// Why it is broken, if it knows.
-  DatabaseException? get fault;
 
   /// Whether it is between two engines, so that what is sent now reaches none.
   bool get isCutOff;

@@ -45,6 +45,15 @@ MigrationException unknownVersion(
   version: version,
 );
 
+/// [error] as the fault of set [number] of a batch. Its message stays, since apps compare it.
+SqlException inParameterSet(SqlException error, int number) => SqlException(
+  error.message,
+  extendedCode: error.extendedCode,
+  sql: error.sql,
+  offset: error.offset,
+  parameterSet: number,
+);
+
 /// An error that is passed as a value. Throwing it only in the function that
 /// the app awaits gives it the app's stack trace, at no cost to calls that succeed.
 final class Failure {

@@ -1,6 +1,7 @@
 import 'dart:typed_data';
 
 import 'encoder.dart';
+import 'requests.dart';
 
 /// The path that stands for an in-memory database.
 const String inMemoryPath = ':memory:';
@@ -31,10 +32,10 @@ enum Cipher {
 
   /// AES-256 with HMAC-SHA512, as SQLCipher 4 writes it by default.
   sqlCipher4,
-}
 
-/// [Cipher], and what it cannot gain, in the order of the core's numbers.
-enum _Format { chaCha20, sqlCipher4, sqlCipher3 }
+  /// SQLCipher 3's defaults. It is for files that exist already: the others are stronger.
+  sqlCipher3,
+}
 
 /// The key of an encrypted database.
 final class Encryption {
@@ -53,7 +54,7 @@ final class Encryption {
     Uint8List key, {
     Cipher cipher = Cipher.chaCha20,
     Uint8List? salt,
-  }) : _format = _Format.values[cipher.index],
+  }) : _cipher = cipher,
        _key = Uint8List(key.length + (salt?.length ?? 0))
          ..setAll(0, key)
          ..setAll(key.length, salt ?? const <int>[]),
@@ -67,36 +68,37 @@ final class Encryption {
     if (salt != null && salt.length != 16) {
       throw ArgumentError('A salt must have 16 bytes, not ${salt.length}.');
     }
+    if (salt != null && cipher == Cipher.sqlCipher3) {
+      throw ArgumentError(
+        'SQLCipher 3 has no plain header, so it takes no salt.',
+      );
+    }
   }
 
   /// A [passphrase], from which a key is derived each time the file is opened.
   ///
   /// Text of the form `x'…'`, or `raw:` and a key, is taken as a key and not stretched.
   Encryption.passphrase(String passphrase, {Cipher cipher = Cipher.chaCha20})
-    : this._stretched(passphrase, _Format.values[cipher.index]);
-
-  /// The [passphrase] of a file as SQLCipher 3 writes it by default.
-  ///
-  /// It is for files that exist already: the other ciphers are stronger.
-  Encryption.sqlCipher3(String passphrase)
-    : this._stretched(passphrase, _Format.sqlCipher3);
-
-  Encryption._stretched(String passphrase, this._format)
-    : _key = null,
+    : _cipher = cipher,
+      _key = null,
       _passphrase = passphrase {
     if (passphrase.isEmpty) {
       throw ArgumentError('An empty passphrase would encrypt nothing.');
     }
   }
 
-  final _Format _format;
+  /// The [passphrase] of a file under [Cipher.sqlCipher3].
+  Encryption.sqlCipher3(String passphrase)
+    : this.passphrase(passphrase, cipher: Cipher.sqlCipher3);
+
+  final Cipher _cipher;
 
   /// With the salt after it, if there is one.
   final Uint8List? _key;
   final String? _passphrase;
 
   @override
-  String toString() => 'Encryption(${_format.name})';
+  String toString() => 'Encryption(${_cipher.name})';
 }
 
 /// A SQLite extension: native code that the app trusts.
@@ -131,85 +133,84 @@ final class SqliteExtension {
   final int _address;
 }
 
-/// What the core is told when a database is opened.
-typedef OpenOptions = ({
-  int newestVersion,
-  Encryption? encryption,
-  bool readOnly,
-  int? readers,
-  Durability? durability,
-  bool groupCommit,
-  Duration busyTimeout,
-  bool? foreignKeys,
-  bool? doubleQuotedStrings,
-  String? locale,
-  List<String> setup,
-  List<SqliteExtension> extensions,
-});
-
-/// [options] as they are after a rekey.
-OpenOptions withKey(OpenOptions options, Encryption? encryption) => (
-  newestVersion: options.newestVersion,
-  encryption: encryption,
-  readOnly: options.readOnly,
-  readers: options.readers,
-  durability: options.durability,
-  groupCommit: options.groupCommit,
-  busyTimeout: options.busyTimeout,
-  foreignKeys: options.foreignKeys,
-  doubleQuotedStrings: options.doubleQuotedStrings,
-  locale: options.locale,
-  setup: options.setup,
-  extensions: options.extensions,
-);
-
-/// Appends an open request. [path] is null for an in-memory database.
-void encodeOpen(
-  Encoder encoder,
-  String? path,
-  OpenOptions options, {
-  bool mustExist = false,
-}) {
-  const maxReaders = 1 << 16;
-  encoder
-    ..optionalText(path)
-    ..flag(mustExist);
-  encodeEncryption(encoder, options.encryption);
-  encoder
-    ..flag(options.readOnly)
-    ..u32((options.readers ?? 0).clamp(0, maxReaders))
-    ..u8((options.durability?.index ?? -1) + 1)
-    ..flag(options.groupCommit)
-    ..i64(options.busyTimeout.inMicroseconds)
-    ..u32(options.newestVersion);
-  _encodeChoice(encoder, options.foreignKeys);
-  _encodeChoice(encoder, options.doubleQuotedStrings);
-  encoder
-    ..optionalText(options.locale)
-    ..u32(options.setup.length);
-  options.setup.forEach(encoder.text);
-  encoder.u32(options.extensions.length);
-  for (final extension in options.extensions) {
-    _encodeExtension(encoder, extension);
+/// What the core is told when a database is opened, in the format of `native/src/wire/options.rs`.
+final class OpenOptions {
+  /// Checks the options of `Database.open` and encodes them, so later changes cannot reach them.
+  OpenOptions({
+    required this.busyTimeout,
+    this.encryption,
+    int newestVersion = 0,
+    bool readOnly = false,
+    int? readers,
+    Durability? durability,
+    bool groupCommit = true,
+    bool? foreignKeys,
+    bool? doubleQuotedStrings,
+    String? locale,
+    List<String> setup = const <String>[],
+    List<SqliteExtension> extensions = const <SqliteExtension>[],
+  }) {
+    if (readers != null && readers < 1) {
+      throw ArgumentError.value(readers, 'readers', 'Must be at least 1');
+    }
+    if (busyTimeout.isNegative) {
+      throw ArgumentError.value(
+        busyTimeout,
+        'busyTimeout',
+        'Must not be negative',
+      );
+    }
+    _encoded
+      ..flag(readOnly)
+      ..u32((readers ?? 0).clamp(0, _maxReaders))
+      ..u8((durability?.index ?? -1) + 1)
+      ..flag(groupCommit)
+      ..i64(busyTimeout.inMicroseconds)
+      ..u32(newestVersion);
+    for (final choice in <bool?>[foreignKeys, doubleQuotedStrings]) {
+      _encoded.flag(choice != null);
+      if (choice != null) _encoded.flag(choice);
+    }
+    _encoded
+      ..optionalText(locale)
+      ..u32(setup.length);
+    setup.forEach(_encoded.text);
+    _encoded.u32(extensions.length);
+    for (final it in extensions) {
+      _encoded.optionalText(it._path);
+      it._path == null
+          ? _encoded.i64(it._address)
+          : _encoded.optionalText(it._entryPoint);
+    }
   }
+
+  static const int _maxReaders = 1 << 16;
+
+  /// How long to wait for a lock.
+  final Duration busyTimeout;
+
+  /// The file's key. It is encoded only into a request, which is wiped, and a rekey changes it.
+  Encryption? encryption;
+
+  final Encoder _encoded = Encoder();
+
+  /// Opens [path], or with none the database in [stage] or a new one in memory.
+  Fields fields(String? path, {bool mustExist = false, int? stage}) =>
+      (encoder) {
+        encoder
+          ..optionalText(path)
+          ..flag(mustExist);
+        keyFields(encryption)(encoder);
+        encoder.raw(_encoded.view);
+        if (stage != null) encoder.u32(stage);
+      };
 }
 
-/// Appends a key as the core reads it.
-void encodeEncryption(Encoder encoder, Encryption? encryption) {
+/// Gives the core a key, or none. The core numbers the ciphers from 1, in the order of [Cipher].
+Fields keyFields(Encryption? encryption) => (encoder) {
   if (encryption == null) return encoder.u8(0);
   encoder
-    ..u8(encryption._format.index + 1)
+    ..u8(encryption._cipher.index + 1)
     ..optionalText(encryption._passphrase);
   if (encryption._key case final key?) encoder.blob(key);
-}
-
-void _encodeChoice(Encoder encoder, bool? choice) {
-  encoder.flag(choice != null);
-  if (choice != null) encoder.flag(choice);
-}
-
-void _encodeExtension(Encoder encoder, SqliteExtension extension) {
-  encoder.optionalText(extension._path);
-  if (extension._path == null) return encoder.i64(extension._address);
-  encoder.optionalText(extension._entryPoint);
-}
+};

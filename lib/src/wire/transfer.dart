@@ -4,16 +4,18 @@ library;
 import 'dart:typed_data';
 
 import 'encoder.dart';
-import 'options.dart';
 import 'requests.dart';
 
 /// One value of a table.
-typedef Cell = ({String table, String column, int rowid});
+typedef Cell = (String table, String column, int rowid);
 
-void _encodeCell(Encoder encoder, Cell cell) => encoder
-  ..text(cell.table)
-  ..text(cell.column)
-  ..i64(cell.rowid);
+void _encodeCell(Encoder encoder, Cell cell) {
+  final (table, column, rowid) = cell;
+  encoder
+    ..text(table)
+    ..text(column)
+    ..i64(rowid);
+}
 
 /// Opens a cursor over the bytes of [cell].
 Fields openBlobFields(Cell cell, int start, int? end) => (encoder) {
@@ -41,10 +43,4 @@ Fields newStageFields({required bool isForWrite, String? beside}) =>
 Fields stageFields(int stage, [Fields? rest]) => (encoder) {
   encoder.u32(stage);
   rest?.call(encoder);
-};
-
-/// Opens the database in [stage]. Of [options], only those of a handle count.
-Fields openStageFields(int stage, OpenOptions options) => (encoder) {
-  encodeOpen(encoder, null, options);
-  encoder.u32(stage);
 };

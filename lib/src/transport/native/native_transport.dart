@@ -44,6 +44,9 @@ final class _NativeTransport implements Transport, Finalizable {
   late void Function({required bool wasRequested}) onWake;
 
   @override
+  DatabaseException? get fault => null;
+
+  @override
   Uint8List get inbox => core.inboxOf(_native).asTypedList(inboxBytes);
 
   @override

@@ -1,21 +1,41 @@
-/// Finds the PRAGMAs in SQL that have to be set again on a new engine.
+/// What a tab has to know of SQL in order to recover from the loss of its engine.
+///
+/// The core cannot be asked: the engine that had the SQL has gone, and a session
+/// may go on before there is another. So a doubt here ends in an error, never in a second write.
 library;
 
-/// Only these are set again: the others act once, on the file, or on speed alone.
-final RegExp _setting = RegExp(
+/// Only these PRAGMAs are set again on a new engine. The others act once, on the file, or on speed alone.
+final RegExp _setting = _pattern(
   r'\s*PRAGMA\s+(?:main\s*\.\s*)?(foreign_keys|recursive_triggers|query_only|'
   r'ignore_check_constraints|legacy_alter_table|case_sensitive_like|trusted_schema|'
   r'secure_delete|synchronous|max_page_count|reverse_unordered_selects)\s*[=(]',
-  caseSensitive: false,
 );
-final RegExp _pragma = RegExp('PRAGMA', caseSensitive: false);
-final RegExp _begin = RegExp(r'^\s*(BEGIN|SAVEPOINT)\b', caseSensitive: false);
-final RegExp _work = RegExp(r'^\s*(?!PRAGMA\b)\S', caseSensitive: false);
+final RegExp _pragma = _pattern('PRAGMA');
+final RegExp _begin = _pattern(r'^\s*(BEGIN|SAVEPOINT)\b');
+final RegExp _work = _pattern(r'^\s*(?!PRAGMA\b)\S');
+final RegExp _loneSelect = _pattern(r'^\s*SELECT\b[^;]*;?\s*$');
+final RegExp _boundary = _pattern(
+  r'^\s*(BEGIN|COMMIT|END|ROLLBACK)\b(?![^]*\bTO\b)',
+);
 
-/// A comment, the end of a statement, or quoted text, in which neither counts.
+/// Matches a comment, a semicolon, or quoted text, which may hide either.
 final RegExp _mark = RegExp(
   r"""(--[^\n]*|/\*[^]*?(?:\*/|$))|(;)|'[^']*'|"[^"]*"|`[^`]*`|\[[^\]]*\]""",
 );
+
+RegExp _pattern(String source) => RegExp(source, caseSensitive: false);
+
+/// Whether [sql] is surely one SELECT, which can run twice.
+bool isLoneSelect(String sql) => _loneSelect.hasMatch(sql);
+
+/// The first word of [sql] if that begins or ends a whole transaction, and the statements after that one.
+({String? verb, String rest}) transactionBoundary(String sql) {
+  final [first, ...rest] = _statements(sql).toList();
+  return (
+    verb: _boundary.firstMatch(first)?[1]!.toUpperCase(),
+    rest: rest.join(';'),
+  );
+}
 
 /// The last statement of [sql] for each setting, by the setting's name.
 ///
