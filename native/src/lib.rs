@@ -30,6 +30,8 @@ pub mod live;
 
 pub mod sql;
 
+pub mod changes;
+
 pub mod wire;
 
 pub mod sqlite;

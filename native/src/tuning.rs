@@ -166,8 +166,10 @@ pub const MAX_PAUSE_DOUBLINGS: u8 = 6;
 /// How long, and how often, a patch waits for a commit that it sees to be published.
 pub const PUBLICATION_NAP: Duration = Duration::from_micros(30);
 pub const PUBLICATION_NAPS: u32 = 20;
-/// A commit that changes more rows of one table is not worth patching, or slowing down.
-pub const MAX_LOGGED_ROWS: usize = 4096;
+/// A commit's further rows of one table are only summed up, and so are not patched.
+pub const MAX_ROW_VERSIONS: usize = 4096;
+/// A row with a longer text or blob in a column that a patch needs is not patched either.
+pub const LONGEST_COPIED_VALUE: usize = 1 << 10;
 /// A query that falls further behind runs in full.
 pub const MAX_JOURNAL_LOGS: usize = 1024;
 pub const MAX_JOURNAL_BYTES: usize = 256 << 10;

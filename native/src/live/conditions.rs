@@ -2,7 +2,7 @@
 
 use sqlite3_parser::ast::{Expr, Literal, OneSelect, Operator, Select, UnaryOperator};
 
-use super::key::Collation;
+use crate::changes::Collation;
 use crate::sql::tokens::unquote;
 
 /// Further fields of a row value seldom decide its order.

@@ -5,7 +5,7 @@
 use std::sync::Arc;
 
 use super::conditions::Comparison;
-use super::key::Collation;
+use crate::changes::Collation;
 use crate::sqlite::catalog::Affinity;
 
 const MAX_CASES: usize = 32;

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use super::conditions::Comparison;
 use super::facts::{Fact, Test};
-use super::key::{Collation, Probe};
 use super::reads::TableRead;
 use super::uses::Use;
+use crate::changes::{Collation, Probe};
 use crate::sqlite::catalog::Affinity;
 
 /// More filters in one alternative would cost more to check than they save.

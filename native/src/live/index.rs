@@ -4,13 +4,11 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 use smallvec::SmallVec;
 
-use super::changes::{ChangeSet, TableChanges};
-use super::columns::Columns;
-use super::interest::{Interest, TableInterest, TableKey};
-use super::key::{Probe, ValueHash};
 use super::ranges::Ranges;
-use super::rank::Rank;
 use super::region::{Region, TableRegion, Term, Values};
+use crate::changes::{
+    Changes, Columns, Interest, Probe, Rank, TableChanges, TableInterest, TableKey, ValueHash,
+};
 
 /// A term whose values already lead to this many queries tells few of them apart.
 const CROWDED: usize = 32;
@@ -90,7 +88,7 @@ impl Index {
 
     /// Reports each query that a commit may have changed, with a statement that
     /// caused it. A query may be reported more than once.
-    pub fn affected(&self, changes: &ChangeSet, mut report: impl FnMut(u64, u64)) {
+    pub fn affected(&self, changes: &Changes, mut report: impl FnMut(u64, u64)) {
         for &id in &self.watching_everything {
             report(id, changes.general_cause());
         }
@@ -209,6 +207,7 @@ impl TableIndex {
                 columns: sets.fold(Columns::NONE, |all, &columns| all | columns),
                 keyed: self.keyed_uses.keys().copied().collect(),
                 ranked: self.ranked_uses.keys().copied().collect(),
+                copied: Vec::new(),
             })
         });
         interest.clone()
@@ -227,11 +226,11 @@ impl TableIndex {
     fn affected(&self, changes: &TableChanges, report: &mut dyn FnMut(u64, u64)) {
         // A region that is newer than the transaction may ask about what was not captured.
         if let Some(captured) = &changes.interest
-            && self.interest != changes.interest
+            && !self.interest.as_ref().is_some_and(|it| captured.covers(it))
         {
             for (&id, region) in &self.regions {
-                if !captured.covers(region) {
-                    report(id, changes.first_cause);
+                if !region.is_covered_by(captured) {
+                    report(id, changes.first_cause());
                 }
             }
         }
@@ -240,17 +239,17 @@ impl TableIndex {
                 ids.iter().for_each(|&id| report(id, cause));
             }
         }
-        let captured = changes.interest.as_deref().filter(|_| changes.knows_rows);
+        let captured = changes.interest.as_deref().filter(|_| changes.knows_rows());
         if let Some(captured) = captured {
             self.affected_by_rows(changes, captured, report);
         }
-        let summary = changes.summary.as_ref().zip(captured);
+        let summary = changes.summary().zip(captured);
         if self.filtered_count == 0 || captured.is_some() && summary.is_none() {
             return;
         }
         for (&id, region) in &self.regions {
             if let Some(cause) = changes.cause_of(region.columns)
-                && summary.is_none_or(|(summary, captured)| summary.matters_to(region, captured))
+                && summary.is_none_or(|(summary, captured)| region.meets_summary(summary, captured))
             {
                 report(id, cause);
             }
@@ -278,7 +277,7 @@ impl TableIndex {
             let ranks = captured.ranked.iter().zip(version.ranks);
             let by_rank = ranks.flat_map(|(&probe, &rank)| self.with_rank(probe, rank));
             for id in by_key.chain(by_rank) {
-                if !reported.contains(&id) && version.matters_to(&self.regions[&id], captured) {
+                if !reported.contains(&id) && self.regions[&id].has_version(&version, captured) {
                     report(id, version.cause);
                     if skips_repeats {
                         reported.insert(id);

@@ -2,7 +2,7 @@
 //!
 //! A [`Plan`] says what a statement reads, and with arguments gives a [`Region`].
 //! The [`Index`] holds the regions and matches them with each commit's
-//! [`ChangeSet`]. Only what is proven is narrowed: every doubt widens a region.
+//! [`Changes`]. Only what is proven is narrowed: every doubt widens a region.
 //!
 //! Tables and columns come from the compiled program (`bytecode`, `reads`). Rows come
 //! from the text: `outline` parses it, `resolver` looks up its names, `uses` finds the
@@ -10,28 +10,22 @@
 
 mod bloom;
 mod bytecode;
-mod changes;
-mod columns;
 mod conditions;
 mod contents;
 mod diff;
 mod facts;
 mod filters;
 mod index;
-mod interest;
 mod items;
 mod key;
 mod origins;
 mod outline;
 mod plan;
-mod public_names;
 mod ranges;
-mod rank;
 mod reads;
 mod region;
 mod resolver;
 mod scope;
-mod summary;
 mod tokens;
 mod uses;
 mod virtual_tables;
@@ -40,13 +34,10 @@ mod virtual_tables;
 mod tests;
 
 pub use bloom::Bloom;
-pub use changes::ChangeSet;
 pub use diff::{KeyFilters, diff};
 pub use index::Index;
-pub use interest::Interest;
 pub use origins::origins;
 pub use outline::Outline;
 pub use plan::{Plan, Tracking};
-pub use public_names::PublicNames;
 pub use region::Region;
 pub use tokens::Tokens;

@@ -1,6 +1,6 @@
 use std::collections::BTreeSet;
 
-use super::rank::{Rank, Span};
+use crate::changes::{Rank, Span};
 
 /// Spans of ranks, found by a rank that they contain.
 ///

@@ -5,8 +5,8 @@
 use sqlite3_parser::lexer::sql::TokenType::TK_LP;
 
 use super::bytecode::Program;
-use super::columns::Columns;
 use super::tokens::Tokens;
+use crate::changes::Columns;
 use crate::sqlite::Connection;
 use crate::sqlite::catalog::{self, Table, TableIndex};
 

@@ -1,9 +1,9 @@
-use super::columns::Columns;
 use super::conditions::Comparison;
 use super::filters::Filter;
-use super::interest::{TableInterest, TableKey};
-use super::key::{Probe, ValueHash, convert};
-use super::rank::{Rank, Span};
+use super::key::convert;
+use crate::changes::{
+    Columns, Probe, Rank, RowVersion, Span, Summary, TableInterest, TableKey, ValueHash,
+};
 use crate::sqlite::{Connection, Value};
 use crate::wire::parameters::{Argument, List};
 
@@ -97,17 +97,36 @@ impl TableRegion {
         self.clauses.iter().flat_map(|clause| &clause.terms)
     }
 
+    /// Whether a capture that was made with this interest holds all that it asks about.
+    pub fn is_covered_by(&self, captured: &TableInterest) -> bool {
+        captured.columns.contains(self.all_columns())
+            && self.terms().all(|term| term.place_in(captured).is_some())
+    }
+
+    pub fn has_version(&self, row: &RowVersion<'_>, captured: &TableInterest) -> bool {
+        self.matches(row.changed, captured, |values, at| match values {
+            Values::Keys(keys) => keys.binary_search(&row.keys[at]).is_ok(),
+            Values::Spans(_) => values.meets(Span::at(row.ranks[at])),
+        })
+    }
+
+    pub fn meets_summary(&self, rows: &Summary, captured: &TableInterest) -> bool {
+        self.matches(rows.changed, captured, |values, at| match values {
+            Values::Keys(keys) => keys.iter().any(|&key| rows.may_hold(at, key)),
+            Values::Spans(_) => rows.extents(at).any(|extent| values.meets(extent)),
+        })
+    }
+
     /// Whether a change meets a clause. `has` gets a term's values, and the
     /// place of its probe in `captured`. What was not captured may be anything.
-    pub fn matches(
+    fn matches(
         &self,
         changed: Columns,
         captured: &TableInterest,
         has: impl Fn(&Values, usize) -> bool,
     ) -> bool {
         let meets = |term: &Term| {
-            captured
-                .place_of(term)
+            term.place_in(captured)
                 .is_none_or(|at| has(&term.values, at))
         };
         changed.intersects(self.columns)
@@ -115,6 +134,17 @@ impl TableRegion {
                 .clauses
                 .iter()
                 .any(|clause| clause.terms.iter().all(meets))
+    }
+}
+
+impl Term {
+    /// Which of a row's hashes, or of its ranks, it asks about.
+    fn place_in(&self, captured: &TableInterest) -> Option<usize> {
+        let probes = match self.values {
+            Values::Keys(_) => &captured.keyed,
+            Values::Spans(_) => &captured.ranked,
+        };
+        probes.iter().position(|&probe| probe == self.probe)
     }
 }
 

@@ -4,8 +4,8 @@ use std::cell::Cell;
 
 use super::conditions::{ColumnName, is_boolean};
 use super::facts::Field;
-use super::key::Collation;
 use super::outline::{Arm, Selection, Source};
+use crate::changes::Collation;
 use crate::sqlite::catalog::{Affinity, Table};
 
 /// The columns of a source, or of a result.

@@ -7,7 +7,7 @@ use sqlite3_parser::lexer::Scanner;
 use sqlite3_parser::lexer::sql::TokenType::{self, *};
 use sqlite3_parser::lexer::sql::Tokenizer;
 
-use super::columns::Columns;
+use crate::changes::Columns;
 use crate::sql::numbering::Numbering;
 use crate::sql::tokens::unquote;
 use crate::sqlite::catalog::Table;

@@ -10,12 +10,12 @@ use foldhash::HashSet;
 
 use super::block::{Block, BlockBuilder, LabelledRow, key_hash, weight};
 use super::label::Term;
-use super::log::Log;
 use super::own_sql::OwnSql;
 use super::reading::Reading;
 use super::route::{self, Route};
 use super::setback::{Attempt, Setback};
 use super::shape::{Effect, Parts, Shape};
+use crate::changes::Log;
 use crate::sqlite::{Result, Row, Value};
 use crate::tuning::{BLOCK_ROWS, MAX_SPARE_ROWS};
 use crate::wire::parameters::List;

@@ -36,7 +36,6 @@
 mod block;
 mod label;
 mod list;
-mod log;
 mod own_sql;
 mod proof;
 mod reading;
@@ -52,7 +51,6 @@ mod upkeep;
 pub mod tests;
 
 pub use self::label::{Collation, Term};
-pub use self::log::{Log, Needs};
 pub use self::proof::Proof;
 use self::proof::refusal::{UNKNOWN_FORM, for_these_arguments, refuse};
 pub use self::proof::refusal::{is_lasting_refusal, is_refusal};

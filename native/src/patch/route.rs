@@ -7,17 +7,18 @@ use std::sync::Arc;
 
 use foldhash::HashSet;
 
-use super::log::Log;
 use super::own_sql::OwnSql;
 use super::reading::Reading;
 use super::setback::Attempt;
+use crate::changes::{Columns, Interest, Log, TableInterest, TableKey};
 use crate::wire::parameters::{List, write_value};
 
 /// What to do when a row changes under one use of a table.
 pub struct Route {
     pub table: String,
-    /// This has a bit for each column that the query reads.
-    pub relevant: u64,
+    pub table_key: TableKey,
+    /// The columns that the query reads.
+    pub relevant: Columns,
     /// The columns whose values lead on from the row. `None` is the rowid.
     pub columns: Vec<Option<usize>>,
     pub way: Way,
@@ -36,6 +37,21 @@ pub enum Way {
     Missing(String),
 }
 
+/// What the capture has to keep of changed rows, for `routes` to be followed.
+pub fn needs(routes: &[Route]) -> Interest {
+    let mut needs = Interest::default();
+    for route in routes {
+        let wanted = TableInterest {
+            columns: route.relevant | route.columns.iter().flatten().copied().collect(),
+            // Asking for the rowid has rows kept even for a route that takes no value.
+            copied: [&route.columns[..], &[None]].concat(),
+            ..TableInterest::default()
+        };
+        needs.add(route.table_key.clone(), &wanted);
+    }
+    needs
+}
+
 /// The keys that `logs` lead to, each as an encoded list, or `None` if a change has no way.
 /// The first route is the driver's, and each other comes after its parent.
 pub fn keys(
@@ -43,7 +59,14 @@ pub fn keys(
     routes: &[Route],
     logs: &[Arc<Log>],
 ) -> Attempt<Option<HashSet<Vec<u8>>>> {
-    let changed = |route| logs.iter().flat_map(|log| log.values(route)).collect();
+    let changed = |route: &Route| {
+        let mut rows = HashSet::default();
+        for log in logs {
+            let add = |values| _ = rows.insert(values);
+            log.each_row(&route.table_key, route.relevant, &route.columns, add);
+        }
+        rows
+    };
     let mut sets: Vec<HashSet<Vec<u8>>> = routes.iter().map(changed).collect();
     for route in routes[1..].iter().rev() {
         let changed = sets.pop().unwrap_or_default();

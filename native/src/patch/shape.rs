@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use super::log::Log;
 use super::reading::Reading;
 use super::setback::Attempt;
+use crate::changes::Log;
 use crate::wire::segments::Segments;
 
 /// The statements that keep one query current. A shape holds no rows, so live queries with the

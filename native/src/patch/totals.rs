@@ -6,13 +6,13 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::label::Term;
-use super::log::Log;
 use super::own_sql::OwnSql;
 use super::reading::Reading;
 use super::route::{self, Route};
 use super::setback::Attempt;
 use super::shape::{Effect, Parts, Shape};
 use super::subtotal::{Aggregate, Subtotal};
+use crate::changes::Log;
 use crate::sqlite::{Row, Value};
 use crate::tuning::RANGE_ROWS;
 use crate::wire::parameters::List;

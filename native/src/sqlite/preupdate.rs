@@ -72,6 +72,12 @@ impl<'a> PreUpdate<'a> {
         }
     }
 
+    /// Whether it is an insert or an update.
+    #[inline]
+    pub fn stores_row(&self) -> bool {
+        self.op != sys::SQLITE_DELETE
+    }
+
     /// Whether an update changes this column, or may.
     pub fn changes(&self, column: usize) -> bool {
         // The new one first: the old one may be large, and has to be read from the file.

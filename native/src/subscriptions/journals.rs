@@ -10,12 +10,12 @@ use std::time::Duration;
 use foldhash::HashMap;
 
 use super::{News, State, Subscriptions};
-use crate::patch::{Log, Needs};
+use crate::changes::{Interest, Log};
 use crate::sqlite::CommitNumber;
 use crate::tuning::{MAX_JOURNAL_BYTES, MAX_JOURNAL_LOGS, PATCH_TIME_PER_ROW};
 
 pub(super) struct Journal {
-    needs: Arc<Needs>,
+    needs: Arc<Interest>,
     logs: Vec<Arc<Log>>,
     rows: usize,
     bytes: usize,
@@ -26,8 +26,9 @@ pub(super) struct Journal {
 /// What all journals together ask of the writer.
 #[derive(Default)]
 pub(super) struct Demand {
-    counts: HashMap<Arc<Needs>, usize>,
-    union: Option<Arc<Needs>>,
+    counts: HashMap<Arc<Interest>, usize>,
+    /// The latest interest of narrowing, and its union with all needs.
+    union: Option<(Arc<Interest>, Arc<Interest>)>,
 }
 
 pub enum Backlog {
@@ -41,14 +42,13 @@ pub enum Backlog {
 impl Journal {
     /// `shared` is this news's log, once any journal has taken it.
     pub fn hear(&mut self, news: &News<'_>, shared: &mut Option<Arc<Log>>) {
-        let log = news.log.filter(|_| !news.is_incomplete);
         let has_room = self.logs.len() < MAX_JOURNAL_LOGS && self.bytes < MAX_JOURNAL_BYTES;
-        match log
-            .filter(|_| has_room)
-            .and_then(|log| Some((log, log.weight(&self.needs)?)))
-        {
+        let known = (news.changes.zip(news.commits)).filter(|_| has_room && !news.is_incomplete);
+        let log = known.map(|(changes, commits)| {
+            &*shared.get_or_insert_with(|| Arc::new(Log::of(changes, commits)))
+        });
+        match log.and_then(|log| Some((log, log.weight(&self.needs)?))) {
             Some((log, rows)) => {
-                let log = shared.get_or_insert_with(|| Arc::new(log.clone()));
                 // The index may report a query once for each of its tables.
                 if !self.logs.last().is_some_and(|last| Arc::ptr_eq(last, log)) {
                     (self.rows, self.bytes) = (self.rows + rows, self.bytes + log.bytes());
@@ -56,7 +56,7 @@ impl Journal {
                 }
             }
             None => {
-                self.gap = news.log.map(|log| log.commits.1);
+                self.gap = news.commits.map(|(_, latest)| latest);
                 (self.logs, self.rows, self.bytes) = (Vec::new(), 0, 0);
             }
         }
@@ -83,11 +83,18 @@ impl Journal {
 }
 
 impl Demand {
-    pub fn needs(&mut self) -> Option<Arc<Needs>> {
-        if self.union.is_none() && !self.counts.is_empty() {
-            self.union = Some(Arc::new(Needs::union(self.counts.keys().map(|it| &**it))));
+    /// Adds what patches need to the interest of narrowing.
+    pub fn added_to(&mut self, narrowing: Arc<Interest>) -> Arc<Interest> {
+        if self.counts.is_empty() {
+            return narrowing;
         }
-        self.union.clone()
+        self.union
+            .take_if(|(known, _)| !Arc::ptr_eq(known, &narrowing));
+        let (_, union) = self.union.get_or_insert_with(|| {
+            let union = Interest::union(self.counts.keys().chain([&narrowing]).map(|it| &**it));
+            (narrowing, Arc::new(union))
+        });
+        union.clone()
     }
 
     /// Ends a journal, if there is one.
@@ -103,7 +110,7 @@ impl Demand {
         }
     }
 
-    fn open(&mut self, needs: &Arc<Needs>) -> Box<Journal> {
+    fn open(&mut self, needs: &Arc<Interest>) -> Box<Journal> {
         let count = self.counts.entry(needs.clone()).or_default();
         *count += 1;
         self.union = self.union.take().filter(|_| *count > 1);
@@ -119,7 +126,7 @@ impl Demand {
 
 impl Subscriptions {
     /// Call before the snapshot of a run that later ones are to patch.
-    pub fn open_journal(&self, id: u64, needs: &Arc<Needs>) {
+    pub fn open_journal(&self, id: u64, needs: &Arc<Interest>) {
         let State {
             queries, demand, ..
         } = &mut *self.state.lock();
@@ -159,10 +166,11 @@ mod tests {
         let mut rig = Rig::new("CREATE TABLE t(k); CREATE INDEX by_k ON t(k)");
         let proof = rig.proof("SELECT k, count(*) FROM t GROUP BY k").unwrap();
         let insert = format!("INSERT INTO t VALUES (zeroblob({key_bytes}))");
-        let log = rig.write(&proof.needs, &insert);
+        rig.write(&proof.needs, &insert);
+        let capture = rig.hooks.observer();
         let news = News {
-            changes: None,
-            log: Some(&log),
+            changes: Some(&capture.changes),
+            commits: Some(Default::default()),
             is_commit: true,
             is_bulk: false,
             is_incomplete: false,

@@ -34,9 +34,10 @@ use self::settling::Settling;
 pub use self::ticks::Ticker;
 use self::watchers::Watchers;
 pub use self::watchers::{Health, WatcherStart};
+use crate::changes::{Changes, Interest};
 use crate::client::{Client, ScopeId};
-use crate::live::{ChangeSet, Index, Interest, Plan};
-use crate::patch::{Log, Needs, Proof, Upkeep};
+use crate::live::{Index, Plan};
+use crate::patch::{Proof, Upkeep};
 use crate::platform::clock;
 use crate::platform::clock::Instant;
 use crate::platform::sync::Mutex;
@@ -158,9 +159,9 @@ pub struct Statistics {
 /// What the writer has to tell.
 pub struct News<'a> {
     /// What it committed, or may have.
-    pub changes: Option<&'a ChangeSet>,
-    /// `None` without a WAL.
-    pub log: Option<&'a Log>,
+    pub changes: Option<&'a Changes>,
+    /// The WAL's numbers for the last commit that was told of, and for the latest. `None` without a WAL.
+    pub commits: Option<(CommitNumber, CommitNumber)>,
     pub is_commit: bool,
     pub is_bulk: bool,
     /// Something else may have changed too, such as by another process.
@@ -175,7 +176,7 @@ impl News<'_> {
     pub fn unknown() -> Self {
         Self {
             changes: None,
-            log: None,
+            commits: None,
             is_commit: false,
             is_bulk: false,
             is_incomplete: true,
@@ -392,16 +393,16 @@ impl Subscriptions {
     }
 
     /// What the writer should record of the changes it is about to make.
-    pub fn interest(&self) -> (Arc<Interest>, Option<Arc<Needs>>) {
-        let mut state = self.state.lock();
-        (state.index.interest(), state.demand.needs())
+    pub fn interest(&self) -> Arc<Interest> {
+        let state = &mut *self.state.lock();
+        state.demand.added_to(state.index.interest())
     }
 
     pub fn publish(&self, news: &News<'_>) -> Reaction {
         let state = &mut *self.state.lock();
         state.statistics.commits += u64::from(news.is_commit);
         state.watchers.hear(news);
-        state.published = news.log.map(|log| log.commits.1);
+        state.published = news.commits.map(|(_, latest)| latest);
         let (mut reruns, mut log) = (Vec::new(), None);
         if news.has_new_schema {
             self.schema_epoch.fetch_add(1, Ordering::Relaxed);
@@ -411,7 +412,7 @@ impl Subscriptions {
         if news.has_new_schema || news.is_incomplete {
             for (&id, query) in &mut state.queries {
                 query.is_planned &= !news.has_new_schema;
-                if news.has_new_schema || news.log.is_none() {
+                if news.has_new_schema || news.commits.is_none() {
                     state.demand.close(query.journal.take());
                 }
                 query

@@ -23,7 +23,7 @@ impl Writer {
         is_whole: bool,
     ) -> Result<Reply<'static>> {
         let span = Span::start(responder, call.sql.text(), clock::now());
-        self.hooks.observer().set_cause(span.as_cause());
+        self.hooks.observer().begin_statement(span.as_cause());
         let outcome = if is_whole {
             self.atomically(|writer| writer.run_sets(context, call, false))
         } else {
@@ -64,11 +64,11 @@ impl Writer {
             let result = work(self).inspect_err(|_| self.roll_back())?;
             return self.commit().map(|()| result);
         }
-        let mark = self.savepoint()?;
+        self.savepoint()?;
         match work(self) {
             Ok(result) => self.release().map(|()| result),
             Err(error) if self.runner.connection.in_transaction() => {
-                self.undo_savepoint(mark).and(Err(error))
+                self.undo_savepoint().and(Err(error))
             }
             Err(error) => Err(error),
         }
@@ -122,14 +122,14 @@ impl Writer {
         let mut inserted = 0;
         loop {
             let mut rest = sets.rest;
-            let rows_before = self.hooks.observer().own_rows;
+            let rows_before = self.hooks.observer().statement.own_rows;
             let outcome = form.insert(runner, &mut sets.arguments, |signature, arguments| {
                 !rest.is_empty() && parameters::read(&mut rest, signature, arguments).is_ok()
             });
             if outcome.is_err() {
                 // Rows go in in order, and the hook sees each once it has passed
                 // its checks. So the set at fault is the first that it has not seen.
-                let passed = self.hooks.observer().own_rows - rows_before;
+                let passed = self.hooks.observer().statement.own_rows - rows_before;
                 for _ in 0..BATCH_ROWS.min(passed as usize + 1) {
                     sets.advance(&form.signature)?;
                 }

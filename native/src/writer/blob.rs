@@ -27,7 +27,7 @@ impl Writer {
         let Cell { table, column, .. } = &write.cell;
         let sql = format!("UPDATE {table} SET {column} = ? WHERE rowid = ?");
         let span = Span::start(responder, &sql, clock::now());
-        self.hooks.observer().set_cause(span.as_cause());
+        self.hooks.observer().begin_statement(span.as_cause());
         self.follows_pragma = false;
         let outcome = match write.stage {
             Some(stage) => Stage::find(stage)

@@ -181,12 +181,12 @@ impl Writer {
         started: Instant,
     ) -> Option<(Reply<'static>, Duration)> {
         let outcome = self.execute(context, responder, call, started);
-        let own = self.hooks.observer().own_work;
-        let has_changed_rows = own.has_changed_rows || own.has_had_help;
+        let own = self.hooks.observer().statement;
+        let has_changed_rows = own.own_rows > 0 || own.has_had_help;
         let may_have_buffered = own.has_had_help
             || outcome
                 .as_ref()
-                .is_ok_and(|(written, _)| written.affected > 0 && !own.has_changed_rows);
+                .is_ok_and(|(written, _)| written.affected > 0 && own.own_rows == 0);
         let connection = &self.runner.connection;
         let is_as_alone = match &outcome {
             // Alone, it would have failed at its commit.

@@ -47,7 +47,7 @@ impl Writer {
         };
         {
             let mut recorder = self.hooks.observer();
-            recorder.set_cause(next_trace_id());
+            recorder.begin_statement(next_trace_id());
             recorder.new_rowids = Some(Vec::with_capacity(JOINED_ROWS));
         }
         let arguments = &mut Arguments::new();

@@ -88,7 +88,7 @@ impl Writer {
             let other = context.current_settings().connect_bare(&without_waiting());
             other.ok().and_then(|it| it.connection.commit_number())
         };
-        let published = self.hooks.observer().last_published();
+        let published = self.published;
         if latest.is_some_and(|it| it != published) && latest != self.lookout.told_early {
             self.lookout.told_early = latest;
             let reaction = context.subscriptions.publish(&News::unknown());

@@ -32,20 +32,19 @@ use std::ffi::CString;
 use self::checkpoint::Checkpoints;
 pub use self::early_checkpoint::EarlyCheckpoint;
 use self::lookout::Lookout;
-use self::publish::Recorder;
 use self::rest::Rest;
 pub use self::rest::Unrest;
 use self::session_flags::SessionFlags;
 pub use self::slot::{WriterSlot, WriterTask};
 use self::transaction::{Controls, Transaction};
+use crate::changes::{Capture, PublicNames};
 use crate::client::{Job, Responder, Trace};
 use crate::context::Context;
 use crate::exec::{Cursors, Names, Read, Runner, Write, answer};
-use crate::live::PublicNames;
 use crate::platform::{clock, heap};
 use crate::reader::serve;
 use crate::sql::kind::Kind;
-use crate::sqlite::{Error, Hooks, Limits, Result, Versions, catalog, sys};
+use crate::sqlite::{CommitNumber, Error, Hooks, Limits, Result, Versions, catalog, sys};
 use crate::wire::buffer;
 use crate::wire::reply::Reply;
 use crate::wire::request::Control;
@@ -57,12 +56,13 @@ pub struct Writer {
     controls: Controls,
     /// Those of the session that ran last, until something else needs the connection's own.
     session_flags: Option<SessionFlags>,
-    hooks: Hooks<Recorder>,
+    hooks: Hooks<Capture>,
     checkpoints: Checkpoints,
     lookout: Lookout,
     rest: Rest,
     /// As of the last time that live queries were told.
     versions: Versions,
+    published: CommitNumber,
     /// The attached files that every connection has.
     shared_names: Names,
     /// Those of `setup`, by name and path.
@@ -101,11 +101,12 @@ impl Writer {
             cursors: Cursors::default(),
             controls: Controls::new(connection)?,
             session_flags: None,
-            hooks: Hooks::install(connection, Recorder::new(&runner))?,
+            hooks: Hooks::install(connection, Capture::new(runner.watchdog.shield().clone()))?,
             checkpoints: Checkpoints::new(&runner)?,
             lookout: Lookout::default(),
             rest: Rest::new(connection),
             versions: connection.versions(),
+            published: connection.commit_number().unwrap_or_default(),
             shared_names,
             original_attachments: catalog::attachments(connection)?,
             public_names: PublicNames::default(),

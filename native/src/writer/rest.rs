@@ -9,6 +9,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use super::Writer;
+use crate::changes::WalFrames;
 use crate::context::Context;
 use crate::platform::{clock, fs, threads};
 use crate::sqlite::{Connection, Limits, sys};
@@ -85,7 +86,7 @@ impl Writer {
     /// Waits for this process's reads as a rollback journal would, but not for a snapshot or
     /// cursor, whose end may depend on this write. What fails here is left to the scheduler.
     pub(super) fn rest_after_write(&mut self, context: &Context, patience: Duration) {
-        if self.hooks.observer().wal_frames == (None, None) {
+        if self.hooks.observer().ending.wal_frames == WalFrames::default() {
             return;
         }
         let start = clock::now();
@@ -137,7 +138,7 @@ impl Writer {
         self.rest.has_failed = outcome.is_err();
         match outcome {
             Ok(()) => {
-                self.hooks.observer().wal_frames = (None, None);
+                self.hooks.observer().ending.wal_frames = WalFrames::default();
                 self.note_empty_wals(context);
                 true
             }

@@ -23,8 +23,8 @@ struct Progress {
     is_nested: bool,
     /// The savepoints that were open before the script.
     outer_savepoints: usize,
-    /// The script's outermost savepoint, and how much was recorded before it.
-    outermost: Option<(String, usize)>,
+    /// The script's outermost savepoint.
+    outermost: Option<String>,
     /// Set once the script has touched the setting.
     had_foreign_keys: Option<bool>,
     /// Whether it has run anything but PRAGMAs.
@@ -86,7 +86,7 @@ impl Writer {
                     return Err(Error::cancelled());
                 }
                 let span = Span::start(responder, statement, clock::now());
-                writer.hooks.observer().set_cause(span.as_cause());
+                writer.hooks.observer().begin_statement(span.as_cause());
                 let outcome = writer.accepting_old_schema(has_old_schema, |writer| {
                     writer.run_statement(context, statement, progress)
                 });
@@ -131,11 +131,13 @@ impl Writer {
             }
             _ => {}
         }
-        let was_outermost = self.runner.connection.savepoint_count() == progress.outer_savepoints;
-        let changed = self.observe(context, statement, kind, |writer| {
+        let outcome = self.observe(context, statement, kind, |writer| {
             let connection = &writer.runner.connection;
-            if matches!(sql, Cow::Owned(_)) {
-                return connection.execute(&sql).map(|()| 0);
+            if matches!(kind, Kind::Transaction(_)) {
+                let mut steps = statements(&sql);
+                return steps
+                    .try_for_each(|(_, it)| writer.run_step(it))
+                    .map(|()| 0);
             }
             let mut prepared = connection.prepare_on_current_schema(statement, 0)?;
             if !prepared.parameter_names().is_empty() {
@@ -149,11 +151,8 @@ impl Writer {
             } else {
                 0
             })
-        })?;
-        if let Some((_, mark)) = progress.outermost.as_mut().filter(|_| was_outermost) {
-            *mark = self.hooks.observer().changes.mark();
-        }
-        Ok(changed)
+        });
+        outcome.inspect_err(|error| self.note_failed_statement(statement, kind, error))
     }
 
     /// Inside a client's transaction, the script's own becomes a savepoint.
@@ -173,19 +172,18 @@ impl Writer {
                     return refuse("cannot start a transaction within a transaction");
                 }
                 (Step::Begin, None) => {
-                    progress.outermost = Some((SCRIPT_SAVEPOINT.to_owned(), 0));
+                    progress.outermost = Some(SCRIPT_SAVEPOINT.to_owned());
                     format!("SAVEPOINT {SCRIPT_SAVEPOINT}").into()
                 }
                 (Step::Savepoint, None) => {
                     let name = tokens(statement)
                         .skip(1)
                         .find(|token| token.class != Class::Symbol);
-                    progress.outermost = name.map(|name| (quote(&name.name()), 0));
+                    progress.outermost = name.map(|name| quote(&name.name()));
                     statement.into()
                 }
-                (Step::Commit, Some((name, _))) => format!("RELEASE {name}").into(),
-                (Step::Rollback, Some((name, mark))) => {
-                    self.hooks.observer().changes.forget_tables_since(*mark);
+                (Step::Commit, Some(name)) => format!("RELEASE {name}").into(),
+                (Step::Rollback, Some(name)) => {
                     format!("ROLLBACK TO {name}; RELEASE {name}").into()
                 }
                 (Step::Commit | Step::Rollback | Step::LeaveSavepoint, None) => {
@@ -235,14 +233,14 @@ impl Writer {
     fn undo_script_savepoints(&mut self, progress: &Progress) -> Result<bool> {
         let connection = &self.runner.connection;
         let is_open = || connection.savepoint_count() > progress.outer_savepoints;
-        let Some((name, mark)) = progress.outermost.as_ref().filter(|_| is_open()) else {
+        let Some(name) = progress.outermost.as_ref().filter(|_| is_open()) else {
             return Ok(false);
         };
         // Several may share the name.
         while is_open() {
-            connection.execute(&format!("ROLLBACK TO {name}; RELEASE {name}"))?;
+            self.run_step(&format!("ROLLBACK TO {name}"))?;
+            self.run_step(&format!("RELEASE {name}"))?;
         }
-        self.hooks.observer().changes.forget_tables_since(*mark);
         Ok(true)
     }
 }

@@ -191,8 +191,7 @@ impl Writer {
     ) -> Result<Outcome> {
         self.with_session_write(context, responder, |writer| {
             let span = Span::start(responder, sql, clock::now());
-            let prepared = writer.runner.connection.prepare(sql);
-            let outcome = (prepared.and_then(|mut it| it.execute())).map_err(|it| it.in_sql(sql));
+            let outcome = writer.run_step(sql).map_err(|it| it.in_sql(sql));
             span.finish(outcome.as_ref().map(|()| 0));
             outcome.map(|()| Outcome::Reply(Reply::done()))
         })

@@ -3,15 +3,14 @@
 use std::time::Duration;
 
 use super::Writer;
-use super::publish::OwnWork;
 use crate::client::{Call, Responder, Span, Trace};
 use crate::context::Context;
 use crate::platform::clock::Instant;
 use crate::sql::kind::{Kind, Pragma, TableName, defined_tables};
 use crate::sql::old_schema::reparses_schema;
 use crate::sql::tokens::tokens;
-use crate::sqlite::Result;
 use crate::sqlite::catalog::quote;
+use crate::sqlite::{Error, Result};
 use crate::wire::reply::{Data, Written};
 use crate::wire::request::Format;
 
@@ -26,14 +25,13 @@ impl Writer {
     ) -> Result<(Written, Duration)> {
         let kind = call.sql.traits()?.kind;
         let span = Span::start(responder, call.sql.text(), started);
-        {
-            let mut recorder = self.hooks.observer();
-            recorder.set_cause(span.as_cause());
-            recorder.own_work = OwnWork::default();
-        }
+        self.hooks.observer().begin_statement(span.as_cause());
         let outcome = self.observe(context, call.sql.text(), kind, |writer| {
             writer.runner.run(&call.sql, &call.parameters, Format::Rows)
         });
+        if let Err(error) = &outcome {
+            self.note_failed_statement(call.sql.text(), kind, error);
+        }
         let counters = self.runner.connection.counters();
         let affected = if kind.changes_rows() && outcome.is_ok() {
             counters.changes
@@ -50,8 +48,8 @@ impl Writer {
 
         // SQLite keeps its last rowid when nothing is inserted, so the hook has to tell.
         // Only a virtual table takes rows without showing them to the hook.
-        let own = self.hooks.observer().own_work;
-        let is_virtual_insert = kind == Kind::Insert && affected > 0 && !own.has_changed_rows;
+        let own = self.hooks.observer().statement;
+        let is_virtual_insert = kind == Kind::Insert && affected > 0 && own.own_rows == 0;
         let rowid = own
             .last_rowid
             .or(is_virtual_insert.then_some(counters.last_insert_rowid));
@@ -144,6 +142,26 @@ impl Writer {
                 self.note_setting(context, sql, outcome.is_ok())?
             }
             _ => {}
+        }
+        outcome
+    }
+
+    /// Has the capture drop what the failure of one statement has undone.
+    pub(super) fn note_failed_statement(&self, sql: &str, kind: Kind, error: &Error) {
+        if kind.changes_rows() {
+            let is_delete = tokens(sql).next().is_some_and(|verb| verb.is("DELETE"));
+            (self.hooks.observer()).fail_statement(&self.runner.connection, error, is_delete);
+        }
+    }
+
+    /// Runs a statement that begins or ends a transaction or savepoint, and has the capture follow.
+    pub(super) fn run_step(&self, sql: &str) -> Result<()> {
+        let connection = &self.runner.connection;
+        let outcome = connection.prepare(sql).and_then(|mut it| it.execute());
+        let mut capture = self.hooks.observer();
+        capture.follow_savepoints(connection);
+        if outcome.is_ok() && tokens(sql).next().is_some_and(|verb| verb.is("ROLLBACK")) {
+            capture.roll_back_to_savepoint(connection);
         }
         outcome
     }

@@ -20,8 +20,8 @@ pub struct Transaction {
     key: ScopeId,
     /// Why it has failed, if it has.
     failure: Option<Error>,
-    /// For each savepoint, how much had been recorded before it.
-    savepoints: Vec<usize>,
+    /// How many savepoints its client has open.
+    depth: usize,
     must_restore_foreign_keys: bool,
 }
 
@@ -88,7 +88,7 @@ impl Writer {
             client: responder.client.clone(),
             key: responder.scope_id(),
             failure: None,
-            savepoints: Vec::new(),
+            depth: 0,
             must_restore_foreign_keys,
         });
         let keys_off = is_migration.then(|| self.set_foreign_keys(false));
@@ -110,7 +110,7 @@ impl Writer {
             // No request has this id.
             key: (client.id(), 0),
             failure: None,
-            savepoints: Vec::new(),
+            depth: 0,
             must_restore_foreign_keys: false,
         });
     }
@@ -134,32 +134,26 @@ impl Writer {
 
     fn nest(&mut self) -> Result<()> {
         // The client does not wait for this reply, so what it sends next must not run.
-        let mark = self
-            .savepoint()
+        self.savepoint()
             .inspect_err(|error| self.fail_transaction(error))?;
-        self.transaction
-            .iter_mut()
-            .for_each(|open| open.savepoints.push(mark));
+        self.transaction.iter_mut().for_each(|open| open.depth += 1);
         Ok(())
     }
 
-    /// Returns how much is recorded. Full-text tables write out what they had
-    /// buffered as a savepoint begins, and that is not part of it.
-    pub(super) fn savepoint(&mut self) -> Result<usize> {
+    pub(super) fn savepoint(&mut self) -> Result<()> {
         self.controls.savepoint.execute()?;
-        Ok(self.hooks.observer().changes.mark())
+        self.hooks
+            .observer()
+            .follow_savepoints(&self.runner.connection);
+        Ok(())
     }
 
     fn unnest(&mut self, should_keep: bool) -> Result<()> {
-        let mark = self
-            .transaction
-            .as_mut()
-            .and_then(|open| open.savepoints.pop())
-            .unwrap_or(0);
+        (self.transaction.iter_mut()).for_each(|open| open.depth = open.depth.saturating_sub(1));
         if should_keep {
             return self.release();
         }
-        self.undo_savepoint(mark)?;
+        self.undo_savepoint()?;
         (self.transaction.iter_mut()).for_each(|open| open.failure = None);
         Ok(())
     }
@@ -170,16 +164,22 @@ impl Writer {
         self.controls
             .release
             .execute()
-            .inspect_err(|error| self.fail_transaction(error))
+            .inspect_err(|error| self.fail_transaction(error))?;
+        self.hooks
+            .observer()
+            .follow_savepoints(&self.runner.connection);
+        Ok(())
     }
 
-    pub(super) fn undo_savepoint(&mut self, mark: usize) -> Result<()> {
+    pub(super) fn undo_savepoint(&mut self) -> Result<()> {
         self.runner.watchdog.shield().raise();
         self.controls
             .rollback_savepoint
             .execute()
             .inspect_err(|error| self.fail_transaction(error))?;
-        self.hooks.observer().changes.forget_tables_since(mark);
+        self.hooks
+            .observer()
+            .roll_back_to_savepoint(&self.runner.connection);
         self.release()
     }
 
@@ -245,7 +245,7 @@ impl Writer {
     /// Undoes a batch at once, since a cursor from before it may read on, and must not
     /// see half a set. The slices that follow fail, until the client rolls back too.
     pub(super) fn fail_slice(&mut self, error: &Error) {
-        let is_nested = (self.transaction.iter()).any(|open| !open.savepoints.is_empty());
+        let is_nested = (self.transaction.iter()).any(|open| open.depth > 0);
         self.runner.watchdog.shield().raise();
         if is_nested && self.controls.rollback_savepoint.execute().is_ok() {
             self.refuse_until_undone(error);

@@ -1,6 +1,6 @@
 use super::Fixture;
-use crate::live::changes::MAX_ROW_VERSIONS;
 use crate::sqlite::Value::Integer;
+use crate::tuning::MAX_ROW_VERSIONS;
 
 const SCHEMA: &str = "CREATE TABLE t(owner, a, b); CREATE TABLE Other(v);
     INSERT INTO t VALUES (1, 0, 0), (2, 0, 0)";
@@ -32,7 +32,7 @@ fn a_huge_commit_keeps_its_distinct_keys() {
     }
     let update = "UPDATE t SET a = a + 1 WHERE owner = 2";
     assert_eq!(fixture.affected_by(update), [3]);
-    let changes = fixture.changes.borrow();
+    let changes = fixture.changes();
     assert_eq!(changes.tables()[0].row_versions().len(), MAX_ROW_VERSIONS);
     drop(changes);
     assert_eq!(fixture.affected_by("UPDATE t SET a = a + 1"), [1, 3, 4, 5]);
@@ -80,11 +80,11 @@ fn names_the_statement_that_caused_each_rerun() {
         (30, "UPDATE t SET b = 1"),
         (20, "UPDATE t SET a = 1 WHERE owner = 2"),
     ] {
-        fixture.changes.borrow_mut().set_cause(cause);
+        fixture.hooks.observer().begin_statement(cause);
         fixture.connection.execute(write).unwrap();
     }
     let mut found = Vec::new();
-    let changes = fixture.changes.borrow();
+    let changes = fixture.changes();
     fixture
         .index
         .affected(&changes, |id, by| found.push((id, by)));
@@ -98,13 +98,22 @@ fn touches_and_forgets_whole_tables() {
     fixture.watch(1, "SELECT a FROM t WHERE owner = 9", &[]);
     fixture.watch(2, "SELECT v FROM other", &[]);
     fixture.write("INSERT INTO other VALUES (1)").unwrap();
-    let mark = fixture.changes.borrow().mark();
-    fixture.changes.borrow_mut().touch("MAIN", "T");
+    let run = |sql| fixture.connection.execute(sql).unwrap();
+    run("SAVEPOINT s");
+    fixture
+        .hooks
+        .observer()
+        .follow_savepoints(&fixture.connection);
+    fixture.changes().touch("MAIN", "T");
     assert_eq!(fixture.affected(), [1, 2]);
-    fixture.changes.borrow_mut().forget_tables_since(mark);
+    run("ROLLBACK TO s");
+    fixture
+        .hooks
+        .observer()
+        .roll_back_to_savepoint(&fixture.connection);
     assert_eq!(fixture.affected(), [2]);
-    fixture.changes.borrow_mut().forget_tables_since(0);
-    assert!(fixture.changes.borrow().is_empty());
+    fixture.hooks.observer().clear();
+    assert!(fixture.changes().tables().is_empty());
 }
 
 #[test]
@@ -118,10 +127,9 @@ fn names_tables_as_their_users_know_them() {
         INSERT INTO my_text VALUES ('a'); INSERT INTO my_text_log VALUES (1);
         INSERT INTO far VALUES (1); ANALYZE";
     fixture.write(script).unwrap();
-    fixture.changes.borrow_mut().touch("main", "box");
-    fixture.changes.borrow_mut().touch("main", "dropped");
-    let names =
-        crate::live::PublicNames::default().of(&fixture.changes.borrow(), &fixture.connection);
+    fixture.changes().touch("main", "box");
+    fixture.changes().touch("main", "dropped");
+    let names = crate::changes::PublicNames::default().of(&fixture.changes(), &fixture.connection);
     assert_eq!(
         names.join(" "),
         "Aux.far Box My_Text My_Text_log dropped scratch"

@@ -3,9 +3,8 @@ use std::sync::Arc;
 use proptest::prelude::*;
 
 use super::{Fixture, seeded};
-use crate::live::key::{Collation, Probe};
+use crate::changes::{Collation, Probe, Rank, Span};
 use crate::live::ranges::Ranges;
-use crate::live::rank::{Rank, Span};
 use crate::live::{Plan, Region};
 use crate::sqlite::Value::Integer;
 use crate::wire::parameters::Argument;

@@ -7,51 +7,29 @@ mod oracle;
 mod staleness;
 mod uses;
 
-use std::cell::RefCell;
+use std::cell::RefMut;
 use std::collections::BTreeSet;
-use std::ffi::{c_char, c_int, c_void};
-use std::rc::Rc;
 
-use super::{ChangeSet, Index, Plan};
-use crate::sqlite::{Connection, PreUpdate, Result, Value, sys};
+use super::{Index, Plan};
+use crate::changes::{Capture, Changes};
+use crate::sqlite::{Connection, Hooks, Result, Value};
 use crate::wire::parameters::Argument;
-
-unsafe extern "C" fn record(
-    changes: *mut c_void,
-    db: *mut sys::sqlite3,
-    op: c_int,
-    schema: *const c_char,
-    table: *const c_char,
-    old_rowid: i64,
-    new_rowid: i64,
-) {
-    // SAFETY: SQLite calls this as the hook, with the pointer that `Fixture::new` gave it.
-    unsafe {
-        let update = PreUpdate::new(db, op, schema, table, old_rowid, new_rowid);
-        let changes = &*changes.cast::<RefCell<ChangeSet>>();
-        changes.borrow_mut().record(&update);
-    }
-}
 
 /// A database with the hook installed, and an index of watches.
 struct Fixture {
     connection: Connection,
-    changes: Rc<RefCell<ChangeSet>>,
+    hooks: Hooks<Capture>,
     index: Index,
 }
 
 impl Fixture {
     fn new(schema: &str) -> Self {
         let connection = Connection::open_scratch().unwrap();
-        let changes = Rc::<RefCell<ChangeSet>>::default();
-        // SAFETY: the connection is dropped before the change set.
-        unsafe {
-            sys::sqlite3_preupdate_hook(connection.raw(), Some(record), Rc::as_ptr(&changes) as _)
-        };
+        let hooks = Hooks::install(&connection, Capture::default()).unwrap();
         connection.execute(schema).unwrap();
         Self {
             connection,
-            changes,
+            hooks,
             index: Index::default(),
         }
     }
@@ -69,15 +47,19 @@ impl Fixture {
 
     /// Runs a script into a new change set.
     fn write(&mut self, sql: &str) -> Result<()> {
-        self.changes.borrow_mut().clear();
+        self.hooks.observer().clear();
         let interest = self.index.interest();
-        self.changes.borrow_mut().set_interest(interest);
+        self.hooks.observer().set_interest(interest);
         self.connection.execute(sql)
+    }
+
+    fn changes(&self) -> RefMut<'_, Changes> {
+        RefMut::map(self.hooks.observer(), |it| &mut it.changes)
     }
 
     fn affected(&self) -> Vec<u64> {
         let mut ids = BTreeSet::new();
-        self.index.affected(&self.changes.borrow(), |id, _| {
+        self.index.affected(&self.changes(), |id, _| {
             ids.insert(id);
         });
         ids.into_iter().collect()
@@ -106,7 +88,7 @@ fn check(schema: &str, query: &str, values: &[Value<'_>], seen: &[&str], ignored
         let is_affected = !fixture.affected_by(write).is_empty();
         let is_changed = fixture.rows(query, values) != before;
         let expected = seen.contains(write);
-        assert!(!fixture.changes.borrow().is_empty(), "no write: {write}");
+        assert!(!fixture.changes().tables().is_empty(), "no write: {write}");
         assert_eq!(is_changed, expected, "result of {query} after {write}");
         assert_eq!(is_affected, expected, "watch of {query} after {write}");
     }

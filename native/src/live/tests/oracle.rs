@@ -4,9 +4,9 @@ use proptest::prelude::*;
 use proptest::test_runner::TestRng;
 
 use super::{Fixture, seeded};
-use crate::live::changes::MAX_ROW_VERSIONS;
 use crate::live::{Outline, Tokens};
 use crate::sqlite::Value::{self, Blob, Integer, Null, Real, Text};
+use crate::tuning::MAX_ROW_VERSIONS;
 
 /// Few, so that they often meet, and equal in different ways.
 const VALUES: [(&str, Value<'static>); 18] = [

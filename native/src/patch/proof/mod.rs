@@ -16,12 +16,12 @@ use std::sync::Arc;
 use self::examiner::Examiner;
 use self::links::Links;
 use self::refusal::{UNKNOWN_FORM, for_these_arguments, refuse};
-use super::log::Needs;
 use super::reading::Reading;
-use super::route::{Route, Way};
+use super::route::{self, Route, Way};
 use super::setback::{Attempt, Setback};
 use super::shape::{Parts, Shape};
 use super::syntax::{Node, names_the_present, parse};
+use crate::changes::Interest;
 use crate::exec::Prepared;
 use crate::sql::Sql;
 use crate::sql::kind::Kind;
@@ -35,7 +35,7 @@ pub struct Proof {
     pub shape: Arc<dyn Shape>,
     /// For each table that makes a patch cost more than the change, a sentence that says why.
     pub caveats: Vec<String>,
-    pub needs: Arc<Needs>,
+    pub needs: Arc<Interest>,
     /// What it assumes of the arguments. `None` if it holds only for those that it was made for.
     assumptions: Option<Assumptions>,
 }
@@ -107,7 +107,7 @@ impl Proof {
         );
         let routes = |key: Vec<_>| -> Result<_> {
             let routes = routes::routes(&examiner, &query, &links, &key, texts)?;
-            Ok((Needs::of(&routes), caveats(&routes), routes))
+            Ok((route::needs(&routes), caveats(&routes), routes))
         };
         let (needs, caveats);
         let shape: Arc<dyn Shape> = if query.select.aggregates && query.select.groups.is_empty() {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::examiner::Examiner;
 use super::links::{Link, Links};
-use crate::patch::log::{ANY_COLUMN, column_bit};
+use crate::changes::{Columns, table_key};
 use crate::patch::own_sql::OwnSql;
 use crate::patch::route::{Route, Way};
 use crate::patch::syntax::{Column, Query, Use};
@@ -23,6 +23,7 @@ pub fn routes(
 ) -> Result<Vec<Route>> {
     let route = |of: usize, columns: Vec<Option<usize>>, way| Route {
         table: query.uses[of].table.relation.name.clone(),
+        table_key: table_key(b"main", query.uses[of].table.relation.name.as_bytes()).collect(),
         relevant: relevant_columns(&query.uses[of], sql, plan),
         unindexed: unindexed(&query.uses[of].table, &columns),
         columns,
@@ -142,7 +143,7 @@ fn look_up(
 }
 
 /// The columns that the query may name, and those of the indexes that set its order.
-fn relevant_columns(Use { table, name }: &Use, sql: &str, plan: &str) -> u64 {
+fn relevant_columns(Use { table, name }: &Use, sql: &str, plan: &str) -> Columns {
     let all: Vec<_> = tokens(sql).collect();
     let named = all.iter().enumerate().filter_map(|(at, token)| {
         let is_anothers = at >= 2 && all[at - 1].is(".") && !all[at - 2].names_any(&[name]);
@@ -157,12 +158,12 @@ fn relevant_columns(Use { table, name }: &Use, sql: &str, plan: &str) -> u64 {
     let keys = (0..table.columns.len()).filter(|&at| table.columns[at].is_primary_key);
     // An automatic index holds only columns that are named.
     let bit = |at: Option<usize>| match at {
-        Some(at) if Some(at) == table.rowid_alias => 0,
-        Some(at) if !table.columns[at].is_virtual => column_bit(at),
-        _ => ANY_COLUMN,
+        Some(at) if Some(at) == table.rowid_alias => Columns::NONE,
+        Some(at) if !table.columns[at].is_virtual => Columns::of(at),
+        _ => Columns::SHARED,
     };
     named
         .chain(indexed)
         .chain(keys.map(Some))
-        .fold(0, |bits, at| bits | bit(at))
+        .fold(Columns::PRESENCE, |bits, at| bits | bit(at))
 }

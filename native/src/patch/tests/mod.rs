@@ -7,28 +7,17 @@ mod upkeep;
 use std::sync::Arc;
 
 use super::shape::Parts;
-use super::{Attempt, Effect, Log, Needs, Proof, in_snapshot};
+use super::{Attempt, Effect, Proof, in_snapshot};
+use crate::changes::{Capture, Interest, Log};
 use crate::exec::Runner;
 use crate::sql::Sql;
-use crate::sqlite::{Author, Connection, Hooks, Limits, Observer, PreUpdate, Result, sys};
+use crate::sqlite::{Connection, Hooks, Limits, Result, sys};
 use crate::wire::rows::Rows;
 use crate::wire::segments::Segments;
 
-impl Observer for Log {
-    fn row(&mut self, change: &PreUpdate<'_>, _: Author) {
-        self.record(change);
-    }
-    fn lost_track(&mut self) {
-        panic!("the log has panicked");
-    }
-    fn committing(&mut self) {}
-    fn rolled_back(&mut self) {}
-    fn wal_grew(&mut self, _: bool, _: u32) {}
-}
-
 /// One connection that writes and patches, without an engine.
 pub struct Rig {
-    hooks: Hooks<Log>,
+    pub hooks: Hooks<Capture>,
     runner: Runner,
     _folder: tempfile::TempDir,
 }
@@ -44,7 +33,7 @@ impl Rig {
             .unwrap();
         connection.execute(schema).unwrap();
         Self {
-            hooks: Hooks::install(&connection, Log::default()).unwrap(),
+            hooks: Hooks::install(&connection, Capture::default()).unwrap(),
             runner: Runner::new(connection, Limits::default()).unwrap(),
             _folder: folder,
         }
@@ -58,10 +47,13 @@ impl Rig {
         in_snapshot(&mut self.runner, &[], |it| proof.read(it))
     }
 
-    pub fn write(&mut self, needs: &Arc<Needs>, script: &str) -> Arc<Log> {
-        self.hooks.observer().set_needs(Some(needs.clone()));
+    pub fn write(&mut self, needs: &Arc<Interest>, script: &str) -> Arc<Log> {
+        self.hooks.observer().clear();
+        self.hooks.observer().set_interest(needs.clone());
         self.runner.connection.execute(script).unwrap();
-        Arc::new(std::mem::take(&mut *self.hooks.observer()))
+        let capture = self.hooks.observer();
+        assert!(!capture.ending.has_lost_track, "the capture has panicked");
+        Arc::new(Log::of(&capture.changes, Default::default()))
     }
 
     fn patch(&mut self, parts: &mut dyn Parts, log: &Arc<Log>) -> Attempt<Effect> {

@@ -4,7 +4,8 @@ use proptest::prelude::*;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 
 use super::Rig;
-use crate::patch::{Effect, Needs, is_refusal};
+use crate::changes::Interest;
+use crate::patch::{Effect, is_refusal};
 
 const SCHEMA: &str = "
     CREATE TABLE users(id INTEGER PRIMARY KEY, name TEXT COLLATE NOCASE, seen);
@@ -242,7 +243,7 @@ fn a_patched_result_equals_a_fresh_select() {
             .unwrap_or_else(|error| panic!("{sql}: {error:?}"))
     };
     let proofs: Vec<_> = PATCHED.iter().copied().map(proof).collect();
-    let needs = Needs::union(proofs.iter().map(|it| &*it.needs)).into();
+    let needs = Interest::union(proofs.iter().map(|it| &*it.needs)).into();
     let mut all: Vec<_> = proofs.iter().map(|it| (rig.read(it).unwrap(), 0)).collect();
     for step in 0..400 {
         let writes: Vec<_> = (0..=step % 3).map(|_| random_write(&mut random)).collect();

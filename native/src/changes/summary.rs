@@ -3,15 +3,14 @@
 
 use super::columns::Columns;
 use super::interest::TableInterest;
-use super::key::ValueHash;
+use super::probe::ValueHash;
 use super::rank::{Rank, Span};
-use super::region::{TableRegion, Values};
 
 /// 256 KB. With 100,000 distinct keys, about one in 400 others passes for one of them.
 const WORDS: usize = 1 << 15;
 
 pub struct Summary {
-    changed: Columns,
+    pub changed: Columns,
     /// For each keyed probe.
     keys: Vec<KeySet>,
     /// For each ranked probe, the least and greatest value of each type.
@@ -46,13 +45,14 @@ impl Summary {
         }
     }
 
-    pub fn matters_to(&self, region: &TableRegion, interest: &TableInterest) -> bool {
-        region.matches(self.changed, interest, |values, at| match values {
-            Values::Keys(keys) => keys.iter().any(|&key| self.keys[at].may_hold(key)),
-            Values::Spans(_) => {
-                (self.extents[at].iter().flatten()).any(|&extent| values.meets(extent))
-            }
-        })
+    /// Whether the keyed probe at this place may have met `key`.
+    pub fn may_hold(&self, probe: usize, key: ValueHash) -> bool {
+        self.keys[probe].may_hold(key)
+    }
+
+    /// Spans that hold all that the ranked probe at this place has met.
+    pub fn extents(&self, probe: usize) -> impl Iterator<Item = Span> {
+        self.extents[probe].into_iter().flatten()
     }
 }
 

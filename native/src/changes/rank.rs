@@ -1,7 +1,7 @@
 //! Numbers that sort as SQLite sorts values. Long texts that begin alike share
 //! one, which costs a needless re-run, and nothing else.
 
-use super::key::{Collation, Probe, trim_right};
+use super::probe::{Collation, Probe, trim_right};
 use crate::sqlite::Value;
 
 /// How much of a text or a blob counts. A timestamp with microseconds fits.

@@ -2,7 +2,8 @@
 
 use foldhash::HashMap;
 
-use super::changes::{ChangeSet, TableChanges};
+use super::table::TableChanges;
+use super::transaction::Changes;
 use crate::sqlite::Connection;
 use crate::sqlite::catalog::{self, Relation};
 
@@ -17,7 +18,7 @@ impl PublicNames {
     }
 
     /// Sorted, without repeats.
-    pub fn of(&mut self, changes: &ChangeSet, connection: &Connection) -> Vec<String> {
+    pub fn of(&mut self, changes: &Changes, connection: &Connection) -> Vec<String> {
         let mut names = Vec::new();
         for table in changes.tables() {
             let known = self.0.entry(table.key.clone());
@@ -40,7 +41,7 @@ fn look_up(table: &TableChanges, connection: &Connection) -> Option<String> {
     }
 }
 
-pub(super) fn public_name(table: &Relation) -> Option<String> {
+pub fn public_name(table: &Relation) -> Option<String> {
     qualified(&table.schema, table.owner().unwrap_or(&table.name))
 }
 

@@ -1,3 +1,5 @@
+//! Sets of columns.
+
 use std::ops::{BitAnd, BitOr, BitOrAssign};
 
 /// A set of one table's columns, and a bit for the presence of its rows.
@@ -9,8 +11,8 @@ impl Columns {
     pub const ALL: Self = Self(u128::MAX);
     /// Every query reads it; only an insert, a delete or a new rowid changes it.
     pub const PRESENCE: Self = Self(1 << 127);
-    /// Columns from this one on share a bit, which every update changes.
     const FIRST_SHARED: usize = 126;
+    /// Every update changes this bit. It stands for the columns that have none of their own.
     pub const SHARED: Self = Self(1 << Self::FIRST_SHARED);
 
     pub fn of(column: usize) -> Self {

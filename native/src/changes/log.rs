@@ -1,0 +1,107 @@
+//! The part of a commit's changes that patches need, kept until they have caught up with it.
+
+use std::sync::Arc;
+
+use super::columns::Columns;
+use super::interest::{Interest, TableKey};
+use super::transaction::Changes;
+use crate::sqlite::CommitNumber;
+use crate::wire::parameters::{next_member, write_value};
+
+pub struct Log {
+    /// It holds the commits after the first of these, up to the second.
+    pub commits: (CommitNumber, CommitNumber),
+    interest: Arc<Interest>,
+    /// The tables that have changed, of those whose values were to be copied.
+    tables: Vec<TableLog>,
+}
+
+struct TableLog {
+    key: TableKey,
+    /// If this is false, the rest is empty.
+    is_complete: bool,
+    /// The changed columns of each row version, and the copied values of all.
+    changed: Vec<Columns>,
+    values: Vec<u8>,
+}
+
+impl Log {
+    pub fn of(changes: &Changes, commits: (CommitNumber, CommitNumber)) -> Self {
+        let interest = changes.interest.clone();
+        let tables = changes.tables().iter().filter_map(|table| {
+            table.interest.as_ref().filter(|it| !it.copied.is_empty())?;
+            let is_complete = table.knows_values();
+            let (changed, values) = match is_complete {
+                true => (
+                    table.row_versions().map(|it| it.changed).collect(),
+                    table.values.clone(),
+                ),
+                false => Default::default(),
+            };
+            let key = interest.tables.get_key_value(&table.key[..])?.0.clone();
+            Some(TableLog {
+                key,
+                is_complete,
+                changed,
+                values,
+            })
+        });
+        Self {
+            commits,
+            tables: tables.collect(),
+            interest,
+        }
+    }
+
+    /// Counts the row versions that matter to `needs`. Returns `None` if it lacks any that do.
+    pub fn weight(&self, needs: &Interest) -> Option<usize> {
+        let weights = needs.tables.iter().map(|(key, wanted)| {
+            self.interest
+                .tables
+                .get(key)
+                .filter(|it| it.covers(wanted))?;
+            let Some(table) = self.table(key) else {
+                return Some(0);
+            };
+            let matters = |changed: &&Columns| changed.intersects(wanted.columns);
+            table
+                .is_complete
+                .then(|| table.changed.iter().filter(matters).count())
+        });
+        weights.sum()
+    }
+
+    pub fn bytes(&self) -> usize {
+        let bytes = |it: &TableLog| size_of_val(&*it.changed) + it.values.len();
+        self.tables.iter().map(bytes).sum()
+    }
+
+    /// Gives `each` the encoded values of `columns` in each version of a row in which one of
+    /// `relevant` has changed. They have to be part of needs for which it has a weight.
+    pub fn each_row(
+        &self,
+        table: &[u8],
+        relevant: Columns,
+        columns: &[Option<usize>],
+        mut each: impl FnMut(Vec<u8>),
+    ) {
+        let Some(log) = self.table(table) else { return };
+        let copied = &self.interest.tables[table].copied;
+        let (mut rest, mut row) = (&log.values[..], Vec::new());
+        for changed in &log.changed {
+            row.clear();
+            row.extend(copied.iter().filter_map(|_| next_member(&mut rest)));
+            if changed.intersects(relevant) {
+                let mut values = Vec::new();
+                for column in columns {
+                    write_value(&mut values, row[copied.partition_point(|it| it < column)]);
+                }
+                each(values);
+            }
+        }
+    }
+
+    fn table(&self, key: &[u8]) -> Option<&TableLog> {
+        self.tables.iter().find(|it| *it.key == *key)
+    }
+}

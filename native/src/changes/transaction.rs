@@ -1,0 +1,79 @@
+//! What a transaction has changed, table by table.
+
+use std::sync::Arc;
+
+use super::interest::Interest;
+use super::table::{Origin, TableChanges};
+use crate::sqlite::PreUpdate;
+
+#[derive(Default)]
+pub struct Changes {
+    pub(super) interest: Arc<Interest>,
+    /// They are in the order of their first changes. Those from `count` on are empty, and kept for their memory.
+    tables: Vec<TableChanges>,
+    count: usize,
+    /// The place of the table that the last row was in.
+    latest: usize,
+    /// The origin of the next change.
+    pub(super) next: Origin,
+}
+
+impl Changes {
+    #[inline]
+    pub(super) fn record(&mut self, update: &PreUpdate<'_>) {
+        let (table, origin) = self.table(update.schema(), update.table());
+        if !table.is_saturated() {
+            table.record(update, origin);
+        }
+    }
+
+    /// Counts every row of a table as changed, as after a change of its schema.
+    pub fn touch(&mut self, schema: &str, table: &str) {
+        let (table, origin) = self.table(schema.as_bytes(), table.as_bytes());
+        table.touch(origin);
+    }
+
+    /// Forgets the changes from `moment` on.
+    pub(super) fn undo_from(&mut self, moment: u64) {
+        let tables = &mut self.tables[..self.count];
+        self.count = tables.partition_point(|it| it.first.moment < moment);
+        tables.iter_mut().for_each(|it| it.undo_from(moment));
+    }
+
+    pub fn tables(&self) -> &[TableChanges] {
+        &self.tables[..self.count]
+    }
+
+    /// The trace id of the latest statement.
+    pub fn latest_cause(&self) -> u64 {
+        self.next.cause
+    }
+
+    /// The statement to name when no particular change is the reason for a re-run.
+    pub fn general_cause(&self) -> u64 {
+        (self.tables().first()).map_or(self.next.cause, TableChanges::first_cause)
+    }
+
+    /// Finds the table for the next change, and gives that its origin.
+    #[inline]
+    fn table(&mut self, schema: &[u8], name: &[u8]) -> (&mut TableChanges, Origin) {
+        let (origin, latest) = (self.next, self.tables().get(self.latest));
+        if !latest.is_some_and(|table| table.is(schema, name)) {
+            self.latest = self.find_or_add(schema, name);
+        }
+        self.next.moment += 1;
+        (&mut self.tables[self.latest], origin)
+    }
+
+    fn find_or_add(&mut self, schema: &[u8], name: &[u8]) -> usize {
+        if let Some(at) = self.tables().iter().position(|it| it.is(schema, name)) {
+            return at;
+        }
+        if self.count == self.tables.len() {
+            self.tables.push(TableChanges::default());
+        }
+        self.tables[self.count].open(schema, name, &self.interest, self.next);
+        self.count += 1;
+        self.count - 1
+    }
+}
