@@ -40,4 +40,6 @@ pub mod text;
 
 mod platform;
 
+pub mod protocol;
+
 mod tuning;

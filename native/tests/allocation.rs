@@ -11,9 +11,9 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicI64, AtomicUsize};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
+use livelite::protocol::operation::*;
 use livelite::sqlite::Value;
 use livelite::sqlite::sys::*;
-use livelite::wire::request::operation::*;
 use support::client::Scope;
 use support::{fault_positions, ledger, temp_path};
 

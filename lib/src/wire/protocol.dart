@@ -1,14 +1,14 @@
-// The codes and sizes that both sides share; native/src/wire/ has the formats.
-// A Rust test reads this file, so keep to enums, whose index is the code, and
-// to constants that are a literal or a shift.
+// Generated from native/src/protocol.rs, which explains each name. To renew it, run
+// LIVELITE_GENERATE=1 cargo test --manifest-path native/Cargo.toml --test protocol
 // ignore_for_file: public_member_api_docs
 
-/// What a request asks for.
 enum Operation {
   define,
   select,
+  selectSegments,
   selectFirst,
   selectJson,
+  explain,
   execute,
   batch,
   batchSlice,
@@ -29,27 +29,25 @@ enum Operation {
   acknowledge,
   unlisten,
   setFeeds,
-  cancel,
   refresh,
-  checkpoint,
-  diagnostics,
-  backup,
-  rekey,
-  open,
-  close,
-  delete,
+  settle,
   beginWatchRun,
   endWatchRun,
   retryWatch,
-  settle,
-  explain,
   run,
   runFirst,
   runNext,
-  endSession,
-  selectSegments,
   runOnward,
   runSets,
+  endSession,
+  open,
+  close,
+  delete,
+  rekey,
+  setLocale,
+  cancel,
+  checkpoint,
+  diagnostics,
   releaseMemory,
   openBlob,
   writeBlob,
@@ -57,14 +55,14 @@ enum Operation {
   appendToStage,
   readStage,
   dropStage,
+  openStage,
+  backup,
   export,
   prepareRestore,
-  openStage,
   restore,
   isMissing,
   prepareSeed,
   placeSeed,
-  setLocale,
 }
 
 abstract final class RequestFlag {
@@ -73,20 +71,10 @@ abstract final class RequestFlag {
   static const int besideTransaction = 4;
 }
 
-/// What a listener gets before its rows.
 enum ListenerKind { rows, diffs, mapped }
 
-/// What precedes a bound value.
 enum ParameterType { none, integer, real, text, blob, list }
 
-abstract final class ReplyFlag {
-  static const int shared = 1;
-  static const int hasSecond = 2;
-  static const int wokeStreams = 4;
-  static const int inTransaction = 8;
-}
-
-/// What a reply is.
 enum ReplyKind {
   done,
   failed,
@@ -99,13 +87,17 @@ enum ReplyKind {
   origins,
 }
 
-/// What kind of error a reply reports.
-enum FailureKind { sql, argument, state, closed, cancelled, newerFile }
+abstract final class ReplyFlag {
+  static const int shared = 1;
+  static const int hasSecond = 2;
+  static const int wokeStreams = 4;
+  static const int inTransaction = 8;
+}
 
-/// What one edit of a diff does.
+enum ErrorKind { sql, argument, state, closed, cancelled, newerFile }
+
 enum ChangeKind { inserted, removed, updated, moved }
 
-/// Not an enum, since a `switch` on the code needs constants.
 abstract final class CellType {
   static const int none = 0;
   static const int narrowInteger = 1;
@@ -117,7 +109,6 @@ abstract final class CellType {
   static const int utf8 = 7;
 }
 
-/// SQLite's result codes, for errors that arise on this side.
 abstract final class ResultCode {
   static const int internal = 2;
   static const int busy = 5;
@@ -131,14 +122,10 @@ abstract final class ResultCode {
 
 const int webVersion = 2;
 const int statementSlots = 512;
-const int inboxBytes = 64 << 10;
-const int outboxBytes = 64 << 10;
+const int inboxBytes = 65536;
+const int outboxBytes = 65536;
 const int replyHeaderBytes = 40;
 const int rowsHeaderBytes = 16;
 const int changeBytes = 16;
-
-/// The id of the frames that answer no request: changes and traces.
 const int feedId = 0;
-
-/// In place of an exchange's time to wait: collect nothing.
 const int submitOnly = -1;

@@ -202,22 +202,22 @@ final class Reply {
       _failure(_first, _second ?? 0, _Decoder(takeBytes()));
 
   Failure _failure(int kindCode, int code, _Decoder fields) {
-    final kind = FailureKind.values[kindCode];
+    final kind = ErrorKind.values[kindCode];
     final (message, offset) = (fields.text(), fields.u32() - 1);
     final sql = fields.flag() ? fields.text() : null;
     final set = fields.u32();
     return Failure(parameterSet: set == 0 ? null : set, switch (kind) {
-      FailureKind.sql => SqlException(
+      ErrorKind.sql => SqlException(
         message,
         extendedCode: code,
         sql: sql,
         offset: offset < 0 ? null : offset,
       ),
-      FailureKind.argument => ArgumentError(message),
-      FailureKind.state => StateError(message),
-      FailureKind.closed => const DatabaseClosedException(),
-      FailureKind.cancelled => cancellation,
-      FailureKind.newerFile => unknownVersion(code),
+      ErrorKind.argument => ArgumentError(message),
+      ErrorKind.state => StateError(message),
+      ErrorKind.closed => const DatabaseClosedException(),
+      ErrorKind.cancelled => cancellation,
+      ErrorKind.newerFile => unknownVersion(code),
     });
   }
 }

@@ -3,9 +3,10 @@
 #![no_main]
 
 use libfuzzer_sys::fuzz_target;
+use livelite::protocol::constants::STATEMENT_SLOTS;
 use livelite::wire::bytes::Decoder;
 use livelite::wire::parameters::{self, Argument, Arguments, Signature};
-use livelite::wire::request::{self, Request, STATEMENT_SLOTS};
+use livelite::wire::request::{self, Request};
 
 fuzz_target!(|bytes: &[u8]| {
     let mut frames = Decoder::new(bytes);

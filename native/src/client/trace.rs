@@ -6,8 +6,9 @@ use std::time::Duration;
 
 use super::{Client, Responder};
 use crate::platform::clock::{self, Instant};
+use crate::protocol::constants::FEED_ID;
 use crate::sqlite::Error;
-use crate::wire::reply::{FEED_ID, Reply, TraceFields};
+use crate::wire::reply::{Reply, TraceFields};
 
 /// A statement that is running.
 pub struct Span<'a> {

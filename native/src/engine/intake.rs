@@ -151,7 +151,7 @@ mod tests {
     fn a_request_that_a_worker_cannot_route_breaks_the_intake() {
         let (wake, wakes) = channel();
         let mut intake = Intake::new(Box::new(move || wake.send(()).unwrap()));
-        let mut of_undefined_statement = vec![request::operation::SELECT];
+        let mut of_undefined_statement = vec![crate::protocol::operation::SELECT];
         of_undefined_statement.extend([0; 13]);
         let mut frames = Vec::new();
         frames.put_bytes(&of_undefined_statement);

@@ -14,6 +14,7 @@ use crate::client::{Call, Client, Job, Options, Payload, Responder, Session, Ses
 use crate::driver::{Driver, Inlet, Tasks};
 use crate::exec::{BlobRead, BlobWrite, Read, Reopening, Work, Write};
 use crate::platform::IS_WEB;
+use crate::protocol::request_flag::{BESIDE_TRANSACTION, CANCELLABLE, ON_READER};
 use crate::reader::LoneRead;
 use crate::scheduler::Chore;
 use crate::sql::Sql;
@@ -23,7 +24,7 @@ use crate::tuning::SPENT_BUFFERS;
 use crate::wire::bytes::{Decoder, malformed, try_copy};
 use crate::wire::options::OpenOptions;
 use crate::wire::reply::Reply;
-use crate::wire::request::{self, BESIDE_TRANSACTION, CANCELLABLE, Frame, ON_READER, Request};
+use crate::wire::request::{self, Frame, Request};
 use crate::wire::transfer::Copying;
 
 pub struct Router {

@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use crate::engine::Intake;
+use crate::protocol::constants::{INBOX_BYTES, OUTBOX_BYTES, SUBMIT_ONLY};
 use crate::sqlite::Result;
 use crate::wire::buffer::Buffer;
 use crate::wire::bytes::malformed;
-use crate::wire::{INBOX_BYTES, OUTBOX_BYTES, SUBMIT_ONLY};
 
 /// Aligned, so that it shares no cache line with what the workers write.
 #[repr(align(128))]

@@ -10,7 +10,7 @@ use super::channel::Channel;
 use crate::driver::{Driver, Inline};
 use crate::engine::Intake;
 use crate::platform::{clock, fs, threads, web};
-use crate::wire::WEB_VERSION;
+use crate::protocol::constants::WEB_VERSION;
 
 static INLINE: LazyLock<Arc<Inline>> = LazyLock::new(|| Inline::new(clock::now));
 

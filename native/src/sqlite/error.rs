@@ -6,21 +6,9 @@ use std::ops::{Deref, DerefMut};
 
 use super::connection::copy_text;
 use super::sys;
+pub use crate::protocol::ErrorKind;
 
 pub type Result<T> = std::result::Result<T, Error>;
-
-/// Which Dart type an error becomes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[repr(u8)]
-pub enum ErrorKind {
-    Sql,
-    Argument,
-    State,
-    Closed,
-    Cancelled,
-    /// The file is newer than the app; `extended_code` holds its version.
-    NewerFile,
-}
 
 /// Boxed, so that a `Result` on a hot path stays small.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -8,14 +8,8 @@
 use smallvec::SmallVec;
 
 use super::bytes::{Decoder, Encode, malformed};
+use crate::protocol::parameter_type::*;
 use crate::sqlite::{Error, Result, Value};
-
-pub const NULL: u8 = 0;
-pub const INTEGER: u8 = 1;
-pub const REAL: u8 = 2;
-pub const TEXT: u8 = 3;
-pub const BLOB: u8 = 4;
-pub const LIST: u8 = 5;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Argument<'a> {

@@ -17,34 +17,11 @@ use super::buffer::Buffer;
 use super::bytes::{Decoder, Encode};
 use super::rows::Rows;
 use super::segments::Shared;
+use crate::protocol::constants::{CHANGE_BYTES, REPLY_HEADER_BYTES};
+use crate::protocol::reply_flag::{HAS_SECOND, IN_TRANSACTION, SHARED, WOKE_STREAMS};
+use crate::protocol::{ReplyKind, change_kind};
 use crate::sqlite::{Error, Result};
 use crate::tuning::MAX_INLINE_BYTES;
-
-pub const HEADER_BYTES: usize = 40;
-
-/// The id of events that answer no request.
-pub const FEED_ID: u32 = 0;
-
-pub const SHARED: u8 = 1;
-pub const HAS_SECOND: u8 = 2;
-/// Live queries are being run because of this request, so events may follow.
-pub const WOKE_STREAMS: u8 = 4;
-/// The request has left its session in a transaction.
-pub const IN_TRANSACTION: u8 = 8;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[repr(u8)]
-pub enum ReplyKind {
-    Done,
-    Failed,
-    Progress,
-    Diff,
-    Changes,
-    Trace,
-    Segment,
-    Splice,
-    Origins,
-}
 
 pub enum Data<'a> {
     Inline(&'a [u8]),
@@ -218,16 +195,16 @@ impl<'a> Reply<'a> {
     /// Precedes a listener's rows: u32 type, index, from and row, for each change.
     pub fn diff(changes: &[Change]) -> Result<Self> {
         let mut data = Vec::new();
-        data.try_reserve_exact(changes.len() * 16)?;
+        data.try_reserve_exact(changes.len() * CHANGE_BYTES)?;
         for change in changes {
             let fields = match *change {
-                Change::Inserted { index, row } => [0, index, 0, row],
+                Change::Inserted { index, row } => [change_kind::INSERTED, index, 0, row],
                 Change::Removed {
                     index,
                     previous_row,
-                } => [1, index, 0, previous_row],
-                Change::Updated { index, row } => [2, index, 0, row],
-                Change::Moved { from, to, row } => [3, to, from, row],
+                } => [change_kind::REMOVED, index, 0, previous_row],
+                Change::Updated { index, row } => [change_kind::UPDATED, index, 0, row],
+                Change::Moved { from, to, row } => [change_kind::MOVED, to, from, row],
             };
             fields.into_iter().for_each(|field| data.put_u32(field));
         }
@@ -360,7 +337,7 @@ impl<'a> Reply<'a> {
             | flag(self.second.is_some(), HAS_SECOND)
             | flag(self.woke_streams, WOKE_STREAMS)
             | flag(self.in_transaction, IN_TRANSACTION);
-        out.put_u32((HEADER_BYTES + stored) as u32);
+        out.put_u32((REPLY_HEADER_BYTES + stored) as u32);
         out.put_u32(id);
         out.extend_from_slice(&[self.kind as u8, flags, 0, 0]);
         out.put_u32(self.running.as_micros().try_into().unwrap_or(u32::MAX));

@@ -14,88 +14,9 @@ use std::sync::Arc;
 use super::bytes::{Decoder, malformed};
 use super::options::{OpenOptions, key, open_options};
 use super::transfer::{self, ByteRange, Cell, Copying, StageRequest};
+use crate::protocol::constants::STATEMENT_SLOTS;
+use crate::protocol::{listener_kind, operation};
 use crate::sqlite::{Key, Result};
-
-/// How many statements a client may have defined at once.
-pub const STATEMENT_SLOTS: usize = 512;
-
-/// `Cancel` may name this request.
-pub const CANCELLABLE: u8 = 1;
-/// `scope` is a snapshot or a cursor on a reader, not a transaction.
-pub const ON_READER: u8 = 2;
-/// A listener or a call starts in the body of a transaction on the same file, and is no part of it.
-pub const BESIDE_TRANSACTION: u8 = 4;
-
-/// The first byte of a frame.
-pub mod operation {
-    pub const DEFINE: u8 = 0;
-    pub const SELECT: u8 = 1;
-    pub const SELECT_FIRST: u8 = 2;
-    pub const SELECT_JSON: u8 = 3;
-    pub const EXECUTE: u8 = 4;
-    pub const BATCH: u8 = 5;
-    pub const BATCH_SLICE: u8 = 6;
-    pub const SCRIPT: u8 = 7;
-    pub const BEGIN: u8 = 8;
-    pub const BEGIN_MIGRATION: u8 = 9;
-    pub const COMMIT: u8 = 10;
-    pub const ROLLBACK: u8 = 11;
-    pub const SAVEPOINT: u8 = 12;
-    pub const RELEASE: u8 = 13;
-    pub const ROLLBACK_SAVEPOINT: u8 = 14;
-    pub const BEGIN_SNAPSHOT: u8 = 15;
-    pub const END_SNAPSHOT: u8 = 16;
-    pub const OPEN_CURSOR: u8 = 17;
-    pub const NEXT_CHUNK: u8 = 18;
-    pub const CLOSE_CURSOR: u8 = 19;
-    pub const LISTEN: u8 = 20;
-    pub const ACKNOWLEDGE: u8 = 21;
-    pub const UNLISTEN: u8 = 22;
-    pub const SET_FEEDS: u8 = 23;
-    pub const CANCEL: u8 = 24;
-    pub const REFRESH: u8 = 25;
-    pub const CHECKPOINT: u8 = 26;
-    pub const DIAGNOSTICS: u8 = 27;
-    pub const BACKUP: u8 = 28;
-    pub const REKEY: u8 = 29;
-    pub const OPEN: u8 = 30;
-    pub const CLOSE: u8 = 31;
-    pub const DELETE: u8 = 32;
-    pub const BEGIN_WATCH_RUN: u8 = 33;
-    pub const END_WATCH_RUN: u8 = 34;
-    pub const RETRY_WATCH: u8 = 35;
-    pub const SETTLE: u8 = 36;
-    pub const EXPLAIN: u8 = 37;
-    pub const RUN: u8 = 38;
-    pub const RUN_FIRST: u8 = 39;
-    pub const RUN_NEXT: u8 = 40;
-    pub const END_SESSION: u8 = 41;
-    pub const SELECT_SEGMENTS: u8 = 42;
-    pub const RUN_ONWARD: u8 = 43;
-    pub const RUN_SETS: u8 = 44;
-    pub const RELEASE_MEMORY: u8 = 45;
-    pub const OPEN_BLOB: u8 = 46;
-    pub const WRITE_BLOB: u8 = 47;
-    pub const NEW_STAGE: u8 = 48;
-    pub const APPEND_TO_STAGE: u8 = 49;
-    pub const READ_STAGE: u8 = 50;
-    pub const DROP_STAGE: u8 = 51;
-    pub const EXPORT: u8 = 52;
-    pub const PREPARE_RESTORE: u8 = 53;
-    pub const OPEN_STAGE: u8 = 54;
-    pub const RESTORE: u8 = 55;
-    pub const IS_MISSING: u8 = 56;
-    pub const PREPARE_SEED: u8 = 57;
-    pub const PLACE_SEED: u8 = 58;
-    pub const SET_LOCALE: u8 = 59;
-}
-
-/// The first byte of a listen request's body.
-pub mod listener_kind {
-    pub const ROWS: u8 = 0;
-    pub const DIFFS: u8 = 1;
-    pub const MAPPED: u8 = 2;
-}
 
 /// What a listener gets before its rows.
 #[derive(Clone)]

@@ -19,21 +19,13 @@ use super::buffer::Buffer;
 use super::bytes::{Decoder, Encode};
 use super::words::{HIGH_BITS, append_scanning};
 use crate::platform::IS_WEB;
+use crate::protocol::cell_type::*;
+use crate::protocol::constants::ROWS_HEADER_BYTES;
 use crate::sqlite::{Error, Result, Row, Statement, Value, sys};
 use crate::tuning::KEPT_CELLS;
 
 /// The most that one result may take. Offsets rely on it.
 pub const MAX_RESULT_BYTES: usize = 1 << 30;
-
-pub const HEADER_BYTES: usize = 16;
-pub const NULL: u64 = 0;
-pub const NARROW_INTEGER: u64 = 1;
-pub const WIDE_INTEGER: u64 = 2;
-pub const REAL: u64 = 3;
-pub const LATIN1: u64 = 4;
-pub const UTF16: u64 = 5;
-pub const BLOB: u64 = 6;
-pub const UTF8: u64 = 7;
 
 #[cold]
 fn too_large() -> Error {
@@ -64,7 +56,7 @@ pub(super) fn reserve(bytes: &mut Vec<u8>, extra: usize) -> Result<()> {
 
 /// The start of every result that has these columns.
 pub fn encode_header(columns: &[String]) -> Vec<u8> {
-    let mut header = vec![0; HEADER_BYTES];
+    let mut header = vec![0; ROWS_HEADER_BYTES];
     for name in columns {
         header.put_bytes(name.as_bytes());
     }
@@ -352,7 +344,7 @@ impl Rows {
     }
 
     pub fn columns(&self) -> Vec<&str> {
-        let mut names = Decoder::new(&self.0[HEADER_BYTES..]);
+        let mut names = Decoder::new(&self.0[ROWS_HEADER_BYTES..]);
         (0..self.column_count())
             .map(|_| names.text().expect("a whole name"))
             .collect()
@@ -360,7 +352,7 @@ impl Rows {
 
     /// The names of its columns, encoded.
     pub fn names(&self) -> &[u8] {
-        &self.0[HEADER_BYTES..self.header(2)]
+        &self.0[ROWS_HEADER_BYTES..self.header(2)]
     }
 
     pub fn row_bytes(&self, row: usize) -> usize {

@@ -2,7 +2,7 @@
 
 use super::bytes::{Decoder, malformed};
 use super::options::{OpenOptions, key, open_options, optional_text};
-use super::request::operation::*;
+use crate::protocol::operation::*;
 use crate::sqlite::{Key, Result};
 
 /// One value of a table. A name that no table has may be `schema.table`.

@@ -8,10 +8,11 @@ use crate::client::Client;
 use crate::context::Context;
 use crate::exec::{Names, Runner};
 use crate::platform::{IS_WEB, notifier};
+use crate::protocol::constants::FEED_ID;
 use crate::sqlite::{Connection, Limits};
 use crate::subscriptions::News;
 use crate::tuning::BULK_ROWS;
-use crate::wire::reply::{FEED_ID, Reply};
+use crate::wire::reply::Reply;
 
 impl Writer {
     pub(super) fn prepare_to_record(&mut self, context: &Context) {

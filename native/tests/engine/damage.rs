@@ -2,9 +2,9 @@
 
 use std::fs;
 
+use livelite::protocol::operation::SELECT_JSON;
 use livelite::sqlite::Result;
 use livelite::sqlite::sys::{SQLITE_CORRUPT, SQLITE_NOTADB};
-use livelite::wire::request::operation::SELECT_JSON;
 
 use crate::support::client::{Client, Scope};
 use crate::support::ledger::{self, Outcomes};

@@ -4,7 +4,7 @@ use std::ffi::c_int;
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::sync::{Arc, Mutex};
 
-use livelite::wire::request::operation::{CHECKPOINT, CLOSE, EXECUTE};
+use livelite::protocol::operation::{CHECKPOINT, CLOSE, EXECUTE};
 
 use crate::support::client::{Client, Scope};
 use crate::support::vfs::{self, Device};

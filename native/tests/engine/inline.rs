@@ -6,9 +6,9 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use livelite::driver::Inline;
+use livelite::protocol::operation::*;
 use livelite::sqlite::{Cipher, ErrorKind, sys};
 use livelite::wire::bytes::Encode;
-use livelite::wire::request::operation::*;
 
 use crate::support::client::{Client, Scope};
 use crate::temp_path;

@@ -7,8 +7,8 @@ use std::sync::{Arc, Barrier, Mutex};
 use std::time::Duration;
 
 use livelite::driver::Inline;
+use livelite::protocol::operation::*;
 use livelite::sqlite::{Connection, sys};
-use livelite::wire::request::operation::*;
 
 use crate::inline::{NOW, NUMBERS, create, new_driver};
 use crate::support::client::{Client, Scope};

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{Receiver, channel};
 
+use livelite::protocol::operation::*;
 use livelite::sqlite::sys::SQLITE_INTERNAL;
-use livelite::wire::request::operation::*;
 
 use crate::support::client::{Client, Scope};
 use crate::support::ledger::{self, INSERT, Outcomes, UNITS, row};

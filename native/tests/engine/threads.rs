@@ -4,9 +4,9 @@ use std::path::Path;
 use std::thread;
 use std::time::Duration;
 
+use livelite::protocol::operation::*;
 use livelite::sqlite::sys::SQLITE_OPEN_READWRITE;
 use livelite::sqlite::{Connection, ErrorKind};
-use livelite::wire::request::operation::*;
 
 use crate::support::client::{Client, Scope};
 use crate::support::ledger::{self, INSERT, Outcomes, PARTIAL_UNITS, UNITS, row};

@@ -15,8 +15,8 @@ mod state;
 mod support;
 mod system_calls;
 
+use livelite::protocol::operation::{COMMIT, END_SNAPSHOT, EXECUTE, ROLLBACK};
 use livelite::sqlite::Cipher;
-use livelite::wire::request::operation::{COMMIT, END_SNAPSHOT, EXECUTE, ROLLBACK};
 
 use disk::{Edit, Operation};
 use notebook::Notebook;

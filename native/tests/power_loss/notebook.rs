@@ -6,8 +6,8 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
+use livelite::protocol::operation::*;
 use livelite::sqlite::Value;
-use livelite::wire::request::operation::*;
 
 use crate::recorder::{Event, Recorder};
 use crate::state::{self, SCHEMA, State};

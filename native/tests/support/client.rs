@@ -7,11 +7,12 @@ use std::time::Duration;
 
 use livelite::driver::{Driver, Inline};
 use livelite::engine::Intake;
+use livelite::protocol::constants::STATEMENT_SLOTS;
+use livelite::protocol::operation::*;
+use livelite::protocol::request_flag::{CANCELLABLE, ON_READER};
 use livelite::sqlite::{Cipher, Result, Value};
 use livelite::wire::bytes::Encode;
 use livelite::wire::parameters;
-use livelite::wire::request::operation::*;
-use livelite::wire::request::{CANCELLABLE, ON_READER, STATEMENT_SLOTS};
 
 use super::replies::{self, Answer};
 

@@ -3,9 +3,9 @@
 
 use std::ops::Range;
 
+use livelite::protocol::operation::*;
 use livelite::sqlite::sys::SQLITE_BUSY;
 use livelite::sqlite::{Error, Result, Value};
-use livelite::wire::request::operation::*;
 
 use super::client::{Client, Scope};
 

@@ -1,9 +1,11 @@
 //! Reads what `wire::reply` writes.
 
+use livelite::protocol::ReplyKind;
+use livelite::protocol::constants::REPLY_HEADER_BYTES;
 use livelite::sqlite::{Error, ErrorKind, Result};
 use livelite::wire::buffer::Buffer;
 use livelite::wire::bytes::Decoder;
-use livelite::wire::reply::{HEADER_BYTES, ReplyKind, measure};
+use livelite::wire::reply::measure;
 use livelite::wire::rows::{Cell, Rows};
 
 #[derive(Debug)]
@@ -45,7 +47,7 @@ pub fn parse(mut frames: &[u8], shared: Vec<Buffer>) -> Result<Vec<(u32, Result<
         let (first, second, size) = (header.u64()? as i64, header.u64()?, header.u64()?);
         let data = match is_shared {
             true => shared.next().unwrap().to_vec(),
-            false => frames[HEADER_BYTES..][..size as usize].to_vec(),
+            false => frames[REPLY_HEADER_BYTES..][..size as usize].to_vec(),
         };
         if kind == ReplyKind::Done as u8 {
             replies.push((id, Ok(Answer { first, data })));
