@@ -1,10 +1,13 @@
 import 'dart:async';
+import 'dart:collection';
 
 import '../support/expect.dart';
+import '../support/files.dart';
 import '../support/matchers.dart';
 import '../support/processes.dart';
 import '../support/recorder.dart';
 import '../support/runner.dart';
+import '../support/workers.dart';
 
 const _suite = 'test/runner/failing_suite.dart';
 
@@ -32,6 +35,25 @@ void main() {
   test('runs only the tests that match a filter', () async {
     final child = await Child.dart(_suite, ['pass']);
     expect(await child.output(), ['ok   passes', '1 passed, 0 failed']);
+  });
+
+  test('a worker that dies fails its suite, and another goes on', () async {
+    final (lines, totals, original) = (<String>[], Totals(), printLine);
+    printLine = lines.add;
+    await runInWorker(
+      [projectPath('test/runner/crashing_suites.dart')],
+      Queue.of(['mixed', 'crashing', 'later']),
+      totals,
+    ).whenComplete(() => printLine = original);
+    expect((totals.passed, totals.skipped), (2, 1));
+    expect(totals.failed, ['mixed: fails', 'crashing']);
+    expect(lines.where((line) => !line.startsWith(' ')), [
+      'ok   mixed: passes',
+      'FAIL mixed: fails',
+      'skip mixed: skips (no data)',
+      'FAIL crashing\n     Its process ended with 0.',
+      'ok   later: passes',
+    ]);
   });
 
   test('equality is deep and strict', () {

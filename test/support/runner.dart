@@ -31,6 +31,7 @@ typedef Test = ({
 final List<Test> declaredTests = [];
 List<String> _groupNames = const [];
 String? _groupSkip;
+Totals _totals = Totals();
 
 /// Declares the tests of [body] under [name]. [skip] is a reason to skip them.
 void group(String name, void Function() body, {String? skip}) {
@@ -100,20 +101,60 @@ Future<({bool failed, String? skip})> runTest(Test test) async {
   return (failed: run.failed, skip: run.skip);
 }
 
-/// Runs the declared tests whose names contain every one of [filters], prints
-/// the totals, and ends the process: with 0 only if some ran and none failed.
-/// A filter `a|b` takes either.
-Future<Never> runTests(List<String> filters) async {
-  final watchdog = await Watchdog.start();
-  final runs = <_Run>[];
-  var skipped = 0;
+/// How many tests have passed or were skipped, and which have failed.
+final class Totals {
+  /// The counts so far.
+  int passed = 0, skipped = 0;
+
+  /// The names of the tests that failed.
+  final List<String> failed = [];
+
+  /// The form in which another process gets these.
+  List<Object> toJson() => [passed, skipped, failed];
+
+  /// Adds the totals that [toJson] gave in another process.
+  void addJson(Object? json) {
+    final [passed as int, skipped as int, failed as List] = json! as List;
+    this
+      ..passed += passed
+      ..skipped += skipped
+      ..failed.addAll(failed.cast());
+  }
+
+  /// Prints the totals, and ends the process: with 0 only if some test matched
+  /// [filters] and none failed.
+  Future<Never> conclude(List<String> filters) async {
+    if (failed.isNotEmpty) printLine('\nFailed:');
+    for (final name in failed) {
+      printLine('  $name');
+    }
+    final noneMatched = passed + skipped + failed.length == 0;
+    if (noneMatched) printLine('No test name contains $filters.');
+    printLine(
+      '$passed passed, ${failed.length} failed'
+      '${skipped > 0 ? ', $skipped skipped' : ''}',
+    );
+    await stdout.flush();
+    // A test that timed out may have left ports open.
+    exit(failed.isEmpty && !noneMatched ? 0 : 1);
+  }
+}
+
+/// Does [runDeclared], prints the totals, and ends the process.
+Future<Never> runTests(List<String> filters) async =>
+    (await runDeclared(filters, await Watchdog.start())).conclude(filters);
+
+/// Runs the declared tests whose names contain every one of [filters]. A filter
+/// `a|b` takes either.
+Future<Totals> runDeclared(List<String> filters, Watchdog watchdog) async {
+  final (runs, totals) = (<_Run>[], _totals = Totals());
   for (final test in declaredTests) {
     if (!filters.every((it) => it.split('|').any(test.name.contains))) continue;
     watchdog.watch(test.name, test.timeout + _tearDownTimeout * 3);
     final (run, clock) = (_Run(test), Stopwatch()..start());
     if (test.skip == null) await run.complete();
     if (run.skip case final reason? when !run.failed) {
-      skipped++;
+      totals.skipped++;
       printLine('skip ${test.name} ($reason)');
       continue;
     }
@@ -124,21 +165,11 @@ Future<Never> runTests(List<String> filters) async {
   }
   await _wholeRun.complete();
   if (_wholeRun.failed) runs.add(_wholeRun);
-
-  final failed = runs.where((run) => run.failed).toList();
-  if (failed.isNotEmpty) printLine('\nFailed:');
-  for (final run in failed) {
-    printLine('  ${run.test.name}');
+  for (final run in runs) {
+    run.failed ? totals.failed.add(run.test.name) : totals.passed++;
+    run.isCounted = true;
   }
-  final noneMatched = runs.isEmpty && skipped == 0;
-  if (noneMatched) printLine('No test name contains $filters.');
-  printLine(
-    '${runs.length - failed.length} passed, ${failed.length} failed'
-    '${skipped > 0 ? ', $skipped skipped' : ''}',
-  );
-  await stdout.flush();
-  // A test that timed out may have left ports open.
-  exit(failed.isEmpty && !noneMatched ? 0 : 1);
+  return totals;
 }
 
 final class _Run {
@@ -148,6 +179,9 @@ final class _Run {
   final List<FutureOr<void> Function()> tearDowns = [];
   bool failed = false;
   String? skip;
+
+  /// Whether the totals of its suite have been given already.
+  bool isCounted = false;
 
   /// Ends the body's wait, also when an error escapes it.
   final Completer<void> _bodyEnded = Completer();
@@ -192,6 +226,8 @@ final class _Run {
       skip = error.reason;
       return;
     }
+    // The totals of the suite that runs now must show an error that comes this late.
+    if (isCounted && !failed) _totals.failed.add(test.name);
     failed = true;
     if (error is _Printed) return;
     final frames = '$trace'

@@ -3,6 +3,7 @@ library;
 
 import 'dart:io';
 
+import '../support/suites.dart';
 import '../support/support.dart';
 
 /// The folders of `test/` that run in a page. New files in them join by themselves.
@@ -61,21 +62,9 @@ import('./program.mjs').then(async ({ compileStreaming }) => {
 });''';
 
 String _program() {
-  const suffix = '_test.dart';
   final suites = [
     for (final folder in _folders)
-      ...[
-        for (final file in Directory(projectPath('test/$folder')).listSync())
-          if (file.path.endsWith(suffix))
-            '$folder/${file.uri.pathSegments.last.replaceFirst(suffix, '')}',
-      ]..sort(),
-  ].where((suite) => !nativeSuites.containsKey(suite)).indexed;
-  final root = projectRoot.resolve('test/');
-  return [
-    "import '${root}web/page/page.dart';",
-    for (final (i, suite) in suites) "import '$root$suite$suffix' as s$i;",
-    'void main() => serve({',
-    for (final (i, suite) in suites) "'$suite': s$i.main,",
-    '});',
-  ].join('\n');
+      ...findSuites().where((suite) => suite.startsWith('$folder/')),
+  ].where((suite) => !nativeSuites.containsKey(suite));
+  return programOf(suites, 'web/page/page.dart', 'serve(suites)');
 }
