@@ -137,7 +137,7 @@ Future<void> _expectOnlyPatches(Database db) async {
   Recorder(store.heading(otherChat));
   Recorder(store.latestPage(otherChat));
   await db.settled();
-  final (traces, before) = (Recorder(db.traces), await db.diagnostics());
+  final traces = Recorder(db.traces);
   for (final write in [
     () =>
         store.send('Hi', id: id, chat: openChat, sentAt: 0, replyTo: lastSent),
@@ -148,11 +148,9 @@ Future<void> _expectOnlyPatches(Database db) async {
     await write();
     await db.settled();
   }
-  final after = await db.diagnostics();
   final runs = traces.values.where((trace) => trace.causedBy != null);
   expect(runs.map((trace) => trace.sql), [inboxSql, inboxSql, inboxSql]);
-  expect(after.liveQueryRuns - before.liveQueryRuns, 3);
-  expect(after.liveQueryPatches - before.liveQueryPatches, 3);
+  expect(runs.map((trace) => trace.isPatch), [true, true, true]);
 }
 
 /// Syncs of one chat, below and above what a commit tracks by row.

@@ -142,11 +142,15 @@ void _copies() {
   test('a rest wakes no stream, and a patch still follows it', () async {
     final (db, path) = await _create();
     await db.execute(_insert(5000));
-    final rows = await db.follow('SELECT v FROM t ORDER BY rowid');
+    const sql = 'SELECT v FROM t ORDER BY rowid';
+    final rows = await db.follow(sql);
     await db.execute('UPDATE t SET v = -1 WHERE rowid = 1');
     expect(await db.runsCausedBy(() => rested(path)), 0);
     expect(
-      await db.runsOf(() => db.execute('UPDATE t SET v = -2 WHERE rowid = 1')),
+      await db.runsOf(
+        sql,
+        () => db.execute('UPDATE t SET v = -2 WHERE rowid = 1'),
+      ),
       (patches: 1, full: 0),
     );
     expect(rows.values.last.first, -2);

@@ -434,7 +434,7 @@ void _testCompany() {
     final db = await openTemp(schema: _files);
     await db.follow("SELECT seen FROM file WHERE name = 'one'");
     final changes = Recorder(db.changes);
-    expect(await db.runsOf(() => db.put(_big)), (patches: 0, full: 0));
+    expect(await db.runsCausedBy(() => db.put(_big)), 0);
     expect(await changes.next(), {'file'});
     final other = noise(large, 2);
     final values = await db.follow(
@@ -450,7 +450,7 @@ void _testCompany() {
     await matches.reaches([1]);
     await watched.reaches(isBytes(other));
     await matches.subscription.cancel();
-    expect(await db.runsOf(() => db.put(_big, 2)), (patches: 0, full: 0));
+    expect(await db.runsCausedBy(() => db.put(_big, 2)), 0);
   });
 
   test('streams follow the small columns of large rows', () async {

@@ -268,7 +268,7 @@ void _testOthers() {
     final db = await openItems(20000);
     final file = await gather(db.export(encryption: null));
     final items = await Checked.start(db, sortedItems);
-    await items.patchedWithin(5, 'UPDATE item SET v = v + 1 WHERE id = 7');
+    await items.expectPatched('UPDATE item SET v = v + 1 WHERE id = 7');
     await items.after('DELETE FROM item WHERE id > 100');
     final watched = Recorder(
       db.watch((it) => it.scalar('SELECT count(*) FROM item')),
@@ -280,7 +280,7 @@ void _testOthers() {
     await watched.reaches(20000);
     await db.settled();
     expect(items.results.values.last, hasLength(20000));
-    await items.patchedWithin(5, 'UPDATE item SET v = v + 1 WHERE id = 7');
+    await items.expectPatched('UPDATE item SET v = v + 1 WHERE id = 7');
     expect(await changes.next(), {'item'});
   });
 
@@ -425,10 +425,15 @@ void _testOthers() {
     final path = tempPath();
     final db = await openFilled(path);
     final file = await fileOf(filled(5000));
+    expect(await fileLength(path), lessThan(file.length));
     await db.restore(chunked(file));
+    // A checkpoint writes the pages in order, so the last gives the file its length.
     while ((await fileLength(path))! < file.length) {
       await db.refresh();
     }
+    final copy = tempPath();
+    await copyFile(path, copy);
+    await expectWhole(await openAt(copy, null), 5000);
   });
 }
 

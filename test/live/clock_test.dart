@@ -44,12 +44,11 @@ void main() {
           'CREATE TABLE t(id INTEGER PRIMARY KEY, v); '
           "INSERT INTO t SELECT n, '2001-01-01' FROM (${countTo(3000)})",
     );
-    final times = await db.follow(
-      "SELECT datetime(v) FROM t WHERE date(v) > '2002' ORDER BY id",
-    );
+    const sql = "SELECT datetime(v) FROM t WHERE date(v) > '2002' ORDER BY id";
+    final times = await db.follow(sql);
     Future<void> store(String value) =>
         db.execute('UPDATE t SET v = ? WHERE id = 7', [value]);
-    expect((await db.runsOf(() => store('2003-01-01'))).patches, 1);
+    expect((await db.runsOf(sql, () => store('2003-01-01'))).patches, 1);
     await store('now');
     // The first result, that of each write, and that of a tick.
     while (times.values.length < 4) {

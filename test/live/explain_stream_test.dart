@@ -1,6 +1,7 @@
 import 'package:livelite/livelite.dart';
 
 import '../support/support.dart';
+import 'patched.dart';
 
 const _schema = '''
   CREATE TABLE person(id INTEGER PRIMARY KEY, name TEXT);
@@ -48,10 +49,12 @@ void main() {
     for (final (sql, isPatched) in [(_distinct, false), (_chat, true)]) {
       expect((await db.explainStream(sql, [1])).isPatched, isPatched);
       final values = await db.follow(sql, [1]);
-      await db.execute("INSERT INTO message VALUES (NULL, 1, 1, 'new')");
-      await values.next();
+      const insert = "INSERT INTO message VALUES (NULL, 1, 1, 'new')";
+      expect(
+        await db.runsOf(sql, () => db.execute(insert)),
+        isPatched ? onePatch : oneFullRun,
+      );
       await values.subscription.cancel();
-      expect((await db.diagnostics()).liveQueryPatches, isPatched ? 1 : 0);
     }
   });
 

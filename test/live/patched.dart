@@ -24,11 +24,6 @@ const Runs onePatch = (patches: 1, full: 0);
 /// One run, which was not.
 const Runs oneFullRun = (patches: 0, full: 1);
 
-/// Matches [onePatch]. A browser counts a patch's budget in the time that has passed, so
-/// on a busy machine any patch may give way to a full run. There, only
-/// [Checked.patchedWithin] shows that patches happen.
-final Matcher isPatched = anyOf([onePatch, if (isBrowser) oneFullRun]);
-
 /// A stream that is compared with a fresh select after each write.
 final class Checked {
   Checked._(this._db, this._sql) : results = Recorder(_db.stream(_sql));
@@ -48,7 +43,7 @@ final class Checked {
 
   /// Runs [script], checks the stream, and tells how it caught up.
   Future<Runs> after(String script) async {
-    final runs = await _db.runsOf(() => _db.executeScript(script));
+    final runs = await _db.runsOf(_sql, () => _db.executeScript(script));
     final fresh = Outcome.of(await _db.select(_sql));
     final shown = Outcome.of(results.values.last);
     if (!shown.matches(fresh)) {
@@ -59,11 +54,13 @@ final class Checked {
     return runs;
   }
 
-  /// Repeats [script], which must concern the stream, until it is patched.
-  Future<void> patchedWithin(int writes, String script) async {
-    for (var write = 0; write < writes; write++) {
-      if (await after(script) == onePatch) return;
-    }
-    fail('Not patched in $writes times: $script');
+  /// Repeats [script], which must concern the stream. It expects so many full
+  /// runs, and then a patch.
+  Future<void> expectPatched(String script, {int afterFullRuns = 0}) async {
+    expect(
+      [for (var i = 0; i <= afterFullRuns; i++) await after(script)],
+      [...List.filled(afterFullRuns, oneFullRun), onePatch],
+      reason: script,
+    );
   }
 }

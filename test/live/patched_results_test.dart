@@ -23,7 +23,7 @@ void main() {
           await list.after(
             "UPDATE item SET place = 30005 - place, v = '数$id' WHERE id = $id",
           ),
-          isPatched,
+          onePatch,
         );
         expected.add(_cells(await db.select(sortedItems)));
       }
@@ -41,7 +41,7 @@ void main() {
 
   test('a result is a read-only list, across its segments', () async {
     final list = await Checked.start(await openItems(3000), sortedItems);
-    expect(await list.after('DELETE FROM item WHERE id = 1'), isPatched);
+    expect(await list.after('DELETE FROM item WHERE id = 1'), onePatch);
     final rows = list.results.values.last;
     for (final index in [2998, 0, 254, 255, 256, 1500]) {
       expect(rows[index]['id'], index + 2);
@@ -78,7 +78,7 @@ void main() {
           'DELETE FROM item WHERE id <= $id',
         'INSERT INTO item VALUES (1, 1, 1, 1)',
       ]) {
-        expect(await list.after(write), isPatched, reason: write);
+        expect(await list.after(write), onePatch, reason: write);
       }
       expect(list.results.values.reversed.take(2), [hasLength(1), isEmpty]);
     });
@@ -107,7 +107,7 @@ void main() {
     ]) {
       test('name only the row of $write', () async {
         final (db, diffs) = await follow('id');
-        expect(await db.runsOf(() => db.execute(write)), isPatched);
+        expect(await db.runsOf(sortedItems, () => db.execute(write)), onePatch);
         expect((await diffs.next()).changes.map(showChange), changes);
       });
     }
@@ -117,9 +117,10 @@ void main() {
         final (db, diffs) = await follow('v');
         expect(
           await db.runsOf(
+            sortedItems,
             () => db.execute('UPDATE item SET v = $key WHERE id = 2900'),
           ),
-          isPatched,
+          onePatch,
         );
         expect(await diffs.nextError(), isA<ArgumentError>().saying('v'));
         await db.execute('DELETE FROM item WHERE id = 1500');

@@ -29,7 +29,7 @@ void main() {
         'UPDATE item SET id = -1, place = NULL WHERE id = 23',
         'DELETE FROM item WHERE id = 199993',
       ]) {
-        expect(await list.after(write), isPatched, reason: write);
+        expect(await list.after(write), onePatch, reason: write);
       }
     },
   );
@@ -40,26 +40,26 @@ void main() {
     await list.after(
       'INSERT INTO item SELECT n + 20, 0, n, n FROM (${countTo(2000)})',
     );
-    await list.patchedWithin(2, _edit);
+    await list.expectPatched(_edit, afterFullRuns: 1);
   });
 
   test('a commit of over 4,096 rows runs in full', timeout: _long, () async {
     // So large that its budget would allow either patch.
     final (_, list) = await _follow(100000, sortedItems);
     String edit(int rows) => 'UPDATE item SET v = -v WHERE id <= $rows';
-    expect(await list.after(edit(4096)), isPatched);
+    expect(await list.after(edit(4096)), onePatch);
     expect(await list.after(edit(4097)), oneFullRun);
-    expect(await list.after(_edit), isPatched);
+    expect(await list.after(_edit), onePatch);
   });
 
   test('so does one of too many rows for the size of the query', () async {
     final (_, list) = await _follow(2000, sortedItems);
-    expect(await list.after('UPDATE item SET v = 0 WHERE id <= 50'), isPatched);
+    expect(await list.after('UPDATE item SET v = 0 WHERE id <= 50'), onePatch);
     expect(
       await list.after('UPDATE item SET v = 1 WHERE id <= 1500'),
       oneFullRun,
     );
-    expect(await list.after(_edit), isPatched);
+    expect(await list.after(_edit), onePatch);
   });
 
   test('so does a write to a group whose key has over 1,024 bytes', () async {
@@ -71,9 +71,9 @@ void main() {
     );
     String insert(int length) =>
         "INSERT INTO item(v) VALUES ('${'k' * length}')";
-    expect(await groups.after(insert(1024)), isPatched);
+    expect(await groups.after(insert(1024)), onePatch);
     expect(await groups.after(insert(1025)), oneFullRun);
-    expect(await groups.after(_edit), isPatched);
+    expect(await groups.after(_edit), onePatch);
   });
 
   test('a patch gives up when a function takes longer than a full run', () async {
@@ -81,10 +81,10 @@ void main() {
       200,
       'SELECT a.id, length(hex(zeroblob(a.v))) FROM item a JOIN item b ON b.id = a.id ORDER BY a.id LIMIT 3',
     );
-    expect(await page.after('UPDATE item SET v = 0 WHERE id = 1'), isPatched);
+    expect(await page.after('UPDATE item SET v = 0 WHERE id = 1'), onePatch);
     // Few steps, for rows that a full run never gets to.
     expect(
-      await page.after('UPDATE item SET v = 4000000 WHERE id > 120'),
+      await page.after('UPDATE item SET v = 20000000 WHERE id > 120'),
       oneFullRun,
     );
   });
@@ -111,14 +111,13 @@ void main() {
     );
     expect(
       await list.after("UPDATE chat SET title = 'a' WHERE id = 1"),
-      isPatched,
+      onePatch,
     );
     expect(
       await list.after("UPDATE chat SET title = 'b' WHERE id = 0"),
       oneFullRun,
     );
-    await list.patchedWithin(
-      2,
+    await list.expectPatched(
       "UPDATE chat SET title = title || 'c' WHERE id = 1",
     );
   });
@@ -134,7 +133,7 @@ void main() {
       }
       list.results.subscription.resume();
       await list.after(_edit);
-      await list.patchedWithin(2, _edit);
+      await list.expectPatched(_edit);
     },
   );
 
@@ -143,7 +142,7 @@ void main() {
       final (_, window) = await _follow(3000, '$sortedItems LIMIT $limit');
       expect(
         await window.after('DELETE FROM item WHERE id <= $spare'),
-        isPatched,
+        onePatch,
       );
       // It may not take the place of rows that were never kept.
       await window.after('UPDATE item SET place = 25000 WHERE id = 2999');
@@ -153,7 +152,7 @@ void main() {
       );
       expect(
         await window.after('DELETE FROM item WHERE id = ${spare + 2}'),
-        isPatched,
+        onePatch,
       );
     });
   }
@@ -165,7 +164,7 @@ void main() {
       for (var id = -1; id >= -30; id--) {
         expect(
           await window.after('INSERT INTO item VALUES ($id, 0, $id, 0)'),
-          isPatched,
+          onePatch,
         );
       }
       for (var id = -30; id < 0; id++) {
@@ -181,7 +180,7 @@ void main() {
     );
     expect(
       await list.after('UPDATE item SET place = 500 WHERE id IN (7, 2900)'),
-      isPatched,
+      onePatch,
     );
   });
 
@@ -194,17 +193,17 @@ void main() {
         db,
         'SELECT id, v FROM item WHERE chat = 3 OR v IN (5, 2, 8) ORDER BY place',
       );
-      expect(await list.after(_edit), isPatched);
+      expect(await list.after(_edit), onePatch);
       expect(
         await list.after('UPDATE item SET place = 130 WHERE id IN (2, 8)'),
         oneFullRun,
       );
-      // Long enough for the rests between attempts to stop doubling.
-      for (var write = 0; write < 140; write++) {
+      // The first and the fourth of these try again, and then 7 runs must pass.
+      for (var write = 0; write < 5; write++) {
         expect(await list.after(_edit), oneFullRun);
       }
       await list.after('DELETE FROM item WHERE id IN (2, 8)');
-      await list.patchedWithin(66, _edit);
+      await list.expectPatched(_edit, afterFullRuns: 5);
     },
   );
 
@@ -214,7 +213,7 @@ void main() {
         20000,
         'SELECT count(*), sum(v), min(place), max(place) FROM item',
       );
-      await totals.patchedWithin(4, _edit);
+      await totals.expectPatched(_edit, afterFullRuns: 1);
       return (db, totals);
     }
 
@@ -225,7 +224,7 @@ void main() {
           'INSERT INTO item SELECT NULL, 0, 999999 + $round, n FROM (${countTo(60)})',
           'DELETE FROM item WHERE id <= ${60 * round + 60}',
         ]) {
-          expect(await totals.after(write), isPatched, reason: write);
+          expect(await totals.after(write), onePatch, reason: write);
         }
       }
     });
@@ -238,7 +237,7 @@ void main() {
       );
       expect(totals.results.values.last.single.at(1), isA<double>());
       await totals.after('UPDATE item SET v = 1 WHERE id = 9000');
-      await totals.patchedWithin(8, _edit);
+      await totals.expectPatched(_edit);
     });
 
     test(
@@ -269,7 +268,8 @@ void main() {
     () async {
       final path = tempPath();
       final db = await openItems(3000, path: path);
-      final values = await db.follow('SELECT v FROM item ORDER BY place');
+      const sql = 'SELECT v FROM item ORDER BY place';
+      final values = await db.follow(sql);
       final state = [for (var id = 1; id <= 3000; id++) id];
       final states = [
         [...state],
@@ -280,7 +280,7 @@ void main() {
       }
 
       for (var id = 1; id < 3000; id += 600) {
-        expect(await db.runsOf(() => clear(id, db.execute)), isPatched);
+        expect(await db.runsOf(sql, () => clear(id, db.execute)), onePatch);
         await clear(id + 1, db.execute);
         await clear(id + 2, (sql) => sqliteShell(path, sql));
         await clear(id + 3, db.execute);
@@ -321,7 +321,7 @@ void main() {
       'CREATE VIEW shown AS SELECT id, v FROM item WHERE chat < 5',
     );
     final list = await Checked.start(db, 'SELECT * FROM shown ORDER BY v');
-    expect(await list.after(_edit), isPatched);
+    expect(await list.after(_edit), onePatch);
     await list.after(
       '''
       BEGIN; DROP VIEW shown;
@@ -329,7 +329,7 @@ void main() {
     );
     expect(
       await list.after('UPDATE item SET place = 0 WHERE id = 2009'),
-      isPatched,
+      onePatch,
     );
   });
 
@@ -346,7 +346,7 @@ void main() {
         upheaval(),
       ]);
       await list.after(_edit);
-      await list.patchedWithin(2, _edit);
+      await list.expectPatched(_edit);
     }
   });
 
@@ -355,7 +355,7 @@ void main() {
     () async {
       final (db, _) = await _follow(3000, sortedItems);
       final traces = Recorder(db.traces);
-      expect(await db.runsOf(() => db.execute(_edit)), isPatched);
+      await db.execute(_edit);
       final bySql = {
         for (final trace in [await traces.next(), await traces.next()])
           trace.sql: trace,
@@ -363,6 +363,10 @@ void main() {
       expect(bySql.keys.toSet(), {_edit, sortedItems});
       expect(bySql[sortedItems]!.causedBy, bySql[_edit]!.id);
       expect(bySql[sortedItems]!.rows, 3000);
+      expect(
+        (bySql[sortedItems]!.isPatch, bySql[_edit]!.isPatch),
+        (true, false),
+      );
     },
   );
 
@@ -384,7 +388,7 @@ void main() {
     }
     expect(
       await list.after("UPDATE note SET body = 'b' WHERE id = 13"),
-      isPatched,
+      onePatch,
     );
   });
 

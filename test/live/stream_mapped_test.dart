@@ -170,8 +170,12 @@ void main() {
         'UPDATE message SET sent = sent + 1 WHERE id > 50000 AND ?',
         "INSERT INTO message VALUES (NULL, 1, ?, 'new')",
       ];
+      final patches = <int>[];
       for (final write in writes) {
-        await db.execute(write, [random.nextInt(20000) * 10 + 1]);
+        final id = random.nextInt(20000) * 10 + 1;
+        patches.add(
+          (await db.runsOf(sql, () => db.execute(write, [id]))).patches,
+        );
         final list = await lists.next();
         expect(
           _texts(list),
@@ -182,8 +186,10 @@ void main() {
         expect(remade.length, 0, reason: write);
         previous = list;
       }
-      final patches = (await db.diagnostics()).liveQueryPatches;
-      expect(patches, how == 'patches' ? greaterThanOrEqualTo(5) : 0);
+      expect(
+        patches,
+        how == 'patches' ? [1, 1, 1, 1, 1, 1, 0, 1] : List.filled(8, 0),
+      );
     });
   }
 }

@@ -287,10 +287,20 @@ void main() {
   });
 
   test('cancelling stops a query that is running', () async {
+    skipInBrowser(oneThread);
     final db = await closedAtEnd(Database.open(tempPath(), readers: 1));
-    final endless = Recorder(db.stream(endlessQuery));
-    await Future<void>.delayed(const Duration(milliseconds: 30));
+    await db.execute('CREATE TABLE t AS SELECT 1 AS v');
+    final endless = Recorder(db.stream('SELECT ($endlessQuery) FROM t'));
+    // No event tells that a run has begun, but its snapshot holds checkpoints back.
+    Future<bool> isRunning() async {
+      await db.execute(_insert, [1]);
+      final [row] = (await db.execute('PRAGMA wal_checkpoint')).rows;
+      return row['checkpointed'] != row['log'];
+    }
+
+    while (!await isRunning()) {}
     await endless.subscription.cancel();
+    while (await isRunning()) {}
     expect(await db.scalar('SELECT 1'), 1);
   });
 

@@ -99,12 +99,13 @@ void main() {
   test('a cancel leaves no future of a repository hanging', () async {
     final db = await openTemp();
     final cached = Completer<List<Future<Object?>>>.sync();
+    final cancelled = Completer<void>();
     final watch = Recorder(
       db.watch((_) {
         final reads = [
           db.scalar('SELECT count(*) FROM (${countTo(50000)})'),
           db.readTransaction((it) async {
-            await Future<void>.delayed(const Duration(milliseconds: 20));
+            await cancelled.future;
             return await it.scalar(_count);
           }),
         ];
@@ -114,6 +115,7 @@ void main() {
     );
     final reads = await cached.future;
     await watch.subscription.cancel();
+    cancelled.complete();
     expect(await Future.wait(reads), [50000, 0]);
   });
 }

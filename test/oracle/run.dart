@@ -2,7 +2,8 @@
 ///
 /// Worlds take the seeds from SEED up. To repeat one that failed, pass 1 and its
 /// seed. Those of the seeds 19, 39, 59 and so on have large tables. With
-/// `patching`, all have tables and queries that are fit to be patched.
+/// `patching`, all have tables and queries that are fit to be patched. The last
+/// line ends with the share of runs that were patches.
 library;
 
 import 'dart:io';

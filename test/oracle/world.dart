@@ -6,6 +6,7 @@ library;
 
 import 'dart:async';
 import 'dart:io';
+import 'dart:math';
 
 import 'package:livelite/livelite.dart';
 
@@ -38,7 +39,8 @@ final class Tally {
   String toString() =>
       '$steps steps: $writes writes, $failedWrites that failed or rolled back, '
       '$largeCommits large commits, $listeners listeners, $emissions emissions, '
-      '$patches patches in $runs runs';
+      '$patches patches in $runs runs '
+      '(${(100 * patches / max(runs, 1)).toStringAsFixed(1)}%)';
 }
 
 /// Runs the world that [seed] makes. Throws a [TestFailure] at the first fault.

@@ -77,24 +77,22 @@ extension LiveChecks on Database {
     return (await diagnostics()).liveQueryRuns;
   }
 
-  /// The runs that [action] causes.
-  Future<Runs> runsOf(Future<void> Function() action) async {
+  /// The runs of the live query [sql] that [action] causes, by their traces.
+  Future<Runs> runsOf(String sql, Future<void> Function() action) async {
     await settled();
-    final before = await diagnostics();
+    final runs = Recorder(traces.where((trace) => trace.sql == sql));
     await action();
     await settled();
-    final after = await diagnostics();
-    final patches = after.liveQueryPatches - before.liveQueryPatches;
-    return (
-      patches: patches,
-      full: after.liveQueryRuns - before.liveQueryRuns - patches,
-    );
+    await runs.subscription.cancel();
+    final patches = runs.values.where((trace) => trace.isPatch).length;
+    return (patches: patches, full: runs.values.length - patches);
   }
 
-  /// How many runs [action] causes, of either kind.
+  /// How many runs [action] causes, of all streams and watches together.
   Future<int> runsCausedBy(Future<void> Function() action) async {
-    final (:patches, :full) = await runsOf(action);
-    return patches + full;
+    final before = await settledRuns();
+    await action();
+    return await settledRuns() - before;
   }
 }
 

@@ -115,11 +115,11 @@ void main() {
       final sql = 'SELECT * FROM t ORDER BY $order';
       expect((await db.explainStream(sql)).whyNotPatched, isNull);
       final list = await Checked.start(db, sql);
-      await list.patchedWithin(5, "INSERT INTO t(v) VALUES ('é5')");
+      await list.expectPatched("INSERT INTO t(v) VALUES ('é5')");
       for (final value in ["'Z1'", "'e' || x'00' || '7'", "'a' || x'ff'"]) {
         await list.after('UPDATE t SET v = $value WHERE id = 77');
       }
-      await list.patchedWithin(5, "INSERT INTO t(v) VALUES ('Я8')");
+      await list.expectPatched("INSERT INTO t(v) VALUES ('Я8')");
       await list.results.subscription.cancel();
     }
   });

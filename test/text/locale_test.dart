@@ -229,7 +229,7 @@ void main() {
       INSERT INTO t SELECT substr('azäoÖ', n % 5 + 1, 1) || n FROM (${countTo(5000)})''',
     );
     final list = await Checked.start(db, 'SELECT v FROM t ORDER BY v');
-    await list.patchedWithin(5, "INSERT INTO t VALUES ('å')");
+    await list.expectPatched("INSERT INTO t VALUES ('å')");
   });
 
   test('it is stored with the first index, however that is made', () async {

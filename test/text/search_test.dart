@@ -3,6 +3,7 @@ import 'dart:math';
 import 'package:livelite/livelite.dart';
 
 import '../support/support.dart';
+import 'indexes.dart';
 
 const _texts = [
   '明天去北京开会',
@@ -15,16 +16,6 @@ const _texts = [
   '用iPhone拍的',
   'किताब पढ़ो 🇸🇪',
 ];
-
-Future<Database> _openSearch() async {
-  final db = await openTemp(
-    schema: "CREATE VIRTUAL TABLE f USING fts5(body, tokenize = 'fold')",
-  );
-  await db.executeBatch('INSERT INTO f VALUES (?)', [
-    for (final text in _texts) [text],
-  ]);
-  return db;
-}
 
 extension on Database {
   Future<List<Object?>> marked(String typed, {bool prefix = false}) => column(
@@ -47,7 +38,7 @@ void main() {
   test(
     'the tokenizer finds words of any script, and marks the original',
     () async {
-      final db = await _openSearch();
+      final db = await openIndex(_texts);
       for (final (typed, found) in [
         ('北京', ['明天去[北京]开会']),
         ('京', ['明天去北[京]开会', '[京]都と東[京]のラーメン屋']),
@@ -79,7 +70,7 @@ void main() {
   );
 
   test('each step of typing finds the row', () async {
-    final db = await _openSearch();
+    final db = await openIndex(_texts);
     for (final text in _texts) {
       for (var length = 1; length <= text.length; length++) {
         final found = await db.column('SELECT body FROM f(?)', [
@@ -96,7 +87,7 @@ void main() {
   });
 
   test('the tokenizer takes any bytes, no option, and a stemmer', () async {
-    final db = await _openSearch();
+    final db = await openIndex(_texts);
     await db.executeScript('''
       INSERT INTO f VALUES ('één' || x'ff' || 'twee' || x'00' || 'drie' || x'e4b8'), (''), (NULL), (char(769));
       INSERT INTO f(f) VALUES ('integrity-check');
@@ -148,7 +139,7 @@ void main() {
   });
 
   test('ftsQuery takes nothing as syntax', () async {
-    final db = await _openSearch();
+    final db = await openIndex(_texts);
     for (final typed in [
       '',
       ' ',

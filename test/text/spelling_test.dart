@@ -1,19 +1,7 @@
 import 'package:livelite/livelite.dart';
 
 import '../support/support.dart';
-
-Future<Database> _index(
-  Iterable<String> texts, [
-  String tokenizer = 'fold',
-]) async {
-  final db = await openTemp(
-    schema: "CREATE VIRTUAL TABLE f USING fts5(body, tokenize = '$tokenizer')",
-  );
-  await db.executeBatch('INSERT INTO f VALUES (?)', [
-    for (final text in texts) [text],
-  ]);
-  return db;
-}
+import 'indexes.dart';
 
 extension on Database {
   Future<List<Object?>> find(String typed, {bool prefix = true}) => column(
@@ -25,7 +13,7 @@ extension on Database {
 /// Each spelling of a group finds the whole group, and no other.
 Future<void> _expectAlike(List<String> lines) async {
   final groups = [for (final line in lines) line.split(' ')];
-  final db = await _index(groups.expand((group) => group));
+  final db = await openIndex(groups.expand((group) => group));
   for (final group in groups) {
     for (final typed in group) {
       expect(await db.find(typed, prefix: false), group, reason: typed);
@@ -49,7 +37,7 @@ void main() {
       'ㅇ 우 워 원 원ㄹ 원래',
       'ㅇ 이 있 이써',
     ];
-    final db = await _index([
+    final db = await openIndex([
       for (final line in steps) '그 ${line.split(' ').last}요',
     ]);
     for (final keys in steps.map((line) => line.split(' '))) {
@@ -108,7 +96,7 @@ void main() {
       'ктото кто-то',
       "ДАртаньян Д'Артаньян",
     ]);
-    final db = await _index(["м'ясо", 'мʼясо', "you'll e-mail"]);
+    final db = await openIndex(["м'ясо", 'мʼясо', "you'll e-mail"]);
     for (final typed in ['м', "м'", 'мʼ', "м'я", 'мяс']) {
       expect(await db.find(typed), ["м'ясо", 'мʼясо'], reason: typed);
     }
@@ -118,7 +106,7 @@ void main() {
   });
 
   test('neighbours that only look like a word are not found', () async {
-    final db = await _index([
+    final db = await openIndex([
       "Don took a long car trip, so don't ask",
       "We are a team, it's and isn't here",
       'в ход image 12',
@@ -131,7 +119,7 @@ void main() {
   });
 
   test('any word may be unfinished, unless it ends in a sign', () async {
-    final db = await _index([
+    final db = await openIndex([
       'hello world',
       'cooking',
       'C# in depth',
@@ -153,13 +141,13 @@ void main() {
     'a short word counts, unless the tokenizer has no token for it',
     () async {
       const texts = ['my e-mail', 'your e-mail', 'my email 🎉', 'your email'];
-      final db = await _index(texts);
+      final db = await openIndex(texts);
       expect(await db.find('my - email'), [texts[0], texts[2]]);
       expect(await db.find('email 🎉'), [texts[2]]);
       expect(await db.find('email \u0301 ـــ'), texts);
-      final trigrams = await _index(texts, 'trigram');
+      final trigrams = await openIndex(texts, 'trigram');
       expect(await trigrams.find('my mail im 삭'), texts);
-      final plain = await _index(texts, 'unicode61');
+      final plain = await openIndex(texts, 'unicode61');
       expect(await plain.find('email ☀ your'), [texts[3]]);
     },
   );
@@ -176,7 +164,7 @@ void main() {
       List.filled(2000, 'يهيهيه').join('-'),
       'か' * 2000,
     ];
-    final db = await _index(texts);
+    final db = await openIndex(texts);
     for (final text in texts) {
       expect(await db.find(text), contains(text));
     }

@@ -29,10 +29,6 @@ impl Device for Gate {
         }
         pass(bytes)
     }
-
-    fn truncate(&self, _: usize, _: usize, pass: &dyn Fn() -> c_int) -> c_int {
-        pass()
-    }
 }
 
 fn wal_bytes(path: &str) -> u64 {

@@ -1,15 +1,19 @@
 //! Clients on threads of their own, racing each other.
 
+use std::ffi::c_int;
 use std::path::Path;
+use std::sync::Arc;
+use std::sync::mpsc::{Sender, channel};
 use std::thread;
 use std::time::Duration;
 
 use livelite::protocol::operation::*;
-use livelite::sqlite::sys::SQLITE_OPEN_READWRITE;
+use livelite::sqlite::sys::{SQLITE_BUSY, SQLITE_OPEN_READWRITE};
 use livelite::sqlite::{Connection, ErrorKind};
 
 use crate::support::client::{Client, Scope};
 use crate::support::ledger::{self, INSERT, Outcomes, PARTIAL_UNITS, UNITS, row};
+use crate::support::vfs::{self, Device};
 use crate::temp_path;
 
 const ENDLESS: &str =
@@ -187,19 +191,36 @@ fn close_lets_go_of_the_files_whatever_is_under_way() {
     });
 }
 
+/// Reports each lock that the system refuses.
+struct RefusedLocks(Sender<()>);
+
+impl Device for RefusedLocks {
+    fn lock(&self, pass: &dyn Fn() -> c_int) -> c_int {
+        let code = pass();
+        if code == SQLITE_BUSY {
+            self.0.send(()).ok();
+        }
+        code
+    }
+}
+
 /// A connection that closes takes such a lock for a moment, in this process too.
 #[test]
 fn opening_waits_for_an_exclusive_lock() {
-    let (_folder, path) = temp_path();
+    let (folder, path) = temp_path();
     ledger::open(Some(&path), None).unwrap().close();
     let holder = Connection::open(&path, SQLITE_OPEN_READWRITE, None).unwrap();
     let lock = "PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE";
     holder.execute(lock).unwrap();
+    let (sender, refusals) = channel();
+    vfs::mount(folder.path(), Arc::new(RefusedLocks(sender)));
     let mut client = Client::new(|| {});
     let opening = client.send_open(Some(&path), None);
     client.flush();
-    // No event says that it waits. If this is too short, the test passes anyway.
-    thread::sleep(Duration::from_millis(100));
+    // A second refusal shows that it has waited, and tried again.
+    for _ in 0..2 {
+        refusals.recv_timeout(Duration::from_secs(60)).unwrap();
+    }
     drop(holder);
     client.wait(opening).unwrap();
     client.close();

@@ -22,9 +22,23 @@ pub trait Device: Send + Sync {
         pass()
     }
 
-    fn write(&self, file: usize, at: usize, bytes: &[u8], pass: &dyn Fn(&[u8]) -> c_int) -> c_int;
+    fn lock(&self, pass: &dyn Fn() -> c_int) -> c_int {
+        pass()
+    }
 
-    fn truncate(&self, file: usize, size: usize, pass: &dyn Fn() -> c_int) -> c_int;
+    fn write(
+        &self,
+        _file: usize,
+        _at: usize,
+        bytes: &[u8],
+        pass: &dyn Fn(&[u8]) -> c_int,
+    ) -> c_int {
+        pass(bytes)
+    }
+
+    fn truncate(&self, _file: usize, _size: usize, pass: &dyn Fn() -> c_int) -> c_int {
+        pass()
+    }
 }
 
 /// By the folder's name. Never emptied, because open files point into it.
@@ -97,6 +111,7 @@ unsafe extern "C" fn open(
                 xRead: Some(read),
                 xWrite: Some(write),
                 xSync: Some(sync),
+                xLock: Some(lock),
                 xTruncate: Some(truncate),
                 ..system
             };
@@ -149,6 +164,14 @@ unsafe extern "C" fn sync(file: *mut sqlite3_file, flags: c_int) -> c_int {
     unsafe {
         let (shim, device) = parts(file);
         device.sync(&|| shim.system.xSync.unwrap()(file, flags))
+    }
+}
+
+unsafe extern "C" fn lock(file: *mut sqlite3_file, level: c_int) -> c_int {
+    // SAFETY: SQLite's arguments, passed on.
+    unsafe {
+        let (shim, device) = parts(file);
+        device.lock(&|| shim.system.xLock.unwrap()(file, level))
     }
 }
 
