@@ -13,13 +13,14 @@ use crate::wire::reply::Change;
 use crate::wire::rows::{Cell, Rows};
 use crate::wire::segments::{Segments, Shared};
 
-/// The keys of each segment of a result, so that a new key is known to be
-/// unique without reading them all. A lone segment has none.
+/// A Bloom filter of the keys in each segment of a result, so that a new key is known to be
+/// unique without reading all rows. A result of one segment has no filter.
 #[derive(Clone, Default)]
 pub struct KeyFilters(Option<Arc<[Arc<Bloom>]>>);
 
 /// Matches rows by the column `key`, and gives removals, then inserts and the
-/// fewest moves, then updates. It looks into no segment that is `shared`, if it can help it.
+/// fewest moves, then updates. It reads the segments that are `shared` only if a new key
+/// may repeat one of theirs, or if moving them would take fewer edits.
 pub fn diff(
     previous: Option<(&Segments, &KeyFilters)>,
     current: &Segments,
@@ -32,7 +33,7 @@ pub fn diff(
     let filters = KeyFilters::of(current, column, known.unwrap_or_default(), shared);
     let new = items(current, shared.iter().map(|it| &it.current))?;
     let items_by_key = index_by_key(&new, column, key)?;
-    // For each current item, the previous item that it was.
+    // `origins` says, for each current item, which previous item it was.
     let (mut old, mut origins, mut is_kept) = (Vec::new(), vec![None; new.len()], Vec::new());
     if let Some((previous, _)) = previous {
         let column = key_column(&previous.0[0], key)?;
@@ -49,7 +50,7 @@ pub fn diff(
             }
         }
     }
-    // A row that passes a run moves, so that the run need not.
+    // A row that is now on the other side of a shared run counts as moved, so that the run stays.
     let passes = |at: usize| origins[at].is_some_and(|it| old[it].gap != new[at].gap);
     if let Some(shortest) = new
         .iter()
@@ -121,6 +122,7 @@ impl KeyFilters {
         Self(Some(filters.into()))
     }
 
+    /// Whether a row of the `shared` segments has this key.
     fn has_shared(
         &self,
         current: &Segments,
@@ -143,7 +145,7 @@ fn hash(key: Cell<'_>) -> u64 {
     FixedState::default().hash_one(key)
 }
 
-/// Of columns that share a name, the last counts.
+/// The position of the column `key`. If several have that name, the last counts.
 fn key_column(rows: &Rows, key: &str) -> Result<usize> {
     let columns = rows.columns();
     columns
@@ -218,7 +220,7 @@ fn add_inserts_and_moves(
 
 /// Marks a longest subsequence of rows whose origins increase.
 fn longest_increasing_run(origins: &[Option<usize>]) -> Vec<bool> {
-    // For each length, the row with the least origin that ends such a subsequence.
+    // `ends` has, for each length, the row with the least origin that ends such a subsequence.
     let mut ends = Vec::<usize>::new();
     let mut predecessors = vec![None; origins.len()];
     for row in (0..origins.len()).filter(|&row| origins[row].is_some()) {
@@ -236,7 +238,7 @@ fn longest_increasing_run(origins: &[Option<usize>]) -> Vec<bool> {
     is_marked
 }
 
-/// A Fenwick tree.
+/// A Fenwick tree: both a change to one number and the sum of a prefix take logarithmic time.
 struct PrefixSums(Vec<i32>);
 
 impl PrefixSums {

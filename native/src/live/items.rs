@@ -1,4 +1,5 @@
-//! A result as the rows that are its own, between the runs that it shares with another.
+//! Cuts a result into the *items* that a diff compares. A run of segments that it shares with the
+//! other result is one item, so a diff need not look at those rows. Each other row is an item too.
 
 use std::ops::Range;
 
@@ -9,12 +10,12 @@ use crate::wire::segments::Segments;
 /// One row, or a whole shared run.
 #[derive(Clone, Copy)]
 pub struct Item<'a> {
-    /// The number of its first row.
+    /// The position of the item's first row in the result.
     pub row: u32,
     pub length: u32,
-    /// How many runs come before it.
+    /// How many shared runs come before the item.
     pub gap: u32,
-    /// Where a single row is.
+    /// The segment that holds a single row, and the row's position there.
     place: Option<(&'a Rows, usize)>,
 }
 
@@ -27,13 +28,13 @@ impl<'a> Item<'a> {
         self.place.map(|(rows, at)| rows.cell(at, column))
     }
 
-    /// A run has none.
+    /// The cells of a single row. A shared run gives none.
     pub fn cells(&self) -> impl Iterator<Item = Cell<'a>> + use<'a> {
         self.place.into_iter().flat_map(|(rows, at)| rows.row(at))
     }
 }
 
-/// `runs` are ranges of its segments, in order.
+/// `runs` are the ranges of `result`'s segments that are shared, in order.
 pub fn items<'a>(
     result: &'a Segments,
     runs: impl Iterator<Item = &'a Range<usize>>,
