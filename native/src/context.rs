@@ -7,11 +7,11 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::client::{Client, Job, ScopeId};
+use crate::client::Job;
 use crate::exec::{Overrides, Work, WriterOnly};
 use crate::files::{Claim, Settings};
 use crate::platform::sync::Mutex;
-use crate::subscriptions::{Health, Rerun, Subscriptions, Ticker, Waits, WatcherStart};
+use crate::subscriptions::{Reminder, Rerun, Subscriptions};
 use crate::tuning::LOOK_DELAY;
 use crate::wire::reply::Reply;
 
@@ -31,9 +31,8 @@ pub trait Scheduling {
     fn queue_reruns(&self, reruns: Vec<Rerun>);
     /// Has another worker take what is queued, since this one has more to do.
     fn wake_worker(&self);
-    fn retry_streams_in(&self, wait: Duration);
-    /// Has a live query that reads the clock run again after `wait`.
-    fn tick_in(&self, ticker: Ticker, wait: Duration);
+    /// Has a live query run again after a wait, for a retry or a tick.
+    fn set_reminder(&self, reminder: Reminder);
     /// Has the writer look for others' commits after `wait`.
     fn look_in(&self, wait: Duration);
     /// Gives what any thread can call to have the writer look soon.
@@ -89,34 +88,10 @@ impl<S: ?Sized> Context<S> {
 }
 
 impl<S: Scheduling + ?Sized> Context<S> {
-    /// As [`Subscriptions::start_watcher`]. A new one needs the writer to look for others' commits.
-    pub fn start_watcher(&self, client: &Arc<Client>, id: u32) -> WatcherStart {
-        let start = self.subscriptions.start_watcher(client, id);
-        if start.is_new {
-            self.scheduling.look_in(LOOK_DELAY);
-        }
-        start
-    }
-
-    /// As [`Subscriptions::finish_watcher`], and sets the alarms that it asks for.
-    pub fn finish_watcher(&self, key: ScopeId, health: Health, clock_cost: Option<Duration>) {
-        let waits = self.subscriptions.finish_watcher(key, health, clock_cost);
-        self.set_alarms(Ticker::Watcher(key), waits.unwrap_or_default());
-    }
-
     /// Call when the writer has other files than at its last look.
     pub fn look_again(&self) {
         if self.subscriptions.has_listeners() {
             self.scheduling.look_in(LOOK_DELAY);
-        }
-    }
-
-    pub fn set_alarms(&self, ticker: Ticker, waits: Waits) {
-        if let Some(wait) = waits.retry {
-            self.scheduling.retry_streams_in(wait);
-        }
-        if let Some(wait) = waits.tick {
-            self.scheduling.tick_in(ticker, wait);
         }
     }
 }

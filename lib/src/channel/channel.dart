@@ -186,6 +186,12 @@ base class Channel {
     _schedulePump();
   }
 
+  /// Ends listener [id], here and in the core.
+  void unlisten(int id) {
+    forget(id);
+    notify(Operation.unlisten, id);
+  }
+
   /// Sends a request that gets no reply, about request or listener [id].
   void notify(Operation operation, int id, [Fields? fields]) {
     if (_isDisposed) return;

@@ -1,7 +1,5 @@
-/// A listener of `watch` sleeps until the core says that a run is due. Once it
-/// is not paused and has a permit, it runs the app's function on a snapshot, and
-/// emits the outcome if that is news. The core says nothing more until that run
-/// ends, so a slow or paused listener skips states.
+/// The event of a watcher is the core's request for a run. Once the watcher has a
+/// permit, it runs the app's function on a snapshot, and emits the outcome if that is news.
 library;
 
 import 'dart:async';
@@ -12,6 +10,7 @@ import '../channel/call.dart';
 import '../channel/wait_policy.dart';
 import '../errors.dart';
 import '../live/listeners.dart';
+import '../live/subscriber.dart';
 import '../results/results.dart';
 import '../tuning.dart' as tuning;
 import '../wire/wire.dart';
@@ -28,20 +27,10 @@ Stream<T> watchStream<T>(
   Listeners listeners,
   Future<T> Function(ReadContext snapshot) read,
 ) => listeners.stream<T>(wantsPolling: true, (controller) {
-  // Another watch may be waiting for its first value, and holding a permit.
-  final needsPermit = !isInWatch();
   // Runs go on under a test's fake clock, as a stream's do.
   const realMicrotasks = ZoneSpecification(scheduleMicrotask: _scheduleInRoot);
-  return forkOutsideScopes(realMicrotasks).run(() {
-    final watcher = _Watcher<T>(
-      handle,
-      listeners,
-      controller,
-      read,
-      needsPermit,
-    );
-    return (watcher..start()).stop;
-  });
+  final zone = forkOutsideScopes(realMicrotasks);
+  return _Watcher<T>(handle, controller, read, zone).stop;
 });
 
 void _scheduleInRoot(Zone _, ZoneDelegate _, Zone zone, void Function() task) =>
@@ -70,109 +59,97 @@ Future<T> readInWatch<T>(
 /// What a run gave. It has no digest if its snapshot failed.
 typedef _Outcome<T> = ({T? value, AsyncError? failure, Digest? digest});
 
-final class _Watcher<T> implements Resumable, Rerunner {
+final class _Watcher<T> extends Subscriber<T> {
   _Watcher(
     this._handle,
-    this._listeners,
-    this._controller,
+    MultiStreamController<T> controller,
     this._read,
-    this._needsPermit,
-  );
+    this._zone,
+  ) : super(_handle.channel, controller) {
+    id = channel.addReceiver(this);
+    resume();
+  }
 
   final Handle _handle;
-  final Listeners _listeners;
-  final MultiStreamController<T> _controller;
   final Future<T> Function(ReadContext snapshot) _read;
+  final Zone _zone;
   final Completer<void> _stopped = Completer<void>();
   late final CancelToken _token = CancelToken.of(_stopped.future);
-  late final int _id;
 
-  bool _needsPermit;
+  /// A first run needs none inside another watch, which may wait for it and hold a permit.
+  bool _needsPermit = !isInWatch();
   ReaderPermit? _permit;
-  bool _isDue = true;
   bool _isSlow = false;
-  Completer<void>? _woken;
 
-  /// Runs count as passed on once their outcome is emitted, or is no news.
-  int _runsStarted = 0;
-  int _runsPassedOn = 0;
+  /// Both can be true only when a new engine asks while a run on the last has yet to fail.
+  bool _isDue = false, _isRunning = false;
 
   /// How many runs in a row went with their engine.
   int _lostRuns = 0;
 
-  /// Of the last event. Its value is not kept.
+  /// What tells the last event from the next. Its value is not kept.
   ({Object? error, Digest? digest})? _seen;
 
   @override
-  int get nextRun => _runsStarted + 1;
-
-  @override
-  bool owes(int run) =>
-      !_stopped.isCompleted &&
-      !_controller.isPaused &&
-      _runsPassedOn < run &&
-      (_isDue || _runsPassedOn < _runsStarted);
-
-  void start() {
-    _id = _handle.channel.addReceiver(this);
-    _listeners.rerunners.add(this);
-    _controller.onResume = _wake;
-    _handle.hold();
-    // Not within `listen`, which may be in the middle of a frame.
-    scheduleMicrotask(_follow);
+  void resume() {
+    super.resume();
+    if (id case final id?) channel.notify(Operation.watch, id);
   }
 
+  @override
   void stop() {
+    super.stop();
     _stopped.complete();
-    _listeners.rerunners.remove(this);
     _permit?.end();
-    _wake();
+  }
+
+  @override
+  void receive(Reply reply) {
+    _isDue = true;
+    if (_isRunning) return;
+    _isRunning = true;
+    _handle.hold();
+    // The app's function must not run in the middle of a frame.
+    _zone.scheduleMicrotask(_follow);
   }
 
   Future<void> _follow() async {
-    _Outcome<T>? latest;
-    while (!_stopped.isCompleted) {
-      if (_controller.isPaused || (!_isDue && latest == null)) {
-        await (_woken = Completer<void>()).future;
-        continue;
+    while (_isDue && id != null) {
+      if (controller.isPaused) {
+        _isDue = false;
+        endEvent(wasDelivered: false);
+      } else if (await _runWithPermit() case final outcome?) {
+        if (id == null || controller.isClosed) break;
+        final isPaused = controller.isPaused;
+        if (!isPaused) _emitIfNews(outcome);
+        endEvent(wasDelivered: !isPaused);
       }
-      if (_isDue) latest = await _runWithPermit() ?? latest;
-      if (latest == null || _controller.isPaused) continue;
-      if (_stopped.isCompleted || _controller.isClosed) break;
-      _emitIfNews(latest);
-      latest = null;
-      _runsPassedOn = _runsStarted;
-      _listeners.tellObservers();
     }
-    // Only now, since the start of a run would add it to the core again.
-    _handle.channel
-      ..forget(_id)
-      ..notify(Operation.unlisten, _id);
+    _isRunning = false;
     _handle.release();
   }
 
-  /// Null if it was stopped while it waited, or its engine has gone, which makes another due.
+  /// Gives null if it was stopped while it waited, or if its engine has gone.
   Future<_Outcome<T>?> _runWithPermit() async {
     final permits = _isSlow ? _handle.slowWatchPermits : _handle.watchPermits;
     _permit = _needsPermit ? permits.take() : null;
     _needsPermit = true;
     if (_permit?.wait case final wait?) await wait;
-    if (_stopped.isCompleted) return null;
+    if (id == null) return null;
     _isDue = false;
-    _runsStarted++;
     try {
-      final outcome = await _run();
+      final outcome = await _run(id!);
       _lostRuns = 0;
       return outcome;
     } on Object catch (error, trace) {
-      if (identical(error, workLost)) {
-        if (++_lostRuns == tuning.maxLostEngines && !_controller.isClosed) {
-          abort(const Failure(keepsCrashing));
-        }
-        return null;
+      if (!identical(error, workLost)) {
+        // The core has not seen this run end, so it retries after the acknowledgement.
+        return (value: null, failure: AsyncError(error, trace), digest: null);
       }
-      _handle.channel.notify(Operation.retryWatch, _id);
-      return (value: null, failure: AsyncError(error, trace), digest: null);
+      if (++_lostRuns == tuning.maxLostEngines && !controller.isClosed) {
+        abort(const Failure(keepsCrashing));
+      }
+      return null;
     } finally {
       _permit?.end();
       _permit = null;
@@ -180,11 +157,11 @@ final class _Watcher<T> implements Resumable, Rerunner {
   }
 
   /// Throws only if the snapshot cannot begin or end.
-  Future<_Outcome<T>> _run() async {
+  Future<_Outcome<T>> _run(int id) async {
     final (begin, end) = (Call(), Call((reply, _) => reply.takeBytes()));
     final begun = Scope.ordinary(
       _handle,
-    ).send(begin, Operation.beginWatchRun, _token, fields: watchFields(_id));
+    ).send(begin, Operation.beginWatchRun, _token, fields: watchFields(id));
     unwrap<void>(await begun);
     final (scope, started) = (
       Scope.watched(_handle, begin.id, _token),
@@ -227,31 +204,12 @@ final class _Watcher<T> implements Resumable, Rerunner {
     };
     if (hasSameResults && _gist(failure?.error) == _gist(seen?.error)) return;
     failure == null
-        ? _controller.addSync(value as T)
-        : _controller.addErrorSync(failure.error, failure.stackTrace);
+        ? controller.addSync(value as T)
+        : controller.addErrorSync(failure.error, failure.stackTrace);
   }
-
-  void _wake() {
-    _woken?.complete();
-    _woken = null;
-  }
-
-  @override
-  void receive(Reply reply) => resume();
-
-  @override
-  void resume() {
-    _isDue = true;
-    _wake();
-  }
-
-  @override
-  void abort(Failure failure) => _controller
-    ..addError(failure.error)
-    ..close().ignore();
 }
 
-/// Equal for errors that say the same. SQLite gives one fault with or without an offset.
+/// Gives the same text for errors that say the same. SQLite gives one fault with or without an offset.
 String? _gist(Object? error) =>
     error is SqlException ? error.message : error?.toString();
 

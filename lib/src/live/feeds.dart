@@ -41,7 +41,7 @@ final class Feeds implements Resumable {
     final wanted = feedFields(changes: changes, traces: traces);
     final channel = _listeners.channel
       ..notify(Operation.setFeeds, feedId, wanted)
-      // Now, so that a write through another handle cannot overtake it.
+      // This goes at once, so that a write through another handle cannot overtake it.
       ..flush();
     if (changes || traces) {
       channel.expectFrames(feedId, this);

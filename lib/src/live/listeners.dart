@@ -4,21 +4,6 @@ import '../channel/channel.dart';
 import '../errors.dart';
 import '../tuning.dart' as tuning;
 
-/// A listener whose events the core produces.
-abstract interface class Pausable {
-  /// Whether the app has paused it.
-  bool get isPaused;
-}
-
-/// A listener that runs its queries itself.
-abstract interface class Rerunner {
-  /// The number of the next run that it starts.
-  int get nextRun;
-
-  /// Whether it has work to do, and has not yet passed on the outcome of [run].
-  bool owes(int run);
-}
-
 /// Every listener of one handle, so that closing can end them all.
 final class Listeners {
   /// [_poll] runs every [_pollInterval] while a listener wants it.
@@ -40,13 +25,10 @@ final class Listeners {
   /// How many listeners there have been.
   int started = 0;
 
-  /// The listeners of watches.
-  final Set<Rerunner> rerunners = <Rerunner>{};
-
-  /// Called when a listener pauses or ends, or a watch has run.
+  /// The functions to call when a listener pauses or ends.
   final Set<void Function()> observers = <void Function()>{};
 
-  /// Calls the [observers]. A field, so that all listeners share one closure.
+  /// Calls the [observers]. It is a field so that all listeners share one closure.
   late final void Function() tellObservers = () {
     for (final observer in observers) {
       observer();
@@ -81,7 +63,7 @@ final class Listeners {
       ..onPause = tellObservers;
   });
 
-  /// Ends every stream, without waiting for its listener. Many end in slices.
+  /// Ends every stream, without waiting for its listener. A great many end over several turns.
   Future<void> close() async {
     _isClosed = true;
     for (final (index, end) in _endings.toList().indexed) {
@@ -102,7 +84,7 @@ final class Listeners {
     }
   }
 
-  /// In the root zone, so that no timer is left in a listener's.
+  /// Sets the timer in the root zone, so that none is left in a listener's.
   Timer? _schedulePoll() => switch (_pollInterval) {
     null => null,
     final interval => Zone.root.createTimer(interval, () async {

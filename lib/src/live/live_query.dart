@@ -1,18 +1,12 @@
-/// A listener waits for an event, delivers it, and acknowledges it. Only then
-/// does the core send the next. One that is paused drops the event, and says so
-/// on resuming. So it costs nothing meanwhile, and then gets the latest state.
-library;
-
-import 'dart:async';
 import 'dart:typed_data';
 
 import '../channel/call.dart';
-import '../channel/channel.dart';
 import '../results/results.dart';
 import '../transport/platform.dart';
 import '../wire/wire.dart';
 import 'catching_up.dart';
 import 'listeners.dart';
+import 'subscriber.dart';
 
 /// A live query as a stream of [ResultSet]s, or of [ResultDiff]s if it has a [key],
 /// or of the lists that follow [mapped].
@@ -44,13 +38,9 @@ Stream<T> liveQuery<T extends Object>(
   });
 }
 
-final class _Listener<T extends Object> implements Resumable, Pausable {
-  _Listener(this._channel, this._controller, this._callerTrace, this._mapped);
+final class _Listener<T extends Object> extends Subscriber<T> {
+  _Listener(super.channel, super.controller, super.callerTrace, this._mapped);
 
-  final Channel _channel;
-  final MultiStreamController<T> _controller;
-  final StackTrace _callerTrace;
-  int? _id;
   SqlSlot? _slot;
 
   /// The changes or origins that belong to the rows that come next.
@@ -65,31 +55,15 @@ final class _Listener<T extends Object> implements Resumable, Pausable {
   /// The last list that was delivered, if the listener is a mapped one.
   MappedRows<Object?>? _mapped;
 
-  /// Whether the last event was delivered; null once the core has been told.
-  bool? _wasDelivered;
-
   /// Whether the next rows come from an engine that does not know the last.
   bool _isCatchingUp = false;
   bool _hasFailed = false;
 
-  @override
-  bool get isPaused => _controller.isPaused;
-
   void start(String sql, Captured parameters, String? key, int flags) {
     final fields = listenFields(key, isMapped: _mapped != null);
-    final (id, slot) = _channel.listen(this, sql, parameters, fields, flags);
-    _id = id;
+    final (id, slot) = channel.listen(this, sql, parameters, fields, flags);
+    this.id = id;
     _slot = slot;
-    _controller.onResume = _acknowledge;
-  }
-
-  void stop() {
-    if (_id case final id?) {
-      _id = null;
-      _channel
-        ..forget(id)
-        ..notify(Operation.unlisten, id);
-    }
   }
 
   @override
@@ -103,24 +77,24 @@ final class _Listener<T extends Object> implements Resumable, Pausable {
     }
     final (changes, segments) = (_changes, _segments);
     _changes = _segments = null;
-    _wasDelivered = !_controller.isPaused;
-    if (_controller.isPaused) return;
+    if (controller.isPaused) return endEvent(wasDelivered: false);
     final followsRows = !_hasFailed;
     _hasFailed = reply.kind == ReplyKind.failed;
     if (_hasFailed) {
-      _controller.addErrorSync(reply.takeFailure().error, _callerTrace);
+      controller.addErrorSync(reply.takeFailure().error, callerTrace);
     } else if (isWeb && _isCatchingUp) {
       _catchUp(_rows(reply, segments), segments, changes, followsRows);
     } else {
       final rows = _rows(reply, segments);
-      _controller.addSync(_event(rows, segments, changes) as T);
+      controller.addSync(_event(rows, segments, changes) as T);
     }
-    if (!_controller.isPaused) _acknowledge();
+    endEvent(wasDelivered: true);
   }
 
   @override
   void resume() {
-    _changes = _segments = _wasDelivered = null;
+    super.resume();
+    _changes = _segments = null;
     _isCatchingUp = _previous != null;
   }
 
@@ -138,7 +112,7 @@ final class _Listener<T extends Object> implements Resumable, Pausable {
       fresh,
       isDiffed ? edits ?? Uint8List(0) : changes,
     );
-    if (edits != null || !followsRows) _controller.addSync(event as T);
+    if (edits != null || !followsRows) controller.addSync(event as T);
   }
 
   ResultSet _rows(Reply reply, List<BufferRows>? fresh) {
@@ -163,17 +137,4 @@ final class _Listener<T extends Object> implements Resumable, Pausable {
     if (changes == null) return rows;
     return ResultDiff(rows: rows, changes: ChangeList(changes, previous, rows));
   }
-
-  void _acknowledge() {
-    if ((_id, _wasDelivered) case (final id?, final wasDelivered?)) {
-      _wasDelivered = null;
-      final fields = acknowledgeFields(wasDelivered: wasDelivered);
-      _channel.notify(Operation.acknowledge, id, fields);
-    }
-  }
-
-  @override
-  void abort(Failure failure) => _controller
-    ..addError(failure.error, _callerTrace)
-    ..close().ignore();
 }

@@ -4,6 +4,7 @@ import '../channel/call.dart';
 import '../tuning.dart' as tuning;
 import '../wire/wire.dart';
 import 'listeners.dart';
+import 'subscriber.dart';
 
 /// Waits until no listener that is not paused lacks a commit that the core has
 /// published. [skipsWriterOnly] leaves out those that wait for a transaction.
@@ -20,8 +21,8 @@ Future<void> settle(
   }
 }
 
-/// Waits for the listeners of one moment. The core's first frame names those of
-/// streams that are behind, and each later one those that have caught up.
+/// Waits for the listeners of one moment. The core's first frame names those
+/// that are behind, and each later one those that have caught up.
 final class _Round implements Resumable {
   _Round(this._listeners, {required bool skipsWriterOnly})
     : _fields = settleFields(skipsWriterOnly: skipsWriterOnly);
@@ -30,10 +31,7 @@ final class _Round implements Resumable {
   final Fields _fields;
   late final int _id;
   final Completer<void> _done = Completer<void>();
-  Set<int>? _streams;
-
-  /// For each watch that is behind, the run that it has to deliver.
-  final Map<Rerunner, int> _watches = {};
+  Set<int>? _behind;
   Timer? _check;
 
   Future<void> run() async {
@@ -43,43 +41,31 @@ final class _Round implements Resumable {
     _listeners.observers.add(_checkSoon);
     await _done.future;
     _listeners.observers.remove(_checkSoon);
-    channel
-      ..forget(_id)
-      ..notify(Operation.unlisten, _id);
+    channel.unlisten(_id);
   }
 
   @override
   void resume() {
-    _streams = null;
+    _behind = null;
     _listeners.channel.notify(Operation.settle, _id, _fields);
   }
 
   @override
   void receive(Reply reply) {
     final ids = reply.takeBytes().buffer.asUint32List(0, reply.dataBytes ~/ 4);
-    if (_streams case final streams?) {
-      streams.removeAll(ids);
-    } else {
-      _streams = ids.toSet();
-      for (final watch in _listeners.rerunners) {
-        _watches[watch] = watch.nextRun;
-      }
-    }
+    _behind = (_behind?..removeAll(ids)) ?? ids.toSet();
     _checkSoon();
   }
 
-  /// In a later turn, so that events have passed through the app's transformers,
+  /// Checks in a later turn, so that events have passed through the app's transformers,
   /// and a pause that lasts only for microtasks excuses nobody.
   void _checkSoon() => _check ??= Zone.root.createTimer(Duration.zero, () {
     _check = null;
-    final isSettled =
-        (_streams?.every(_isExcused) ?? false) &&
-        _watches.entries.every((it) => !it.key.owes(it.value));
-    if (isSettled) _finish();
+    if (_behind?.every(_isExcused) ?? false) _finish();
   });
 
   bool _isExcused(int id) => switch (_listeners.channel.receiverOf(id)) {
-    Pausable(:final isPaused) => isPaused,
+    Subscriber<Object?>(:final controller) => controller.isPaused,
     _ => true,
   };
 

@@ -33,7 +33,7 @@ enum Operation {
   settle,
   beginWatchRun,
   endWatchRun,
-  retryWatch,
+  watch,
   run,
   runFirst,
   runNext,

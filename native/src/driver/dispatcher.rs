@@ -12,22 +12,37 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::thread::Thread;
 use std::time::Duration;
 
-use super::{Driver, Inlet, Tasks, work};
+use super::Driver;
 use crate::client::Job;
 use crate::context::{Context, Scheduling};
 use crate::exec::Work;
 use crate::platform::clock::{self, Instant};
 use crate::platform::spin;
+use crate::platform::spin_slot::SpinSlot;
 use crate::platform::sync::{Condvar, Mutex, MutexGuard};
 use crate::scheduler::{Chore, Finished, Scheduler, Task};
-use crate::subscriptions::{Rerun, Ticker};
+use crate::subscriptions::{Reminder, Rerun};
 use crate::tuning::{ITEMS_PER_LOCK, LINGER_GAP, LOOK_DELAY};
+
+/// What a driver needs from the layer above it.
+pub(crate) trait Tasks: Send + Sync {
+    fn dispatcher(&self) -> &Dispatcher;
+    /// Carries out a task. It must not panic.
+    fn perform(&self, task: Task) -> Finished;
+}
+
+/// A client's spin slot, as a lingering worker sees it.
+pub(crate) trait Inlet: Send + Sync {
+    fn slot(&self) -> &SpinSlot;
+    /// Routes the request that is in the slot.
+    fn take_in(&self);
+}
 
 pub struct Dispatcher {
     pub(super) state: Mutex<State>,
-    /// Moves when there is a task for a lingering worker. Only a hint: it looks under the lock.
+    /// Moves when there is a task for a lingering worker. It is only a hint: the worker then checks under the lock.
     pub(super) signal: AtomicU32,
-    /// Notified after each task, while someone waits for the readers to drain.
+    /// Is notified after each task, while someone waits for the readers to drain.
     pub(super) task_ended: Condvar,
     pub(super) driver: Driver,
     pub(super) tasks: Weak<dyn Tasks>,
@@ -41,13 +56,13 @@ pub(super) struct State {
     pub searching: usize,
     /// When a sleeping worker will wake for the scheduler's alarm.
     pub alarm: Option<Instant>,
-    /// Someone waits on `task_ended`.
-    pub is_watched: bool,
+    /// Whether anyone waits on `task_ended`.
+    pub is_awaited: bool,
     /// When the last task ended, if its worker has parked since.
     pub idle_since: Option<Instant>,
     /// Whether the last job came soon after the one before.
     pub should_linger: bool,
-    /// Of the client that submitted last: where a lingering worker looks out.
+    /// The spin slot of the client that submitted last, which a lingering worker checks.
     pub inlet: Option<Weak<dyn Inlet>>,
 }
 
@@ -66,7 +81,7 @@ impl State {
 }
 
 impl Dispatcher {
-    /// For one client, and the worker that opened the database.
+    /// Starts out with one client, and one worker: the one that opened the database.
     pub(crate) fn new(scheduler: Scheduler, driver: Driver, tasks: Weak<dyn Tasks>) -> Self {
         let state = State {
             scheduler,
@@ -74,7 +89,7 @@ impl Dispatcher {
             parked: Vec::new(),
             searching: 1,
             alarm: None,
-            is_watched: false,
+            is_awaited: false,
             idle_since: None,
             should_linger: true,
             inlet: None,
@@ -104,7 +119,7 @@ impl Dispatcher {
         self.change(|state| {
             state.clients -= 1;
             if let (0, Driver::Inline(inline)) = (state.clients, &self.driver) {
-                // Whatever needed this file sooner would wait for it to close, on the only thread.
+                // The file has to close first: a task that waited for that would block the only thread.
                 let tasks = self.tasks.upgrade().expect("its owner is alive");
                 state.searching += 1;
                 inline.do_next(Box::new(move || work(&*tasks)));
@@ -113,7 +128,7 @@ impl Dispatcher {
         })
     }
 
-    /// Changes the queues without waking anyone: for a worker that searches next.
+    /// Changes the queues without waking anyone, so only a worker that searches next may call it.
     pub(crate) fn with<T>(&self, change: impl FnOnce(&mut Scheduler) -> T) -> T {
         change(&mut self.state.lock().scheduler)
     }
@@ -169,14 +184,14 @@ impl Dispatcher {
         }
     }
 
-    /// Hands back what the last task had, and waits for the next. `None` if the worker is to end.
+    /// Hands back what the last task had, and waits for the next. Returns `None` if the worker is to end.
     pub(super) fn next_task(&self, finished: Option<Finished>) -> Option<Task> {
         let mut state = self.state.lock();
         match finished {
             Some(finished) => state.scheduler.finish(finished),
             None => state.searching -= 1,
         }
-        if std::mem::take(&mut state.is_watched) {
+        if std::mem::take(&mut state.is_awaited) {
             self.task_ended.notify_all();
         }
         let mut may_linger = true;
@@ -200,6 +215,20 @@ impl Dispatcher {
     }
 }
 
+/// Runs tasks until this worker is needed no more. It starts out counted as searching.
+pub(crate) fn work(tasks: &dyn Tasks) {
+    let (dispatcher, mut finished) = (tasks.dispatcher(), None);
+    while let Some(task) = dispatcher.next_task(finished) {
+        spin::note_worker();
+        let outcome = tasks.perform(task);
+        // An engine without clients keeps the only thread until it has closed, since others may wait for its file.
+        if dispatcher.driver.has_one_thread() && dispatcher.has_clients() {
+            return dispatcher.leave_inline(outcome);
+        }
+        finished = Some(outcome);
+    }
+}
+
 impl Scheduling for Dispatcher {
     fn queue_reruns(&self, reruns: Vec<Rerun>) {
         let mut reads = reruns.into_iter();
@@ -213,12 +242,8 @@ impl Scheduling for Dispatcher {
         self.submit(|_| ());
     }
 
-    fn retry_streams_in(&self, wait: Duration) {
-        self.with(|scheduler| scheduler.retry_streams_in(wait));
-    }
-
-    fn tick_in(&self, ticker: Ticker, wait: Duration) {
-        self.with(|scheduler| scheduler.tick_in(ticker, wait));
+    fn set_reminder(&self, reminder: Reminder) {
+        self.with(|scheduler| scheduler.set_reminder(reminder));
     }
 
     fn look_in(&self, wait: Duration) {
@@ -259,7 +284,7 @@ impl Scheduling for Dispatcher {
     }
 
     fn pause_readers(&self, patience: Duration) -> bool {
-        // They close here, outside the lock.
+        // The readers close here, outside the lock.
         self.wait_for(patience, |scheduler| scheduler.readers.try_drain())
             .is_some()
     }

@@ -13,7 +13,7 @@ type Deferred = Box<dyn FnOnce() + Send>;
 
 pub struct Inline {
     pub(super) clock: Clock,
-    /// In order, each with the time that it waits for, if any.
+    /// The work to do, in order, each with the time that it waits for, if any.
     queue: Mutex<VecDeque<(Option<Instant>, Deferred)>>,
 }
 
@@ -45,7 +45,7 @@ impl Inline {
         self.queue.lock().push_front((None, work));
     }
 
-    /// False if nothing was due.
+    /// Does one piece of work. Returns false if nothing was due.
     pub fn step(&self) -> bool {
         let (mut queue, now) = (self.queue.lock(), (self.clock)());
         let due = queue
@@ -66,10 +66,11 @@ mod tests {
     use crate::driver::{Dispatcher, Driver, Tasks, work};
     use crate::scheduler::tests::rig::{Rig, advance, now};
     use crate::scheduler::{Finished, Task};
+    use crate::subscriptions::CycleId;
 
     const PERIOD: Duration = Duration::from_millis(100);
 
-    /// As a live query whose fault lasts.
+    /// Acts as a live query whose fault lasts.
     struct Retrying(Dispatcher);
 
     impl Tasks for Retrying {
@@ -78,7 +79,8 @@ mod tests {
         }
 
         fn perform(&self, _: Task) -> Finished {
-            self.0.with(|it| it.retry_streams_in(PERIOD));
+            self.0
+                .with(|it| it.set_reminder((CycleId::Query(1), PERIOD)));
             Finished::Streams
         }
     }
@@ -92,7 +94,9 @@ mod tests {
         });
         work(&*tasks);
         for wait in [PERIOD, PERIOD / 2] {
-            tasks.0.submit(|it| it.retry_streams_in(wait));
+            tasks
+                .0
+                .submit(|it| it.set_reminder((CycleId::Query(1), wait)));
             assert_eq!(inline.run(), Some(now() + wait));
         }
         for _ in 0..4 {

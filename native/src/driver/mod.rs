@@ -7,30 +7,15 @@ mod waiting;
 use std::sync::Arc;
 
 pub use self::dispatcher::Dispatcher;
+pub(crate) use self::dispatcher::{Inlet, Tasks, work};
 pub use self::inline::Inline;
 use crate::platform::clock::{self, Clock};
-use crate::platform::spin_slot::SpinSlot;
-use crate::platform::{spin, threads};
-use crate::scheduler::{Finished, Task};
+use crate::platform::threads;
 
 #[derive(Clone)]
 pub enum Driver {
     Threads,
     Inline(Arc<Inline>),
-}
-
-/// What a driver needs from the layer above it.
-pub(crate) trait Tasks: Send + Sync {
-    fn dispatcher(&self) -> &Dispatcher;
-    /// Does not panic.
-    fn perform(&self, task: Task) -> Finished;
-}
-
-/// A client's spin slot, as a lingering worker sees it.
-pub(crate) trait Inlet: Send + Sync {
-    fn slot(&self) -> &SpinSlot;
-    /// Routes the request that is in the slot.
-    fn take_in(&self);
 }
 
 impl Driver {
@@ -51,19 +36,5 @@ impl Driver {
             Self::Threads => clock::now,
             Self::Inline(inline) => inline.clock,
         }
-    }
-}
-
-/// Runs tasks until this worker is needed no more. It starts out counted as searching.
-pub(crate) fn work(tasks: &dyn Tasks) {
-    let (dispatcher, mut finished) = (tasks.dispatcher(), None);
-    while let Some(task) = dispatcher.next_task(finished) {
-        spin::note_worker();
-        let outcome = tasks.perform(task);
-        // Whatever needed a closing file next would wait for it, on the only thread.
-        if dispatcher.driver.has_one_thread() && dispatcher.has_clients() {
-            return dispatcher.leave_inline(outcome);
-        }
-        finished = Some(outcome);
     }
 }

@@ -9,8 +9,8 @@ use std::sync::atomic::Ordering;
 use std::thread;
 use std::time::Duration;
 
-use super::dispatcher::State;
-use super::{Dispatcher, Driver, Inline};
+use super::dispatcher::{Dispatcher, State, work};
+use super::{Driver, Inline};
 use crate::platform::clock::{self, Instant};
 use crate::platform::spin::{self, Waiter, spin_until};
 use crate::platform::sync::MutexGuard;
@@ -21,7 +21,7 @@ use crate::tuning::{IDLE_PERIOD, LINGER};
 type Guard<'a> = MutexGuard<'a, State>;
 
 impl Dispatcher {
-    /// Waits once. The worker then counts as searching, or with `None` is to end.
+    /// Waits once, after which the worker counts as searching. Returns `None` if it is to end.
     pub(super) fn wait<'a>(
         &'a self,
         mut state: Guard<'a>,
@@ -71,7 +71,8 @@ impl Dispatcher {
         state.alarm = alarm.or(state.alarm);
         let retirement = (!state.parked.is_empty()).then(|| clock::now() + IDLE_PERIOD);
         let until = [alarm, sweep, retirement].into_iter().flatten().min();
-        // The last is woken first. Were that the alarm's keeper, it would have to wake another.
+        // The last in the list is woken first. The worker that keeps the alarm goes to the front,
+        // since it would have to wake another to take the alarm over.
         let place = alarm.map_or(state.parked.len(), |_| 0);
         state.parked.insert(place, me.clone());
         let place = |state: &State| state.parked.iter().rposition(|it| it.id() == me.id());
@@ -107,7 +108,7 @@ impl Dispatcher {
         });
     }
 
-    /// In place of parking: has a worker start when the scheduler next needs one.
+    /// Takes the place of parking: it has a worker start when the scheduler next needs one.
     fn set_inline_alarm(&self, inline: &Inline, state: &mut State) {
         let times = [
             state.scheduler.readers.next_sweep(),
@@ -126,7 +127,7 @@ impl Dispatcher {
                     state.searching += 1;
                     state.scheduler.sweep();
                 });
-                super::work(&*tasks);
+                work(&*tasks);
             }
         };
         inline.defer(Some(time), Box::new(ring));
@@ -149,7 +150,7 @@ impl Dispatcher {
                     inline.step() || clock::since(start) < patience && threads::await_requests();
                 can_change.then(|| self.state.lock())?
             } else {
-                state.is_watched = true;
+                state.is_awaited = true;
                 self.task_ended
                     .wait_for(state, patience.checked_sub(clock::since(start))?)
             };

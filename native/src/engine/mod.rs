@@ -55,7 +55,7 @@ impl Engine {
         self.context.subscriptions.set_table_listener(client, false);
         // The one thread may be in a run that this stops.
         if IS_WEB {
-            self.context.subscriptions.forget(client);
+            self.context.subscriptions.lock().forget(client);
         }
         self.dispatcher().remove_client(|scheduler, is_last| {
             scheduler.forget(client);

@@ -289,8 +289,8 @@ impl Router {
                 self.routed
                     .push(Routed::Streams(StreamRequest::Unlisten(listener)));
             }
-            (Request::RetryWatch, Some(_)) => {
-                let request = StreamRequest::RetryWatch(client.clone(), id);
+            (Request::Watch, Some(_)) => {
+                let request = StreamRequest::Watch(client.clone(), id);
                 self.routed.push(Routed::Streams(request));
             }
             (Request::Settle { skips_writer_only }, Some(_)) => {

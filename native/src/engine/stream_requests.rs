@@ -5,7 +5,7 @@ use crate::context::Scheduling;
 use crate::driver::Tasks;
 use crate::scheduler::Chore;
 use crate::sqlite::{Error, library_version};
-use crate::subscriptions::{Delivery, Health, Listen, StreamRequest};
+use crate::subscriptions::{Delivery, Listen, StreamRequest};
 use crate::tuning::LOOK_DELAY;
 use crate::wire::reply::{Diagnostics, Reply};
 
@@ -14,31 +14,37 @@ impl Engine {
         let (subscriptions, dispatcher) = (&self.context.subscriptions, self.dispatcher());
         match request {
             StreamRequest::Listen(listen) => self.listen(*listen),
+            StreamRequest::Watch(client, id) => {
+                subscriptions.lock().watch(client, id);
+                dispatcher.look_in(LOOK_DELAY);
+            }
             StreamRequest::Acknowledge { key, was_delivered } => {
-                self.queue_delivery(subscriptions.acknowledge(key, was_delivered));
+                let mut live = subscriptions.lock();
+                let retry = was_delivered.then(|| live.end_lost_run(key)).flatten();
+                let missed = live.acknowledge(key, was_delivered);
+                drop(live);
+                retry.into_iter().for_each(|it| dispatcher.set_reminder(it));
+                self.queue_delivery(missed);
             }
             StreamRequest::Unlisten(key) => {
                 subscriptions.unlisten(key);
                 self.stop_looking_if_unheard();
             }
             StreamRequest::Forget(client) => {
-                subscriptions.forget(&client);
+                subscriptions.lock().forget(&client);
                 self.stop_looking_if_unheard();
             }
-            StreamRequest::Tick(due) => dispatcher.queue_reruns(subscriptions.tick(due)),
-            StreamRequest::Look => dispatcher.look_in(LOOK_DELAY),
-            StreamRequest::Retry => dispatcher.queue_reruns(subscriptions.retry()),
-            StreamRequest::Diagnostics(responder) => responder.answer(self.diagnostics()),
-            StreamRequest::RetryWatch(client, id) => {
-                self.context.start_watcher(&client, id);
-                self.context
-                    .finish_watcher((client.id(), id), Health::MayPass, None);
+            StreamRequest::Remind(due) => {
+                let reruns = subscriptions.lock().remind(due);
+                dispatcher.queue_reruns(reruns);
             }
+            StreamRequest::Look => dispatcher.look_in(LOOK_DELAY),
+            StreamRequest::Diagnostics(responder) => responder.answer(self.diagnostics()),
             StreamRequest::Settle {
                 client,
                 id,
                 skips_writer_only,
-            } => subscriptions.settle(&client, id, |sql| {
+            } => subscriptions.lock().settle(client, id, |sql| {
                 skips_writer_only && self.context.writer_only.needs_writer(sql)
             }),
         }
@@ -51,19 +57,23 @@ impl Engine {
                 .context
                 .writer_only
                 .needs_writer(&listen.definition.sql);
-        let rerun = subscriptions.listen(&listen.client, listen.id, listen.definition, listen.kind);
+        let rerun =
+            subscriptions
+                .lock()
+                .listen(&listen.client, listen.id, listen.definition, listen.kind);
         if is_blocked {
             let warning = Error::state(
                 "This stream reads TEMP or attached tables, which only the writer sees, so its first \
                  result has to wait for the transaction that started it. Listen outside the transaction.",
             );
-            self.queue_delivery(subscriptions.warn(key, warning));
+            let delivery = subscriptions.lock().warn(key, warning);
+            self.queue_delivery(delivery);
         }
         self.dispatcher().queue_reruns(rerun.into_iter().collect());
         self.dispatcher().look_in(LOOK_DELAY);
     }
 
-    /// A look that finds no listener gives back what the system needs to notify.
+    /// Asks for a look if nobody listens, since such a look cancels the system's notices of writes.
     fn stop_looking_if_unheard(&self) {
         if !self.context.subscriptions.has_listeners() {
             self.dispatcher().look_in(LOOK_DELAY);
@@ -78,7 +88,7 @@ impl Engine {
     }
 
     fn diagnostics(&self) -> Reply<'static> {
-        let live = self.context.subscriptions.statistics();
+        let live = self.context.subscriptions.lock().statistics();
         let page_caches = self
             .dispatcher()
             .with(|scheduler| scheduler.page_cache_bytes());

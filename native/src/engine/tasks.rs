@@ -166,7 +166,7 @@ impl Engine {
     fn do_chore(&self, chore: Chore) {
         let note_closed = || self.dispatcher().with(|it| it.readers.closing -= 1);
         match chore {
-            Chore::Deliver(delivery) => delivery.perform(&self.context.subscriptions),
+            Chore::Deliver(delivery) => self.context.subscriptions.deliver(*delivery),
             Chore::Run(work) => work(&self.context),
             Chore::Discard(reader) => {
                 drop(reader);

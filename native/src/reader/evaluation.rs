@@ -131,6 +131,7 @@ impl Evaluation<'_> {
         };
         self.context
             .subscriptions
+            .lock()
             .open_journal(self.rerun.id, &proof.needs);
         let (kept, rows) = in_snapshot(self.runner, arguments, |reading| -> Attempt<_> {
             let (steps, stopwatch) = (reading.runner.watchdog.steps(), Stopwatch::start());
@@ -177,7 +178,8 @@ impl Evaluation<'_> {
 /// The writer publishes a commit microseconds after it shows. Another process never does.
 fn await_backlog(context: &Context, id: u64, from: CommitNumber, to: CommitNumber) -> Backlog {
     for _ in 0..PUBLICATION_NAPS {
-        match context.subscriptions.backlog(id, from, to) {
+        let backlog = context.subscriptions.lock().backlog(id, from, to);
+        match backlog {
             Backlog::Unpublished => threads::sleep(PUBLICATION_NAP),
             backlog => return backlog,
         }

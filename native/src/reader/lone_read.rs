@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use super::{rerun, serve};
+use super::explanation::serve;
+use super::rerun::{self, Postponed};
 use crate::client::{Job, Responder};
 use crate::context::Context;
 use crate::exec::{Cursors, Read, Runner, answer, select};
@@ -23,7 +24,7 @@ pub enum Unfinished {
 }
 
 impl LoneRead {
-    /// Ends one that could get no connection.
+    /// Ends a read that could get no connection.
     pub fn fail(self, context: &Context, error: Error) {
         match self {
             Self::Job(job) => job.responder.fail(&error),
@@ -51,8 +52,8 @@ impl LoneRead {
     }
 }
 
-/// Runs `read` on the writer: because no reader can, or under a `time_limit` because its page
-/// cache has the pages that a commit takes from the readers'. Returns what is left for a reader.
+/// Runs `read` on the writer, and returns what is left for a reader. Either no reader can run it, or
+/// it borrows the writer under a `time_limit`, for the pages that a commit takes from the readers' caches.
 #[inline]
 pub fn on_writer(
     context: &Context,
@@ -66,7 +67,11 @@ pub fn on_writer(
     }
     let (responder, work) = match read {
         LoneRead::Job(job) => job.start()?,
-        LoneRead::Rerun(it) => return rerun::run(context, runner, it, time_limit, |_, _| Ok(true)),
+        LoneRead::Rerun(it) => {
+            let (Postponed::Late(it) | Postponed::Unsuited(it)) =
+                rerun::run(context, runner, it, time_limit, |_, _| Ok(true))?;
+            return Some(Unfinished::NeedsReader(LoneRead::Rerun(it)));
+        }
     };
     let (started, cursors) = (clock::now(), &mut Cursors::default());
     runner.watchdog.arm(Limits {

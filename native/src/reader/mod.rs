@@ -6,6 +6,7 @@
 mod evaluation;
 mod explanation;
 mod lone_read;
+mod region;
 mod rerun;
 mod watched;
 
@@ -13,6 +14,7 @@ use std::time::Duration;
 
 pub use self::explanation::serve;
 pub use self::lone_read::{LoneRead, Unfinished, on_writer};
+use self::rerun::Postponed;
 use self::watched::WatchedRun;
 use crate::client::Responder;
 use crate::context::Context;
@@ -28,7 +30,7 @@ pub struct Reader {
     cursors: Cursors,
     runner: Runner,
     is_in_snapshot: bool,
-    /// Set if the snapshot is that of a `watch`.
+    /// The run of a `watch`, if the snapshot is for one.
     watched: Option<WatchedRun>,
     /// The engine's schema epoch when this connection last caught up.
     epoch: u64,
@@ -56,8 +58,7 @@ impl Reader {
         self.overrides != context.overrides.version() && !self.is_pinned()
     }
 
-    /// Whether a snapshot or a cursor needs this connection again.
-    /// A snapshot or cursor is spared this, so that it can always end.
+    /// Fails if the files have been replaced. A snapshot or cursor is spared this, so that it can always end.
     pub fn require_same_files(&mut self) -> Result<()> {
         match self.is_pinned() {
             true => Ok(()),
@@ -65,6 +66,7 @@ impl Reader {
         }
     }
 
+    /// Whether a snapshot or a cursor needs this connection again.
     pub fn is_pinned(&self) -> bool {
         self.is_in_snapshot || !self.cursors.is_empty()
     }
@@ -91,15 +93,19 @@ impl Reader {
         let (epoch, overrides) = (&mut self.epoch, self.overrides);
         let prepare = |runner: &mut Runner, sql: &Sql| {
             catch_up(context, runner, epoch)?;
-            // A setting that has only just changed may not mark this run as dirty any more.
+            // The news of a changed setting may have come before this run began, so it needs a newer reader.
             Ok(!context.writer_only.needs_writer(sql) && overrides == context.overrides.version())
         };
-        match rerun::run(context, &mut self.runner, rerun, time_limit, prepare)? {
-            Unfinished::NeedsWriter(read) if self.is_outdated(context) => {
-                Some(Unfinished::NeedsReader(read))
-            }
-            other => Some(other),
-        }
+        Some(
+            match rerun::run(context, &mut self.runner, rerun, time_limit, prepare)? {
+                Postponed::Unsuited(it) if !self.is_outdated(context) => {
+                    Unfinished::NeedsWriter(LoneRead::Rerun(it))
+                }
+                Postponed::Unsuited(it) | Postponed::Late(it) => {
+                    Unfinished::NeedsReader(LoneRead::Rerun(it))
+                }
+            },
+        )
     }
 
     /// Runs a started job. `answer` sends its outcome, once the scheduler
@@ -238,8 +244,8 @@ pub fn needs_writer(context: &Context, work: &Read) -> bool {
     })
 }
 
-/// SQLite notices most schema changes by itself, but neither new statistics nor
-/// a redefined view that reads no table.
+/// Has the connection read the schema again if that has changed. SQLite notices most changes by
+/// itself, but neither new statistics nor a redefined view that reads no table.
 fn catch_up(context: &Context, runner: &mut Runner, epoch: &mut u64) -> Result<()> {
     let current = context.subscriptions.schema_epoch();
     if *epoch != current {

@@ -1,28 +1,28 @@
-//! One run of a `watch`: a snapshot whose queries are noted, and whose results are summed up.
+//! One run of a `watch`: a snapshot whose queries are noted, and whose results are hashed.
 
 use std::hash::{BuildHasher, Hash, RandomState};
-use std::sync::{Arc, LazyLock};
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use foldhash::HashMap;
 
-use crate::client::{Call, Responder, ScopeId};
+use super::region::region_of;
+use crate::client::{Call, Responder};
 use crate::context::Context;
 use crate::exec::{Read, Runner, Served};
-use crate::live::{Plan, Region};
 use crate::sqlite::{Error, ErrorKind, Result};
-use crate::subscriptions::{Definition, Health};
+use crate::subscriptions::{CycleId, Definition, Health, SubscriberId};
 use crate::wire::bytes::try_copy;
 
 pub struct WatchedRun {
-    key: ScopeId,
+    key: SubscriberId,
     epoch: u64,
     health: Health,
     /// How long its queries have taken, and whether any of them read the clock.
     cost: Duration,
     has_read_clock: bool,
     queries: u64,
-    /// By the request that opened each.
+    /// The place of each cursor, by the request that opened it.
     cursors: HashMap<u32, Place>,
     digest: Digest,
 }
@@ -41,15 +41,15 @@ struct Place {
 /// `lib/src/wire/digest.dart` reads it.
 #[derive(Default)]
 struct Digest {
-    /// The queries, in any order.
+    /// The sum of the hashes of the queries, which is the same in any order.
     queries: u64,
-    /// Each result with its query.
+    /// The same sum for each result together with its query.
     by_query: u64,
-    /// Each result with its position.
+    /// The same sum for each result together with its position.
     by_order: u64,
 }
 
-/// Under a random key, so that no data can be made to collide.
+/// Hashes under a random key, so that no data can be made to collide.
 fn hash(value: impl Hash) -> u64 {
     static KEY: LazyLock<RandomState> = LazyLock::new(RandomState::new);
     KEY.hash_one(value)
@@ -64,8 +64,8 @@ fn add(sum: &mut u64, value: impl Hash) {
 }
 
 impl WatchedRun {
-    /// Call before the connection catches up and takes its snapshot. It has the
-    /// version `overrides` of the settings.
+    /// Call before the connection catches up and takes its snapshot. `overrides` is the
+    /// version of the settings that the connection has.
     pub fn start(
         context: &Context,
         runner: &mut Runner,
@@ -73,18 +73,19 @@ impl WatchedRun {
         watcher: u32,
         overrides: u64,
     ) -> Self {
-        let (client, subscriptions) = (&responder.client, &context.subscriptions);
-        let (key, start) = (
-            (client.id(), watcher),
-            context.start_watcher(client, watcher),
+        let (key, mut live) = (
+            (responder.client.id(), watcher),
+            context.subscriptions.lock(),
         );
+        let epoch;
+        (epoch, runner.cause) = live.start_watcher(key);
+        // The news of a changed setting may have come before this run began.
         if overrides != context.overrides.version() {
-            subscriptions.outdate_watcher(key);
+            live.outdate(CycleId::Watcher(key), 0);
         }
-        runner.cause = start.cause;
         Self {
             key,
-            epoch: start.epoch,
+            epoch,
             health: Health::Sound,
             cost: Duration::ZERO,
             has_read_clock: false,
@@ -97,40 +98,24 @@ impl WatchedRun {
     /// Call before the query runs: the sooner, the fewer commits count against a new one.
     pub fn depend_on(&mut self, context: &Context, runner: &mut Runner, call: &Call) {
         if let Err(error) = self.try_depend_on(context, runner, call) {
-            self.note_failure(&error);
+            self.health = self.health.max(Health::after(&error));
         }
     }
 
     fn try_depend_on(&self, context: &Context, runner: &mut Runner, call: &Call) -> Result<()> {
-        let depend = |watch| -> Result<bool> {
-            let (sql, parameters) = (call.sql.clone(), try_copy(&call.parameters)?);
-            let query = Definition { sql, parameters };
-            Ok(context.subscriptions.depend(self.key, query, watch))
+        let (sql, parameters) = (call.sql.clone(), try_copy(&call.parameters)?);
+        let subscriptions = &context.subscriptions;
+        let Some(id) = subscriptions
+            .lock()
+            .follow(self.key, Definition { sql, parameters })
+        else {
+            return Ok(());
         };
-        if !depend(None)? {
-            depend(Some(self.plan(context, runner, call)?))?;
-        }
+        // Nobody else may use a reader's plan for SQL that streams run on the writer.
+        let epoch = Some(self.epoch).filter(|_| !context.writer_only.needs_writer(&call.sql));
+        let region = region_of(context, runner, &call.sql, &call.parameters, epoch)?;
+        subscriptions.lock().offer_region(id, region, self.epoch);
         Ok(())
-    }
-
-    fn plan(&self, context: &Context, runner: &mut Runner, call: &Call) -> Result<Region> {
-        let (sql, subscriptions) = (&call.sql, &context.subscriptions);
-        runner.require_read(sql)?;
-        let arguments = runner.arguments(sql, &call.parameters)?;
-        let plan = match subscriptions.cached_plan(sql) {
-            Some(plan) => plan,
-            None => {
-                let plan = Arc::new(Plan::new(&runner.connection, sql.text())?);
-                runner.require_unstopped()?;
-                // A reader's view of the writer's SQL is not for others.
-                if !context.writer_only.needs_writer(sql) {
-                    subscriptions.cache_plan(sql, &plan, self.epoch);
-                }
-                plan
-            }
-        };
-        let watch = plan.region(&runner.connection, &arguments);
-        runner.require_unstopped().map(|()| watch)
     }
 
     pub fn note_work(&mut self, cost: Duration, has_read_clock: bool) {
@@ -158,7 +143,7 @@ impl WatchedRun {
             // The app has stopped listening to it.
             Err(error) if error.kind == ErrorKind::Cancelled => return,
             Err(error) => {
-                self.note_failure(error);
+                self.health = self.health.max(Health::after(error));
                 hash((error.extended_code, &error.message))
             }
         };
@@ -189,16 +174,7 @@ impl WatchedRun {
         }
     }
 
-    fn note_failure(&mut self, error: &Error) {
-        let health = if error.may_pass() {
-            Health::MayPass
-        } else {
-            Health::Failed
-        };
-        self.health = self.health.max(health);
-    }
-
-    /// Leaves the digest in the runner's output. `has_thrown` is about the app's function.
+    /// Leaves the digest in the runner's output. `has_thrown` says whether the app's function threw.
     pub fn finish(
         self,
         context: &Context,
@@ -213,11 +189,17 @@ impl WatchedRun {
         let digest = [queries, by_query, by_order].map(u64::to_le_bytes);
         let digest = digest.as_flattened();
         runner.output.room(digest.len())?.copy_from_slice(digest);
-        let health = match self.health {
-            Health::Sound if has_thrown => Health::Failed,
-            health => health,
-        };
-        context.finish_watcher(self.key, health, self.has_read_clock.then_some(self.cost));
+        let health = self.health.max(if has_thrown {
+            Health::Failed
+        } else {
+            Health::Sound
+        });
+        let clock_cost = self.has_read_clock.then_some(self.cost);
+        let reminder = context
+            .subscriptions
+            .lock()
+            .finish_watcher(self.key, health, clock_cost);
+        reminder.inspect(|&it| context.scheduling.set_reminder(it));
         Ok(Served::default())
     }
 }

@@ -2,25 +2,33 @@
 
 use std::time::Duration;
 
-use super::{Chore, Scheduler};
+use super::Scheduler;
+use super::task::Chore;
 use crate::platform::clock::Instant;
 use crate::reader::LoneRead;
-use crate::subscriptions::StreamRequest;
+use crate::subscriptions::{Reminder, StreamRequest};
 
 impl Scheduler {
     pub fn push_chore_in(&mut self, wait: Duration, chore: Chore) {
         self.later_chores.push(((self.clock)() + wait, chore));
     }
 
-    pub fn retry_streams_in(&mut self, wait: Duration) {
+    pub fn set_reminder(&mut self, (id, wait): Reminder) {
+        self.reminders.set(id, (self.clock)() + wait);
+    }
+
+    /// Has the writer look for others' commits after `wait`, unless it is to do so sooner.
+    pub fn look_in(&mut self, wait: Duration) {
         let time = (self.clock)() + wait;
-        self.retry_at = Some(self.retry_at.map_or(time, |known| known.min(time)));
+        self.look_at = Some(self.look_at.map_or(time, |known| known.min(time)));
     }
 
     /// When [`Self::wake`] has to be called, whatever else goes on.
     pub fn alarm(&self) -> Option<Instant> {
-        let alarms = self.retry_at.into_iter().chain(self.readers.held.alarm());
-        let alarms = alarms.chain(self.blocked.alarm).chain(self.outside.alarm());
+        let alarms = self.look_at.into_iter().chain(self.readers.held.alarm());
+        let alarms = alarms
+            .chain(self.blocked.alarm)
+            .chain(self.reminders.alarm());
         let chores = self.later_chores.iter().map(|(time, _)| *time);
         (alarms.chain(self.paced.alarm()).chain(self.rest.alarm()))
             .chain(chores)
@@ -30,7 +38,7 @@ impl Scheduler {
     pub fn wake(&mut self) {
         let now = (self.clock)();
         self.fail_blocked_calls(now);
-        self.wake_for_outside(now);
+        self.is_look_due |= self.look_at.take_if(|time| *time <= now).is_some();
         self.readers.release_held(now);
         self.rest.wake(now);
         let due = self.later_chores.extract_if(.., |(time, _)| *time <= now);
@@ -39,8 +47,31 @@ impl Scheduler {
         for rerun in self.paced.release(now, self.writer.is_none(), is_held) {
             self.readers.push(LoneRead::Rerun(rerun));
         }
-        if self.retry_at.take_if(|at| *at <= now).is_some() {
-            self.push_stream_request(StreamRequest::Retry);
+        let due = self.reminders.take_due(now);
+        if !due.is_empty() {
+            self.push_stream_request(StreamRequest::Remind(due));
+        }
+    }
+
+    fn fail_blocked_calls(&mut self, now: Instant) {
+        // If the transaction has a job to run, the end of that sets the alarm again.
+        if !self.blocked.take_alarm(now)
+            || self.holder_has_jobs()
+            || self.sessions.holder_has_calls()
+        {
+            return;
+        }
+        (self.blocked).fail_calls(
+            now,
+            &mut self.writes,
+            &mut self.writer_only,
+            &mut self.sessions,
+        );
+        // A session may have waited for one of those reads, before it queues its next call.
+        let queued = self.writes.len();
+        self.sessions.advance(&mut self.writes, &mut self.readers);
+        if self.writes.len() > queued {
+            self.note_holder();
         }
     }
 

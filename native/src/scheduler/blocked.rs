@@ -11,10 +11,10 @@ use std::time::Duration;
 
 use foldhash::HashMap;
 
-use super::Scheduler;
+use super::sessions::Sessions;
 use crate::client::{Job, Responder};
 use crate::exec::Work;
-use crate::platform::clock::Instant;
+use crate::platform::clock::{Clock, Instant};
 use crate::reader::LoneRead;
 use crate::sqlite::{Error, sys};
 use crate::tuning::MIN_IDLE_TIME;
@@ -22,9 +22,9 @@ use crate::tuning::MIN_IDLE_TIME;
 pub struct Blocked {
     /// The client whose transaction holds the writer, and since when that has had no task.
     idle: Option<(usize, Instant)>,
-    /// When each call came that has come since then, by its client and its id.
+    /// The arrival of each call since then, by its client and its id.
     arrivals: HashMap<(usize, u32), Instant>,
-    /// The least patience of any call so far. With it, no queue is searched before a call can be due.
+    /// The shortest busy timeout of any call so far. No queue is searched sooner than that.
     least_patience: Duration,
     /// No call is due before this.
     pub alarm: Option<Instant>,
@@ -56,7 +56,7 @@ impl Blocked {
         self.alarm = Some(self.alarm.map_or(time, |known| known.min(time)));
     }
 
-    /// The error for a call that has waited enough. For any other it sets the alarm.
+    /// Returns the error for a call that has waited enough, and sets the alarm for any other.
     fn verdict(&mut self, responder: &Responder, now: Instant) -> Option<Error> {
         let ((holder, idle_since), client) = (self.idle?, responder.client.id());
         let cause = if responder.is_beside_transaction {
@@ -82,56 +82,48 @@ impl Blocked {
             format!("database is locked: {cause}"),
         ))
     }
-}
 
-impl Scheduler {
     /// Call for each call that is to queue for the writer.
     #[inline]
-    pub(super) fn note_waiter(&mut self, responder: &Responder) {
-        let (blocked, patience) = (&mut self.blocked, patience(responder));
-        blocked.least_patience = blocked.least_patience.min(patience);
-        if blocked.idle.is_some() {
-            let now = (self.clock)();
-            (blocked.arrivals).insert((responder.client.id(), responder.id), now);
-            blocked.check_by(now + blocked.least_patience);
+    pub fn note_waiter(&mut self, responder: &Responder, clock: Clock) {
+        self.least_patience = self.least_patience.min(patience(responder));
+        if self.idle.is_some() {
+            let now = clock();
+            self.arrivals
+                .insert((responder.client.id(), responder.id), now);
+            self.check_by(now + self.least_patience);
         }
     }
 
-    /// Call when a task has ended.
+    /// Call when a task has ended and the writer is back. `holder` is the client whose transaction is open.
     #[inline]
-    pub(super) fn note_holder(&mut self) {
-        let Some(slot) = &self.writer else {
-            return;
+    pub fn note_holder(&mut self, holder: Option<usize>, has_waiters: bool, clock: Clock) {
+        let Some(holder) = holder else {
+            self.alarm = None;
+            return self.end_idleness();
         };
-        let Some(holder) = slot.holder() else {
-            self.blocked.alarm = None;
-            return self.blocked.end_idleness();
-        };
-        let now = (self.clock)();
-        self.blocked.idle.get_or_insert((holder.id(), now));
-        if !self.writes.is_empty() || !self.writer_only.is_empty() {
-            self.blocked.check_by(now + self.blocked.least_patience);
+        let now = clock();
+        self.idle.get_or_insert((holder, now));
+        if has_waiters {
+            self.check_by(now + self.least_patience);
         }
     }
 
-    /// Whether the open transaction has a job among the urgent ones.
-    pub(super) fn holder_has_jobs(&self) -> bool {
-        self.urgent.iter().any(|job| job.responder.scope != 0)
+    /// Whether the alarm has rung while a transaction is idle.
+    pub fn take_alarm(&mut self, now: Instant) -> bool {
+        self.alarm.take_if(|time| *time <= now).is_some() && self.idle.is_some()
     }
 
-    pub(super) fn fail_blocked_calls(&mut self, now: Instant) {
-        let is_due = self.blocked.alarm.take_if(|time| *time <= now).is_some();
-        // The end of the transaction's next task sets the alarm again.
-        if !is_due
-            || self.blocked.idle.is_none()
-            || self.holder_has_jobs()
-            || self.sessions.holder_has_calls()
-        {
-            return;
-        }
-        let (blocked, sessions) = (&mut self.blocked, &mut self.sessions);
-        self.writes.retain_mut(|Job { responder, work }| {
-            let Some(error) = blocked.verdict(responder, now) else {
+    /// Fails the calls in both queues that have waited enough.
+    pub fn fail_calls(
+        &mut self,
+        now: Instant,
+        writes: &mut VecDeque<Job<Work>>,
+        writer_only: &mut VecDeque<LoneRead>,
+        sessions: &mut Sessions,
+    ) {
+        writes.retain_mut(|Job { responder, work }| {
+            let Some(error) = self.verdict(responder, now) else {
                 return true;
             };
             let behind = match work {
@@ -145,18 +137,12 @@ impl Scheduler {
             // The engine counts on a new writer, even if the handle that brought it does not open.
             matches!(work, Work::Adopt(_))
         });
-        self.writer_only.retain_mut(|read| {
+        writer_only.retain_mut(|read| {
             let LoneRead::Job(Job { responder, .. }) = read else {
                 return true;
             };
-            let error = blocked.verdict(responder, now);
+            let error = self.verdict(responder, now);
             error.map(|it| responder.fail_in_place(&it)).is_none()
         });
-        // A session may have waited for one of those reads, before it queues its next call.
-        let queued = self.writes.len();
-        self.sessions.advance(&mut self.writes, &mut self.readers);
-        if self.writes.len() > queued {
-            self.note_holder();
-        }
     }
 }

@@ -15,11 +15,11 @@ use crate::tuning::{MAX_READ_GUESS, MIN_READ_GUESS, SLOW_READ};
 pub struct HeldReads {
     /// Whether the writer waits for a moment without long reads.
     pub is_holding: bool,
-    /// When each read, snapshot or backup began that is under way and may be long.
+    /// The start of each read, snapshot or backup that is under way and may be long.
     starts: Vec<Instant>,
     /// How long the latest of those took.
     latest: Duration,
-    /// By when each goes ahead regardless, then by arrival.
+    /// The waiting reads, ordered by when each goes ahead regardless, then by arrival.
     held: BTreeMap<(Instant, u64), LoneRead>,
     arrivals: u64,
 }
@@ -41,8 +41,8 @@ impl HeldReads {
         !self.starts.is_empty()
     }
 
-    /// Gives `read` back if it may go ahead. It waits no more than twice its own time,
-    /// and not for a read that is already older than that: it is not the obstacle then.
+    /// Gives `read` back if it may go ahead. It waits no more than twice its own time, counted from
+    /// the start of the oldest long read: if that one runs on, waiting would not empty the WAL anyway.
     pub fn admit(&mut self, read: LoneRead, now: impl FnOnce() -> Instant) -> Option<LoneRead> {
         if !self.is_holding || read.cost().is_some_and(|cost| cost < SLOW_READ) {
             return Some(read);
@@ -51,7 +51,7 @@ impl HeldReads {
         let now = now();
         let until = match self.starts.first() {
             Some(&oldest) => oldest + 2 * cost,
-            // Only the writer is awaited, and a transaction may keep it for long.
+            // It waits only for the writer then, and a transaction may keep it for long.
             None => now + 2 * cost.min(MAX_READ_GUESS),
         };
         if until <= now {
@@ -66,7 +66,7 @@ impl HeldReads {
         self.held.first_key_value().map(|((until, _), _)| *until)
     }
 
-    /// The next read that has waited enough, or need not any more.
+    /// Takes the next read that has waited enough, or need not wait any more.
     pub fn release(&mut self, now: Instant) -> Option<LoneRead> {
         let first = self.held.first_entry()?;
         (!self.is_holding || first.key().0 <= now).then(|| first.remove())

@@ -10,9 +10,9 @@
 mod alarms;
 mod blocked;
 mod held;
-mod outside;
 mod paced;
 mod readers;
+mod reminders;
 mod reruns;
 mod rest;
 mod sessions;
@@ -24,15 +24,15 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use self::blocked::Blocked;
-use self::outside::Outside;
 use self::paced::Paced;
 use self::readers::Readers;
 pub use self::readers::{Lease, ReaderTask};
+use self::reminders::ReminderTimes;
 use self::rest::RestTimer;
 use self::sessions::Sessions;
+use self::task::Leftovers;
 pub use self::task::{Chore, Finished, Task};
 use crate::client::{Client, Job, Responder, shrink_if_drained};
-use crate::context::Context;
 use crate::exec::{Work, Write};
 use crate::platform::clock::{Clock, Instant};
 use crate::reader::{LoneRead, Reader, Unfinished};
@@ -42,32 +42,34 @@ use crate::wire::transfer::Copying;
 use crate::writer::{WriterSlot, WriterTask};
 
 pub struct Scheduler {
-    /// `None` while a worker has it.
+    /// The writer, unless a worker has it.
     writer: Option<Box<WriterSlot>>,
-    /// In call order, for when no transaction is open.
+    /// The writes that wait until no transaction is open, in call order.
     writes: VecDeque<Job<Work>>,
-    /// For the open transaction, or not held up by one.
+    /// The jobs of the open transaction, and those that no transaction holds up.
     urgent: VecDeque<Job<Work>>,
     /// Reads that only the writer can do.
     writer_only: VecDeque<LoneRead>,
     is_writer_only_turn: bool,
-    /// On one thread, the writer's tasks take turns with the others, which would starve.
+    /// On one thread, the writer's tasks take turns with the others, which would otherwise starve.
     pub takes_turns: bool,
     is_others_turn: bool,
     sessions: Sessions,
     pub readers: Readers,
     paced: Paced,
     blocked: Blocked,
-    outside: Outside,
+    /// When the writer is to look for others' commits.
+    look_at: Option<Instant>,
+    /// Whether that time has come, so that the look waits only for the writer.
+    is_look_due: bool,
+    reminders: ReminderTimes,
     rest: RestTimer,
     chores: VecDeque<Chore>,
     later_chores: Vec<(Instant, Chore)>,
-    /// In call order, and so for one worker at a time.
+    /// These have to keep their order, so one worker at a time serves them.
     stream_requests: VecDeque<StreamRequest>,
     is_serving_streams: bool,
-    /// When to run the live queries again that met a passing fault.
-    retry_at: Option<Instant>,
-    /// They wait while the readers are paused.
+    /// Backups wait while the readers are paused.
     backups: VecDeque<Job<Copying>>,
     running: usize,
     running_chores: usize,
@@ -82,9 +84,9 @@ enum Phase {
     Ended,
 }
 
-/// Where the next task comes from. [`Scheduler::next_source`] ranks them.
+/// The queue or duty that the next task comes from. [`Scheduler::next_turn`] ranks them.
 #[derive(Clone, Copy)]
-enum Source {
+enum Turn {
     Urgent,
     Session,
     Abandon,
@@ -121,13 +123,14 @@ impl Scheduler {
             readers: Readers::new(readers, clock),
             paced: Paced::default(),
             blocked: Blocked::default(),
-            outside: Outside::default(),
+            look_at: None,
+            is_look_due: false,
+            reminders: ReminderTimes::default(),
             rest: RestTimer::default(),
             chores: VecDeque::new(),
             later_chores: Vec::new(),
             stream_requests: VecDeque::new(),
             is_serving_streams: false,
-            retry_at: None,
             backups: VecDeque::new(),
             running: 0,
             running_chores: 0,
@@ -142,7 +145,7 @@ impl Scheduler {
         if is_urgent {
             return self.urgent.push_back(job);
         }
-        self.note_waiter(&job.responder);
+        self.blocked.note_waiter(&job.responder, self.clock);
         if matches!(job.work, Work::Session(_)) {
             self.sessions.push(job, &mut self.writes, &mut self.readers);
         } else {
@@ -199,88 +202,86 @@ impl Scheduler {
     }
 
     pub fn has_task(&self) -> bool {
-        self.next_source().is_some()
+        self.next_turn().is_some()
     }
 
-    fn next_source(&self) -> Option<Source> {
-        // Also while closing, since that is how a running re-run is stopped.
+    fn next_turn(&self) -> Option<Turn> {
+        // These are served while closing too, since that is how a running re-run is stopped.
         if !self.stream_requests.is_empty() && !self.is_serving_streams {
-            return Some(Source::Streams);
+            return Some(Turn::Streams);
         }
         match self.phase {
             Phase::Open => {}
-            Phase::Closing(_) if self.running == 0 => return Some(Source::ShutDown),
+            Phase::Closing(_) if self.running == 0 => return Some(Turn::ShutDown),
             _ => return None,
         }
         if self.is_others_turn {
-            self.other_source().or_else(|| self.writer_source())
+            self.other_turn().or_else(|| self.writer_turn())
         } else {
-            self.writer_source().or_else(|| self.other_source())
+            self.writer_turn().or_else(|| self.other_turn())
         }
     }
 
     #[inline]
-    fn writer_source(&self) -> Option<Source> {
+    fn writer_turn(&self) -> Option<Turn> {
         let slot = self.writer.as_ref()?;
         Some(match slot.holder() {
-            Some(client) if client.gone.is_raised() => Source::Abandon,
-            _ if self.outside.is_look_due => Source::Look,
-            _ if !self.urgent.is_empty() => Source::Urgent,
-            Some(_) if self.sessions.holder_has_calls() => Source::Session,
-            None if slot.is_checkpoint_due(self.readers.held.has_long_reads()) => {
-                Source::Checkpoint
-            }
+            Some(client) if client.gone.is_raised() => Turn::Abandon,
+            _ if self.is_look_due => Turn::Look,
+            _ if !self.urgent.is_empty() => Turn::Urgent,
+            Some(_) if self.sessions.holder_has_calls() => Turn::Session,
+            None if slot.is_checkpoint_due(self.readers.held.has_long_reads()) => Turn::Checkpoint,
             None if !self.writer_only.is_empty()
                 && (self.is_writer_only_turn || self.writes.is_empty()) =>
             {
-                Source::WriterOnly
+                Turn::WriterOnly
             }
-            None if !self.writes.is_empty() => Source::Writes,
-            None if self.rest.is_due(self.readers.held.has_long_reads()) => Source::Rest,
+            None if !self.writes.is_empty() => Turn::Writes,
+            None if self.rest.is_due(self.readers.held.has_long_reads()) => Turn::Rest,
             _ => return None,
         })
     }
 
     #[inline]
-    fn other_source(&self) -> Option<Source> {
+    fn other_turn(&self) -> Option<Turn> {
         if !self.chores.is_empty() && self.running_chores < MAX_CHORES {
-            return Some(Source::Chores);
+            return Some(Turn::Chores);
         }
         if !self.backups.is_empty() && self.readers.backups < MAX_BACKUPS && !self.readers.is_paused
         {
-            return Some(Source::Backups);
+            return Some(Turn::Backups);
         }
         let is_writer_idle = (self.writer.as_ref()).is_some_and(|slot| slot.can_be_borrowed());
         if is_writer_idle && self.readers.has_borrower() {
-            return Some(Source::Borrow);
+            return Some(Turn::Borrow);
         }
-        self.readers.has_task().then_some(Source::Readers)
+        self.readers.has_task().then_some(Turn::Readers)
     }
 
     pub fn take_task(&mut self) -> Option<Task> {
-        let source = self.next_source()?;
+        let turn = self.next_turn()?;
         self.running += 1;
         if self.takes_turns {
-            self.is_others_turn = match source {
-                Source::Streams => self.is_others_turn,
-                Source::Chores | Source::Backups | Source::Borrow | Source::Readers => false,
+            self.is_others_turn = match turn {
+                Turn::Streams => self.is_others_turn,
+                Turn::Chores | Turn::Backups | Turn::Borrow | Turn::Readers => false,
                 _ => true,
             };
         }
-        let task = match source {
-            Source::Urgent => {
+        let task = match turn {
+            Turn::Urgent => {
                 if self.holder_has_jobs() {
                     self.blocked.end_idleness();
                 }
                 std::mem::swap(&mut self.writer.as_mut()?.jobs, &mut self.urgent);
                 WriterTask::Jobs
             }
-            Source::Session => {
+            Turn::Session => {
                 self.blocked.end_idleness();
                 self.sessions.lend_calls(&mut self.writer.as_mut()?.jobs);
                 WriterTask::Jobs
             }
-            Source::Writes => {
+            Turn::Writes => {
                 let count = self.single_writes(MAX_GROUP).max(1);
                 let jobs = &mut self.writer.as_mut()?.jobs;
                 jobs.extend(self.writes.drain(..count));
@@ -288,42 +289,47 @@ impl Scheduler {
                 self.is_writer_only_turn = true;
                 WriterTask::Jobs
             }
-            Source::WriterOnly => {
+            Turn::WriterOnly => {
                 self.is_writer_only_turn = false;
                 WriterTask::WriterOnly(self.writer_only.pop_front()?)
             }
-            Source::Look => {
-                self.outside.is_look_due = false;
+            Turn::Look => {
+                self.is_look_due = false;
                 WriterTask::Look
             }
-            Source::Abandon => WriterTask::Abandon,
-            Source::Checkpoint => WriterTask::Checkpoint,
-            Source::Rest => {
+            Turn::Abandon => WriterTask::Abandon,
+            Turn::Checkpoint => WriterTask::Checkpoint,
+            Turn::Rest => {
                 self.rest.start();
                 WriterTask::Rest
             }
-            Source::Borrow => WriterTask::Borrow(self.readers.take_borrower()?),
-            Source::Readers => return self.readers.take_task().map(Task::Reader),
-            Source::Streams => {
+            Turn::Borrow => WriterTask::Borrow(self.readers.take_borrower()?),
+            Turn::Readers => return self.readers.take_task().map(Task::Reader),
+            Turn::Streams => {
                 self.is_serving_streams = true;
                 let count = self.stream_requests.len().min(ITEMS_PER_LOCK);
                 return Some(Task::Streams(self.stream_requests.drain(..count).collect()));
             }
-            Source::Chores => {
+            Turn::Chores => {
                 self.running_chores += 1;
                 return self.chores.pop_front().map(Task::Chore);
             }
-            Source::Backups => {
+            Turn::Backups => {
                 self.readers.backups += 1;
                 let start = self.readers.held.begin_long_read((self.clock)());
                 return Some(Task::Backup(self.backups.pop_front()?, start));
             }
-            Source::ShutDown => {
+            Turn::ShutDown => {
                 let mut left = std::mem::replace(self, Self::empty(0, Phase::Ended, self.clock));
                 (self.running, self.running_chores) = (1, 1);
                 let Phase::Closing(responder) = std::mem::replace(&mut left.phase, Phase::Ended)
                 else {
                     unreachable!("only a closing engine shuts down")
+                };
+                let left = Leftovers {
+                    writer: left.writer.take(),
+                    readers: std::mem::replace(&mut left.readers, Readers::new(0, self.clock)),
+                    queues: Box::new(left),
                 };
                 return Some(Task::Chore(Chore::ShutDown(responder, Box::new(left))));
             }
@@ -382,7 +388,7 @@ impl Scheduler {
         match unfinished {
             Some(Unfinished::NeedsWriter(read)) => {
                 if let LoneRead::Job(job) = &read {
-                    self.note_waiter(&job.responder);
+                    self.blocked.note_waiter(&job.responder, self.clock);
                 }
                 self.writer_only.push_back(read);
             }
@@ -393,6 +399,19 @@ impl Scheduler {
         self.note_holder();
     }
 
+    #[inline]
+    fn note_holder(&mut self) {
+        if let Some(slot) = &self.writer {
+            let has_waiters = !self.writes.is_empty() || !self.writer_only.is_empty();
+            (self.blocked).note_holder(slot.holder().map(|it| it.id()), has_waiters, self.clock);
+        }
+    }
+
+    /// Whether the open transaction has a job among the urgent ones.
+    fn holder_has_jobs(&self) -> bool {
+        self.urgent.iter().any(|job| job.responder.scope != 0)
+    }
+
     fn take_back_writer(&mut self, mut slot: Box<WriterSlot>) {
         if let Some(unrest) = slot.take_unrest() {
             let has_long_reads = self.readers.held.has_long_reads();
@@ -401,14 +420,7 @@ impl Scheduler {
         self.writer = Some(slot);
     }
 
-    /// Closes the readers first: only a connection that may write can fold the
-    /// WAL into the file, and only the last one does.
-    pub fn close_connections(self, context: &Context) {
-        drop((self.readers, self.chores));
-        self.writer.into_iter().for_each(|slot| slot.close(context));
-    }
-
-    /// The page caches of the connections that are idle now.
+    /// The size of the page caches of the connections that are idle now.
     pub fn page_cache_bytes(&self) -> usize {
         self.writer
             .as_ref()

@@ -1,7 +1,7 @@
 //! Costly re-runs that wait for a bulk write to pause, so that they do not race it for the cores.
 //!
 //! They wait together, until the writer has had nothing to do for a moment. If it never
-//! has, they run after so long that they take only a small share of its time.
+//! pauses, they wait long enough to take only a small share of its time.
 
 use std::time::Duration;
 
@@ -32,7 +32,8 @@ impl Paced {
         self.times.map(|(_, look)| look)
     }
 
-    /// Those whose wait is over. `is_lent` says whether a task has the writer, and `is_held` whether a transaction does.
+    /// Takes the re-runs if their wait is over. `is_lent` says whether a task has the writer,
+    /// and `is_held` whether a transaction does.
     pub fn release(&mut self, now: Instant, is_lent: bool, is_held: bool) -> Vec<Rerun> {
         let Some((since, _)) = self.times.filter(|&(_, look)| look <= now) else {
             return Vec::new();

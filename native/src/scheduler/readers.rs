@@ -29,23 +29,23 @@ pub struct Readers {
     reruns: Reruns,
     pub held: HeldReads,
     running: usize,
-    /// Those of `running` that are re-runs with no limit on their time.
+    /// How many of `running` are re-runs with no limit on their time.
     unbounded_reruns: usize,
     turn: u32,
     /// Counts the calls of `release_memory`, which cannot reach the readers that are running.
     releases: u32,
-    /// Backups under way. They have connections of their own, which a rekey waits for.
+    /// How many backups are under way. They have connections of their own, which a rekey waits for.
     pub backups: usize,
-    /// Connections that have left the pool, and are not closed yet.
+    /// How many connections have left the pool, and are not closed yet.
     pub closing: usize,
-    /// Set while the file is being replaced.
+    /// Whether the file is being replaced.
     pub is_paused: bool,
     clock: Clock,
 }
 
 enum Waiting {
     Lone(LoneRead),
-    /// A pin that has its reader, and jobs.
+    /// A snapshot or cursor whose reader is free, and which has jobs.
     Pin(ScopeId),
 }
 
@@ -53,13 +53,13 @@ pub struct Pin {
     client: Arc<Client>,
     /// When it began, if it holds a snapshot.
     since: Option<Instant>,
-    /// `None` while a worker has it.
+    /// The reader, unless a worker has it.
     reader: Option<Box<Reader>>,
     pub jobs: VecDeque<Job<Read>>,
 }
 
 pub struct ReaderTask {
-    /// `None` if the worker has to open one.
+    /// The worker has to open a reader if there is none here.
     pub reader: Option<Box<Reader>>,
     pub read: LoneRead,
     pub lease: Lease,
@@ -77,7 +77,7 @@ pub struct Lease {
 }
 
 impl Readers {
-    /// 0 stands for the default.
+    /// A `limit` of 0 stands for the default.
     pub fn new(limit: usize, clock: Clock) -> Self {
         Self {
             limit: if limit == 0 { DEFAULT_READERS } else { limit },
@@ -345,7 +345,7 @@ impl Readers {
         self.has_idle().then(|| self.sweep.get_or_insert(fresh).0)
     }
 
-    /// The readers that no task has needed for a whole period.
+    /// Takes the readers that no task has needed for a whole period.
     pub fn take_unused(&mut self) -> Vec<Reader> {
         let due = self.sweep.take_if(|(at, _)| *at <= (self.clock)());
         let unused = due.map_or(0, |(_, unused)| unused.min(self.idle.len()));

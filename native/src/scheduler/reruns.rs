@@ -8,11 +8,11 @@ use crate::subscriptions::Rerun;
 
 #[derive(Default)]
 pub struct Reruns {
-    /// Not known to be slow, in order of arrival.
+    /// Those that are not known to be slow, in order of arrival.
     quick: VecDeque<Rerun>,
-    /// By when each would end if all shared one reader evenly, then by arrival.
+    /// The slow ones, ordered by when each would end if all shared one reader evenly, then by arrival.
     slow: BTreeMap<(Duration, u64), Rerun>,
-    /// How long each waiting one would have run by now, under that sharing.
+    /// How long each slow one would have run by now, under that sharing.
     share: Duration,
     arrivals: u64,
     is_slow_turn: bool,

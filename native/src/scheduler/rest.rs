@@ -12,7 +12,7 @@ use crate::writer::Unrest;
 #[derive(Default)]
 pub struct RestTimer {
     alarm: Option<Instant>,
-    /// The latest that the first commit since the last attempt lets the next one be.
+    /// The latest time for the next attempt. The first commit since the last attempt sets it.
     deadline: Option<Instant>,
     has_rung: bool,
     failures: u32,

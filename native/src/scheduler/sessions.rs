@@ -16,15 +16,15 @@ use crate::wire::request::Format;
 
 type Jobs = VecDeque<Job<Work>>;
 
-/// Knows only the sessions whose next call would have to wait.
+/// Holds only the sessions whose next call would have to wait.
 #[derive(Default)]
 pub struct Sessions {
-    /// The one whose turn it is.
-    current: Option<Backlog>,
-    waiting: Vec<Backlog>,
+    /// The session whose turn it is.
+    current: Option<Queue>,
+    waiting: Vec<Queue>,
 }
 
-struct Backlog {
+struct Queue {
     session: Arc<Session>,
     calls: Jobs,
     /// Whether the call before these is among the writes.
@@ -39,23 +39,23 @@ impl Sessions {
             .expect("it is a session's")
             .session;
         let mut known = self.current.iter_mut().chain(&mut self.waiting);
-        if let Some(backlog) = known.find(|it| Arc::ptr_eq(&it.session, session)) {
-            return backlog.calls.push_back(job);
+        if let Some(queue) = known.find(|it| Arc::ptr_eq(&it.session, session)) {
+            return queue.calls.push_back(job);
         }
         if job.work.is_session_read() {
             return readers.push(lone_read(job));
         }
-        let mut backlog = Backlog {
+        let mut queue = Queue {
             session: session.clone(),
             calls: Jobs::new(),
             is_queued: !session.has_reads(),
         };
-        if backlog.is_queued {
+        if queue.is_queued {
             writes.push_back(job);
         } else {
-            backlog.calls.push_back(job);
+            queue.calls.push_back(job);
         }
-        self.waiting.push(backlog);
+        self.waiting.push(queue);
     }
 
     /// If `jobs` is the queued call of a session, adds those behind it.
@@ -64,10 +64,10 @@ impl Sessions {
             return;
         };
         let at = (self.waiting.iter()).position(|it| Arc::ptr_eq(&it.session, &first.session));
-        let mut backlog = self.waiting.remove(at.expect("a queued session is known"));
-        backlog.is_queued = false;
-        concatenate(jobs, &mut backlog.calls);
-        self.current = Some(backlog);
+        let mut queue = self.waiting.remove(at.expect("a queued session is known"));
+        queue.is_queued = false;
+        concatenate(jobs, &mut queue.calls);
+        self.current = Some(queue);
     }
 
     /// For a session whose queued call fails without its turn. Returns the calls behind that one,
@@ -102,25 +102,25 @@ impl Sessions {
         self.waiting.extend(ended);
     }
 
-    /// Lets go the calls that need wait no longer. Call when a turn or a read has ended.
+    /// Passes on the calls that need not wait any longer. Call when a turn or a read has ended.
     pub fn advance(&mut self, writes: &mut Jobs, readers: &mut Readers) {
-        self.waiting.retain_mut(|backlog| {
-            if backlog.is_queued {
+        self.waiting.retain_mut(|queue| {
+            if queue.is_queued {
                 return true;
             }
-            while let Some(job) = backlog.calls.pop_front_if(|job| job.work.is_session_read()) {
+            while let Some(job) = queue.calls.pop_front_if(|job| job.work.is_session_read()) {
                 readers.push(lone_read(job));
             }
-            if let Some(job) = backlog.calls.pop_front_if(|_| !backlog.session.has_reads()) {
+            if let Some(job) = queue.calls.pop_front_if(|_| !queue.session.has_reads()) {
                 writes.push_back(job);
-                backlog.is_queued = true;
+                queue.is_queued = true;
             }
-            backlog.is_queued || !backlog.calls.is_empty()
+            queue.is_queued || !queue.calls.is_empty()
         });
     }
 }
 
-/// Moves `back` to the end of `front`, at the cost of the shorter: a long backlog may
+/// Moves `back` to the end of `front`, at the cost of the shorter: a long queue may
 /// go to the writer and back for each of its calls.
 fn concatenate(front: &mut Jobs, back: &mut Jobs) {
     if front.len() >= back.len() {

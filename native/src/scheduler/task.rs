@@ -1,6 +1,6 @@
 //! What the scheduler gives a worker, and what it gets back.
 
-use super::{Lease, ReaderTask, Scheduler};
+use super::readers::{Lease, ReaderTask, Readers};
 use crate::client::{Job, Responder, ScopeId};
 use crate::context::Context;
 use crate::platform::clock::Instant;
@@ -14,16 +14,16 @@ pub enum Task {
     Reader(ReaderTask),
     Chore(Chore),
     Streams(Vec<StreamRequest>),
-    /// From this time until [`Scheduler::end_backup`].
+    /// A backup counts as a long read from this time until `Scheduler::end_backup`.
     Backup(Job<Copying>, Instant),
 }
 
 /// What a task gives back.
 pub enum Finished {
-    /// With a read that has to go on on a reader.
+    /// The writer, and any read that a reader has to take over.
     Writer(Box<WriterSlot>, Option<Unfinished>),
     Reader {
-        /// `None` if it could not be opened, or cannot be trusted.
+        /// The reader, unless it could not be opened or cannot be trusted.
         reader: Option<Box<Reader>>,
         /// The scope that still needs it.
         pinned: Option<ScopeId>,
@@ -44,6 +44,23 @@ pub enum Chore {
     Discard(Box<Reader>),
     /// As `Discard`, for readers that went unused. Their memory goes back to the system.
     Retire(Vec<Reader>),
-    /// Closes everything; holds what the scheduler had left.
-    ShutDown(Option<Responder>, Box<Scheduler>),
+    /// Closes the connections that the scheduler had left, and then answers the last `close`.
+    ShutDown(Option<Responder>, Box<Leftovers>),
+}
+
+/// What a scheduler had when it ended. A worker drops it, outside the lock.
+pub struct Leftovers {
+    pub writer: Option<Box<WriterSlot>>,
+    pub readers: Readers,
+    /// All the other queues. Their chores may have readers too.
+    pub queues: Box<dyn Send>,
+}
+
+impl Leftovers {
+    /// Closes the readers first: only a connection that may write can fold the
+    /// WAL into the file, and only the last one does.
+    pub fn close_connections(self, context: &Context) {
+        drop((self.readers, self.queues));
+        self.writer.into_iter().for_each(|slot| slot.close(context));
+    }
 }

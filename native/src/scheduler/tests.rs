@@ -19,7 +19,7 @@ use self::rig::{Rig, advance, call, execute, new_client, now, on_reader, payload
 use super::{Chore, Finished, Task};
 use crate::exec::{Work, Write};
 use crate::reader::{LoneRead, Unfinished};
-use crate::subscriptions::{StreamRequest, Ticker};
+use crate::subscriptions::{CycleId, StreamRequest};
 use crate::tuning::*;
 use crate::wire::request::Control;
 use crate::writer::WriterTask;

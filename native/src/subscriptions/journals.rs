@@ -9,12 +9,12 @@ use std::time::Duration;
 
 use foldhash::HashMap;
 
-use super::{News, State, Subscriptions};
+use super::news::News;
 use crate::changes::{Interest, Log};
 use crate::sqlite::CommitNumber;
 use crate::tuning::{MAX_JOURNAL_BYTES, MAX_JOURNAL_LOGS, PATCH_TIME_PER_ROW};
 
-pub(super) struct Journal {
+pub struct Journal {
     needs: Arc<Interest>,
     logs: Vec<Arc<Log>>,
     rows: usize,
@@ -25,22 +25,24 @@ pub(super) struct Journal {
 
 /// What all journals together ask of the writer.
 #[derive(Default)]
-pub(super) struct Demand {
+pub struct Demand {
     counts: HashMap<Arc<Interest>, usize>,
     /// The latest interest of narrowing, and its union with all needs.
     union: Option<(Arc<Interest>, Arc<Interest>)>,
 }
 
+/// What leads from a kept result to a snapshot.
 pub enum Backlog {
-    /// With how many rows they hold.
+    /// The logs to apply, and how many rows they hold.
     Logs(Vec<Arc<Log>>, usize),
     /// The snapshot's commit has not been published yet.
     Unpublished,
+    /// The journal lacks a commit, so only a full run will do.
     Lost,
 }
 
 impl Journal {
-    /// `shared` is this news's log, once any journal has taken it.
+    /// Takes the log of `news`. All journals share one copy of it, which the first leaves in `shared`.
     pub fn hear(&mut self, news: &News<'_>, shared: &mut Option<Arc<Log>>) {
         let has_room = self.logs.len() < MAX_JOURNAL_LOGS && self.bytes < MAX_JOURNAL_BYTES;
         let known = (news.changes.zip(news.commits)).filter(|_| has_room && !news.is_incomplete);
@@ -74,7 +76,28 @@ impl Journal {
         self.bytes = self.logs.iter().map(|log| log.bytes()).sum();
     }
 
-    /// The least that a patch will take. `None` if there will be a full run instead.
+    /// What leads from a result that shows the commit `from` to one that shows `to`.
+    /// `published` is the last commit that the journals have heard of.
+    pub fn backlog(
+        &self,
+        from: CommitNumber,
+        to: CommitNumber,
+        published: Option<CommitNumber>,
+    ) -> Backlog {
+        if from.is_after(to) || self.gap.is_some_and(|gap| gap.is_after(from)) {
+            return Backlog::Lost;
+        }
+        if from != to && published.is_none_or(|it| to.is_after(it)) {
+            return Backlog::Unpublished;
+        }
+        let is_due = |log: &&Arc<Log>| to.is_after(log.commits.0) && log.commits.1.is_after(from);
+        Backlog::Logs(
+            self.logs.iter().filter(is_due).cloned().collect(),
+            self.rows,
+        )
+    }
+
+    /// The least time that a patch will take, or `None` if there will be a full run instead.
     pub fn cost(&self) -> Option<Duration> {
         self.gap
             .is_none()
@@ -110,7 +133,7 @@ impl Demand {
         }
     }
 
-    fn open(&mut self, needs: &Arc<Interest>) -> Box<Journal> {
+    pub fn open(&mut self, needs: &Arc<Interest>) -> Box<Journal> {
         let count = self.counts.entry(needs.clone()).or_default();
         *count += 1;
         self.union = self.union.take().filter(|_| *count > 1);
@@ -121,38 +144,6 @@ impl Demand {
             bytes: 0,
             gap: None,
         })
-    }
-}
-
-impl Subscriptions {
-    /// Call before the snapshot of a run that later ones are to patch.
-    pub fn open_journal(&self, id: u64, needs: &Arc<Interest>) {
-        let State {
-            queries, demand, ..
-        } = &mut *self.state.lock();
-        if let Some(query) = queries.get_mut(&id) {
-            let previous = query.journal.replace(demand.open(needs));
-            demand.close(previous);
-        }
-    }
-
-    /// What leads from a result that shows the commit `from` to one that shows `to`.
-    pub fn backlog(&self, id: u64, from: CommitNumber, to: CommitNumber) -> Backlog {
-        let state = self.state.lock();
-        let Some(journal) = state.queries.get(&id).and_then(|it| it.journal.as_ref()) else {
-            return Backlog::Lost;
-        };
-        if from.is_after(to) || journal.gap.is_some_and(|gap| gap.is_after(from)) {
-            return Backlog::Lost;
-        }
-        if from != to && state.published.is_none_or(|it| to.is_after(it)) {
-            return Backlog::Unpublished;
-        }
-        let is_due = |log: &&Arc<Log>| to.is_after(log.commits.0) && log.commits.1.is_after(from);
-        Backlog::Logs(
-            journal.logs.iter().filter(is_due).cloned().collect(),
-            journal.rows,
-        )
     }
 }
 

@@ -3,29 +3,29 @@
 
 use std::sync::Arc;
 
-use super::{Definition, Ticker};
-use crate::client::{Client, Responder, ScopeId};
+use super::SubscriberId;
+use super::cycle::CycleId;
+use super::live_query::Definition;
+use crate::client::{Client, Responder};
 use crate::wire::request::ListenerKind;
 
 pub enum StreamRequest {
     Listen(Box<Listen>),
+    /// Adds a watcher with this id.
+    Watch(Arc<Client>, u32),
     Acknowledge {
-        key: ScopeId,
+        key: SubscriberId,
         was_delivered: bool,
     },
-    Unlisten(ScopeId),
+    Unlisten(SubscriberId),
     /// Removes the listeners of a client that is gone.
     Forget(Arc<Client>),
-    /// Runs the queries again that met a passing fault.
-    Retry,
-    /// Runs these again, because they read the clock.
-    Tick(Vec<Ticker>),
+    /// The time has come for the retries or ticks of these.
+    Remind(Vec<CycleId>),
     /// Starts or stops looking for others' commits, after a change to the listeners of `changes`.
     Look,
-    /// Here, so that it counts what was asked before it.
+    /// Diagnostics wait in this queue, so that they count the listeners that came before.
     Diagnostics(Responder),
-    /// A watcher's run has lost its snapshot, or got none.
-    RetryWatch(Arc<Client>, u32),
     Settle {
         client: Arc<Client>,
         id: u32,

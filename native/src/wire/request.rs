@@ -143,8 +143,8 @@ pub enum Request<'a> {
     EndWatchRun {
         has_thrown: bool,
     },
-    /// One of those two failed, so watcher `id` wants to hear when to try again. No reply.
-    RetryWatch,
+    /// Adds watcher `id`. Each reply asks it for a run, and it acknowledges that as a listener would.
+    Watch,
     /// `id` gets the listeners that are behind, and then each as it catches up, until it unlistens.
     Settle {
         skips_writer_only: bool,
@@ -250,7 +250,7 @@ pub fn decode<'a>(frames: &mut Decoder<'a>) -> Result<Frame<'a>> {
         END_WATCH_RUN => Request::EndWatchRun {
             has_thrown: body.flag()?,
         },
-        RETRY_WATCH => Request::RetryWatch,
+        WATCH => Request::Watch,
         SETTLE => Request::Settle {
             skips_writer_only: body.flag()?,
         },

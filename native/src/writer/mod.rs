@@ -245,8 +245,7 @@ impl Writer {
     }
 
     fn refresh(&mut self, context: &Context) -> Result<Reply<'static>> {
-        let mut reruns = context.subscriptions.retry();
-        reruns.extend(context.subscriptions.tick_all());
+        let reruns = context.subscriptions.lock().refresh();
         self.has_queued_reruns |= !reruns.is_empty();
         context.scheduling.queue_reruns(reruns);
         // While a transaction holds the lock nobody else can commit, and what

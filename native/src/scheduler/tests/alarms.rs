@@ -41,22 +41,6 @@ fn held_reads_all_go_once_the_wal_is_emptied() {
 }
 
 #[test]
-fn a_retry_comes_once_at_the_earliest_time_asked_for() {
-    let mut rig = Rig::new(2);
-    for wait in [80, 50, 60] {
-        rig.scheduler.retry_streams_in(millis(wait));
-    }
-    assert_eq!(rig.scheduler.alarm(), Some(now() + millis(50)));
-    advance(millis(50) - TICK);
-    rig.scheduler.wake();
-    rig.assert_no_task();
-    advance(TICK);
-    rig.scheduler.wake();
-    assert_eq!(rig.drain(), ["retry"]);
-    assert!(!rig.scheduler.has_work_ahead());
-}
-
-#[test]
 fn a_sweep_closes_the_readers_that_went_unused_for_a_whole_period() {
     let mut rig = Rig::new(3);
     assert_eq!(rig.scheduler.readers.next_sweep(), None);
@@ -104,14 +88,18 @@ fn a_look_comes_once_at_the_earliest_time_asked_for_and_before_writes() {
 }
 
 #[test]
-fn a_query_has_one_tick_at_the_time_that_its_latest_run_asked_for() {
+fn a_query_has_one_reminder_at_the_time_that_its_latest_run_asked_for() {
     let mut rig = Rig::new(2);
     for (id, wait) in [(1, 10), (2, 50), (3, 70), (1, 50)] {
-        rig.scheduler.tick_in(Ticker::Query(id), millis(wait));
+        rig.scheduler
+            .set_reminder((CycleId::Query(id), millis(wait)));
     }
     assert_eq!(rig.scheduler.alarm(), Some(now() + millis(50)));
-    advance(millis(50));
+    advance(millis(50) - TICK);
     rig.scheduler.wake();
-    assert_eq!(rig.drain(), ["tick [Query(1), Query(2)]"]);
+    rig.assert_no_task();
+    advance(TICK);
+    rig.scheduler.wake();
+    assert_eq!(rig.drain(), ["remind [Query(1), Query(2)]"]);
     assert_eq!(rig.scheduler.alarm(), Some(now() + millis(20)));
 }

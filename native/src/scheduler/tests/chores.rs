@@ -31,9 +31,9 @@ fn backups_that_wait_for_a_rekey_hold_up_no_chore() {
 fn stream_requests_go_first_and_to_one_worker_at_a_time() {
     let mut rig = Rig::new(2);
     rig.execute([1]);
-    (0..=ITEMS_PER_LOCK).for_each(|_| rig.scheduler.push_stream_request(StreamRequest::Retry));
+    (0..=ITEMS_PER_LOCK).for_each(|_| rig.scheduler.push_stream_request(StreamRequest::Look));
     let first = rig.take(&format!("{ITEMS_PER_LOCK} stream requests"));
     assert_eq!(rig.drain(), ["write 1"]);
     rig.finish(first);
-    assert_eq!(rig.drain(), ["retry"]);
+    assert_eq!(rig.drain(), ["start looking"]);
 }

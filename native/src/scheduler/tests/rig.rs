@@ -13,7 +13,7 @@ use crate::reader::{LoneRead, Reader, Unfinished};
 use crate::scheduler::{Chore, Finished, ReaderTask, Scheduler, Task};
 use crate::sql::Sql;
 use crate::sqlite::Limits;
-use crate::subscriptions::{Definition, Rerun, StreamRequest, Ticker};
+use crate::subscriptions::{Definition, Reminder, Rerun, StreamRequest};
 use crate::wire::request::{Control, Format};
 use crate::wire::transfer::Copying;
 use crate::writer::{Writer, WriterSlot, WriterTask};
@@ -263,8 +263,8 @@ fn name(task: &Task) -> String {
         Task::Writer(_, WriterTask::Borrow(read)) => format!("borrowing {}", of_read(read)),
         Task::Reader(task) => of_read(&task.read),
         Task::Streams(requests) => match requests[..] {
-            [StreamRequest::Retry] => "retry".into(),
-            [StreamRequest::Tick(ref due)] => format!("tick {due:?}"),
+            [StreamRequest::Look] => "start looking".into(),
+            [StreamRequest::Remind(ref due)] => format!("remind {due:?}"),
             [StreamRequest::Forget(_)] => "forget".into(),
             _ => format!("{} stream requests", requests.len()),
         },
@@ -282,8 +282,7 @@ struct Unheard;
 impl Scheduling for Unheard {
     fn queue_reruns(&self, _: Vec<Rerun>) {}
     fn wake_worker(&self) {}
-    fn retry_streams_in(&self, _: Duration) {}
-    fn tick_in(&self, _: Ticker, _: Duration) {}
+    fn set_reminder(&self, _: Reminder) {}
     fn look_in(&self, _: Duration) {}
     fn look_request(&self) -> Box<dyn FnOnce() + Send> {
         Box::new(|| {})

@@ -1,13 +1,12 @@
-//! Bringing a listener up to date. Each has at most one event on its way, so a
-//! slow or paused one skips states instead of queueing them, and a diff is
-//! always against rows that it really has.
+//! A listener of a stream. It has at most one event on its way, so a slow or paused one skips
+//! results instead of queueing them, and a diff is always against rows that it really has.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
-use super::Subscriptions;
-use super::{Query, State};
-use crate::client::{Client, ScopeId, internal_error};
+use super::SubscriberId;
+use super::live_query::{Latest, LiveQuery};
+use crate::client::{Client, internal_error};
 use crate::live::{KeyFilters, diff, origins};
 use crate::sqlite::{Error, Result};
 use crate::wire::reply::Reply;
@@ -23,24 +22,26 @@ pub struct Listener {
     /// Results of earlier runs are not current enough for it.
     first_run: u64,
     seen: Seen,
-    /// From the start of a delivery until it is acknowledged.
+    /// Is true from the start of a delivery until that is acknowledged.
     is_busy: bool,
     /// What it will have seen, if it takes the event that is on its way.
-    offered: Option<Seen>,
+    pub offered: Option<Seen>,
 }
 
 #[derive(Clone, Default)]
-struct Seen {
-    /// `Latest::since_run` of the outcome that it knows, or 0.
+pub struct Seen {
+    /// [`Latest::since_run`] of the outcome that it knows, or 0.
     run: u64,
     rows: Option<Segments>,
     key_filters: KeyFilters,
-    /// Set if its last event was this error.
+    /// Its last event, if that was an error.
     error: Option<Error>,
 }
 
+/// Brings a listener up to date. It has copies of all that it needs, since results may be
+/// too large to compare under the lock.
 pub struct Delivery {
-    key: ScopeId,
+    pub key: SubscriberId,
     client: Arc<Client>,
     kind: ListenerKind,
     seen: Seen,
@@ -49,36 +50,38 @@ pub struct Delivery {
 }
 
 impl Listener {
-    /// The next listener of `query`, whose id is `id`.
-    pub(super) fn new(client: Arc<Client>, id: u64, query: &Query, kind: ListenerKind) -> Self {
+    /// Makes the next listener of `query`, whose id is `id`.
+    pub fn new(client: Arc<Client>, id: u64, query: &LiveQuery, kind: ListenerKind) -> Self {
         Self {
             client,
             query: id,
             place: query.listeners.len(),
             kind,
-            first_run: query.runs_started + 1,
+            first_run: query.cycle.run + 1,
             seen: Seen::default(),
             is_busy: false,
             offered: None,
         }
     }
 
-    pub(super) fn next_delivery(&mut self, key: ScopeId, query: &Query) -> Option<Delivery> {
-        let is_news = |latest: &&super::Latest| {
-            latest.until_run >= self.first_run && latest.since_run != self.seen.run
-        };
+    pub fn next_delivery(&mut self, key: SubscriberId, query: &LiveQuery) -> Option<Delivery> {
+        let is_news =
+            |it: &&Latest| it.until_run >= self.first_run && it.since_run != self.seen.run;
         let latest = query.latest.as_ref().filter(is_news)?;
         self.deliver(key, latest.since_run, latest.outcome.clone())
     }
 
-    /// Whether it has taken the outcome of `run`, or of a later one.
-    pub(super) fn has_heard_of(&self, run: u64, query: &Query) -> bool {
-        let latest = query.latest.as_ref();
-        let known = latest.filter(|latest| latest.since_run == self.seen.run);
-        known.map_or(self.seen.run, |latest| latest.until_run) >= run
+    /// Gives it an error, unless it has seen anything. Its first result still follows.
+    pub fn warn(&mut self, key: SubscriberId, error: Error) -> Option<Delivery> {
+        (self.seen.run == 0).then(|| self.deliver(key, 0, Err(error)))?
     }
 
-    fn deliver(&mut self, key: ScopeId, run: u64, outcome: Result<Segments>) -> Option<Delivery> {
+    fn deliver(
+        &mut self,
+        key: SubscriberId,
+        run: u64,
+        outcome: Result<Segments>,
+    ) -> Option<Delivery> {
         (!std::mem::replace(&mut self.is_busy, true)).then(|| Delivery {
             key,
             client: self.client.clone(),
@@ -88,19 +91,28 @@ impl Listener {
             outcome,
         })
     }
-}
 
-impl Delivery {
-    /// Compares and diffs outside the lock, since results may be large.
-    pub fn perform(self, subscriptions: &Subscriptions) {
-        let mut next = Some(self);
-        while let Some(delivery) = next {
-            next = delivery.send(subscriptions);
+    pub fn acknowledge(&mut self, was_delivered: bool) {
+        if let Some(offered) = self.offered.take() {
+            self.is_busy = false;
+            if was_delivered {
+                self.seen = offered;
+            }
         }
     }
 
-    /// If there was nothing to send, returns what has come up meanwhile.
-    fn send(self, subscriptions: &Subscriptions) -> Option<Self> {
+    /// The latest run whose outcome it has taken.
+    pub fn heard(&self, query: &LiveQuery) -> u64 {
+        let known = (query.latest.as_ref()).filter(|it| it.since_run == self.seen.run);
+        known.map_or(self.seen.run, |latest| latest.until_run)
+    }
+}
+
+impl Delivery {
+    /// Works out the event, and first tells `offer` what the listener will then have seen, and
+    /// whether it has seen just that already. The event is sent if `offer` returns true.
+    #[inline]
+    pub fn send(self, offer: impl FnOnce(Seen, bool) -> bool) {
         let (mut seen, mut shared) = (self.seen.clone(), Vec::new());
         let event = self.outcome.clone().and_then(|rows| {
             if let Some(previous) = &self.seen.rows {
@@ -115,18 +127,15 @@ impl Delivery {
             _ => false,
         };
         match &event {
-            // It keeps the segments that it has, which later splices refer to.
+            // The listener keeps the segments that it has, which later splices refer to.
             Ok(_) if is_repeat => seen.key_filters = self.seen.key_filters.clone(),
             Ok((_, rows)) => (seen.rows, seen.error) = (Some(rows.clone()), None),
             Err(error) => seen.error = Some(error.clone()),
         }
         seen.run = self.run;
-        let mut state = subscriptions.state.lock();
-        state.listeners.get_mut(&self.key)?.offered = Some(seen);
-        if is_repeat {
-            return state.acknowledge(self.key, true);
+        if !offer(seen, is_repeat) {
+            return;
         }
-        drop(state);
         let (mailbox, id) = (&self.client.mailbox, self.key.1);
         match event {
             Ok((changes, rows)) => {
@@ -135,7 +144,6 @@ impl Delivery {
             }
             Err(error) => mailbox.send(id, Reply::failed(&error)),
         }
-        None
     }
 
     fn changes_to(
@@ -165,40 +173,4 @@ impl Delivery {
 /// same fault while re-preparing one, so the offset does not count.
 fn says_the_same(first: &Error, second: &Error) -> bool {
     first.extended_code == second.extended_code && first.message == second.message
-}
-
-impl State {
-    fn acknowledge(&mut self, key: ScopeId, was_delivered: bool) -> Option<Delivery> {
-        let listener = self.listeners.get_mut(&key)?;
-        let offered = listener.offered.take()?;
-        if was_delivered {
-            listener.seen = offered;
-        }
-        listener.is_busy = false;
-        self.note_progress(key);
-        let listener = self.listeners.get_mut(&key)?;
-        listener.next_delivery(key, self.queries.get(&listener.query)?)
-    }
-}
-
-impl Subscriptions {
-    /// The listener is ready again; returns what it has missed.
-    pub fn acknowledge(&self, key: ScopeId, was_delivered: bool) -> Option<Delivery> {
-        self.state.lock().acknowledge(key, was_delivered)
-    }
-
-    /// As [`Self::acknowledge`]; `None` if that would have to wait for the lock.
-    pub fn try_acknowledge(&self, key: ScopeId, was_delivered: bool) -> Option<Option<Delivery>> {
-        Some(self.state.try_lock()?.acknowledge(key, was_delivered))
-    }
-
-    /// An error for a listener that has seen nothing yet. Its first result still follows.
-    pub fn warn(&self, key: ScopeId, error: Error) -> Option<Delivery> {
-        let mut state = self.state.lock();
-        state
-            .listeners
-            .get_mut(&key)
-            .filter(|listener| listener.seen.run == 0)?
-            .deliver(key, 0, Err(error))
-    }
 }

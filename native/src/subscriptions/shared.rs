@@ -1,0 +1,159 @@
+//! The live queries behind their lock, and what their runs have worked out for each SQL text.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use hashlink::LruCache;
+
+use super::SubscriberId;
+use super::listener::Delivery;
+use super::live_query::Rerun;
+use super::news::News;
+use super::state::LiveQueries;
+use crate::changes::Interest;
+use crate::client::Client;
+use crate::live::Plan;
+use crate::patch::{Proof, is_lasting_refusal};
+use crate::platform::clock;
+use crate::platform::sync::{Mutex, MutexGuard};
+use crate::sql::Sql;
+use crate::sqlite::Result;
+use crate::tuning::CACHED_PLANS;
+
+pub struct Subscriptions {
+    live: Mutex<LiveQueries>,
+    /// A copy of the schema epoch, which each read asks for. It moves before anyone is told of a change.
+    schema_epoch: AtomicU64,
+    plans: Mutex<LruCache<Arc<Sql>, Arc<Plan>>>,
+    /// An error says why that SQL is not patched.
+    shapes: Mutex<LruCache<Arc<Sql>, Result<Arc<Proof>>>>,
+    /// The clients that listen to `changes`. Callers take this lock, so it is held briefly.
+    table_listeners: Mutex<Vec<Arc<Client>>>,
+}
+
+/// What the writer has to do about its news.
+pub struct Reaction {
+    pub reruns: Vec<Rerun>,
+    pub table_listeners: Vec<Arc<Client>>,
+}
+
+impl Default for Subscriptions {
+    fn default() -> Self {
+        Self::new(LiveQueries::new(clock::now, clock::unix_millis))
+    }
+}
+
+impl Subscriptions {
+    pub(super) fn new(live: LiveQueries) -> Self {
+        Self {
+            live: Mutex::new(live),
+            schema_epoch: AtomicU64::new(0),
+            plans: Mutex::new(LruCache::new(CACHED_PLANS)),
+            shapes: Mutex::new(LruCache::new(CACHED_PLANS)),
+            table_listeners: Mutex::default(),
+        }
+    }
+
+    pub fn lock(&self) -> MutexGuard<'_, LiveQueries> {
+        self.live.lock()
+    }
+
+    pub fn schema_epoch(&self) -> u64 {
+        self.schema_epoch.load(Ordering::Relaxed)
+    }
+
+    /// What the writer should record of the changes that it is about to make.
+    pub fn interest(&self) -> Arc<Interest> {
+        let live = &mut *self.lock();
+        live.demand.added_to(live.index.interest())
+    }
+
+    pub fn publish(&self, news: &News<'_>) -> Reaction {
+        let mut live = self.lock();
+        if news.has_new_schema {
+            let (mut plans, mut shapes) = (self.plans.lock(), self.shapes.lock());
+            self.schema_epoch.fetch_add(1, Ordering::Relaxed);
+            plans.clear();
+            shapes.clear();
+        }
+        Reaction {
+            reruns: live.publish(news),
+            table_listeners: self.table_listeners(),
+        }
+    }
+
+    /// Sends a listener its event. If that would tell it nothing, goes on with what has come up meanwhile.
+    pub fn deliver(&self, delivery: Delivery) {
+        let (key, mut next) = (delivery.key, Some(delivery));
+        while let Some(delivery) = next.take() {
+            delivery.send(|seen, is_repeat| {
+                let mut live = self.lock();
+                let Some(listener) = live.listeners.get_mut(&key) else {
+                    return false;
+                };
+                listener.offered = Some(seen);
+                if is_repeat {
+                    next = live.acknowledge(key, true);
+                }
+                !is_repeat
+            });
+        }
+    }
+
+    /// As [`LiveQueries::acknowledge`], for the caller's thread. Returns `None` if a worker has to do it.
+    pub fn try_acknowledge(
+        &self,
+        key: SubscriberId,
+        was_delivered: bool,
+    ) -> Option<Option<Delivery>> {
+        let mut live = self.live.try_lock()?;
+        (!was_delivered || !live.awaits_run(key)).then(|| live.acknowledge(key, was_delivered))
+    }
+
+    pub fn unlisten(&self, key: SubscriberId) {
+        // The result may be large, so it is freed after the lock is released.
+        let _result = self.lock().unlisten(key);
+    }
+
+    pub fn cached_plan(&self, sql: &Arc<Sql>) -> Option<Arc<Plan>> {
+        self.plans.lock().get(sql).cloned()
+    }
+
+    pub fn cache_plan(&self, sql: &Arc<Sql>, plan: &Arc<Plan>, epoch: u64) {
+        let mut plans = self.plans.lock();
+        if epoch == self.schema_epoch() {
+            plans.insert(sql.clone(), plan.clone());
+        }
+    }
+
+    pub fn cached_shape(&self, sql: &Arc<Sql>) -> Option<Result<Arc<Proof>>> {
+        self.shapes.lock().get(sql).cloned()
+    }
+
+    pub fn cache_shape(&self, sql: &Arc<Sql>, shape: &Result<Arc<Proof>>, epoch: u64) {
+        let mut shapes = self.shapes.lock();
+        if epoch == self.schema_epoch() && shape.as_ref().err().is_none_or(is_lasting_refusal) {
+            shapes.insert(sql.clone(), shape.clone());
+        }
+    }
+
+    pub fn set_table_listener(&self, client: &Arc<Client>, is_listening: bool) {
+        let listeners = &mut *self.table_listeners.lock();
+        listeners.retain(|listener| !Arc::ptr_eq(listener, client));
+        listeners.extend(is_listening.then(|| client.clone()));
+    }
+
+    pub fn table_listeners(&self) -> Vec<Arc<Client>> {
+        self.table_listeners.lock().clone()
+    }
+
+    pub fn has_table_listeners(&self) -> bool {
+        !self.table_listeners.lock().is_empty()
+    }
+
+    /// Whether any stream, watch or `changes` has a listener.
+    pub fn has_listeners(&self) -> bool {
+        let live = self.lock();
+        !live.listeners.is_empty() || !live.watchers.is_empty() || self.has_table_listeners()
+    }
+}

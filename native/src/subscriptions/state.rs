@@ -1,0 +1,307 @@
+//! All live queries of a database with their subscribers, and what a commit does to them.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use super::SubscriberId;
+use super::cycle::{CycleId, NewsMark, Phase};
+use super::journals::Demand;
+use super::listener::{Delivery, Listener};
+use super::live_query::{Definition, LiveQuery, Rerun};
+use super::news::News;
+use super::reminders::Reminders;
+use super::settling::Settlings;
+use super::watcher::Watcher;
+use crate::client::Client;
+use crate::live::{Index, Region};
+use crate::platform::clock::Clock;
+use crate::sql::Sql;
+use crate::sqlite::{CommitNumber, Error};
+use crate::wire::request::ListenerKind;
+
+pub struct LiveQueries {
+    pub(super) queries: HashMap<u64, LiveQuery>,
+    ids: HashMap<Arc<Definition>, u64>,
+    last_id: u64,
+    pub(super) listeners: HashMap<SubscriberId, Listener>,
+    pub(super) watchers: HashMap<SubscriberId, Watcher>,
+    pub(super) index: Index,
+    /// Counts the changes of the schema.
+    pub(super) epoch: u64,
+    pub(super) latest_news: NewsMark,
+    pub(super) demand: Demand,
+    /// The last commit that the journals have heard of.
+    pub(super) published: Option<CommitNumber>,
+    pub(super) reminders: Reminders,
+    pub(super) settlings: Settlings,
+    pub(super) statistics: Statistics,
+    pub(super) clock: Clock,
+    pub(super) unix_millis: fn() -> i64,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Statistics {
+    pub commits: u64,
+    pub runs: u64,
+    /// Those of the runs that were patches.
+    pub patches: u64,
+    pub queries: u64,
+    pub result_bytes: u64,
+}
+
+impl LiveQueries {
+    pub fn new(clock: Clock, unix_millis: fn() -> i64) -> Self {
+        Self {
+            queries: HashMap::default(),
+            ids: HashMap::default(),
+            last_id: 0,
+            listeners: HashMap::default(),
+            watchers: HashMap::default(),
+            index: Index::default(),
+            epoch: 0,
+            latest_news: NewsMark::default(),
+            demand: Demand::default(),
+            published: None,
+            reminders: Reminders::default(),
+            settlings: Settlings::default(),
+            statistics: Statistics::default(),
+            clock,
+            unix_millis,
+        }
+    }
+
+    pub fn statistics(&self) -> Statistics {
+        let streams = self.queries.values().filter(|it| !it.listeners.is_empty());
+        Statistics {
+            queries: (streams.clone().count() + self.watchers.len()) as u64,
+            result_bytes: streams.map(LiveQuery::result_bytes).sum::<usize>() as u64,
+            ..self.statistics
+        }
+    }
+
+    /// The id of the live query with this definition, which is added if it is new.
+    pub(super) fn find_or_add(&mut self, definition: Definition) -> u64 {
+        if let Some(&id) = self.ids.get(&definition) {
+            return id;
+        }
+        let definition = Arc::new(definition);
+        self.last_id += 1;
+        self.ids.insert(definition.clone(), self.last_id);
+        self.queries
+            .insert(self.last_id, LiveQuery::new(definition));
+        self.last_id
+    }
+
+    /// Files what a query reads under the schema of `epoch`. If that has changed since, the run
+    /// that asks is dirty already.
+    pub fn file_region(&mut self, id: u64, region: Region, epoch: u64) {
+        if let Some(query) = self.queries.get_mut(&id).filter(|_| epoch == self.epoch) {
+            self.index.insert(id, region);
+            if query.region_epoch.replace(epoch) != Some(epoch) {
+                // The index could not match the commits so far, so any of them may have changed it.
+                query.changed = self.latest_news;
+            }
+        }
+    }
+
+    /// Adds a listener. It waits for a run that starts after now, since the latest
+    /// result may predate a write by another process.
+    pub fn listen(
+        &mut self,
+        client: &Arc<Client>,
+        id: u32,
+        definition: Definition,
+        kind: ListenerKind,
+    ) -> Option<Rerun> {
+        let (key, query_id) = ((client.id(), id), self.find_or_add(definition));
+        let query = self.queries.get_mut(&query_id)?;
+        if query.listeners.is_empty() {
+            query.busy_timeout = client.options().busy_timeout;
+        }
+        let listener = Listener::new(client.clone(), query_id, query, kind);
+        self.listeners.insert(key, listener);
+        query.listeners.push(key);
+        query.outdate(query_id, 0, self.clock)
+    }
+
+    pub fn warn(&mut self, key: SubscriberId, error: Error) -> Option<Delivery> {
+        self.listeners.get_mut(&key)?.warn(key, error)
+    }
+
+    /// Notes that a subscriber is ready for its next event. Returns what a listener has missed.
+    pub fn acknowledge(&mut self, key: SubscriberId, was_delivered: bool) -> Option<Delivery> {
+        let Some(listener) = self.listeners.get_mut(&key) else {
+            let watcher = self.watchers.get_mut(&key)?;
+            watcher.acknowledge(was_delivered);
+            self.settlings.note_progress(key, || watcher.heard());
+            return None;
+        };
+        let query = self.queries.get(&listener.query)?;
+        listener.acknowledge(was_delivered);
+        self.settlings.note_progress(key, || listener.heard(query));
+        listener.next_delivery(key, query)
+    }
+
+    /// Sends request `id` the client's subscribers that are behind, and then each as it catches up.
+    pub fn settle(&mut self, client: Arc<Client>, id: u32, is_exempt: impl Fn(&Sql) -> bool) {
+        let listeners = self.listeners.iter().filter_map(|(key, listener)| {
+            let query = self.queries.get(&listener.query)?;
+            let marks = (key, listener.heard(query), query.cycle.current_run());
+            (!is_exempt(&query.definition.sql)).then_some(marks)
+        });
+        let watchers = (self.watchers.iter()).map(|(key, it)| (key, it.heard(), it.current_run()));
+        let behind = (listeners.chain(watchers))
+            .filter(|(key, heard, run)| key.0 == client.id() && heard < run)
+            .map(|(key, _, run)| (key.1, run))
+            .collect();
+        self.settlings.begin(client, id, behind);
+    }
+
+    /// Ends a listener, a watcher or a settling. Returns a result to free outside the lock.
+    pub fn unlisten(&mut self, key: SubscriberId) -> Option<impl Sized + use<>> {
+        self.settlings.end(|it| it == key);
+        if let Some(watcher) = self.watchers.remove(&key) {
+            self.reminders.forget(CycleId::Watcher(key));
+            (watcher.queries.into_keys()).for_each(|id| self.unfollow(id, key));
+        }
+        let Listener {
+            query: id, place, ..
+        } = self.listeners.remove(&key)?;
+        let query = self.queries.get_mut(&id)?;
+        query.listeners.swap_remove(place);
+        if let Some(moved) = query.listeners.get(place) {
+            self.listeners.get_mut(moved)?.place = place;
+        }
+        let result = (query.listeners.is_empty()).then(|| query.release(&mut self.demand))?;
+        self.reminders.forget(CycleId::Query(id));
+        self.unfollow(id, key);
+        Some(result)
+    }
+
+    /// Ends all that a client has listened to.
+    pub fn forget(&mut self, client: &Client) {
+        self.settlings.end(|key| key.0 == client.id());
+        let all = self.listeners.keys().chain(self.watchers.keys()).copied();
+        for key in all.filter(|key| key.0 == client.id()).collect::<Vec<_>>() {
+            self.unlisten(key);
+        }
+    }
+
+    /// Notes that a subscriber has left a query, and removes the query if that was the last.
+    pub(super) fn unfollow(&mut self, id: u64, key: SubscriberId) {
+        let Some(query) = self.queries.get_mut(&id) else {
+            return;
+        };
+        query.watchers.remove(&key);
+        if query.listeners.is_empty() && query.watchers.is_empty() {
+            query.stop.raise();
+            self.demand.close(query.journal.take());
+            self.ids.remove(&query.definition);
+            self.index.remove(id);
+            self.queries.remove(&id);
+        }
+    }
+
+    /// Makes a run due for all that the news may have changed. Returns the runs to queue.
+    #[inline]
+    pub fn publish(&mut self, news: &News<'_>) -> Vec<Rerun> {
+        let (number, cause) = (self.latest_news.number + 1, news.cause);
+        self.latest_news = NewsMark { number, cause };
+        self.statistics.commits += u64::from(news.is_commit);
+        self.epoch += u64::from(news.has_new_schema);
+        self.published = news.commits.map(|(_, latest)| latest);
+        let (mut reruns, mut log) = (Vec::new(), None);
+        let mut wake = |id, query: &mut LiveQuery, cause| {
+            query.changed = NewsMark { number, cause };
+            if let Some(journal) = &mut query.journal {
+                journal.hear(news, &mut log);
+            }
+            reruns.extend(query.outdate(id, cause, self.clock));
+        };
+        if news.has_new_schema || news.is_incomplete {
+            for (&id, query) in &mut self.queries {
+                query.is_planned &= !news.has_new_schema;
+                if news.has_new_schema || news.commits.is_none() {
+                    self.demand.close(query.journal.take());
+                }
+                wake(id, query, cause);
+            }
+            self.watchers.values_mut().for_each(|it| it.outdate(cause));
+        } else if let Some(changes) = news.changes {
+            self.index.affected(changes, |id, own_cause| {
+                let Some(query) = self.queries.get_mut(&id) else {
+                    return;
+                };
+                let cause = if own_cause == 0 { cause } else { own_cause };
+                query.follows_bulk |= news.is_bulk && !query.listeners.is_empty();
+                wake(id, query, cause);
+                for key in &query.watchers {
+                    // A run under way may no longer read this query, so its end decides.
+                    let watcher = self.watchers.get_mut(key);
+                    if let Some(watcher) = watcher.filter(|it| it.cycle.phase != Phase::Running) {
+                        watcher.outdate(cause);
+                    }
+                }
+            });
+            if !self.reminders.failed.is_empty() {
+                self.repeat_failed(news, &mut reruns);
+            }
+        }
+        reruns
+    }
+
+    /// Leaves out those that are running, which compare with the news if they fail again.
+    fn repeat_failed(&mut self, news: &News<'_>, reruns: &mut Vec<Rerun>) {
+        for id in self.reminders.failed.clone() {
+            if let CycleId::Query(id) = id
+                && let Some(query) = self.queries.get_mut(&id)
+            {
+                query.follows_bulk |= news.is_bulk;
+            }
+            if self.is_idle(id) {
+                reruns.extend(self.outdate(id, news.cause));
+            }
+        }
+    }
+
+    /// Makes a run due for those whose retry or tick has come. One that is not idle
+    /// will ask for a new reminder when it has run.
+    pub fn remind(&mut self, due: Vec<CycleId>) -> Vec<Rerun> {
+        let ring = |id| {
+            let is_idle = self.is_idle(id);
+            self.reminders
+                .timers
+                .get_mut(&id)
+                .filter(|_| is_idle)?
+                .rings += 1;
+            self.outdate(id, 0)
+        };
+        due.into_iter().filter_map(ring).collect()
+    }
+
+    /// Makes a run due for all that wait for a retry or a tick.
+    pub fn refresh(&mut self) -> Vec<Rerun> {
+        let all: Vec<_> = self.reminders.timers.keys().copied().collect();
+        (all.into_iter().filter_map(|id| self.outdate(id, 0))).collect()
+    }
+
+    fn is_idle(&self, id: CycleId) -> bool {
+        let cycle = match id {
+            CycleId::Query(id) => self.queries.get(&id).map(|it| &it.cycle),
+            CycleId::Watcher(key) => self.watchers.get(&key).map(|it| &it.cycle),
+        };
+        cycle.is_some_and(|it| it.phase == Phase::Idle)
+    }
+
+    /// Sees to it that a run starts after now. Returns that run, if it has to be queued.
+    pub fn outdate(&mut self, id: CycleId, cause: u64) -> Option<Rerun> {
+        match id {
+            CycleId::Query(id) => self.queries.get_mut(&id)?.outdate(id, cause, self.clock),
+            CycleId::Watcher(key) => {
+                self.watchers.get_mut(&key)?.outdate(cause);
+                None
+            }
+        }
+    }
+}
