@@ -1,8 +1,15 @@
+/// Tells the foreign-key faults that a migration added from those that the file already had.
+///
+/// An app that ran with the keys off has orphans, and must still be able to migrate. Counting them
+/// would let a step that deletes old orphans make as many new ones, and rowids change when a table
+/// is rebuilt. So orphans are matched by the value that has no parent.
+library;
+
 import 'dart:async';
+import 'dart:convert';
 import 'dart:math';
 
 import '../errors.dart';
-import '../results/results.dart';
 import '../tuning.dart' as tuning;
 import 'contexts.dart';
 import 'foreign_keys.dart';
@@ -13,7 +20,7 @@ typedef ReadCommitted =
 
 /// Throws if [tx] has added a fault to the foreign keys.
 ///
-/// It holds the write lock, so a snapshot still shows the file as it found it,
+/// [tx] holds the write lock, so a snapshot still shows the file as it found it,
 /// and a file that ends up sound is scanned only once.
 Future<void> refuseNewKeyFaults(Transaction tx, ReadCommitted committed) async {
   if (await ForeignKeys.areSound(tx)) return;
@@ -21,7 +28,7 @@ Future<void> refuseNewKeyFaults(Transaction tx, ReadCommitted committed) async {
     final old = await ForeignKeys.read(snapshot);
     final current = await ForeignKeys.read(tx);
 
-    // Whether the faults of one key may have gone to another, in a rename or a rebuild.
+    // A rename or a rebuild can move the faults of one key to another.
     bool mayBecome(ForeignKey was, ForeignKey now) =>
         was.signature == now.signature ||
         (!current.declares(was) || !old.declares(now)) &&
@@ -33,46 +40,47 @@ Future<void> refuseNewKeyFaults(Transaction tx, ReadCommitted committed) async {
     final before = await old.suspects(
       (was) => after.any((now) => mayBecome(was, now.key)),
     );
-    final found = _Faults(tx, after, isOld: false);
-    final known = _Faults(snapshot, before, isOld: true);
+    final known = StreamIterator(_faults(snapshot, before, isOld: true));
     try {
-      await _compare(found, known, mayBecome);
+      var hasKnown = await known.moveNext();
+      await for (final (value, added) in _faults(tx, after, isOld: false)) {
+        while (hasKnown && known.current.$1.compareTo(value) < 0) {
+          hasKnown = await known.moveNext();
+        }
+        if (hasKnown && known.current.$1 == value) {
+          final (_, spare) = known.current;
+          _excuse(added, spare, (was, now) => was.signature == now.signature);
+          _excuse(added, spare, mayBecome);
+        }
+        for (final MapEntry(:key, value: count) in added.entries) {
+          if (count > 0) throw _refusal(key, value);
+        }
+      }
     } finally {
-      await found.close();
-      await known.close();
+      await known.cancel();
     }
   });
 }
 
-/// Each fault that is [found] has to use up one that is [known], of the same value.
-Future<void> _compare(
-  _Faults found,
-  _Faults known,
-  bool Function(ForeignKey was, ForeignKey now) mayBecome,
-) async {
-  await found.advance();
-  await known.advance();
-  for (var value = found.next; value != null; value = found.next) {
-    final (added, spare) = (await found.take(value), await known.take(value));
-    void excuse(bool Function(ForeignKey was, ForeignKey now) matches) {
-      for (final now in added) {
-        for (final was in spare.where((was) => matches(was.key, now.key))) {
-          final count = min(was.count, now.count);
-          was.count -= count;
-          now.count -= count;
-        }
-      }
-    }
+/// How many faults of one value each key has.
+typedef _Counts = Map<ForeignKey, int>;
 
-    excuse((was, now) => was.signature == now.signature);
-    excuse(mayBecome);
-    for (final _Tally(:key, :count) in added) {
-      if (count > 0) throw _refusal(key, value);
+/// Lets each [spare] old fault cancel one [added] fault, where the two keys [match].
+void _excuse(
+  _Counts added,
+  _Counts spare,
+  bool Function(ForeignKey was, ForeignKey now) match,
+) {
+  for (final now in added.keys) {
+    for (final was in spare.keys.where((was) => match(was, now))) {
+      final count = min(spare[was]!, added[now]!);
+      spare[was] = spare[was]! - count;
+      added[now] = added[now]! - count;
     }
   }
 }
 
-/// Stands among the values for a key that is mismatched. It is not hexadecimal.
+/// The value that a mismatched key counts under. No orphan has it, as it is not hexadecimal.
 const String _mismatch = 'mismatch';
 
 SqlException _refusal(ForeignKey key, String value) {
@@ -87,66 +95,37 @@ SqlException _refusal(ForeignKey key, String value) {
         );
 }
 
-/// How many faults of one value a key has.
-final class _Tally {
-  _Tally(this.key, this.count);
-
-  final ForeignKey key;
-  int count;
-}
-
-/// The faults of some keys, sorted by value and read in chunks, so that any
+/// The faults of [keys], sorted by value. They are read in chunks, so that any
 /// number of them takes little memory and no long turn of the event loop.
-final class _Faults {
-  _Faults(ReadContext context, this._suspects, {required bool isOld}) {
-    final parts = <String>[
-      for (final (index, suspect) in _suspects.indexed) ...<String>[
-        if (suspect.isMismatched) "SELECT '$_mismatch' AS value, $index AS id",
-        // Rows cannot be judged by columns that do not exist. They do excuse
-        // the orphans that show once a step has mended the key.
-        if (isOld || suspect.hasParentKey || !suspect.isMismatched)
-          'SELECT value, $index AS id FROM (${suspect.orphans})',
-      ],
-    ];
-    final chunks = parts.isEmpty
-        ? const Stream<ResultSet>.empty()
-        : context.selectChunks(
-            'SELECT value, id, count(*) FROM (${_union(parts)}) '
-            'GROUP BY 1, 2 ORDER BY 1, 2',
-            const <Object?>[],
-            tuning.keyFaultsPerChunk,
-          );
-    _rows = StreamIterator<ResultRow>(chunks.expand((rows) => rows));
-  }
-
-  final List<Suspect> _suspects;
-  late final StreamIterator<ResultRow> _rows;
-
-  /// The lowest value that is left, once [advance] has been called.
-  String? next;
-
-  Future<void> advance() async =>
-      next = await _rows.moveNext() ? _rows.current.at(0)! as String : null;
-
-  /// The faults of [value]. Those of lower values are dropped.
-  Future<List<_Tally>> take(String value) async {
-    final tallies = <_Tally>[];
-    while (next != null && next!.compareTo(value) <= 0) {
-      if (next == value) {
-        final row = _rows.current;
-        tallies.add(
-          _Tally(_suspects[row.at(1)! as int].key, row.at(2)! as int),
-        );
-      }
-      await advance();
-    }
-    return tallies;
-  }
-
-  Future<void> close() => _rows.cancel();
+Stream<(String, _Counts)> _faults(
+  ReadContext context,
+  List<Suspect> keys, {
+  required bool isOld,
+}) {
+  final parts = <String>[
+    for (final (index, it) in keys.indexed) ...<String>[
+      if (it.isMismatched) "SELECT '$_mismatch' AS value, '$index' AS id",
+      // Rows cannot be judged by columns that do not exist. They do excuse
+      // the orphans that show once a step has mended the key.
+      if (isOld || it.hasParentKey || !it.isMismatched)
+        "SELECT value, '$index' AS id FROM (${it.orphans})",
+    ],
+  ];
+  if (parts.isEmpty) return const Stream.empty();
+  final sql =
+      'SELECT value, json_group_object(id, n) FROM (SELECT value, id, count(*) AS n '
+      'FROM (${_union(parts)}) GROUP BY 1, 2) GROUP BY 1 ORDER BY 1';
+  final chunks = context.selectChunks(sql, [], tuning.keyFaultsPerChunk);
+  return chunks.expand((rows) => rows).map((row) {
+    final byId = jsonDecode(row.at(1)! as String) as Map<String, Object?>;
+    final counts = byId.map(
+      (id, n) => MapEntry(keys[int.parse(id)].key, n! as int),
+    );
+    return (row.at(0)! as String, counts);
+  });
 }
 
-/// SQLite takes at most 500 parts at one level.
+/// Joins [parts] by UNION ALL, in nested groups, since SQLite takes at most 500 at one level.
 String _union(List<String> parts) {
   const width = 400;
   final head = parts.take(width).join(' UNION ALL ');
