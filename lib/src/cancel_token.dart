@@ -65,6 +65,8 @@ Future<T> untilCancelled<T>(CancelToken? token, Future<T> Function() work) {
   if (token == null) return work();
   token.throwIfCancelled();
   final failed = Completer<T>();
-  final unwatch = token.onCancel(() => failed.completeError(token.reason!));
-  return Future.any([failed.future, work()]).whenComplete(unwatch);
+  final stopListening = token.onCancel(
+    () => failed.completeError(token.reason!),
+  );
+  return Future.any([failed.future, work()]).whenComplete(stopListening);
 }

@@ -13,7 +13,7 @@ const int microsPerRequest = 3;
 /// What a whole burst may allow, since the caller's thread spins meanwhile.
 const int maxAllowedMicros = 400;
 
-/// Added to twice the expected time, for the way to the worker and back.
+/// This is added to twice the expected time, for the way to the worker and back.
 const int slackMicros = 40;
 
 /// The wait for live queries after a write: enough for a patch of a long list.
@@ -25,7 +25,7 @@ const int unknownMicros = 10;
 /// The writer starts on this many writes of a burst while the rest are encoded.
 const int burstWrites = 16;
 
-/// Half the outbox. Submitting from there on mostly spares it from growing.
+/// The outbox is submitted once it is half full, which mostly spares it from growing.
 const int flushBytes = 32 << 10;
 
 /// Longer SQL is rarely sent twice, so it is not kept in a slot.
@@ -49,34 +49,34 @@ const int sliceBytes = 48 << 10;
 /// A slice also ends after this long, so that packing holds up no frame.
 const int sliceMicros = 300;
 
-/// Reading the clock costs as much as packing a small set. A power of two.
+/// Reading the clock costs as much as packing a small set. This must be a power of two.
 const int setsPerClockCheck = 16;
 
 /// A slow generator shows early, so its sets are each timed below this count.
 const int earlySets = 8;
 
-/// Enough slices to keep the writer busy, and few enough to bound memory.
+/// A batch sends enough slices ahead to keep the writer busy, and few enough to bound memory.
 const int maxSlicesInFlight = 3;
 
-/// Each snapshot and cursor keeps a connection and its two descriptors.
+/// How many snapshots and cursors are open at once. Each keeps a connection and two descriptors.
 const int maxReaderPermits = 16;
 
-/// Watches that run at once: as many as the core keeps readers by default.
+/// How many watches run at once: as many as the core keeps readers by default.
 const int maxWatchPermits = 4;
 
-/// Those whose last run took longer than this queue apart, and delay no quick one.
+/// Watches whose last run took longer than this queue apart, and delay no quick one.
 const int slowWatchMicros = 10000;
 
-/// They leave readers free.
+/// How many slow watches run at once, which leaves readers free for other calls.
 const int maxSlowWatchPermits = 2;
 
 /// `settled` also waits for listeners that start meanwhile, but only so many times.
 const int maxSettlingRounds = 8;
 
-/// When a permit expires, as its holder may be waiting for one without a permit.
+/// A permit expires after this long, as its holder may be waiting for one without a permit.
 const int permitMicros = 250000;
 
-/// The same while the core has work, when the holder's query may just be long.
+/// While the core has work a permit lasts this long, since the holder's query may just be long.
 const int busyPermitMicros = 5000000;
 
 /// The pause before a blocked checkpoint tries again, in which writes go on.
@@ -85,20 +85,20 @@ const Duration checkpointRetry = Duration(milliseconds: 50);
 /// How many streams a close ends in one turn: about a millisecond's worth.
 const int endingsPerTurn = 500;
 
-/// A migration compares this many key faults in one turn, at several awaits each.
+/// A migration compares the foreign-key faults of this many values in one turn.
 const int keyFaultsPerChunk = 100;
 
-/// A file or a blob is sent in parts of this size. A blob of one part needs no temporary file.
+/// A file or a blob is sent in chunks of this size. A blob of one chunk needs no temporary file.
 const int uploadBytes = 256 << 10;
 
-/// On the web, `selectMapped` gives frames a turn this often,
+/// On the web, `selectMapped` gives frames a turn this often.
 const int mappingMicros = 4000;
 
-/// and reads the clock once in so many rows.
+/// On the web, `selectMapped` reads the clock once in so many rows.
 const int rowsPerClockCheck = 8;
 
 /// A page stays awake for a reply up to this long, if the last came as soon.
-const int vigilMicros = 1000;
+const int spinMicros = 1000;
 
 /// A smaller message to a worker is copied sooner than it is handed over.
 const int minTransferBytes = 8 << 10;

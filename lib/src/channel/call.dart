@@ -3,18 +3,18 @@ import 'dart:async';
 import '../results/results.dart';
 import '../wire/wire.dart';
 
-/// What the frames with one id go to.
+/// Takes the frames that have one id: those of a request, or of a listener.
 abstract interface class Receiver {
   /// Takes a frame. It must finish reading it before it runs the app's code.
   void receive(Reply reply);
 
-  /// No more frames will come.
+  /// Says that no more frames will come, and why.
   void abort(Failure failure);
 }
 
 /// A receiver that outlives its engine, which only the web can lose.
 abstract interface class Resumable implements Receiver {
-  /// Its next frames come from a new engine. Commits may have passed unseen.
+  /// Says that its next frames come from a new engine. Commits may have passed unseen.
   void resume();
 }
 
@@ -24,7 +24,7 @@ typedef Decode<T> = T Function(Reply reply, SqlSlot? slot);
 /// A request that gets one answer. It is answered synchronously, which is safe
 /// because a reply is never handled on the app's own stack.
 abstract base class Request implements Receiver {
-  /// 0 until it is sent.
+  /// The id of its frames, which is 0 until it is sent.
   int id = 0;
 
   /// The SQL that it runs, if any.

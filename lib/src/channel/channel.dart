@@ -20,7 +20,7 @@ import '../wire/wire.dart';
 import 'call.dart';
 import 'wait_policy.dart';
 
-/// One handle's line to the core.
+/// Sends one handle's requests to the core, and passes each reply to its receiver.
 base class Channel {
   /// Makes a channel that has not opened a database yet. In a browser, one that
   /// [isInMemory] leads to another worker.
@@ -52,7 +52,7 @@ base class Channel {
     extendedCode: ResultCode.internal,
   );
 
-  /// As it was made.
+  /// Whether it is for an in-memory database.
   final bool isInMemory;
 
   /// What carries its bytes.
@@ -69,7 +69,7 @@ base class Channel {
   int _unanswered = 0;
   Completer<void>? _allAnswered;
 
-  /// The part of the inbox that is still to be handled.
+  /// The frames that are still to be handled lie in the inbox from here up to [_end].
   int _next = 0;
   int _end = 0;
   bool _holdsBuffers = false;
@@ -276,7 +276,7 @@ base class Channel {
   void _schedulePump() {
     if (_isPumpScheduled) return;
     _isPumpScheduled = true;
-    // The root zone, so that a test's fake clock cannot hold requests back.
+    // In the root zone, a test's fake clock cannot hold requests back.
     Zone.root.scheduleMicrotask(_pumpLater);
   }
 
@@ -323,7 +323,7 @@ base class Channel {
     _dispatch();
     if (_isDisposed) return;
     if (_receivers.isEmpty || _isYielding) _updateBusy();
-    // One more exchange, or an idle handle would keep its last large result, or miss a loss.
+    // Without one more exchange, an idle handle would keep its last large result, or miss a loss.
     if (_receivers.isNotEmpty || _holdsBuffers || isWeb) _schedulePump();
   }
 
@@ -357,7 +357,7 @@ base class Channel {
 
   void _noteAnswer() {
     if (--_unanswered > 0) return;
-    _waitPolicy.settle();
+    _waitPolicy.reset();
     _allAnswered?.complete();
     _allAnswered = null;
   }

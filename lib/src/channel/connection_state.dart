@@ -8,7 +8,7 @@ final class ConnectionState {
 
   final Set<int> _inTransaction = <int>{};
 
-  /// Sessions whose transaction went with an engine. They refuse statements until the app
+  /// The sessions whose transaction went with an engine. They refuse statements until the app
   /// ends it too, or the rest of it would commit one by one.
   final Set<int> lostTransactions = <int>{};
 

@@ -33,7 +33,7 @@ final class WaitPolicy {
   void expectEvents() => _expectsEvents = true;
 
   /// Notes that every request has been answered.
-  void settle() {
+  void reset() {
     _expectedMicros = 0;
     _allowedMicros = tuning.quickMicros;
   }

@@ -58,7 +58,7 @@ Object _inSet(int number, Object error) => switch (error) {
   _ => error,
 };
 
-/// Packs into a buffer of its own, since the iterable may use the database.
+/// Encodes a batch's sets in slices, into a buffer of its own, since the iterable may use the database.
 final class _Packer {
   _Packer(Iterable<Object> sets)
     // The caller may well clear its list for reuse while later slices wait.
@@ -76,7 +76,7 @@ final class _Packer {
 
   Captured get slice => Captured(_encoder.view);
 
-  /// Fills the next slice; false if it is the last.
+  /// Fills the next slice. Returns whether more sets may follow.
   bool pack() {
     final deadline = nowMicros + tuning.sliceMicros;
     _encoder.length = 0;

@@ -3,11 +3,11 @@ import '../channel/call.dart';
 import '../errors.dart';
 import '../tuning.dart' as tuning;
 import '../wire/wire.dart';
-import 'parts.dart';
 import 'scope.dart';
 import 'stage.dart';
+import 'upload_chunks.dart';
 
-/// SQLite's limit on a row.
+/// The most bytes that SQLite allows in a row.
 const int _maxLength = 1000000000;
 
 /// Gathers [bytes], and only then asks for the writer. So a stream that is slow,
@@ -15,7 +15,7 @@ const int _maxLength = 1000000000;
 Future<void> runBlobWrite(
   Scope scope,
   CancelToken? token,
-  Cell cell,
+  BlobAddress address,
   Stream<List<int>> bytes,
   int length,
 ) async {
@@ -34,19 +34,21 @@ Future<void> runBlobWrite(
     unwrap<void>(await scope.send(Call(), operation, token, fields: fields));
   }
 
-  // With room to spare, the one part also takes in the end of the stream.
-  final isOnePart = length < tuning.uploadBytes;
-  final size = isOnePart ? length + 1 : tuning.uploadBytes;
+  // A lone chunk gets one spare byte, so that filling it also finds the end of the stream.
+  final isOneChunk = length < tuning.uploadBytes;
+  final size = isOneChunk ? length + 1 : tuning.uploadBytes;
   final finish = scope.beginLongCall();
   try {
-    await Parts(bytes, size, length: length, token: token).use((parts) async {
-      if (isOnePart) {
-        await parts.moveNext();
-        return await write(writeBlobFields(cell, bytes: parts.current));
+    await UploadChunks(bytes, size, length: length, token: token).use((
+      chunks,
+    ) async {
+      if (isOneChunk) {
+        await chunks.moveNext();
+        return await write(writeBlobFields(address, bytes: chunks.current));
       }
       await Stage.use(scope.handle.channel, isForWrite: true, (stage) async {
-        await stage.fill(parts);
-        await write(writeBlobFields(cell, stage: stage.number));
+        await stage.fill(chunks);
+        await write(writeBlobFields(address, stage: stage.number));
       });
     });
   } finally {

@@ -10,7 +10,7 @@ import '../cancel_token.dart';
 import '../channel/call.dart';
 import '../errors.dart';
 import '../wire/wire.dart';
-import 'outlet.dart';
+import 'chunk_sink.dart';
 import 'reader_permits.dart';
 import 'scope.dart';
 import 'scope_zone.dart';
@@ -35,13 +35,13 @@ final class Cursor<T extends List<Object>> {
     MultiStreamController<T> controller,
     StackTrace callerTrace,
   ) {
-    _outlet = Outlet<T>(controller, callerTrace, _onStop);
+    _sink = ChunkSink<T>(controller, callerTrace, _onStop);
   }
 
   final Scope _scope;
   final CancelToken? _token;
   final Decode<T> _take;
-  late final Outlet<T> _outlet;
+  late final ChunkSink<T> _sink;
 
   /// The request that opened the cursor, and the latest one.
   late final Call _opening = Call(_decode);
@@ -52,28 +52,22 @@ final class Cursor<T extends List<Object>> {
       (hasMore: reply.hasMoreChunks, rows: _take(reply, slot));
 
   /// Runs the query to its end, or until it is cancelled. Never throws.
-  Future<void> run(CursorRequest request) async {
-    final (handle, isOwnScope) = (_scope.handle, _scope.id == 0);
-    void onClose() => _outlet.stop(const DatabaseClosedException());
-    // One in a transaction or snapshot lives and ends with that.
-    if (isOwnScope) {
-      handle
-        ..hold()
-        ..onClose.add(onClose);
-      _permit = takeReaderPermit(handle);
-    }
-    final unwatch = _token?.onCancel(() => _outlet.stop(_token.reason));
-    try {
-      if (_permit?.wait case final wait?) await wait;
-      if (!_outlet.isStopped) await _feed(request);
-    } on Object catch (error) {
-      await _closeInCore();
-      _outlet.stop(error);
-    }
-    _outlet.stop(null);
-    unwatch?.call();
-    if (handle.onClose.remove(onClose)) handle.release();
-    _outlet.release();
+  Future<void> run(CursorRequest request) {
+    // A cursor in a transaction or snapshot lives and ends with that.
+    final handle = _scope.id == 0 ? _scope.handle : null;
+    return _sink.run(handle, () async {
+      if (handle != null) _permit = takeReaderPermit(handle);
+      final stopListening = _token?.onCancel(() => _sink.stop(_token.reason));
+      try {
+        if (_permit?.wait case final wait?) await wait;
+        if (!_sink.isStopped) await _feed(request);
+      } on Object {
+        await _closeInCore();
+        rethrow;
+      } finally {
+        stopListening?.call();
+      }
+    });
   }
 
   Future<void> _feed(CursorRequest request) async {
@@ -90,23 +84,20 @@ final class Cursor<T extends List<Object>> {
       final (:rows, :hasMore) = unwrap<_Chunk<T>>(await next);
       // A watch compares all that was read, so it reads no chunk that may go unused.
       final readsAhead =
-          hasMore &&
-          !_outlet.isStopped &&
-          !_outlet.isPaused &&
-          !_scope.isWatched;
+          hasMore && !_sink.isStopped && !_sink.isPaused && !_scope.isWatched;
       if (readsAhead) next = _request(Operation.nextChunk);
-      if (rows.isNotEmpty) _outlet.add(rows);
+      if (rows.isNotEmpty) _sink.add(rows);
       if (!hasMore) return;
       if (readsAhead) continue;
-      while (_outlet.isPaused) {
-        await _outlet.nextWake();
+      while (_sink.isPaused) {
+        await _sink.nextWake();
       }
-      if (_outlet.isStopped) return _closeInCore();
+      if (_sink.isStopped) return _closeInCore();
       next = _request(Operation.nextChunk);
     }
   }
 
-  /// These do not wait for a nested transaction, which may be waiting for them.
+  /// Sends past the scope's lock, since a nested transaction may be waiting for this cursor.
   Future<Object?> _request(Operation operation) {
     final isNext = operation == Operation.nextChunk;
     if (isNext && _scope.hasEnded) {

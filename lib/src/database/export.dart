@@ -1,67 +1,43 @@
-import 'dart:async';
 import 'dart:typed_data';
 
 import '../errors.dart';
 import '../wire/wire.dart';
+import 'chunk_sink.dart';
 import 'handle.dart';
-import 'outlet.dart';
 import 'stage.dart';
 
-/// The stream of `export`.
+/// The stream of `export`. For each listener the core writes a whole copy into a stage,
+/// which is then read a chunk at a time. A cancel or a close ends the stream at once.
 Stream<Uint8List> exportStream(Handle handle, Encryption? encryption) {
   final callerTrace = StackTrace.current;
-  return Stream.multi((it) => _feed(handle, encryption, it, callerTrace));
+  return Stream.multi((controller) {
+    Stage? stage;
+    final sink = ChunkSink(controller, callerTrace, () => stage?.drop());
+    sink.run(handle, () async {
+      if (handle.isClosing) throw const DatabaseClosedException();
+      await Stage.use(
+        handle.channel,
+        isForWrite: false,
+        (it) => _feed(sink, stage = it, encryption),
+      );
+    });
+  });
 }
 
-/// Serves one listener, and never throws. The core writes the whole copy into
-/// a stage, and this reads that a chunk at a time. A cancel or a close ends the stream at once.
 Future<void> _feed(
-  Handle handle,
-  Encryption? encryption,
-  MultiStreamController<Uint8List> controller,
-  StackTrace callerTrace,
+  ChunkSink<Uint8List> sink,
+  Stage stage,
+  Encryption? key,
 ) async {
-  Stage? stage;
-  final outlet = Outlet<Uint8List>(
-    controller,
-    callerTrace,
-    () => stage?.drop().ignore(),
-  );
-  void onClose() => outlet.stop(const DatabaseClosedException());
-
-  Future<void> feed(Stage stage) async {
-    if (outlet.isStopped) return;
-    await stage.export(encryption);
-    for (var offset = 0; !outlet.isStopped;) {
-      final (:bytes, :hasMore) = await stage.read(offset);
-      outlet.add(bytes);
-      if (!hasMore) return;
-      offset += bytes.length;
-      while (outlet.isPaused) {
-        await outlet.nextWake();
-      }
+  if (sink.isStopped) return;
+  await stage.export(key);
+  for (var offset = 0; !sink.isStopped;) {
+    final (:bytes, :hasMore) = await stage.read(offset);
+    sink.add(bytes);
+    if (!hasMore) return;
+    offset += bytes.length;
+    while (sink.isPaused) {
+      await sink.nextWake();
     }
   }
-
-  if (handle.isClosing) {
-    onClose();
-    return outlet.release();
-  }
-  handle
-    ..hold()
-    ..onClose.add(onClose);
-  try {
-    await Stage.use(
-      handle.channel,
-      isForWrite: false,
-      (it) => feed(stage = it),
-    );
-  } on Object catch (error) {
-    outlet.stop(error);
-  }
-  outlet.stop(null);
-  handle
-    ..onClose.remove(onClose)
-    ..release();
-  outlet.release();
 }

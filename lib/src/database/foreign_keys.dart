@@ -17,10 +17,10 @@ final class ForeignKey {
 
   final List<String> _from;
 
-  /// Empty for the parent's primary key.
+  /// The parent's columns. The list is empty if the key refers to the primary key.
   final List<String> _to;
 
-  /// Equal for keys that join the same columns to the same table.
+  /// A text that is equal for keys that join the same columns to the same table.
   late final String signature = <String>[
     child,
     parent,
@@ -34,7 +34,7 @@ final class ForeignKey {
 
 /// What may be wrong with a [key]. [orphans] is a query for the values that have
 /// no parent, as hexadecimal text. Unless [hasParentKey], that is every value.
-typedef Suspect = ({
+typedef SuspectKey = ({
   ForeignKey key,
   bool isMismatched,
   bool hasParentKey,
@@ -51,7 +51,7 @@ final class ForeignKeys {
   final Map<String, List<ForeignKey>> _byChild = <String, List<ForeignKey>>{};
   final Set<String> _signatures = <String>{};
 
-  /// By lower-case name: true for a table, false for a view or a virtual table.
+  /// For each lower-case name, whether it is a table, and not a view or a virtual table.
   final Map<String, bool> _relations = <String, bool>{};
 
   /// Reads the schema that [context] sees.
@@ -79,8 +79,8 @@ final class ForeignKeys {
   bool hasTable(String name) => _relations.containsKey(name.toLowerCase());
 
   /// The keys that pass [test], in the tables where SQLite finds a fault.
-  Future<List<Suspect>> suspects(bool Function(ForeignKey key) test) async {
-    final suspects = <Suspect>[];
+  Future<List<SuspectKey>> suspects(bool Function(ForeignKey key) test) async {
+    final suspects = <SuspectKey>[];
     for (final MapEntry(key: child, value: keys) in _byChild.entries) {
       if (!keys.any(test)) continue;
       final check = 'PRAGMA main.foreign_key_check(${_quote(child)})';
@@ -116,7 +116,7 @@ final class ForeignKeys {
     _signatures.addAll(keys.map((key) => key.signature));
   }
 
-  /// Null if the parent lacks them.
+  /// The columns that [key] refers to, or null if its parent lacks them.
   Future<List<String>?> _parentColumns(ForeignKey key) async {
     if (_relations[key.parent.toLowerCase()] != true) return null;
     final columns = await _pragma('table_xinfo', key.parent);
@@ -128,7 +128,7 @@ final class ForeignKeys {
     return primary.length == key._from.length ? primary : null;
   }
 
-  /// SQLite names only the first such key of a table.
+  /// Finds the [keys] whose parent columns are missing or not unique. SQLite names only the [first].
   Future<List<ForeignKey>> _mismatched(
     List<ForeignKey> keys,
     SqlException first,
@@ -162,7 +162,7 @@ final class ForeignKeys {
 
 const String _mismatch = 'foreign key mismatch';
 
-/// A row for an orphan, an exception for a mismatch, or null.
+/// Runs [check]. Returns a row for an orphan, an exception for a mismatch, or null.
 Future<Object?> _firstFault(ReadContext context, String check) async {
   try {
     return await context.selectFirst(check);
@@ -172,8 +172,8 @@ Future<Object?> _firstFault(ReadContext context, String check) async {
   }
 }
 
-/// `PRAGMA foreign_key_check` gives only rowids, which a table may lack and a
-/// rebuild may change.
+/// Builds the query for the orphans of [key]. `PRAGMA foreign_key_check` gives only
+/// rowids, which a table may lack and a rebuild may change.
 String _orphans(ForeignKey key, List<String>? to) {
   final from = <String>[for (final name in key._from) 'c.${_quote(name)}'];
   // 9, 9.0 and '9' are one value, since a rebuild may change the column's type.

@@ -13,10 +13,10 @@ final class Handle {
     : busyTimeout = options.busyTimeout,
       webOptions = isWeb ? options : null;
 
-  /// The line to the core.
+  /// The channel that carries its requests.
   final Channel channel;
 
-  /// The same for all handles on one file.
+  /// An identity that is equal for all handles on one file.
   final Object engineId;
 
   /// How long to wait for a lock.
@@ -25,13 +25,13 @@ final class Handle {
   /// Which snapshots and cursors may keep a reader.
   late final ReaderPermits readerPermits = ReaderPermits(channel);
 
-  /// The same for the runs of watches.
+  /// Which runs of watches may keep a reader.
   late final ReaderPermits watchPermits = ReaderPermits(
     channel,
     tuning.maxWatchPermits,
   );
 
-  /// The same for those that were slow last time.
+  /// Which runs may keep one, among the watches that were slow last time.
   late final ReaderPermits slowWatchPermits = ReaderPermits(
     channel,
     tuning.maxSlowWatchPermits,

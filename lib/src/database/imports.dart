@@ -13,10 +13,10 @@ import 'handle.dart';
 import 'handle_methods.dart';
 import 'methods.dart';
 import 'migration.dart';
-import 'parts.dart';
 import 'related_files.dart';
 import 'scope.dart';
 import 'stage.dart';
+import 'upload_chunks.dart';
 
 /// Gives the bytes of a database's file.
 typedef Seed = Stream<List<int>> Function();
@@ -55,7 +55,7 @@ Future<void> runRestore(
 
   await handle.holdDuring(() async {
     await Stage.use(handle.channel, isForWrite: true, (stage) async {
-      await Parts(
+      await UploadChunks(
         file,
         tuning.uploadBytes,
       ).use((it) => stage.fill(it, onBytes));
@@ -71,7 +71,7 @@ Future<void> runRestore(
   });
 }
 
-/// The seeds under way in this isolate, by path. Others find the file there, and read none.
+/// The seeds under way in this isolate, by path. A second opener waits, and then finds the file.
 final Map<String, Future<void>> _seeding = <String, Future<void>>{};
 
 /// Makes the database at [path] from [seed], unless there is one.
@@ -135,7 +135,7 @@ Future<T> _withSeed<T>(
   OpenOptions options,
   Future<T> Function(Stage stage) place,
 ) => Stage.use(channel, isForWrite: false, beside: path, (stage) async {
-  await Parts(seed(), tuning.uploadBytes).use(stage.fill);
+  await UploadChunks(seed(), tuning.uploadBytes).use(stage.fill);
   await stage.ask<void>(Operation.prepareSeed, fields: options.fields(path));
   await _useCopy(
     stage,

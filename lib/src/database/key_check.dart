@@ -99,7 +99,7 @@ SqlException _refusal(ForeignKey key, String value) {
 /// number of them takes little memory and no long turn of the event loop.
 Stream<(String, _Counts)> _faults(
   ReadContext context,
-  List<Suspect> keys, {
+  List<SuspectKey> keys, {
   required bool isOld,
 }) {
   final parts = <String>[

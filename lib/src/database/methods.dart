@@ -23,7 +23,7 @@ typedef Limits = ({Duration? timeout, CancelToken? abort});
 
 /// The reads of every context. Contexts differ only in scope and limits.
 abstract base class ReadMethods implements ReadContext {
-  /// Methods whose calls are each held to [_limits].
+  /// Holds each call to [_limits], if there are any.
   ReadMethods([this._limits]);
 
   final Limits? _limits;
@@ -31,7 +31,7 @@ abstract base class ReadMethods implements ReadContext {
   /// Where a call from [zone] runs. Throws if it cannot run.
   Scope scopeFor(Zone zone);
 
-  /// The same for a read, which may also join a watch.
+  /// Where a read from [zone] runs. Unlike a write, it may also join a watch.
   Scope readScopeFor(Zone zone) => scopeFor(zone);
 
   @override
@@ -109,7 +109,7 @@ abstract base class ReadMethods implements ReadContext {
     );
   });
 
-  /// A cursor for each listener. What [describe] throws is its first event.
+  /// Opens a cursor for each listener. What [describe] throws becomes the first event.
   Stream<T> _chunks<T extends List<Object>>(
     Decode<T> take,
     CursorRequest Function() describe,
@@ -173,7 +173,7 @@ abstract base class ReadMethods implements ReadContext {
     return unwrap<T>(await _limited(scope, send));
   }
 
-  /// Runs [work] under a token of its own, if it or its scope has limits.
+  /// Runs [work] under a token of its own, if this context or the [scope] has limits.
   Future<T> _limited<T>(
     Scope scope,
     Future<T> Function(Scope scope, CancelToken? token) work,
@@ -191,7 +191,7 @@ abstract base class ReadMethods implements ReadContext {
 
 /// The writes of every context.
 abstract base class WriteMethods extends ReadMethods implements WriteContext {
-  /// Methods whose calls are each held to the limits, if any.
+  /// Holds each call to the limits, if there are any.
   WriteMethods([super._limits]);
 
   @override
@@ -299,7 +299,7 @@ final class _Transaction extends WriteMethods implements Transaction {
         'This transaction has finished. Await its calls inside its body.',
       );
     }
-    // Used in the body of one nested in it, it would wait for that forever.
+    // A call from a nested transaction's body joins that one, or it would wait for it forever.
     return _scope.isLocked
         ? enclosingScope(zone, (scope) => scope.isWithin(_scope)) ?? _scope
         : _scope;

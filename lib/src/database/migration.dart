@@ -75,7 +75,7 @@ Future<void> migrate(
   }
 }
 
-/// Takes steps. Each gives the version that the file has afterwards, since
+/// Runs migration steps. Each returns the version that the file has afterwards, since
 /// another isolate or process may have got there first.
 final class _Steps {
   _Steps(this._database, {required this.isShared});
@@ -85,10 +85,10 @@ final class _Steps {
   /// Whether another isolate, process or tab can open the database.
   final bool isShared;
 
-  /// Calls from a step's own zone would join its transaction.
+  /// The zone around the steps. A call from a step's own zone would join its transaction.
   final Zone _outside = Zone.current;
 
-  /// Held from the first step that has no transaction.
+  /// The lock is taken at the first step that has no transaction, and kept to the end.
   MigrationLock? lock;
 
   Future<int> take(Migration step, int from) async {
@@ -117,7 +117,7 @@ final class _Steps {
     Future<void> Function(WriteContext db) run,
     int from,
   ) async {
-    // In a transaction, so that a handle which cannot write gets no further.
+    // The version is read in a transaction, so that a handle which cannot write gets no further.
     var current = await _database.transact(.beginMigration, _readVersion);
     if (current != from) return current;
     try {
@@ -128,7 +128,7 @@ final class _Steps {
         recoveryOf(handle.channel)?.endingError = outcomeUnknown;
       }
     } on SqlException {
-      // The process that held it removes its file, once it has finished.
+      // The lock's holder removes its file when it finishes, so the step may be done by now.
       if (await _readVersion(_database) == from) rethrow;
     }
     current = await _readVersion(_database);
@@ -137,7 +137,7 @@ final class _Steps {
     try {
       await run(_database);
     } on Object {
-      // Another handle may keep the writer, and the next try will attach them again.
+      // What the step attached would outlast this handle, and the next try attaches it again.
       for (final name in (await _files()).keys) {
         if (name == 'temp' || before.containsKey(name)) continue;
         await _database.execute('DETACH ?', <Object?>[name]);

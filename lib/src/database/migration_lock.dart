@@ -42,7 +42,7 @@ final class MigrationLock {
     return lock;
   }
 
-  /// Lets the next one in. The last removes the file.
+  /// Releases the lock, and removes its file unless someone else is waiting.
   Future<void> release() async {
     _released.complete();
     await _database.close();

@@ -10,13 +10,13 @@ import '../tuning.dart' as tuning;
 /// Their bodies may wait for each other, so a permit also expires: one that stays
 /// open for long keeps its connection, but no longer holds up the next.
 final class ReaderPermits {
-  /// So many permits, [_limit], for the readers of [_channel].
+  /// Hands out up to [_limit] permits for the readers of [_channel].
   ReaderPermits(this._channel, [this._limit = tuning.maxReaderPermits]);
 
   final Channel _channel;
   final int _limit;
 
-  /// Oldest first.
+  /// The permits that count against the limit, oldest first.
   final Set<ReaderPermit> _current = <ReaderPermit>{};
   final Queue<ReaderPermit> _waiting = Queue<ReaderPermit>();
   Timer? _timer;
@@ -63,10 +63,10 @@ final class ReaderPermit {
   Completer<void>? _start;
   int _startMicros = 0;
 
-  /// Completes when it is granted, or is given up. Null if it is there.
+  /// Completes when the permit is granted or given up. It is null once either has happened.
   Future<void>? get wait => _start?.future;
 
-  /// False if it no longer waited.
+  /// Ends the wait. Returns false if it had ended already.
   bool _begin() {
     final start = _start?..complete();
     _start = null;

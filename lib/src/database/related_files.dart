@@ -31,7 +31,7 @@ Future<void> migrateIfRelated(
   Future<void> Function() migrate,
 ) async {
   final (ownId, givenId) = (await _idOf(live), await _idOf(given));
-  // A file without one may be from before the app had its own.
+  // A file without an application_id may be from before the app had its own.
   if (ownId != 0 && givenId != 0 && givenId != ownId) {
     throw _refusal(
       "is another app's: its application_id is $givenId, not $ownId",

@@ -14,32 +14,32 @@ import 'handle.dart';
 
 /// Where a call runs: on its own, in a snapshot, or at one level of a transaction.
 final class Scope {
-  /// For calls on their own.
+  /// A scope for calls that are part of no transaction or snapshot.
   Scope.ordinary(this.handle, [this.flags = 0])
     : id = 0,
       parent = null,
       token = null,
       isWatched = false;
 
-  /// For the snapshot that request [id] began.
+  /// The scope of the snapshot that request [id] began.
   Scope.snapshot(this.handle, this.id)
     : flags = RequestFlag.onReader,
       parent = null,
       token = null,
       isWatched = false;
 
-  /// For a snapshot that is a run of a watch. A [token] stops its calls.
+  /// The scope of one run of a watch. A [token] stops its calls.
   Scope.watched(this.handle, this.id, [this.token])
     : flags = RequestFlag.onReader,
       parent = null,
       isWatched = true;
 
-  /// For a level of the transaction that request [id] began.
+  /// One level of the transaction that request [id] began.
   Scope.transaction(this.handle, this.id, this.parent, this.token)
     : flags = 0,
       isWatched = false;
 
-  /// Whose it is.
+  /// The handle that its calls go through.
   final Handle handle;
 
   /// The id of the request that began it, or 0 for a call on its own.
@@ -51,7 +51,7 @@ final class Scope {
   /// The level that it is nested in.
   final Scope? parent;
 
-  /// What cancels all that runs in it.
+  /// The token that cancels every call in this scope.
   final CancelToken? token;
 
   /// Whether it is a run of a watch.
@@ -66,7 +66,7 @@ final class Scope {
   /// The calls that a transaction or a watch must not end before, since they have more to send.
   List<Future<void>>? longCalls;
 
-  /// What waits for [unlock]; null while the scope is not locked.
+  /// The requests and locks that wait for [unlock]. It is null while the scope is not locked.
   Queue<void Function()>? _waiting;
 
   /// Whether it is a level of a transaction.
@@ -97,7 +97,7 @@ final class Scope {
     return isSupervised ? _supervise(call, operation, token) : call.outcome;
   }
 
-  /// Keeps the handle open, and a transaction or a watch from ending, until the result is called.
+  /// Keeps the handle, and a transaction or watch, open until the returned function is called.
   void Function() beginLongCall() {
     final finished = Completer<void>();
     if (isTransaction || isWatched) {
@@ -110,7 +110,7 @@ final class Scope {
     };
   }
 
-  /// Whether its calls need no more than [submit].
+  /// Whether nothing can cancel its calls, so that [submit] is all that they need.
   bool get isPlain => token == null;
 
   /// Sends a request once the scope is unlocked. Throws if it cannot be encoded.
@@ -136,7 +136,7 @@ final class Scope {
     );
   }
 
-  // Apart from `submit`, which would otherwise pay for the closure on every call.
+  // This is kept out of `submit`, which would otherwise pay for the closure on every call.
   void _defer(
     Request request,
     Operation operation,
@@ -168,7 +168,7 @@ final class Scope {
     Operation operation,
     CancelToken? token,
   ) async {
-    final unwatch = token?.onCancel(() {
+    final stopListening = token?.onCancel(() {
       cancel(call, token.reason);
       // SQLite cannot be stopped in mid-sort, but a read has no outcome to wait for.
       if (operation
@@ -181,14 +181,14 @@ final class Scope {
       }
     });
     final outcome = await call.outcome;
-    unwatch?.call();
+    stopListening?.call();
     if (outcome case Failure(error: QueryCancelledException())) {
       if (token?.reason case final reason?) return Failure(reason);
     }
     return outcome;
   }
 
-  /// Makes later calls wait until [unlock]. Null if it is locked at once.
+  /// Makes later calls wait until [unlock]. Returns null if the lock was free.
   Future<void>? lock(CancelToken? token) {
     final waiting = _waiting;
     _waiting ??= Queue();
@@ -199,10 +199,10 @@ final class Scope {
       // If the token was cancelled meanwhile, nobody wants the lock any more.
       granted.isCompleted ? scheduleMicrotask(unlock) : granted.complete();
     });
-    final unwatch = token?.onCancel(() {
+    final stopListening = token?.onCancel(() {
       if (!granted.isCompleted) granted.completeError(token.reason!);
     });
-    return granted.future.whenComplete(() => unwatch?.call());
+    return granted.future.whenComplete(() => stopListening?.call());
   }
 
   /// Lets the waiting calls go, up to the next that wants the lock.

@@ -6,13 +6,13 @@ import 'reader_permits.dart';
 import 'scope.dart';
 
 /// The zone value that names a scope whose body the code runs in.
-final class _Link {
-  _Link(this.scope, this.outer, {this.isJoined = true});
+final class _ScopeChain {
+  _ScopeChain(this.scope, this.outer, {this.isJoined = true});
 
   final Scope scope;
-  final _Link? outer;
+  final _ScopeChain? outer;
 
-  /// False in `outsideTransaction`. The body may still be waiting for the code.
+  /// This is false in `outsideTransaction`, whose calls the body may still be waiting for.
   final bool isJoined;
   Zone? zone;
 }
@@ -22,25 +22,25 @@ final Object _key = Object();
 /// Runs [body] in a zone of [scope]. That is how a call on the database itself
 /// finds the transaction or watch to join.
 T runInScope<T>(Scope scope, T Function() body) {
-  // Ended ones are left out, or a loop of late callbacks would chain them all.
+  // Scopes that have ended are left out, or a loop of late callbacks would chain them all.
   var zone = Zone.current;
-  var outer = zone[_key] as _Link?;
+  var outer = zone[_key] as _ScopeChain?;
   while (outer != null && outer.scope.hasEnded) {
     if (identical(zone, outer.zone)) zone = zone.parent!;
     outer = outer.outer;
   }
-  final link = _Link(scope, outer);
+  final link = _ScopeChain(scope, outer);
   return (link.zone = zone.fork(zoneValues: {_key: link})).run(body);
 }
 
 /// Runs [body] in a zone where [joinedScope] finds none of the present scopes.
 T runUnjoined<T>(T Function() body) {
-  _Link? unjoined(_Link? link) => switch (link) {
+  _ScopeChain? unjoined(_ScopeChain? link) => switch (link) {
     null => null,
-    _Link(scope: Scope(hasEnded: true), :final outer) => unjoined(outer),
-    _ => _Link(link.scope, unjoined(link.outer), isJoined: false),
+    _ScopeChain(scope: Scope(hasEnded: true), :final outer) => unjoined(outer),
+    _ => _ScopeChain(link.scope, unjoined(link.outer), isJoined: false),
   };
-  final link = unjoined(Zone.current[_key] as _Link?);
+  final link = unjoined(Zone.current[_key] as _ScopeChain?);
   if (link == null) return body();
   return (link.zone = Zone.current.fork(zoneValues: {_key: link})).run(body);
 }
@@ -49,7 +49,7 @@ T runUnjoined<T>(T Function() body) {
 Zone forkOutsideScopes(ZoneSpecification specification) =>
     Zone.current.fork(specification: specification, zoneValues: {_key: null});
 
-/// False where [enclosingScope] would find nothing, and cheaper to ask.
+/// A cheap test: if it is false, [enclosingScope] would find nothing.
 bool mayBeInScope(Zone zone) => zone[_key] != null;
 
 /// The innermost scope around [zone] that is still open and passes [test].
@@ -85,8 +85,8 @@ int flagsOfLoneCall(Zone zone, Object engineId) =>
 ReaderPermit? takeReaderPermit(Handle handle) =>
     enclosingScope(Zone.current) == null ? handle.readerPermits.take() : null;
 
-_Link? _innermost(Zone zone, bool Function(Scope scope)? test) {
-  for (var link = zone[_key] as _Link?; link != null; link = link.outer) {
+_ScopeChain? _innermost(Zone zone, bool Function(Scope scope)? test) {
+  for (var link = zone[_key] as _ScopeChain?; link != null; link = link.outer) {
     final scope = link.scope;
     if (!scope.hasEnded && (test == null || test(scope))) return link;
   }

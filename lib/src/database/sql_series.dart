@@ -7,21 +7,21 @@ import '../results/results.dart';
 import '../tuning.dart' as tuning;
 import '../wire/wire.dart';
 
-/// Outside a transaction, a failure would undo the packed calls before it too.
+/// Packing stops after such SQL: outside a transaction, a failure would undo a whole slice.
 final RegExp _mayCommit = RegExp(
   r'\b(commit|end|release|rollback)\b',
   caseSensitive: false,
 );
 
 /// The requests of one of a session's batches. A future for each would cost as much as its insert.
-final class Series {
+final class CallSeries {
   /// A series whose requests its session sends by [_send].
-  Series(this._channel, this._send, this._later);
+  CallSeries(this._channel, this._send, this._later);
 
   final Channel _channel;
   final void Function(Request, Operation, String sql, Object parameters) _send;
 
-  /// What each call after the first is sent as.
+  /// The operation of each call after the first, which says whether a failure skips the rest.
   final Operation _later;
   final Completer<void> _ended = Completer<void>.sync();
   late final Encoder _sets = Encoder(1024);
@@ -35,24 +35,24 @@ final class Series {
   Future<void> run(List<(String, Object)> calls, {required bool packs}) async {
     for (var next = 0; next < calls.length;) {
       final (sql, parameters) = calls[next];
-      final member = _Member(this, outcomes.length, next);
+      final call = _SeriesCall(this, outcomes.length, next);
       outcomes.add(aborted);
       final packed = packs && next > 0 ? _pack(calls, next) : 0;
       if (packs && !_hasValues(parameters)) packs = !_mayCommit.hasMatch(sql);
       next += packed > 0 ? packed : 1;
       try {
         if (packed > 0) {
-          _send(member, Operation.runSets, sql, Captured(_sets.view));
+          _send(call, Operation.runSets, sql, Captured(_sets.view));
         } else {
           final operation = _waiting == 0 ? Operation.runFirst : _later;
-          _send(member, operation, sql, parameters);
+          _send(call, operation, sql, parameters);
         }
         _waiting++;
       } on Object catch (error) {
         outcomes.last = error;
         if (_later == Operation.runNext) break;
       }
-      // So that the engine starts while the rest are encoded.
+      // A flush lets the engine start while the rest are encoded.
       if (packed > 0 || _waiting % tuning.burstWrites == 0) {
         _channel.flush();
       }
@@ -78,7 +78,7 @@ final class Series {
       try {
         encodeParameters(_sets, calls[end].$2);
       } on ArgumentError {
-        // It fails again by itself, in its turn.
+        // This call is then sent alone, and fails again in its turn.
         _sets.length = length;
         break;
       }
@@ -103,10 +103,10 @@ final class Series {
 }
 
 /// Request [_index] of a series, which has [_before] calls ahead of it.
-final class _Member extends Request {
-  _Member(this._series, this._index, this._before);
+final class _SeriesCall extends Request {
+  _SeriesCall(this._series, this._index, this._before);
 
-  final Series _series;
+  final CallSeries _series;
   final int _index;
   final int _before;
 

@@ -164,9 +164,9 @@ interface class SqlSession {
     if (_closing != null) throw StateError('This session is closed.');
   }
 
-  Series _series(Operation later) {
+  CallSeries _series(Operation later) {
     _requireOpen();
-    return Series(_handle.channel, _send, later);
+    return CallSeries(_handle.channel, _send, later);
   }
 
   Future<WriteResult> _runOne(String sql, Object parameters) {

@@ -5,7 +5,7 @@ import '../channel/call.dart';
 import '../channel/channel.dart';
 import '../channel/recovery.dart';
 import '../wire/wire.dart';
-import 'parts.dart';
+import 'upload_chunks.dart';
 
 /// An encrypted temporary file in the core, for a database or a blob on its way in or out.
 final class Stage {
@@ -16,7 +16,7 @@ final class Stage {
   /// How many engines the channel had lost before. A stage goes with its engine.
   final int? _losses;
 
-  /// What requests call it, on any channel.
+  /// The number by which requests name it, on any channel.
   final int number;
 
   Future<void>? _appended;
@@ -43,7 +43,7 @@ final class Stage {
     }
   }
 
-  /// Whether it is with the in-memory databases.
+  /// Whether it is in the worker that has a browser's in-memory databases.
   bool get isInMemory => _channel.isInMemory;
 
   /// Has the core do [operation] with this stage, whose number goes ahead of the [fields].
@@ -62,16 +62,16 @@ final class Stage {
     );
   }
 
-  /// Adds all of [parts]. The core writes each while the next is gathered.
+  /// Adds all of [chunks]. The core writes each while the next is gathered.
   /// [onBytes] gets how many have been read so far.
-  Future<void> fill(Parts parts, [void Function(int)? onBytes]) async {
+  Future<void> fill(UploadChunks chunks, [void Function(int)? onBytes]) async {
     var total = 0;
-    while (await parts.moveNext()) {
+    while (await chunks.moveNext()) {
       await _appended;
-      void bytes(Encoder encoder) => encoder.raw(parts.current);
+      void bytes(Encoder encoder) => encoder.raw(chunks.current);
       _appended = ask<void>(Operation.appendToStage, fields: bytes)..ignore();
       _channel.flush();
-      onBytes?.call(total += parts.current.length);
+      onBytes?.call(total += chunks.current.length);
     }
     await _appended;
   }

@@ -26,7 +26,7 @@ Future<T> runTransaction<T>(
     if (outer.isTransaction) {
       if (outer.lock(token) case final wait?) await wait;
       isNested = true;
-      // Not awaited: if it fails, the core fails all that follows.
+      // The savepoint is not awaited: if it fails, the core fails all that follows.
       handle.channel.send(opening, Operation.savepoint, scope: outer.id);
     } else {
       unwrap<void>(await outer.send(opening, begin, token));
@@ -37,7 +37,7 @@ Future<T> runTransaction<T>(
     try {
       result = await untilCancelled(token, () => _runBody(scope, body));
     } on Object {
-      // The body's own error matters, whatever becomes of this.
+      // The caller gets the body's error, even if the rollback fails too.
       await _end(scope, hasReturned: false);
       rethrow;
     }

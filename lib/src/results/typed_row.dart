@@ -67,7 +67,7 @@ bool _names<T, Base>() => identical(T, Base) || identical(T, _Nullable<Base>);
 
 final DateTime _anyTime = DateTime.utc(1970);
 
-/// All the rules for types. The branches in `get` are short cuts.
+/// Applies all the rules for types, of which the branches in `get` are only short cuts.
 /// [otherColumns] is given only if the row lacks [column].
 @pragma('vm:never-inline')
 T _convert<T>(

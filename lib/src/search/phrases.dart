@@ -8,7 +8,7 @@ import 'hangul.dart';
 
 /// What may follow the letters of a typed word.
 enum Ending {
-  /// Nothing.
+  /// Nothing follows: the word is whole.
   finished,
 
   /// Another word follows, as in `hel wor`.
@@ -55,12 +55,12 @@ final RegExp _ukrainianPair = RegExp('[бвгджзкмнпрстфхш][яює�
 /// What follows the apostrophe in `it's`, `don't` and their kind.
 const Set<String> _clitics = {'s', 't', 'd', 'm', 'll', 're', 've'};
 
-/// They are meant as they stand, and as prefixes would cost the most.
+/// These words are meant as they stand, and as prefixes would cost the most.
 const Set<String> _commonWords = {
   'a', 'i', 'the', 'of', 'and', 'is', 'it', 'in', 'to', //
 };
 
-/// `along` is not `a long`, nor `area` `are a`, nor `sand` `it's and`.
+/// No word is split at these: `along` is not `a long`, nor is `sand` the end of `it's and`.
 const Set<String> _neverHalves = {'a', 'i', 'the', 'of', 'and', 'is', 's'};
 
 RegExp _pattern(String source) => RegExp(source, unicode: true);

@@ -16,13 +16,13 @@ abstract interface class Transport {
   /// replies. Returns their length, which is negative if the transport is broken.
   int exchange(int length, int patience);
 
-  /// Why it is broken, if it knows.
+  /// Why the transport is broken, if it knows.
   DatabaseException? get fault;
 
-  /// The shared data of [reply], to keep.
+  /// The shared data of [reply], in a form that the caller may keep.
   Uint8List takeBytes(Reply reply);
 
-  /// The shared data of [reply], until the next exchange.
+  /// A view of the shared data of [reply], which is valid until the next exchange.
   Uint8List viewBytes(Reply reply);
 
   /// Called from the event loop when replies wait, or after [requestWake].

@@ -19,7 +19,7 @@ final class BuiltRows extends ReadOnlyRows {
   final Columns _shape;
   final int _width;
 
-  /// Needed if there are blobs, since each read of one gives a copy of its own.
+  /// The encoded rows are kept if there are blobs, since each read of one gives a new copy.
   final BufferRows? _source;
 
   @override

@@ -30,7 +30,7 @@ final class Columns {
   /// No columns at all.
   static final Columns none = Columns._(Int32List(0), const <String>[]);
 
-  /// In the result's order, repeats included.
+  /// The names in the result's order, repeats included.
   final List<String> names;
 
   /// The position of the last column of each name.
@@ -45,7 +45,7 @@ final class Columns {
   /// rows with the same literals in the same order, so one comparison finds most.
   final List<String> _spellings;
 
-  /// At most the number of columns, where [_spellings] has a spare entry.
+  /// The column that the next look-up tries first. Past the last, [_spellings] has a spare entry.
   int _next = 0;
 
   bool _matches(ByteData data, int count, int end) {

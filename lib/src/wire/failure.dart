@@ -14,14 +14,14 @@ const SqlException outcomeUnknown = SqlException(
   extendedCode: ResultCode.outcomeUnknown,
 );
 
-/// The same for work that cannot have changed anything.
+/// On the web, the error for lost work that cannot have changed anything.
 const SqlException workLost = SqlException(
   'The tab that ran the database went away, which ended this read, transfer or '
   'transaction. It changed nothing, so try again.',
   extendedCode: ResultCode.workLost,
 );
 
-/// The same for work that has been started again too often.
+/// On the web, the error for work that has been started again too often.
 const SqlException keepsCrashing = SqlException(
   'The database was lost again and again while this ran, so it may be what '
   'crashes the worker or exhausts its memory.',

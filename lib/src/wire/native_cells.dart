@@ -12,7 +12,7 @@ abstract base class Cells extends ReadOnlyRows {
   /// The encoded result.
   final Uint8List bytes;
 
-  /// The same, for its numbers.
+  /// The same bytes, viewed for reading numbers.
   final ByteData data;
 
   static const int _offsetMask = (1 << 30) - 1;

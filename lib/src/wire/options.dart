@@ -93,7 +93,7 @@ final class Encryption {
 
   final Cipher _cipher;
 
-  /// With the salt after it, if there is one.
+  /// The raw key, with the salt after it if there is one.
   final Uint8List? _key;
   final String? _passphrase;
 

@@ -28,7 +28,7 @@ final class SqlSlot {
   /// The cells of its last select, if they were enough to fill several segments.
   int cells = 0;
 
-  /// Whether the app read most of that, and so will probably read the next.
+  /// Whether the app read most of those cells, and so will probably read the next.
   bool get isReadWhole => cells > 0 && 3 * columns!.cellsRead >= 2 * cells;
 }
 
@@ -40,7 +40,7 @@ final class Outbox extends Encoder {
 
   final Uint8List Function(int used, int capacity) _reserveMemory;
 
-  /// Oldest first.
+  /// The slots in use, by their SQL, oldest first.
   final Map<String, SqlSlot> _slots = {};
   bool _isMeasuringSecret = false;
   DatabaseClosedException? _closed;

@@ -89,7 +89,7 @@ void _encodeNamed(
   }
 }
 
-/// False, with nothing written, for what SQLite cannot store.
+/// Appends [value]. Returns false, with nothing written, if SQLite cannot store it.
 @pragma('vm:prefer-inline')
 bool _encodeValue(Encoder encoder, Object? value) {
   if (value is String) {
@@ -120,7 +120,7 @@ bool _encodeValue(Encoder encoder, Object? value) {
   return true;
 }
 
-/// It writes halves, since an `int` has only 53 bits under dart2js.
+/// Appends [value] if it is a [BigInt] that fits, in two halves, since an `int` has only 53 bits under dart2js.
 bool _encodeBigInt(Encoder encoder, Object value) {
   if (value is! BigInt || value.bitLength > 63) return false;
   encoder
@@ -142,7 +142,7 @@ void _encodeList(Encoder encoder, Object? value, String name) {
   encoder.closeLength(start);
 }
 
-/// Names the type and never the value, which may be private.
+/// The error for a bad parameter. It names the type and never the value, which may be private.
 ArgumentError _refusal(String subject, Object? value) {
   final advice = switch (value) {
     double() => 'NaN, which SQLite would store as NULL. Pass null, or a number',

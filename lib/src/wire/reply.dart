@@ -30,7 +30,7 @@ final class Reply {
   /// What a cancelled request reports. The core does not know why it was.
   QueryCancelledException cancellation = aborted;
 
-  /// What went ahead of this answer to [Operation.selectSegments].
+  /// The rows that were sent ahead of this answer to [Operation.selectSegments].
   List<ResultSet>? segments;
 
   /// The length of the frame.
@@ -39,7 +39,7 @@ final class Reply {
   /// The request or listener that it is for.
   int get id => _data.getUint32(position + 4, Endian.little);
 
-  /// What it is.
+  /// What kind of frame it is.
   ReplyKind get kind => ReplyKind.values[_bytes[position + 8]];
 
   /// For a request, whether this is its last frame.
@@ -78,7 +78,7 @@ final class Reply {
   /// For a new stage, its number.
   int get stage => _first;
 
-  /// For a question, the answer.
+  /// For a request that asks yes or no, the answer.
   bool get isYes => _first != 0;
 
   /// For [ReplyKind.progress], how much is done, from 0 to 1.
@@ -89,7 +89,7 @@ final class Reply {
   int _i64(int offset) => readInt64(_data, position + offset);
   bool _has(int flag) => _bytes[position + 9] & flag != 0;
 
-  /// The frame's data, to keep.
+  /// The frame's data, in a form that the caller may keep.
   Uint8List takeBytes() {
     if (isShared) return _takeShared(this);
     final (start, length) = (position + replyHeaderBytes, dataBytes);

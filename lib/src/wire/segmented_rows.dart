@@ -56,7 +56,7 @@ final class SegmentedRows extends ReadOnlyRows {
 
   SegmentedRows._(this.segments, this.starts) : length = starts.last;
 
-  /// None is empty.
+  /// The segments in order, of which none is empty.
   final List<ResultSet> segments;
 
   /// The index of each segment's first row, and then [length].

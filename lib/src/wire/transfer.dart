@@ -6,32 +6,33 @@ import 'dart:typed_data';
 import 'encoder.dart';
 import 'requests.dart';
 
-/// One value of a table.
-typedef Cell = (String table, String column, int rowid);
+/// Names one value of a table.
+typedef BlobAddress = (String table, String column, int rowid);
 
-void _encodeCell(Encoder encoder, Cell cell) {
-  final (table, column, rowid) = cell;
+void _encodeAddress(Encoder encoder, BlobAddress address) {
+  final (table, column, rowid) = address;
   encoder
     ..text(table)
     ..text(column)
     ..i64(rowid);
 }
 
-/// Opens a cursor over the bytes of [cell].
-Fields openBlobFields(Cell cell, int start, int? end) => (encoder) {
-  _encodeCell(encoder, cell);
+/// Opens a cursor over the bytes of [address].
+Fields openBlobFields(BlobAddress address, int start, int? end) => (encoder) {
+  _encodeAddress(encoder, address);
   encoder
     ..i64(start)
     ..flag(end != null);
   if (end != null) encoder.i64(end);
 };
 
-/// Gives [cell] the bytes of [stage], or with none, [bytes].
-Fields writeBlobFields(Cell cell, {int? stage, Uint8List? bytes}) => (encoder) {
-  _encodeCell(encoder, cell);
-  encoder.u32(stage ?? 0);
-  if (bytes != null) encoder.raw(bytes);
-};
+/// Gives [address] the bytes of [stage], or with none, [bytes].
+Fields writeBlobFields(BlobAddress address, {int? stage, Uint8List? bytes}) =>
+    (encoder) {
+      _encodeAddress(encoder, address);
+      encoder.u32(stage ?? 0);
+      if (bytes != null) encoder.raw(bytes);
+    };
 
 /// Makes a stage. [beside] is the path that a seed is for.
 Fields newStageFields({required bool isForWrite, String? beside}) =>

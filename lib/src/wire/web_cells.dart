@@ -16,7 +16,7 @@ abstract base class Cells extends ReadOnlyRows {
   /// The encoded result.
   final Uint8List bytes;
 
-  /// The same, for its numbers.
+  /// The same bytes, viewed for reading numbers.
   final ByteData data;
 
   _TextWindow? _ascii;
@@ -56,7 +56,7 @@ const SqlException _tooWide = SqlException(
 );
 
 /// A stretch of a result, decoded at once: a call for each text would cost several times as
-/// much. What is not text in it becomes as many units of nonsense, which nothing cuts out.
+/// much. Its bytes that are not text decode to characters that no cell ever reads.
 final class _TextWindow {
   _TextWindow(this._bytes, this._decoder, this._unitShift);
 

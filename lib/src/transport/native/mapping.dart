@@ -24,7 +24,7 @@ Future<Object> _run<T>(
   T Function(ResultRow) map,
   CancelToken? token,
 ) async {
-  // It reports once it owns the rows. Killed sooner, it would never free them.
+  // The isolate reports once it owns the rows. Killed sooner, it would never free them.
   final started = RawReceivePort((Isolate mapper) {
     void kill() => mapper.kill(priority: Isolate.immediate);
     token?.reason != null ? kill() : token?.onCancel(kill);

@@ -1,8 +1,7 @@
 export 'bindings.dart' show hasSpareCore;
-export 'files.dart' show createFolderOf;
 export 'mapping.dart' show mapElsewhere;
 export 'native_transport.dart' show connect;
-export 'paths.dart' show absolutePath;
+export 'paths.dart' show absolutePath, createFolderOf;
 export 'retained_bytes.dart' show RetainedBytes;
 
 /// Whether this is a browser.

@@ -96,13 +96,13 @@ final class _NativeTransport implements Transport, Finalizable {
   }
 }
 
-/// What the port holds. It holds an idle transport only weakly, so that one
+/// Takes the port's messages. It holds an idle transport only weakly, so that one
 /// that the app has dropped can be collected.
 final class _WakeTarget {
   WeakReference<_NativeTransport>? weak;
   _NativeTransport? strong;
 
-  /// The core sends null.
+  /// The core sends null, and `requestWake` sends true.
   void wake(Object? message) =>
       weak?.target?.onWake(wasRequested: message != null);
 }

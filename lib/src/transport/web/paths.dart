@@ -6,5 +6,5 @@ String absolutePath(String path) {
   return path.startsWith('/') ? path : '/$path';
 }
 
-/// A name may hold slashes, but there are no folders to create.
+/// Does nothing: a name in a browser may hold slashes, but there are no folders.
 Future<void> createFolderOf(String path) async {}

@@ -16,7 +16,7 @@ void inNextTurn(void Function() task) {
   _loop.port2.postMessage(null);
 }
 
-/// Completes as [inNextTurn] runs.
+/// Completes once frames and input have had their turn.
 Future<void> nextTurn() {
   final turn = Completer<void>();
   inNextTurn(turn.complete);

@@ -9,7 +9,7 @@ import 'dart:math';
 import '../../errors.dart';
 import '../../wire/wire.dart';
 import 'browser.dart';
-import 'vigil.dart';
+import 'reply_spinner.dart';
 
 /// Where Flutter serves the assets of this package.
 Uri _assets = Uri(path: 'assets/packages/livelite/assets/');
@@ -26,7 +26,7 @@ abstract interface class LinkEnd {
   /// Takes an array that `assets/livelite_engine.js` describes.
   void receive(JSArray<JSAny?> message);
 
-  /// The engine has gone. With a [fault], no other will take its place.
+  /// Says that the engine has gone. With a [fault], no other will take its place.
   void lose(DatabaseException? fault);
 }
 
@@ -45,14 +45,14 @@ final class WorkerLink {
       ..addEventListener('visibilitychange', _tellVisibility.toJS);
   }
 
-  /// To the engine that all tabs share.
+  /// The link to the engine that all tabs share.
   static final WorkerLink files = WorkerLink._(hasFiles: true);
 
-  /// To an engine of the page's own, so that no other tab's end takes its data.
+  /// The link to an engine of the page's own, so that no other tab's end takes its data.
   static final WorkerLink memory = WorkerLink._(hasFiles: false);
 
-  /// For the replies to quick reads.
-  final Vigil vigil = Vigil();
+  /// Keeps the page awake for the replies to quick reads.
+  final ReplySpinner spinner = ReplySpinner();
 
   final bool _hasFiles;
   final Map<int, LinkEnd> _ends = <int, LinkEnd>{};
@@ -64,10 +64,10 @@ final class WorkerLink {
   /// Whether the last worker found its assets stale, and fetched them anew.
   bool _hasFreshAssets = false;
 
-  /// While it is, nothing is sent. Its ends lose their engine when it resumes.
+  /// Whether the page is frozen or cached. Nothing is sent then, and the engine counts as lost after.
   bool get isSuspended => _isSuspended;
 
-  /// Returns the channel's number, which lasts until the engine is lost.
+  /// Registers a channel, and returns its number, which lasts until the engine is lost.
   int add(LinkEnd end) {
     _ends[++_lastNumber] = end;
     return _lastNumber;
@@ -114,7 +114,7 @@ final class WorkerLink {
     }
     void receive(MessageEvent event) => _receive(worker, tab, event.data);
     void onError(ErrorEvent event) {
-      // Or it would also count as an uncaught error of the page.
+      // Without this, the failure would also count as an uncaught error of the page.
       event.preventDefault();
       refuse(event.message);
     }
@@ -133,13 +133,13 @@ final class WorkerLink {
 
   void _receive(Worker worker, String tab, JSAny message) {
     if (!message.isA<JSString>()) {
-      vigil.noteArrival();
+      spinner.noteArrival();
       final array = message as JSArray<JSAny?>;
       return _ends[(array[0]! as JSNumber).toDartInt]?.receive(array);
     }
     switch ((message as JSString).toDart) {
       case 'started':
-        _watch(worker, 'livelite:tab:$tab');
+        _replaceOnceEnded(worker, 'livelite:tab:$tab');
       case 'lost':
         worker.postMessage('resumed'.toJS);
         _loseEnds(null);
@@ -155,7 +155,7 @@ final class WorkerLink {
   }
 
   /// Replaces [worker] once it has let go of its [lock], as when the browser ends it.
-  void _watch(Worker worker, String lock) {
+  void _replaceOnceEnded(Worker worker, String lock) {
     void onEnd() => _worker == worker ? _replaceWorker() : null;
     // After the storage has been cleared, Chromium keeps the page's locks apart from
     // those of new workers. The lock then looks free from the start, and says nothing.

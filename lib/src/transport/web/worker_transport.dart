@@ -7,7 +7,7 @@ import '../../errors.dart';
 import '../../tuning.dart' as tuning;
 import '../../wire/wire.dart';
 import '../transport.dart';
-import 'bells.dart';
+import 'cancel_bells.dart';
 import 'turns.dart';
 import 'worker_link.dart';
 
@@ -16,18 +16,18 @@ Transport connect({required bool isInMemory}) =>
     _WorkerTransport(isInMemory ? WorkerLink.memory : WorkerLink.files);
 
 final class _WorkerTransport implements RemoteTransport {
-  _WorkerTransport(WorkerLink link) : _end = _End(link) {
+  _WorkerTransport(WorkerLink link) : _end = _TransportEnd(link) {
     _end.weak = WeakReference(this);
     _finalizer.attach(this, _end, detach: this);
   }
 
-  static final Finalizer<_End> _finalizer = Zone.root.run(
-    () => Finalizer<_End>((end) => end.close()),
+  static final Finalizer<_TransportEnd> _finalizer = Zone.root.run(
+    () => Finalizer<_TransportEnd>((end) => end.close()),
   );
 
-  final _End _end;
+  final _TransportEnd _end;
   final Queue<JSArray<JSAny?>> _arrived = Queue<JSArray<JSAny?>>();
-  final Bells? _bells = Bells.areNeeded ? Bells() : null;
+  final CancelBells? _bells = CancelBells.areNeeded ? CancelBells() : null;
 
   /// The message whose frames are in the inbox.
   JSArray<JSAny?>? _current;
@@ -78,18 +78,18 @@ final class _WorkerTransport implements RemoteTransport {
 
   void _submit(int length) {
     final frames = _outbox.sublist(0, length).toJS;
-    // A write also needs the browser's own threads, and so the spare core.
+    // The page spins only for reads: a write needs the spare core for the browser's own threads.
     final isRead = Outbox.startsWithRead(_outbox);
-    // The channel asks for another.
+    // A buffer that has grown is dropped, and the channel then reserves a small one.
     if (_outbox.length > outboxBytes) _outbox = Uint8List(0);
     _send(<JSAny>[_end.number.toJS, frames].toJS);
-    if (isRead) _end.link.vigil.noteSent();
+    if (isRead) _end.link.spinner.noteSent();
   }
 
   void _send(JSArray<JSAny?> message) {
     if (_isLost) return;
     if (_held case final held?) return held.add(message);
-    final frames = message[1] as _View?;
+    final frames = message[1] as _JSBytes?;
     final isLarge = (frames?.length ?? 0) >= tuning.minTransferBytes;
     _end.link.send(message, isLarge ? <JSAny>[frames!.buffer].toJS : null);
   }
@@ -134,15 +134,15 @@ final class _WorkerTransport implements RemoteTransport {
   }
 }
 
-extension type _View._(JSObject _) implements JSObject {
+extension type _JSBytes._(JSObject _) implements JSObject {
   external int get length;
   external JSArrayBuffer get buffer;
 }
 
-/// What the link holds. It holds an idle transport only weakly, so that one
+/// Takes the link's messages. It holds an idle transport only weakly, so that one
 /// that the app has dropped can be collected.
-final class _End implements LinkEnd {
-  _End(this.link) {
+final class _TransportEnd implements LinkEnd {
+  _TransportEnd(this.link) {
     reconnect();
   }
 
@@ -151,7 +151,7 @@ final class _End implements LinkEnd {
   late final WeakReference<_WorkerTransport> weak;
   _WorkerTransport? strong;
 
-  /// It has to read [strong], or dart2js drops that field.
+  /// This getter has to read [strong], or dart2js drops that field.
   _WorkerTransport? get _transport => strong ?? weak.target;
 
   void reconnect() => number = link.add(this);
@@ -167,6 +167,6 @@ final class _End implements LinkEnd {
   void lose(DatabaseException? fault) => _transport
     ?.._isLost = true
     ..fault = fault
-    // Later, since this may be inside an exchange.
+    // The channel hears of it in a later turn, since this call may be inside an exchange.
     ..requestWake();
 }

@@ -7,10 +7,22 @@ import 'package:livelite/livelite.dart';
 
 import 'errors.dart';
 import 'notices.dart';
-import 'overtaking.dart';
+import 'result_delay.dart';
 import 'rows.dart';
 import 'turns.dart';
-import 'watch.dart';
+
+/// A drift watch, which takes over the selects of its own function. The zone of that
+/// function holds it, under its [Backend] as the key.
+abstract interface class SelectFollower {
+  /// Whether the watch is running its function, and has not been stopped.
+  bool get isFetching;
+
+  /// The latest result of a select in the function.
+  Future<QueryResult> select(String sql, List<Object?> args);
+
+  /// From now on, runs the function whenever one of the tables that drift has named changes.
+  void followTables();
+}
 
 /// Runs drift's statements on a [SqlSession].
 final class Backend extends DatabaseDelegate {
@@ -33,8 +45,8 @@ final class Backend extends DatabaseDelegate {
   /// Orders live queries among the statements.
   final Turns turns = Turns();
 
-  /// Orders their later results among the writes.
-  final Overtaking overtaking = Overtaking();
+  /// Holds back the results of live queries that a write may have overtaken.
+  final ResultDelay resultDelay = ResultDelay();
 
   /// Tells drift's notices from those that it lacks.
   final Notices notices = Notices();
@@ -48,7 +60,7 @@ final class Backend extends DatabaseDelegate {
   @override
   void notifyDatabaseOpened(OpeningDetails details) => _isMigrated = true;
 
-  /// A transaction that read first would fail if another process then committed.
+  /// Transactions are IMMEDIATE, since one that read first would fail if another process then committed.
   @override
   TransactionDelegate get transactionDelegate =>
       const NoTransactionDelegate(start: 'BEGIN IMMEDIATE');
@@ -68,7 +80,7 @@ final class Backend extends DatabaseDelegate {
     }
     notices.attach(this.db);
     _session = SqlSession(this.db);
-    // For this session alone, however the database was opened.
+    // drift expects them off. This sets them for this session alone, however the database was opened.
     await runCustom('PRAGMA foreign_keys = OFF', const []);
   }
 
@@ -80,7 +92,7 @@ final class Backend extends DatabaseDelegate {
 
   @override
   Future<QueryResult> runSelect(String statement, List<Object?> args) {
-    if (Watch.current(this) case final watch?) {
+    if (Zone.current[this] case SelectFollower watch when watch.isFetching) {
       if (!_session!.inTransaction) return watch.select(statement, args);
       watch.followTables();
     }
@@ -89,15 +101,15 @@ final class Backend extends DatabaseDelegate {
 
   /// Runs a query in the session, whatever zone it comes from.
   Future<QueryResult> selectOnce(String sql, List<Object?> args) =>
-      _run(Party.read, sql, args, (result) {
-        // With RETURNING.
+      _run(TurnKind.read, sql, args, (result) {
+        // drift sends a write with RETURNING as a select.
         if (result.affectedRows > 0) notices.expectOne();
         return Rows(result.rows);
       });
 
   @override
   Future<int> runInsert(String statement, List<Object?> args) =>
-      _run(Party.write, statement, args, (_) {
+      _run(TurnKind.write, statement, args, (_) {
         notices.expectOne();
         // After an ignored insert, drift gives the connection's last id.
         return _lastInsertId;
@@ -105,14 +117,14 @@ final class Backend extends DatabaseDelegate {
 
   @override
   Future<int> runUpdate(String statement, List<Object?> args) =>
-      _run(Party.write, statement, args, (result) {
+      _run(TurnKind.write, statement, args, (result) {
         notices.expectOne();
         return result.affectedRows;
       });
 
   @override
   Future<void> runCustom(String statement, List<Object?> args) =>
-      _run(Party.write, statement, args, (_) {});
+      _run(TurnKind.write, statement, args, (_) {});
 
   @override
   Future<void> runBatched(BatchedStatements statements) {
@@ -121,30 +133,30 @@ final class Backend extends DatabaseDelegate {
         (statements.statements[it.statementIndex], bindable(it.arguments)),
     ];
     return _inTurn(
-      Party.write,
+      TurnKind.write,
       () => _session!.runBatch(calls),
       (_) => notices.expectOne(),
     );
   }
 
   Future<T> _run<T>(
-    Party party,
+    TurnKind kind,
     String sql,
     List<Object?> args,
     T Function(WriteResult result) answer,
-  ) => _inTurn(party, () => _session!.run(sql, bindable(args)), (result) {
+  ) => _inTurn(kind, () => _session!.run(sql, bindable(args)), (result) {
     _lastInsertId = result.lastInsertId ?? _lastInsertId;
     return answer(result);
   });
 
   Future<T> _inTurn<R, T>(
-    Party party,
+    TurnKind kind,
     Future<R> Function() send,
     T Function(R result) answer,
   ) async {
-    if (turns.begin(party) case final turn?) await turn;
+    if (turns.begin(kind) case final turn?) await turn;
     notices.callBegan();
-    if (party == Party.write) overtaking.writeBegan();
+    if (kind == TurnKind.write) resultDelay.writeBegan();
     try {
       return answer(await send());
     } on DatabaseException catch (error, trace) {
@@ -152,10 +164,10 @@ final class Backend extends DatabaseDelegate {
     } finally {
       final inTransaction = _session!.inTransaction;
       notices.callEnded(inTransaction: inTransaction);
-      if (party == Party.write) {
-        overtaking.writeEnded(inTransaction: inTransaction);
+      if (kind == TurnKind.write) {
+        resultDelay.writeEnded(inTransaction: inTransaction);
       }
-      turns.end(party);
+      turns.end(kind);
     }
   }
 }

@@ -36,7 +36,7 @@ final class Notices {
     _follow();
   }
 
-  /// Passes on a notice from drift. True if no write of drift's explains it.
+  /// Passes on a notice from drift. Returns true if no write of drift's explains it.
   bool announce(Set<TableUpdate> updates) {
     final isOwn = _expectsOne && !_inTransaction;
     if (updates.isEmpty || _all.isClosed) return false;
@@ -54,7 +54,7 @@ final class Notices {
   /// Notes that a call of the session is under way.
   void callBegan() => _calls++;
 
-  /// Notes its end, before drift hears of that.
+  /// Notes the end of such a call, before drift hears of it.
   void callEnded({required bool inTransaction}) {
     _calls--;
     _inTransaction = inTransaction;

@@ -11,7 +11,7 @@ List<Object?> bindable(List<Object?> values) {
     final value = values[index];
     if (value is int || value is String || value is Uint8List) continue;
     final converted = switch (value) {
-      // As SQLite would store it.
+      // SQLite stores NaN as NULL.
       double(isNaN: true) => null,
       List<int>() => Uint8List.fromList(value),
       _ => value,
@@ -63,7 +63,7 @@ final class _Row extends MapBase<String, Object?> {
       if (value is Uint8List) (_blobs ??= <Object?, Uint8List>{})[key] = value;
       return value;
     } on SqlException {
-      // Under dart2js, an integer past 2^53.
+      // Under dart2js, reading an integer past 2^53 throws.
       return values.get<BigInt>(key! as String);
     }
   }

@@ -2,7 +2,7 @@ import 'dart:async';
 import 'dart:collection';
 
 /// What takes a turn.
-enum Party {
+enum TurnKind {
   /// A call of the session that may write.
   write,
 
@@ -16,32 +16,32 @@ enum Party {
 /// Keeps the first result of a live query, which the session does not run, in
 /// its place among the session's writes.
 final class Turns {
-  final List<int> _running = List<int>.filled(Party.values.length, 0);
-  final Queue<(Party, Completer<void>)> _waiting = Queue();
+  final List<int> _running = List<int>.filled(TurnKind.values.length, 0);
+  final Queue<(TurnKind, Completer<void>)> _waiting = Queue();
 
-  /// Null if [party] may go on at once. Either way, it must call [end].
-  Future<void>? begin(Party party) {
-    if (_waiting.isEmpty && _tryToRun(party)) return null;
+  /// Waits for a turn of [kind], or returns null if it has one at once. Either way, call [end] after.
+  Future<void>? begin(TurnKind kind) {
+    if (_waiting.isEmpty && _tryToRun(kind)) return null;
     final turn = Completer<void>.sync();
-    _waiting.add((party, turn));
+    _waiting.add((kind, turn));
     return turn.future;
   }
 
-  /// Ends a turn of [party].
-  void end(Party party) {
-    _running[party.index]--;
+  /// Ends a turn of [kind].
+  void end(TurnKind kind) {
+    _running[kind.index]--;
     while (_waiting.isNotEmpty && _tryToRun(_waiting.first.$1)) {
       _waiting.removeFirst().$2.complete();
     }
   }
 
-  bool _tryToRun(Party party) {
-    final isFree = switch (party) {
-      Party.write => _running[Party.start.index] == 0,
-      Party.start => _running[Party.write.index] == 0,
-      Party.read => true,
+  bool _tryToRun(TurnKind kind) {
+    final isFree = switch (kind) {
+      TurnKind.write => _running[TurnKind.start.index] == 0,
+      TurnKind.start => _running[TurnKind.write.index] == 0,
+      TurnKind.read => true,
     };
-    if (isFree) _running[party.index]++;
+    if (isFree) _running[kind.index]++;
     return isFree;
   }
 }

@@ -8,7 +8,7 @@ import 'internals.dart';
 /// No live query would wake for them. Apps name them to be told of a change, as in
 /// `customSelect('SELECT 1', readsFrom: {notes}).watch()`.
 final class UnreadTables {
-  /// Those of [readsFrom], for a query on [db].
+  /// Finds the tables of [readsFrom] that [sql] does not read on [db].
   UnreadTables(
     TableUpdateQuery readsFrom,
     Database db,
@@ -31,7 +31,7 @@ final class UnreadTables {
   /// Whether there are none.
   bool get isEmpty => _names.isEmpty;
 
-  /// Whether [table] is one.
+  /// Whether [table] is among them.
   bool contains(String table) => _names.contains(table.toLowerCase());
 }
 

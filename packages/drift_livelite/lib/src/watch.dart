@@ -23,7 +23,7 @@ import 'turns.dart';
 import 'unread_tables.dart';
 
 /// One listener of a drift query.
-final class Watch<T extends Object> {
+final class Watch<T extends Object> implements SelectFollower {
   /// Starts to feed [_listener].
   Watch(this._backend, this._user, this._fetcher, this._listener) {
     _listener
@@ -33,14 +33,6 @@ final class Watch<T extends Object> {
         if (_isDue) _runSoon();
       };
     _runSoon();
-  }
-
-  /// The watch on [backend] whose function the caller is in.
-  static Watch<Object>? current(Backend backend) {
-    final watch = Zone.current[backend] as Watch<Object>?;
-    return watch != null && watch._isRunning && !watch._isStopped
-        ? watch
-        : null;
   }
 
   final Backend _backend;
@@ -56,7 +48,10 @@ final class Watch<T extends Object> {
   bool _isRunning = false;
   bool _isStopped = false;
 
-  /// The latest result of a select in the function.
+  @override
+  bool get isFetching => _isRunning && !_isStopped;
+
+  @override
   Future<QueryResult> select(String sql, List<Object?> args) async {
     final query = _queries[StreamKey(sql, args)] ??= _LiveQuery(
       this,
@@ -70,13 +65,13 @@ final class Watch<T extends Object> {
     } on DatabaseException catch (error, trace) {
       throwTranslated(error, trace);
     } on ArgumentError {
-      // No query, or a fault in its values that the session will name too.
+      // The SQL is no query, or its values have a fault that the session will name too.
       followTables();
       return await _backend.selectOnce(sql, args);
     }
   }
 
-  /// From now on, runs whenever one of the tables that drift has named changes.
+  @override
   void followTables() {
     _followsAllTables = true;
     _listenToNotices();
@@ -138,8 +133,8 @@ final class Watch<T extends Object> {
     do {
       _isDue = false;
       try {
-        // Outside the zone, since opening runs the migrations. Otherwise there is
-        // no wait, or a write that the app calls next would get ahead.
+        // Opening runs the migrations, so it stays outside the watch's zone. Once open,
+        // nothing is awaited here, or a write that the app calls next would get ahead.
         if (!_backend.isReady) await _user.resolvedEngine.doWhenOpened((_) {});
         if (_isStopped) break;
         _isDue = false;
@@ -170,12 +165,12 @@ final class _LiveQuery {
       ) {
     final turns = _watch._backend.turns;
     Future<void> start() async {
-      if (turns.begin(Party.start) case final turn?) await turn;
+      if (turns.begin(TurnKind.start) case final turn?) await turn;
       _events = _watch._backend.db
           .stream(sql, bindable(args))
           .listen(_take, onError: _takeError, onDone: _end);
       await _first.future;
-      turns.end(Party.start);
+      turns.end(TurnKind.start);
     }
 
     start().ignore();
@@ -218,7 +213,7 @@ final class _LiveQuery {
     if (_isHeldBack) return;
     _isHeldBack = true;
     final backend = _watch._backend;
-    backend.overtaking.waitFor(backend.db).then((_) {
+    backend.resultDelay.waitFor(backend.db).then((_) {
       _isHeldBack = false;
       _watch._runSoon();
     }).ignore();
@@ -236,7 +231,7 @@ final class _LiveQuery {
     isPaused ? events.pause() : events.resume();
   }
 
-  /// Not before the first result, which a run and the writes may be waiting for.
+  /// Cancels, but not before the first result, which a run and the writes may be waiting for.
   void stop() => hasStarted
       ? _events?.cancel().ignore()
       : _first.future.then((_) => _events?.cancel()).ignore();

@@ -82,7 +82,7 @@ final class Connection {
     }
   }
 
-  /// It carries no transaction's id, so it must not wait for one that it may come from.
+  /// This message has no transaction's id, so it must not wait for one that it may come from.
   Future<Null> _setLocale(Message message) async {
     try {
       await endSnapshots();
@@ -161,7 +161,7 @@ final class Connection {
     return outcomes;
   }
 
-  /// Null if only the session can run the query, which then comes as one page.
+  /// Returns the first page, or null if only the session can run the query, as one page.
   Future<Object?> _openCursor(Message message, int pageSize) async {
     if (_session.inTransaction) return null;
     if (_cursors.length >= _maxSnapshots) await endSnapshots();

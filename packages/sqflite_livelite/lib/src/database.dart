@@ -11,7 +11,7 @@ final class LiveliteDatabase extends SqfliteDatabaseBase {
   /// The database at [path], before it is opened.
   LiveliteDatabase(super.openHelper, super.path);
 
-  /// The end of the latest call or transaction, unless that has come.
+  /// Completes when the latest call or transaction ends. It is null once that has.
   Future<void>? _last;
 
   @override

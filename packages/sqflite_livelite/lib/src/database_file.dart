@@ -68,7 +68,7 @@ final class DatabaseFile {
     return await _open(name);
   }
 
-  /// One committed state, even while the database is open.
+  /// Reads the bytes of one committed state, even while the database is open.
   Future<Uint8List> read() async {
     final db = await open(readOnly: true);
     final bytes = BytesBuilder(copy: false);
@@ -108,8 +108,8 @@ final class DatabaseFile {
         (_, _) => restoreUnder(null),
         test: (error) => _encryption != null && error.code == _notADatabase,
       );
-      // So that the file alone has it, even while other handles keep that open.
-      // Another's snapshot only puts that off.
+      // The checkpoint moves the new data into the file itself, even while other handles
+      // have it open. If a snapshot is in the way, a later checkpoint does that.
       await db.checkpoint().onError<SqlException>(
         (_, _) {},
         test: (error) => error.code == _busy,
@@ -153,7 +153,7 @@ String nameOf(String path) {
   if (path == inMemoryDatabasePath) return path;
   if (_uriOf(path) == null) return _paths.absolute(path);
   if (_modeOf(path) == 'memory') return inMemoryDatabasePath;
-  // Without its scheme, since `Uri` would make a relative name absolute.
+  // The scheme is cut off by hand, since `Uri` would make a relative name absolute.
   final name = path.substring('file:'.length).split(RegExp('[?#]')).first;
   if (name == inMemoryDatabasePath) return name;
   return _paths.normalize(_paths.absolute(_paths.fromUri(name)));

@@ -66,7 +66,7 @@ final class LiveliteFactory extends SqfliteDatabaseFactoryBase {
       case methodGetDatabasesPath:
         return await _previous?.getDatabasesPath() ?? defaultFolder();
       case methodOptions || methodSetDebugModeOn:
-        // The log level, and Android's thread priority.
+        // These set the log level and Android's thread priority, which do not apply.
         break;
       case _ when message.containsKey(paramId):
         throw const DatabaseClosedException();

@@ -1,6 +1,6 @@
 import 'dart:io';
 
-/// As `android` or `ios`.
+/// The system's name, such as `android` or `ios`.
 String get operatingSystem => Platform.operatingSystem;
 
 /// The user's language.

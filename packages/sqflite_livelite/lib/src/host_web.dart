@@ -1,5 +1,5 @@
 /// A browser has no SQLite of its own.
 const String operatingSystem = 'web';
 
-/// Only Android's is used.
+/// The language is left undetermined, since only Android's is ever used.
 const String localeName = 'und';

@@ -26,7 +26,7 @@ export 'package:sqflite_common/src/utils.dart'
 /// The method behind `androidSetLocale`, which only the Flutter plugin declares.
 const String methodAndroidSetLocale = 'androidSetLocale';
 
-/// Its language tag.
+/// The argument of that method, which is a language tag.
 const String paramLocale = 'locale';
 
 /// The arguments of a method, or one operation of a batch.
@@ -59,7 +59,7 @@ Map<String, Object?> packRows(ResultSet rows) {
       }
       return value;
     } on SqlException {
-      // Under dart2js, an integer past 2^53.
+      // Under dart2js, reading an integer past 2^53 throws.
       return rows[row].get<BigInt>(rows.columns[column]);
     }
   }

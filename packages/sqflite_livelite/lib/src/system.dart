@@ -6,10 +6,10 @@ import 'host_web.dart' if (dart.library.io) 'host_native.dart' as host;
 /// The habits of the SQLite that sqflite uses on a system, on which an app's SQL
 /// and files may rely.
 final class SystemSqlite {
-  /// Those on the operating system [_name], whose language is [_locale].
+  /// The habits on the operating system [_name], whose language is [_locale].
   const SystemSqlite(this._name, this._locale);
 
-  /// Those on this system.
+  /// The habits on this system.
   SystemSqlite.current() : this(host.operatingSystem, host.localeName);
 
   final String _name;
@@ -26,13 +26,13 @@ final class SystemSqlite {
   /// Android sorts LOCALIZED in the phone's language.
   String? get locale => _isAndroid ? _locale : null;
 
-  /// What makes livelite answer alike.
+  /// The extensions that make livelite answer as that SQLite does.
   List<SqliteExtension> get extensions => <SqliteExtension>[
     sqfliteDialect,
     if (_isAndroid) androidDialect,
   ];
 
-  /// The settings in which it differs from SQLite's defaults.
+  /// The settings in which that SQLite differs from SQLite's defaults.
   List<String> get setup => <String>[
     // Without it, a migration that renames a parent table aside takes the children's keys along.
     if (_hasPlugin) 'PRAGMA legacy_alter_table = ON',

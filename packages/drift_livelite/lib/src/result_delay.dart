@@ -6,8 +6,8 @@ import 'package:livelite/livelite.dart';
 ///
 /// drift runs a watch's query behind the writes that have been called. So after a
 /// delete that is followed at once by a batch of inserts, it shows no empty list.
-/// livelite runs it beside them, and would.
-final class Overtaking {
+/// livelite runs the query beside them, and would show one.
+final class ResultDelay {
   int _runningWrites = 0;
   int _commitsSinceResult = 0;
   bool _inTransaction = false;
@@ -19,7 +19,7 @@ final class Overtaking {
   /// Notes that a call which may write is under way.
   void writeBegan() => _runningWrites++;
 
-  /// Notes its end.
+  /// Notes the end of such a call.
   void writeEnded({required bool inTransaction}) {
     _runningWrites--;
     _inTransaction = inTransaction;

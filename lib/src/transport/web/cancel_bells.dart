@@ -2,17 +2,18 @@ import 'dart:js_interop';
 
 import 'browser.dart';
 
-/// The page's side of `assets/livelite_bells.js`, for one channel.
-final class Bells {
+/// Cancels a channel's running statements where no message can reach a busy worker. A *bell*
+/// is a blob URL, which the page revokes and `assets/livelite_bells.js` polls.
+final class CancelBells {
   /// Whether this browser needs them.
   static final bool areNeeded = suspending == null;
 
-  /// Those that were never rung serve again, since making one is slow.
+  /// Bells that were never rung serve again, since making one is slow.
   static final List<String> _spare = <String>[];
 
   final Map<int, String> _urls = <int, String>{};
 
-  /// The bell of request [id].
+  /// Gives request [id] a bell, and returns its URL.
   JSString take(int id) =>
       (_urls[id] = _spare.isEmpty
               ? createObjectUrl(Blob())

@@ -4,7 +4,7 @@ import 'turns.dart';
 
 /// Keeps the page's event loop turning while quick reads follow each other, since
 /// waking its thread takes longer than a point read. Frames and input still go first.
-final class Vigil {
+final class ReplySpinner {
   static final bool _hasSpareCore = hardwareConcurrency > 1;
 
   final Stopwatch _clock = Stopwatch()..start();
@@ -14,7 +14,7 @@ final class Vigil {
   bool _isTurning = false;
 
   bool get _isRecent =>
-      _clock.elapsedMicroseconds - _sentAt < tuning.vigilMicros;
+      _clock.elapsedMicroseconds - _sentAt < tuning.spinMicros;
 
   /// Notes a read on its way to the worker.
   void noteSent() {
@@ -23,7 +23,7 @@ final class Vigil {
     if (!_isTurning) _turn();
   }
 
-  /// Notes any message from it.
+  /// Notes any message from the worker.
   void noteArrival() {
     _wasQuick = _isRecent;
     _isWaiting = false;

@@ -1,10 +1,13 @@
 import 'dart:async';
 
-/// The stream of a cursor or an export. It ends at once, and a listener's cancel
+import '../errors.dart';
+import 'handle.dart';
+
+/// Feeds the stream of a cursor or an export. The stream ends at once, and a listener's cancel
 /// completes later, when the core has let go of all that the stream held.
-final class Outlet<T> {
-  /// One that feeds [_controller], and calls [_onStop] as it ends.
-  Outlet(this._controller, this._callerTrace, this._onStop) {
+final class ChunkSink<T> {
+  /// A sink that feeds [_controller], and calls [_onStop] as the stream ends.
+  ChunkSink(this._controller, this._callerTrace, this._onStop) {
     _controller
       ..onResume = _wake
       ..onCancel = () {
@@ -19,11 +22,25 @@ final class Outlet<T> {
   final Completer<void> _released = Completer<void>();
   Completer<void>? _woken;
 
-  /// Whether it has ended.
+  /// Whether the stream has ended.
   bool isStopped = false;
 
   /// Whether the listener wants nothing for now.
   bool get isPaused => !isStopped && _controller.isPaused;
+
+  /// Runs [feed], ends the stream with what that throws, and never throws itself.
+  /// If there is a [handle], its close stops the stream, and waits for [feed].
+  Future<void> run(Handle? handle, Future<void> Function() feed) async {
+    void onClose() => stop(const DatabaseClosedException());
+    handle
+      ?..hold()
+      ..onClose.add(onClose);
+    await feed().then((_) => stop(null), onError: stop);
+    handle
+      ?..onClose.remove(onClose)
+      ..release();
+    _released.complete();
+  }
 
   /// Completes when the listener resumes, or the stream ends.
   Future<void> nextWake() => (_woken = Completer<void>()).future;
@@ -42,9 +59,6 @@ final class Outlet<T> {
     if (error != null) _controller.addError(error, _callerTrace);
     _controller.close().ignore();
   }
-
-  /// Says that the core holds nothing more for it.
-  void release() => _released.complete();
 
   void _wake() {
     _woken?.complete();
