@@ -123,7 +123,7 @@ impl Cursors {
         let span = Span::start(responder, call.sql.text(), clock::now()).caused_by(runner.cause);
         let outcome = runner.output.rows(
             &mut prepared.statement,
-            &mut prepared.shape,
+            &mut prepared.layout,
             *rows_per_chunk,
         );
         let outcome = outcome.map_err(|error| {

@@ -1,6 +1,6 @@
 //! Steps a statement, and encodes its rows.
 
-use super::Shape;
+use super::ResultLayout;
 use crate::client::Responder;
 use crate::platform::clock;
 use crate::sqlite::{Result, Statement};
@@ -27,13 +27,13 @@ impl Output {
     pub fn rows(
         &mut self,
         statement: &mut Statement,
-        shape: &mut Shape,
+        layout: &mut ResultLayout,
         limit: u64,
     ) -> Result<u64> {
         let mut has_row = statement.step()?;
-        shape.refresh(statement)?;
-        buffer::prepare(&mut self.bytes, shape.expected_bytes);
-        self.encoder.begin(&mut self.bytes, &shape.header)?;
+        layout.refresh(statement)?;
+        buffer::prepare(&mut self.bytes, layout.expected_bytes);
+        self.encoder.begin(&mut self.bytes, &layout.header)?;
         let mut count = 0;
         while has_row {
             self.encoder.push(&mut self.bytes, &statement.row()?)?;
@@ -41,7 +41,7 @@ impl Output {
             has_row = count < limit && statement.step()?;
         }
         self.encoder.finish(&mut self.bytes);
-        shape.expected_bytes = self.bytes.len();
+        layout.expected_bytes = self.bytes.len();
         Ok(count)
     }
 
@@ -50,16 +50,16 @@ impl Output {
     pub fn segments(
         &mut self,
         statement: &mut Statement,
-        shape: &mut Shape,
+        layout: &mut ResultLayout,
         responder: &Responder,
     ) -> Result<u64> {
         let (mut since, mut has_row) = (clock::now(), statement.step()?);
-        shape.refresh(statement)?;
+        layout.refresh(statement)?;
         let size =
-            (shape.expected_bytes / EARLY_SEGMENTS).clamp(MIN_SEGMENT_BYTES, MAX_SEGMENT_BYTES);
+            (layout.expected_bytes / EARLY_SEGMENTS).clamp(MIN_SEGMENT_BYTES, MAX_SEGMENT_BYTES);
         let room = MIN_POOLED_BYTES.max(size + size / 4);
         buffer::prepare(&mut self.bytes, room);
-        self.encoder.begin(&mut self.bytes, &shape.header)?;
+        self.encoder.begin(&mut self.bytes, &layout.header)?;
         let (mut count, mut sent) = (0, 0);
         while has_row {
             self.encoder.push(&mut self.bytes, &statement.row()?)?;
@@ -73,30 +73,30 @@ impl Output {
                 let reply = Reply::early_segment(std::mem::take(&mut self.bytes).into());
                 let mailbox = &responder.client.mailbox;
                 mailbox.send(responder.id, reply.after(since - running));
-                let rest = shape.expected_bytes.saturating_sub(sent);
+                let rest = layout.expected_bytes.saturating_sub(sent);
                 let is_last = sent >= MAX_EARLY_BYTES;
                 buffer::prepare(&mut self.bytes, if is_last { rest } else { room });
-                self.encoder.begin(&mut self.bytes, &shape.header)?;
+                self.encoder.begin(&mut self.bytes, &layout.header)?;
             }
         }
         self.encoder.finish(&mut self.bytes);
-        shape.expected_bytes = sent + self.bytes.len();
+        layout.expected_bytes = sent + self.bytes.len();
         Ok(count)
     }
 
-    pub fn json(&mut self, statement: &mut Statement, shape: &mut Shape) -> Result<u64> {
+    pub fn json(&mut self, statement: &mut Statement, layout: &mut ResultLayout) -> Result<u64> {
         let mut has_row = statement.step()?;
-        shape.refresh(statement)?;
-        buffer::prepare(&mut self.bytes, shape.expected_bytes);
+        layout.refresh(statement)?;
+        buffer::prepare(&mut self.bytes, layout.expected_bytes);
         json::begin(&mut self.bytes);
-        let (keys, mut count) = (shape.json_keys()?, 0);
+        let (keys, mut count) = (layout.json_keys()?, 0);
         while has_row {
             json::push(&mut self.bytes, keys, &statement.row()?)?;
             count += 1;
             has_row = statement.step()?;
         }
         json::finish(&mut self.bytes);
-        shape.expected_bytes = self.bytes.len();
+        layout.expected_bytes = self.bytes.len();
         Ok(count)
     }
 

@@ -131,15 +131,15 @@ impl Runner {
         let mut run = prepared.statement.run();
         run.bind(0, parameters::values(arguments))?;
         self.output.clear();
-        let (statement, shape) = (run.statement(), &mut prepared.shape);
+        let (statement, layout) = (run.statement(), &mut prepared.layout);
         let outcome = match (format, responder) {
             _ if !kind.only_reads() && statement.column_count() == 0 => {
                 return run.finish().map(|()| 0);
             }
-            (Format::Segments, Some(to)) => self.output.segments(statement, shape, to),
-            (Format::Rows | Format::Segments, _) => self.output.rows(statement, shape, u64::MAX),
-            (Format::FirstRow, _) => self.output.rows(statement, shape, 1),
-            (Format::Json, _) => self.output.json(statement, shape),
+            (Format::Segments, Some(to)) => self.output.segments(statement, layout, to),
+            (Format::Rows | Format::Segments, _) => self.output.rows(statement, layout, u64::MAX),
+            (Format::FirstRow, _) => self.output.rows(statement, layout, 1),
+            (Format::Json, _) => self.output.json(statement, layout),
         };
         if outcome.is_err() && kind.changes_rows() && statement.is_running() {
             // RETURNING's rows did not fit. A reset would keep the changes of a

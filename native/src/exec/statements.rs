@@ -25,7 +25,7 @@ pub struct Statements {
 pub struct Prepared {
     pub statement: Statement,
     pub parameter_names: Signature,
-    pub shape: Shape,
+    pub layout: ResultLayout,
     pub multi_row: Option<Judgement>,
     /// The form for the latest set of parameters that were lists.
     with_lists: Option<(Vec<usize>, Box<Prepared>)>,
@@ -40,7 +40,7 @@ pub struct Judgement {
 
 /// What is known of a statement's results.
 #[derive(Default)]
-pub struct Shape {
+pub struct ResultLayout {
     generation: Option<c_int>,
     columns: Vec<String>,
     pub header: Vec<u8>,
@@ -98,7 +98,7 @@ impl Prepared {
         Ok(Self {
             statement,
             parameter_names: Signature { names, places },
-            shape: Shape::default(),
+            layout: ResultLayout::default(),
             multi_row: None,
             with_lists: None,
         })
@@ -139,7 +139,7 @@ impl Prepared {
     }
 }
 
-impl Shape {
+impl ResultLayout {
     /// Call after the first step, when SQLite has caught up with the schema.
     #[inline]
     pub fn refresh(&mut self, statement: &Statement) -> Result<()> {
