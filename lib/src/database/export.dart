@@ -31,13 +31,11 @@ Future<void> _feed(
 ) async {
   if (sink.isStopped) return;
   await stage.export(key);
-  for (var offset = 0; !sink.isStopped;) {
-    final (:bytes, :hasMore) = await stage.read(offset);
+  await for (final bytes in stage.chunks()) {
     sink.add(bytes);
-    if (!hasMore) return;
-    offset += bytes.length;
     while (sink.isPaused) {
       await sink.nextWake();
     }
+    if (sink.isStopped) return;
   }
 }

@@ -80,23 +80,19 @@ final class Stage {
   Future<void> export(Encryption? encryption) =>
       ask(Operation.export, fields: keyFields(encryption));
 
-  /// All its bytes.
+  /// All its bytes. Each chunk is asked for only once the one before has been taken.
   Stream<Uint8List> chunks() async* {
-    for (var offset = 0; ;) {
-      final (:bytes, :hasMore) = await read(offset);
+    for (var (offset, hasMore) = (0, true); hasMore;) {
+      final Uint8List bytes;
+      (hasMore, bytes) = await ask(
+        Operation.readStage,
+        fields: (encoder) => encoder.i64(offset),
+        decode: (reply, _) => (reply.hasMoreChunks, reply.takeBytes()),
+      );
       yield bytes;
-      if (!hasMore) return;
       offset += bytes.length;
     }
   }
-
-  /// The chunk at [offset].
-  Future<({Uint8List bytes, bool hasMore})> read(int offset) => ask(
-    Operation.readStage,
-    fields: (encoder) => encoder.i64(offset),
-    decode: (reply, _) =>
-        (hasMore: reply.hasMoreChunks, bytes: reply.takeBytes()),
-  );
 
   /// Stops what the core does with it, and frees it. After an error it has gone anyway.
   Future<void> drop() => _dropped ??= Future.wait([
