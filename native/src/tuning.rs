@@ -163,9 +163,8 @@ pub const STEPS_PER_PATCHED_ROW: u64 = 40;
 pub const PATCH_TIME_PER_ROW: Duration = Duration::from_micros(2);
 /// The plain runs between two wasted attempts to patch double at most so many times.
 pub const MAX_PAUSE_DOUBLINGS: u8 = 6;
-/// How long, and how often, a patch waits for a commit that it sees to be published.
-pub const PUBLICATION_NAP: Duration = Duration::from_micros(30);
-pub const PUBLICATION_NAPS: u32 = 20;
+/// How long a patch waits for a commit that it sees to be published.
+pub const PUBLICATION_WAIT: Duration = Duration::from_millis(2);
 /// A commit's further rows of one table are only summed up, and so are not patched.
 pub const MAX_ROW_VERSIONS: usize = 4096;
 /// A row with a longer text or blob in a column that a patch needs is not patched either.

@@ -6,16 +6,17 @@ use std::time::Duration;
 use crate::context::Context;
 use crate::exec::Runner;
 use crate::patch::{Attempt, Effect, Kept, PatchBudget, Proof, Setback, in_snapshot, is_refusal};
+use crate::platform::clock;
 use crate::platform::work_timer::Stopwatch;
-use crate::platform::{clock, threads};
-use crate::sqlite::{Budget, CommitNumber, Result, Stop};
+use crate::sqlite::{Budget, Result, Stop};
 use crate::subscriptions::{Backlog, Rerun, Start, Way};
-use crate::tuning::{FIRST_RUN_STEPS, PUBLICATION_NAP, PUBLICATION_NAPS};
+use crate::tuning::FIRST_RUN_STEPS;
 use crate::wire::parameters::Argument;
 use crate::wire::request::Format;
 use crate::wire::rows::Rows;
 use crate::wire::segments::Segments;
 
+/// One run of a live query, on a connection that is ready for it.
 pub struct Evaluation<'a> {
     pub context: &'a Context,
     pub runner: &'a mut Runner,
@@ -74,6 +75,7 @@ impl Evaluation<'_> {
         self.run_plain()
     }
 
+    /// Runs the app's own statement, and keeps nothing to patch.
     fn run_plain(&mut self) -> Result<Segments> {
         let (runner, definition) = (&mut *self.runner, &self.rerun.definition);
         let (started, steps) = (clock::now(), runner.watchdog.steps());
@@ -89,6 +91,7 @@ impl Evaluation<'_> {
         }
     }
 
+    /// Patches the kept parts. It gives `None` if there are none, or if they cannot catch up.
     fn patch(&mut self, arguments: &[Argument<'_>]) -> Attempt<Option<Segments>> {
         let previous = self.start.previous_rows().cloned();
         let (Some(kept), Some(previous)) = (&mut self.start.upkeep.kept, previous) else {
@@ -99,14 +102,14 @@ impl Evaluation<'_> {
             let Some(commit) = reading.commit else {
                 return Ok(None);
             };
-            let logs = match await_backlog(context, id, kept.commit, commit) {
+            let logs = match context.subscriptions.await_backlog(id, kept.commit, commit) {
                 Backlog::Logs(logs, rows) if kept.budget.allows(rows) => logs,
                 _ => return Ok(None),
             };
             reading.runner.watchdog.set_budget(Some(kept.budget.0));
             let patched = match kept.parts.patch(reading, &logs)? {
                 Effect::Outdated => return Ok(None),
-                // With no commit to blame, someone has asked for a run.
+                // No commit caused this run, so someone has asked for it, and it counts.
                 Effect::Unconcerned if logs.is_empty() => (previous, Way::Patch),
                 Effect::Unconcerned => (previous, Way::Dismissal),
                 Effect::Patched => (kept.parts.result(reading)?, Way::Patch),
@@ -121,6 +124,7 @@ impl Evaluation<'_> {
         }))
     }
 
+    /// Runs the query in full and keeps its parts. It gives `None` if that is refused, or would not pay.
     fn read_parts(&mut self, arguments: &[Argument<'_>]) -> Attempt<Option<Segments>> {
         if self.start.upkeep.proof.is_none() {
             self.start.upkeep.proof = Some(self.proof(arguments)?);
@@ -173,16 +177,4 @@ impl Evaluation<'_> {
             }
         }
     }
-}
-
-/// The writer publishes a commit microseconds after it shows. Another process never does.
-fn await_backlog(context: &Context, id: u64, from: CommitNumber, to: CommitNumber) -> Backlog {
-    for _ in 0..PUBLICATION_NAPS {
-        let backlog = context.subscriptions.lock().backlog(id, from, to);
-        match backlog {
-            Backlog::Unpublished => threads::sleep(PUBLICATION_NAP),
-            backlog => return backlog,
-        }
-    }
-    Backlog::Lost
 }

@@ -1,11 +1,12 @@
 //! The live queries behind their lock, and what their runs have worked out for each SQL text.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 
 use hashlink::LruCache;
 
 use super::SubscriberId;
+use super::journals::Backlog;
 use super::listener::Delivery;
 use super::live_query::Rerun;
 use super::news::News;
@@ -14,14 +15,17 @@ use crate::changes::Interest;
 use crate::client::Client;
 use crate::live::Plan;
 use crate::patch::{Proof, is_lasting_refusal};
-use crate::platform::clock;
-use crate::platform::sync::{Mutex, MutexGuard};
+use crate::platform::sync::{Condvar, Mutex, MutexGuard};
+use crate::platform::{IS_WEB, clock};
 use crate::sql::Sql;
-use crate::sqlite::Result;
-use crate::tuning::CACHED_PLANS;
+use crate::sqlite::{CommitNumber, Result};
+use crate::tuning::{CACHED_PLANS, PUBLICATION_WAIT};
 
 pub struct Subscriptions {
     live: Mutex<LiveQueries>,
+    /// Patches wait here for a commit. They are counted, under the lock, since waking is a system call.
+    publication: Condvar,
+    waiting_patches: AtomicUsize,
     /// A copy of the schema epoch, which each read asks for. It moves before anyone is told of a change.
     schema_epoch: AtomicU64,
     plans: Mutex<LruCache<Arc<Sql>, Arc<Plan>>>,
@@ -47,6 +51,8 @@ impl Subscriptions {
     pub(super) fn new(live: LiveQueries) -> Self {
         Self {
             live: Mutex::new(live),
+            publication: Condvar::new(),
+            waiting_patches: AtomicUsize::new(0),
             schema_epoch: AtomicU64::new(0),
             plans: Mutex::new(LruCache::new(CACHED_PLANS)),
             shapes: Mutex::new(LruCache::new(CACHED_PLANS)),
@@ -76,9 +82,32 @@ impl Subscriptions {
             plans.clear();
             shapes.clear();
         }
+        if self.waiting_patches.load(Ordering::Relaxed) > 0 {
+            self.publication.notify_all();
+        }
         Reaction {
             reruns: live.publish(news),
             table_listeners: self.table_listeners(),
+        }
+    }
+
+    /// As [`LiveQueries::backlog`], but it waits a little for `to` to be published. The writer
+    /// does that microseconds after a commit shows, and another process never does.
+    pub fn await_backlog(&self, id: u64, from: CommitNumber, to: CommitNumber) -> Backlog {
+        let (mut live, mut since) = (self.lock(), None);
+        loop {
+            let backlog = live.backlog(id, from, to);
+            // A browser has no other thread that could publish meanwhile.
+            if IS_WEB || !matches!(backlog, Backlog::Unpublished) {
+                return backlog;
+            }
+            let waited = clock::since(*since.get_or_insert_with(clock::now));
+            let Some(left) = PUBLICATION_WAIT.checked_sub(waited) else {
+                return backlog;
+            };
+            self.waiting_patches.fetch_add(1, Ordering::Relaxed);
+            live = self.publication.wait_for(live, left);
+            self.waiting_patches.fetch_sub(1, Ordering::Relaxed);
         }
     }
 
