@@ -28,6 +28,8 @@ mod client;
 
 pub mod live;
 
+pub mod query;
+
 pub mod sql;
 
 pub mod changes;

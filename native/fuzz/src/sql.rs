@@ -3,7 +3,7 @@
 #![no_main]
 
 use libfuzzer_sys::fuzz_target;
-use livelite::live::{Outline, Tokens};
+use livelite::query::parse;
 use livelite::sql::analyse;
 
 fuzz_target!(|sql: &str| {
@@ -12,7 +12,5 @@ fuzz_target!(|sql: &str| {
         let kind = commented.map(|traits| traits.kind);
         assert_eq!(kind, Ok(traits.kind), "a comment changed the statement");
     }
-    if let Some(tokens) = Tokens::new(sql) {
-        Outline::new(&tokens);
-    }
+    parse(sql, |_| ());
 });

@@ -15,7 +15,6 @@ pub struct Program {
     pub trees: BTreeMap<Root, TreeUse>,
     /// By their addresses, which mean something only on the connection that gave them.
     pub virtual_tables: BTreeMap<String, VirtualUse>,
-    pub aggregates: bool,
     /// Calls a function that reads tables by itself.
     pub has_hidden_reads: bool,
 }
@@ -79,7 +78,6 @@ impl Program {
                 "VFilter" => {
                     cursors.entry(p1).or_default().plan_bits |= integers.get(&p3).unwrap_or(&!0);
                 }
-                "AggStep" => program.aggregates = true,
                 "Function" if p4.starts_with("rtreecheck(") => program.has_hidden_reads = true,
                 _ => {}
             }

@@ -4,18 +4,17 @@
 
 use std::sync::Arc;
 
-use super::conditions::Comparison;
 use crate::changes::Collation;
 use crate::sqlite::catalog::Affinity;
 
 const MAX_CASES: usize = 32;
-/// Of one case.
+/// One case holds at most so many facts, and as many equalities.
 const MAX_FACTS: usize = 128;
 
-/// A column of one source. Each source of a statement has a number of its own.
+/// A column of one item of a FROM clause, whose values come straight from a table.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Field {
-    pub source: usize,
+    pub item: usize,
     /// `None` is the rowid.
     pub column: Option<usize>,
     pub affinity: Affinity,
@@ -29,11 +28,48 @@ impl Field {
     }
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Comparison {
+    Equal,
+    Is,
+    Less,
+    LessOrEqual,
+    Greater,
+    GreaterOrEqual,
+    NotNull,
+    /// The column, taken as a condition, has this value.
+    Truth {
+        value: bool,
+        or_null: bool,
+    },
+}
+
+impl Comparison {
+    pub fn mirrored(self) -> Self {
+        match self {
+            Self::Less => Self::Greater,
+            Self::LessOrEqual => Self::GreaterOrEqual,
+            Self::Greater => Self::Less,
+            Self::GreaterOrEqual => Self::LessOrEqual,
+            symmetric => symmetric,
+        }
+    }
+
+    /// The same order with and without equality, if this is an order.
+    pub fn loose_and_strict(self) -> Option<(Self, Self)> {
+        match self {
+            Self::Less | Self::LessOrEqual => Some((Self::LessOrEqual, Self::Less)),
+            Self::Greater | Self::GreaterOrEqual => Some((Self::GreaterOrEqual, Self::Greater)),
+            _ => None,
+        }
+    }
+}
+
 /// A comparison with any one of some literals and parameters.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Test {
     pub comparison: Comparison,
-    /// Encoded as the members of a list.
+    /// These are encoded as the members of a list.
     pub literals: Vec<u8>,
     pub parameters: Vec<usize>,
 }
@@ -105,6 +141,10 @@ impl Facts {
         Self(other.0.iter().flat_map(with).collect())
     }
 
+    pub fn all(parts: impl Iterator<Item = Self>) -> Self {
+        parts.reduce(|all, part| all.and(&part)).unwrap_or_default()
+    }
+
     pub fn any(alternatives: impl IntoIterator<Item = Self>) -> Self {
         let mut cases = Vec::<Case>::new();
         for case in alternatives.into_iter().flat_map(|facts| facts.0) {
@@ -143,13 +183,13 @@ impl Facts {
         }))
     }
 
-    pub fn about(&self, source: usize) -> Self {
-        self.map(|fact| (fact.field.source == source).then(|| fact.clone()))
+    pub fn about(&self, item: usize) -> Self {
+        self.map(|fact| (fact.field.item == item).then(|| fact.clone()))
     }
 
-    pub fn forget(&mut self, source: usize) {
+    pub fn forget(&mut self, item: usize) {
         for case in &mut self.0 {
-            case.facts.retain(|fact| fact.field.source != source);
+            case.facts.retain(|fact| fact.field.item != item);
         }
     }
 

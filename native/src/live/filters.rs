@@ -2,16 +2,15 @@
 
 use std::sync::Arc;
 
-use super::conditions::Comparison;
-use super::facts::{Fact, Test};
+use super::facts::{Comparison, Fact, Facts, Test};
 use super::reads::TableRead;
-use super::uses::Use;
 use crate::changes::{Collation, Probe};
+use crate::query::Use;
 use crate::sqlite::catalog::Affinity;
 
 /// More filters in one alternative would cost more to check than they save.
 const MAX_FILTERS: usize = 8;
-/// For all uses of a table together.
+/// All uses of a table together have at most so many.
 const MAX_ALTERNATIVES: usize = 64;
 
 /// The probed value passes the test.
@@ -23,15 +22,19 @@ pub struct Filter {
 }
 
 /// A row matters if it meets all filters of one of these. `None` if any row may.
-pub fn alternatives(read: &TableRead, uses: &[Use<'_>], is_utf8: bool) -> Option<Vec<Vec<Filter>>> {
+pub fn alternatives(
+    read: &TableRead,
+    uses: &[(&Use, Facts)],
+    is_utf8: bool,
+) -> Option<Vec<Vec<Filter>>> {
     let own = uses
         .iter()
-        .filter(|at| at.table.relation == read.table.relation);
+        .filter(|at| at.0.table.relation == read.table.relation);
     if own.clone().count() < read.least_uses() {
         return None;
     }
     let mut alternatives = Vec::new();
-    for facts in own.flat_map(|at| at.facts.cases()) {
+    for facts in own.flat_map(|at| at.1.cases()) {
         let mut filters: Vec<_> = facts
             .iter()
             .map(|fact| Filter::new(fact, is_utf8))

@@ -1,17 +1,29 @@
 //! Which live queries a commit can have changed, and how their rows changed.
 //!
-//! A [`Plan`] says what a statement reads, and with arguments gives a [`Region`].
-//! The [`Index`] holds the regions and matches them with each commit's
-//! [`Changes`]. Only what is proven is narrowed: every doubt widens a region.
+//! Take a stream of one chat's messages, with the names of their senders:
 //!
-//! Tables and columns come from the compiled program (`bytecode`, `reads`). Rows come
-//! from the text: `outline` parses it, `resolver` looks up its names, `uses` finds the
-//! `facts` that hold for each use of a table, and `filters` gathers those by table.
+//! ```sql
+//! SELECT m.body, u.name FROM messages m JOIN users u ON u.id = m.sender
+//! WHERE m.chat = ? ORDER BY m.at
+//! ```
+//!
+//! Its [`Plan`] has two halves. The compiled program (`bytecode`, `reads`) tells which columns
+//! it reads: `body`, `sender`, `chat` and `at` of `messages`, and `name` of `users`. The bound
+//! query tells which rows matter: `conditions` turns its clauses into `facts`, `uses` carries
+//! those to each use of a table, and `filters` gathers them by table. Here a message matters
+//! only if `chat = ?1`, and any user may. With the argument 7, the plan gives a [`Region`]:
+//! those columns of the messages in chat 7, and the name of any user.
+//!
+//! The [`Index`] holds the regions of all live queries, and its `Interest` asks the writer to
+//! note the `chat` of each changed message. A commit that adds a message to chat 8 then finds
+//! no region under that key, and one that sets `users.seen` touches no column that is read.
+//! One that edits a message in chat 7, or moves it out, makes the query run again.
+//!
+//! Only what is proven is narrowed: every doubt widens a region.
 
 mod bloom;
 mod bytecode;
 mod conditions;
-mod contents;
 mod diff;
 mod facts;
 mod filters;
@@ -19,14 +31,10 @@ mod index;
 mod items;
 mod key;
 mod origins;
-mod outline;
 mod plan;
 mod ranges;
 mod reads;
 mod region;
-mod resolver;
-mod scope;
-mod tokens;
 mod uses;
 mod virtual_tables;
 
@@ -37,7 +45,5 @@ pub use bloom::Bloom;
 pub use diff::{KeyFilters, diff};
 pub use index::Index;
 pub use origins::origins;
-pub use outline::Outline;
 pub use plan::{Plan, Tracking};
 pub use region::Region;
-pub use tokens::Tokens;

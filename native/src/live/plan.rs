@@ -1,21 +1,23 @@
-use std::collections::BTreeMap;
+//! Works out what a statement reads, from its program and its bound query.
 
-use sqlite3_parser::lexer::sql::TokenType::{TK_OVER, TK_VARIABLE};
+use std::collections::BTreeMap;
 
 use super::bytecode::Program;
 use super::filters::{Filter, alternatives};
-use super::outline::{Outline, Selection};
 use super::reads::{direct_reads, with_sources};
 use super::region::{Region, TableRegion};
-use super::resolver::resolve;
-use super::tokens::Tokens;
-use super::uses::{Query, Rows};
+use super::uses::facts_of_uses;
 use super::virtual_tables::indirect_reads;
 use crate::changes::{Columns, Probe, TableKey, public_name, table_key};
+use crate::query::{Body, BoundQuery, Expr, Meaning};
 use crate::sql::kind::reads_connection_state;
+use crate::sql::tokens::{Class, Token, tokens};
 use crate::sqlite::catalog::{self, Table};
 use crate::sqlite::{Connection, Result};
 use crate::wire::parameters::Argument;
+
+/// The rows of a longer statement are not narrowed, since that would cost more than it saves.
+const MAX_TOKENS: usize = 200_000;
 
 /// What a statement reads, whatever its arguments, until the schema changes.
 #[derive(Debug)]
@@ -55,16 +57,20 @@ impl Plan {
     /// Plans a read-only statement. Fails if it is a query that SQLite cannot prepare.
     pub fn new(connection: &Connection, sql: &str) -> Result<Self> {
         // Merely preparing a PRAGMA can run it.
-        let Some(tokens) = Tokens::new(sql).filter(Tokens::is_query) else {
+        let tokens: Vec<_> = tokens(sql).filter(|it| !it.is(";")).collect();
+        if !tokens
+            .first()
+            .is_some_and(|it| it.is_any(&["SELECT", "WITH", "VALUES"]))
+        {
             return Ok(Self::everything());
-        };
+        }
         // What `changes()` and its kin return moves with a write to any table.
         if reads_connection_state(sql) {
             return connection.prepare(sql).map(|_| Self::everything());
         }
-        match Program::explain(connection, &tokens.with_lists_widened()) {
+        match Program::explain(connection, &with_lists_widened(sql, &tokens)) {
             Ok(program) => Ok(Self {
-                tables: plan_tables(connection, &tokens, &program),
+                tables: plan_tables(connection, sql, &tokens, &program),
             }),
             Err(_) => connection.prepare(sql).map(|_| Self::everything()),
         }
@@ -106,28 +112,30 @@ impl Plan {
 
 fn plan_tables(
     connection: &Connection,
-    tokens: &Tokens<'_>,
+    sql: &str,
+    tokens: &[Token<'_>],
     program: &Program,
 ) -> Option<Vec<TablePlan>> {
     // A write under one of a file's names would not be seen under the other.
     if catalog::has_aliased_file(connection).ok()? {
         return None;
     }
-    let outline = Outline::new(tokens);
-    let query = outline
-        .as_ref()
-        .and_then(|outline| resolve(connection, outline));
-    let uses = query.as_ref().map_or_else(Vec::new, Query::uses);
-    let ignores_indexes = (outline.as_ref().zip(query.as_ref()))
-        .is_some_and(|(outline, query)| ignores_scan_order(tokens, outline, query, program));
+    let bound = (tokens.len() <= MAX_TOKENS).then(|| BoundQuery::new(connection, sql).ok());
+    // A query that cannot be bound has no uses, and so every row of its tables matters.
+    let query = bound.flatten().unwrap_or_default();
+    let (mut uses, mut named) = (Vec::new(), None);
+    if !query.uses.is_empty() {
+        uses.extend(query.uses.iter().zip(facts_of_uses(connection, &query)));
+        named = columns_under_any_index(&query);
+    }
     let is_utf8 = connection.query_texts("PRAGMA encoding").ok()? == ["UTF-8"];
 
     let mut plans = Vec::new();
-    for mut read in direct_reads(connection, program)? {
-        if ignores_indexes {
-            let named = with_sources(&read.table, tokens.named_columns(&read.table));
+    for mut read in direct_reads(connection, program, &query.uses)? {
+        if let Some(named) = named {
+            let named = with_sources(&read.table, named);
             read.columns = read.columns & (named | Columns::PRESENCE);
-        } else if tokens.has(TK_VARIABLE) {
+        } else if tokens.iter().any(|it| it.class == Class::Parameter) {
             read.add_rival_indexes(connection)?;
         }
         let mut plan = TablePlan::new(&read.table);
@@ -152,29 +160,64 @@ fn plan_tables(
     Some(plans)
 }
 
-/// Whether the query names all its columns, and gives one result whichever index it scans.
-fn ignores_scan_order(
-    tokens: &Tokens<'_>,
-    outline: &Outline,
-    query: &Query,
-    program: &Program,
-) -> bool {
-    let ([arm], [block]) = (&outline.arms[..], &query.blocks[..]) else {
-        return false;
+/// The statement with two members in each `IN (?)`. SQLite plans a lone member
+/// as `=`, and may then drop an ORDER BY or a join that a list would need.
+fn with_lists_widened(sql: &str, tokens: &[Token<'_>]) -> String {
+    let (mut widened, mut copied) = (String::new(), tokens[0].start);
+    for [keyword, open, member, close] in tokens.array_windows() {
+        if keyword.is("IN") && open.is("(") && member.class == Class::Parameter && close.is(")") {
+            widened.extend([&sql[copied..member.end()], ", 0"]);
+            copied = member.end();
+        }
+    }
+    widened + &sql[copied..]
+}
+
+/// The columns that a query of one table names, if it gives one result whichever index it scans.
+fn columns_under_any_index(query: &BoundQuery) -> Option<Columns> {
+    let (select, arm) = (&query.select, query.select.arm());
+    let is_rowid = |term: &Expr| {
+        let value = arm
+            .output_for(term)
+            .map_or(term, |at| &arm.outputs[at].value);
+        arm.column(value).is_some_and(|it| it.at.is_none())
     };
-    let is_sorted = !program.aggregates && !tokens.has(TK_OVER) && block.is_sorted_by_rowid;
-    matches!(&block.inputs[..], [only] if matches!(only.rows, Rows::Table(_)))
-        && !tokens.has_subquery()
-        && !arm
-            .results
-            .iter()
-            .any(|at| matches!(at, Selection::Star(_)))
-        && !block.merges_rows
-        && (arm.only_counts || is_sorted)
+    let is_row_count =
+        |it: &Expr| it.call().is_some_and(|it| it.name == "count") && it.operands().is_empty();
+    let only_counts = arm.having.is_none() && arm.outputs.iter().all(|it| is_row_count(&it.value));
+    let is_sorted = !arm.has_aggregate && !arm.has_window && select.order_values().any(is_rowid);
+    let is_one_table = select.arms.len() == 1
+        && matches!(&arm.from[..], [only] if matches!(only.body, Body::Table { .. }));
+    if !is_one_table || arm.is_distinct || !arm.groups.is_empty() || !(only_counts || is_sorted) {
+        return None;
+    }
+    let mut named = Columns::NONE;
+    for part in select.expressions() {
+        match part {
+            Expr::Name(name) => match name.meaning {
+                Meaning::Column(column) => named |= column.at.into_iter().collect(),
+                Meaning::Unknown => return None,
+                Meaning::Output(_) | Meaning::Nothing => {}
+            },
+            // Rows of VALUES may name columns too, so only those of plain values pass.
+            Expr::Subquery(inner) => {
+                let is_value = |it: &Expr| {
+                    !matches!(it, Expr::Subquery(_))
+                        && it.name().is_none_or(|it| it.meaning == Meaning::Nothing)
+                };
+                if inner.items().next().is_some() || !inner.expressions().all(is_value) {
+                    return None;
+                }
+            }
+            Expr::Star(_) => return None,
+            _ => {}
+        }
+    }
+    Some(named)
 }
 
 impl TablePlan {
-    /// One that reads nothing yet.
+    /// The new plan reads nothing yet.
     fn new(table: &Table) -> Self {
         let relation = &table.relation;
         let stored = table.record.iter().copied();

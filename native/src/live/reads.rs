@@ -2,24 +2,29 @@
 //!
 //! Here `None` means that they cannot be told.
 
-use sqlite3_parser::lexer::sql::TokenType::TK_LP;
+use std::rc::Rc;
 
 use super::bytecode::Program;
-use super::tokens::Tokens;
 use crate::changes::Columns;
+use crate::query::Use;
+use crate::sql::tokens::tokens;
 use crate::sqlite::Connection;
 use crate::sqlite::catalog::{self, Table, TableIndex};
 
 pub struct TableRead {
-    pub table: Table,
+    pub table: Rc<Table>,
     pub columns: Columns,
     /// How many cursors are opened on the table, and on its indexes.
     table_cursors: usize,
     index_cursors: usize,
 }
 
-/// The ordinary tables that `program` opens by itself.
-pub fn direct_reads(connection: &Connection, program: &Program) -> Option<Vec<TableRead>> {
+/// The ordinary tables that `program` opens by itself. Those of `uses` are not described anew.
+pub fn direct_reads(
+    connection: &Connection,
+    program: &Program,
+    uses: &[Use],
+) -> Option<Vec<TableRead>> {
     if program.has_hidden_reads {
         return None;
     }
@@ -33,14 +38,23 @@ pub fn direct_reads(connection: &Connection, program: &Program) -> Option<Vec<Ta
         if tree.table.starts_with("sqlite_") || tree.table.contains(char::REPLACEMENT_CHARACTER) {
             return None;
         }
-        let known = reads.iter().position(|read| {
-            let relation = &read.table.relation;
-            relation.schema == *schema && relation.name.eq_ignore_ascii_case(&tree.table)
-        });
+        let is_it = |table: &Table| {
+            table.relation.schema == *schema
+                && table.relation.name.eq_ignore_ascii_case(&tree.table)
+        };
+        let known = reads.iter().position(|read| is_it(&read.table));
         let at = known.unwrap_or(reads.len());
         if known.is_none() {
-            let relation = catalog::find(connection, Some(schema), &tree.table).ok()??;
-            reads.push(TableRead::new(Table::describe(connection, relation).ok()?));
+            reads.push(TableRead::new(
+                match uses.iter().find(|it| is_it(&it.table)) {
+                    Some(described) => described.table.clone(),
+                    None => {
+                        let relation =
+                            catalog::find(connection, Some(schema), &tree.table).ok()??;
+                        Rc::new(Table::describe(connection, relation).ok()?)
+                    }
+                },
+            ));
         }
         let read = &mut reads[at];
         match tree.index {
@@ -66,7 +80,7 @@ pub fn direct_reads(connection: &Connection, program: &Program) -> Option<Vec<Ta
 }
 
 impl TableRead {
-    fn new(table: Table) -> Self {
+    fn new(table: Rc<Table>) -> Self {
         // Without rowids, the primary key orders the rows and is searched without a fetch.
         let key = (0..table.columns.len())
             .filter(|&at| table.columns[at].is_primary_key && !table.relation.has_rowid);
@@ -103,10 +117,10 @@ fn index_columns(connection: &Connection, table: &Table, index: &TableIndex) -> 
     let mut columns: Columns = index.columns.iter().flatten().copied().collect();
     if index.is_partial || index.columns.contains(&None) {
         let sql = catalog::definition(connection, &table.relation.schema, &index.name).ok()?;
-        let mut tokens = Tokens::new(&sql)?;
-        let header = tokens.0.iter().position(|token| token.kind == TK_LP)?;
-        tokens.0.drain(..header);
-        columns |= tokens.named_columns(table);
+        let terms = tokens(&sql).skip_while(|it| !it.is("("));
+        columns |= terms
+            .filter_map(|it| table.column_named(&it.name()))
+            .collect();
     }
     Some(with_sources(table, columns))
 }

@@ -1,4 +1,4 @@
-use super::conditions::Comparison;
+use super::facts::Comparison;
 use super::filters::Filter;
 use super::key::convert;
 use crate::changes::{

@@ -4,153 +4,155 @@
 //! A fact about the right side of a LEFT JOIN does not hold for the NULLs that stand
 //! in for a missing row. It can move all the same, since no equality holds for NULL.
 
-use std::rc::Rc;
+use foldhash::HashMap;
+use sqlite3_parser::ast::CompoundOperator;
 
+use super::conditions::Conditions;
 use super::facts::{Fact, Facts, Field};
-use crate::sqlite::catalog::Table;
+use crate::query::{Arm, Body, BoundQuery, Expr, FromItem, Select};
+use crate::sqlite::Connection;
 
-#[derive(Default)]
-pub struct Query {
-    /// The arms of a compound.
-    pub blocks: Vec<Block>,
-    /// Subqueries that see none of its columns.
-    pub tail: Vec<Query>,
-    /// Under LIMIT or recursion, a row that is not wanted can decide on one that is.
-    pub needs_all_rows: bool,
+struct Narrower<'a> {
+    conditions: Conditions<'a>,
+    /// What holds for every row of a subquery in FROM, by the id of its item.
+    results: HashMap<usize, Facts>,
+    uses: Vec<Facts>,
 }
 
-/// One SELECT.
-#[derive(Default)]
-pub struct Block {
-    pub inputs: Vec<Input>,
-    /// From WHERE, and the ON clauses of inner joins.
-    pub condition: Facts,
-    /// Those in any clause but the ON of a LEFT JOIN.
-    pub subqueries: Vec<Query>,
-    /// The leading columns of its result; `None` is a computed one.
-    pub results: Vec<Option<Field>>,
-    /// If a row of the result is made from many, the fields in which those all agree.
-    pub keys: Option<Vec<Field>>,
-    /// Whether one row stands in for those that equal it.
-    pub merges_rows: bool,
-    pub is_sorted_by_rowid: bool,
-}
-
-pub struct Input {
-    /// The source of its fields.
-    pub id: usize,
-    pub rows: Rows,
-    /// Its ON clause, and the subqueries in that.
-    pub left_join: Option<(Facts, Vec<Query>)>,
-}
-
-pub enum Rows {
-    Table(Rc<Table>),
-    /// With what is known of its result.
-    Query(Query, Facts),
-    /// A common table within its own query.
-    Recursive,
-    Virtual,
-}
-
-pub struct Use<'a> {
-    pub table: &'a Table,
-    /// About the table's own columns.
-    pub facts: Facts,
-}
-
-impl Query {
-    pub fn uses(&self) -> Vec<Use<'_>> {
-        let mut uses = Vec::new();
-        self.add_uses(&Facts::default(), &Facts::default(), &mut uses);
-        uses
+/// Gives the facts about each of [`BoundQuery::uses`], in their order.
+pub fn facts_of_uses(connection: &Connection, query: &BoundQuery) -> Vec<Facts> {
+    let mut narrower = Narrower {
+        conditions: Conditions { connection, query },
+        results: HashMap::default(),
+        uses: vec![Facts::default(); query.uses.len()],
+    };
+    // Such a subquery runs for an outer query's rows, of which the terms around it say nothing.
+    let escapes = |it: &Expr| {
+        it.call().is_some_and(|it| it.may_aggregate_outside)
+            && it.parts().any(|it| it.subquery().is_some())
+    };
+    if !query
+        .select
+        .with_subqueries()
+        .flat_map(Select::expressions)
+        .any(escapes)
+    {
+        narrower.visit(&query.select, &Facts::default(), &Facts::default());
     }
+    narrower.uses
+}
 
-    /// What holds for every row of the result, whose columns are `fields`.
-    pub fn results(&self, fields: &[Option<Field>]) -> Facts {
-        Facts::any(self.blocks.iter().map(|block| {
-            block.known(&Facts::default(), |_, _| {}).map(|fact| {
-                let columns = block.results.iter().zip(fields);
-                let showing = columns.filter(|(inner, _)| **inner == Some(fact.field));
-                Vec::from_iter(showing.filter_map(|(_, outer)| Some(fact.about((*outer)?))))
-            })
-        }))
-    }
-
+impl Narrower<'_> {
     /// The result matters only where `outer` holds for the enclosing queries'
     /// rows, and of its own rows only those for which `wanted` holds.
-    fn add_uses<'a>(&'a self, outer: &Facts, wanted: &Facts, uses: &mut Vec<Use<'a>>) {
-        for block in &self.blocks {
-            let wanted = wanted.map(|fact| block.admit(fact).filter(|_| !self.needs_all_rows));
-            let known = block.known(&wanted.and(outer), |input, matched| {
-                input.add_uses(outer, matched, uses);
-                add_subqueries(input.left_join.iter().flat_map(|on| &on.1), matched, uses);
-            });
-            for input in block.inputs.iter().filter(|at| at.left_join.is_none()) {
-                input.add_uses(outer, &known, uses);
+    fn visit(&mut self, select: &Select, outer: &Facts, wanted: &Facts) {
+        for arm in &select.arms {
+            let wanted = wanted.map(|fact| self.admit(select, arm, fact));
+            let (known, matched) = self.known(arm, &wanted.and(outer));
+            for (item, matched) in arm.from.iter().zip(&matched) {
+                let known = matched.as_ref().unwrap_or(&known);
+                if let Body::Table { of, .. } = item.body {
+                    self.uses[of] = known.about(item.id);
+                } else if let Some(inner) = item.select() {
+                    self.visit(inner, outer, &known.about(item.id));
+                }
+                self.visit_subqueries(item.clauses(), known);
             }
-            add_subqueries(&block.subqueries, &known, uses);
+            self.visit_subqueries(arm.clauses(), &known);
+            if select.arms.len() == 1 {
+                self.visit_subqueries(select.order_values(), &known);
+            }
         }
-        add_subqueries(&self.tail, &Facts::default(), uses);
-    }
-}
-
-fn add_subqueries<'a>(
-    subqueries: impl IntoIterator<Item = &'a Query>,
-    known: &Facts,
-    uses: &mut Vec<Use<'a>>,
-) {
-    for subquery in subqueries {
-        subquery.add_uses(&known.without_equalities(), &Facts::default(), uses);
-    }
-}
-
-impl Block {
-    /// What a fact about the result says of the rows that it is made from.
-    fn admit(&self, fact: &Fact) -> Option<Fact> {
-        let field = (*self.results.get(fact.field.column?)?)?;
-        let is_key = self.keys.as_ref().is_none_or(|keys| keys.contains(&field));
-        (is_key && (!self.merges_rows || fact.holds_for_equals())).then(|| fact.about(field))
+        let order = select.order_values().filter(|_| select.arms.len() > 1);
+        self.visit_subqueries(
+            order.chain(&select.limit).chain(&select.offset),
+            &Facts::default(),
+        );
     }
 
-    /// What holds for each joined row that matters. On the way, `visit` gets
-    /// the right side of each LEFT JOIN, and what holds where that matches.
-    fn known<'a>(&'a self, given: &Facts, mut visit: impl FnMut(&'a Input, &Facts)) -> Facts {
-        let inner = self.inputs.iter().filter(|input| input.left_join.is_none());
-        let known = self.condition.clone().and(given);
-        let mut known = inner
-            .fold(known, |known, input| input.add_results(known))
+    fn visit_subqueries<'a>(&mut self, clauses: impl Iterator<Item = &'a Expr>, known: &Facts) {
+        for subquery in clauses.flat_map(Expr::parts).filter_map(Expr::subquery) {
+            self.visit(subquery, &known.without_equalities(), &Facts::default());
+        }
+    }
+
+    /// The field that the output at `at` passes on.
+    fn passed_on(&self, arm: &Arm, at: usize) -> Option<Field> {
+        self.conditions.field(arm.heading.columns.get(at)?.1)
+    }
+
+    /// What a fact about the result says of the rows that `arm` makes it from.
+    fn admit(&self, select: &Select, arm: &Arm, fact: &Fact) -> Option<Fact> {
+        let field = self.passed_on(arm, fact.field.column?)?;
+        // In these, a row that is not wanted can decide on one that is.
+        let needs_all_rows = select.limit.is_some() || select.is_recursive || arm.has_window;
+        // Where a row is made from many, they agree only in the columns that group them.
+        let is_grouped = arm.has_aggregate || !arm.groups.is_empty();
+        let is_key = arm.groups.iter().any(|term| match arm.output_for(term) {
+            Some(at) => term.peel().1.is_none() && self.passed_on(arm, at) == Some(field),
+            None => self.conditions.field(arm.item_column(term)) == Some(field),
+        });
+        // Where one row stands in for those that equal it, the fact has to hold for them all.
+        let mut operators = select.arms.iter().filter_map(|it| it.operator);
+        let merges_rows =
+            arm.is_distinct || is_grouped || operators.any(|it| it != CompoundOperator::UnionAll);
+        (!needs_all_rows && (is_key || !is_grouped) && (!merges_rows || fact.holds_for_equals()))
+            .then(|| fact.about(field))
+    }
+
+    /// What holds for each joined row that matters. Also gives, for each item that is on the
+    /// right of a LEFT JOIN, what holds where that matches.
+    fn known(&mut self, arm: &Arm, given: &Facts) -> (Facts, Vec<Option<Facts>>) {
+        let inner = || arm.from.iter().filter(|it| !it.is_optional());
+        let filter = arm.filter.iter().map(|it| self.conditions.facts(it));
+        let known = Facts::all(filter.chain(inner().map(|it| self.constraint(it)))).and(given);
+        let mut known = inner()
+            .fold(known, |known, item| self.with_results(item, known))
             .closed();
-        for input in &self.inputs {
-            let Some((on, _)) = &input.left_join else {
-                continue;
-            };
+        let mut matches = vec![None; arm.from.len()];
+        for (at, item) in arm.from.iter().enumerate().filter(|it| it.1.is_optional()) {
             // A row that fails the WHERE clause still suppresses a row of NULLs.
-            known.forget(input.id);
-            let matched = input
-                .add_results(on.clone().and(&known.without_equalities()))
-                .closed();
-            visit(input, &matched);
-            known = known.and(&matched.about(input.id)).closed();
+            known.forget(item.id);
+            let on = self.constraint(item).and(&known.without_equalities());
+            let matched = self.with_results(item, on).closed();
+            known = known.and(&matched.about(item.id)).closed();
+            matches[at] = Some(matched);
         }
-        known
-    }
-}
-
-impl Input {
-    fn add_results(&self, known: Facts) -> Facts {
-        match &self.rows {
-            Rows::Query(_, results) => known.and(results),
-            _ => known,
-        }
+        (known, matches)
     }
 
-    fn add_uses<'a>(&'a self, outer: &Facts, known: &Facts, uses: &mut Vec<Use<'a>>) {
-        let facts = known.about(self.id);
-        match &self.rows {
-            Rows::Table(table) => uses.push(Use { table, facts }),
-            Rows::Query(query, _) => query.add_uses(outer, &facts, uses),
-            Rows::Recursive | Rows::Virtual => {}
+    /// What an item's ON or USING clause says.
+    fn constraint(&self, item: &FromItem) -> Facts {
+        let field = |column| self.conditions.field(Some(column));
+        let merged = item.using.iter().filter_map(|it| it.1);
+        let equal =
+            merged.filter_map(|[left, right]| Some(Facts::equality(field(left)?, field(right)?)));
+        Facts::all(
+            item.on
+                .iter()
+                .map(|it| self.conditions.facts(it))
+                .chain(equal),
+        )
+    }
+
+    /// Adds what holds for every row of `item`, if that is a subquery.
+    fn with_results(&mut self, item: &FromItem, known: Facts) -> Facts {
+        let Some(select) = item.select() else {
+            return known;
+        };
+        if !self.results.contains_key(&item.id) {
+            let results = Facts::any(select.arms.iter().map(|arm| {
+                let inner = self.known(arm, &Facts::default()).0;
+                inner.map(|fact| {
+                    let columns = item.heading.columns.iter().enumerate();
+                    let showing =
+                        columns.filter(|it| self.passed_on(arm, it.0) == Some(fact.field));
+                    let fields = showing.filter_map(|(_, it)| self.conditions.field(it.1));
+                    fields.map(|it| fact.about(it)).collect::<Vec<_>>()
+                })
+            }));
+            self.results.insert(item.id, results);
         }
+        known.and(&self.results[&item.id])
     }
 }

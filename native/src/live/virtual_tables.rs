@@ -4,11 +4,9 @@
 
 use foldhash::HashMap;
 
-use sqlite3_parser::lexer::sql::TokenType::{TK_COMMA, TK_EQ, TK_RP, TK_USING};
-
 use super::bytecode::{Program, VirtualUse};
 use super::reads::{TableRead, direct_reads};
-use super::tokens::Tokens;
+use crate::sql::tokens::{Token, tokens};
 use crate::sqlite::Connection;
 use crate::sqlite::catalog::{self, Relation, RelationKind};
 
@@ -69,7 +67,7 @@ fn reads_within(
             continue;
         };
         for program in sources(connection, table, used, &relations)? {
-            reads.extend(direct_reads(connection, &program)?);
+            reads.extend(direct_reads(connection, &program, &[])?);
             reads.extend(reads_within(connection, &program, depth)?);
         }
     }
@@ -85,9 +83,9 @@ fn sources(
 ) -> Option<Vec<Program>> {
     let read_all = |name: &str| Program::explain(connection, &format!("SELECT * FROM {name}")).ok();
     let sql = catalog::definition(connection, &table.schema, &table.name).ok()?;
-    let tokens = Tokens::new(&sql)?;
-    let module_at = tokens.0.iter().position(|token| token.kind == TK_USING)? + 1;
-    let module = tokens.0.get(module_at)?.name().to_ascii_lowercase();
+    let tokens: Vec<_> = tokens(&sql).collect();
+    let module_at = tokens.iter().position(|token| token.is("USING"))? + 1;
+    let module = tokens.get(module_at)?.name().to_ascii_lowercase();
     let mut sources: Vec<Program> = all
         .iter()
         .filter(|shadow| {
@@ -117,22 +115,21 @@ fn sources(
 }
 
 /// The values of a definition's options that have certain names, in lower case.
-fn options(tokens: &Tokens<'_>, is_wanted: impl Fn(&str) -> bool) -> Option<Vec<String>> {
-    let is_option = |&at: &usize| {
-        tokens.kind(at + 1) == TK_EQ && is_wanted(&tokens.0[at].text.to_ascii_lowercase())
-    };
+fn options(tokens: &[Token<'_>], is_wanted: impl Fn(&str) -> bool) -> Option<Vec<String>> {
+    let is_option =
+        |&at: &usize| tokens[at + 1].is("=") && is_wanted(&tokens[at].text.to_ascii_lowercase());
     let value = |at: usize| {
-        let is_single = matches!(tokens.kind(at + 3), TK_COMMA | TK_RP);
-        is_single.then(|| tokens.0[at + 2].name().into_owned())
+        let is_single = tokens.get(at + 3)?.is_any(&[",", ")"]);
+        is_single.then(|| tokens[at + 2].name().into_owned())
     };
-    (0..tokens.0.len()).filter(is_option).map(value).collect()
+    (0..tokens.len() - 1).filter(is_option).map(value).collect()
 }
 
 /// A query for what a full-text table can search or return of a row of its content.
 fn content_look_up(
     connection: &Connection,
     table: &Relation,
-    definition: &Tokens<'_>,
+    definition: &[Token<'_>],
     used: &VirtualUse,
     content: &str,
 ) -> Option<String> {
@@ -146,9 +143,8 @@ fn content_look_up(
             .last()
             .is_some_and(|&last| last >= declared.len());
     let is_fts5 = definition
-        .0
         .windows(2)
-        .any(|pair| pair[0].kind == TK_USING && pair[1].name().eq_ignore_ascii_case("fts5"));
+        .any(|pair| pair[0].is("USING") && pair[1].name().eq_ignore_ascii_case("fts5"));
     // FTS5 searches its index alone. FTS4 looks for a common word in the content.
     let unindexed = options(definition, |name| name == "notindexed")?;
     let is_searched =

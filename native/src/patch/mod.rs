@@ -43,7 +43,6 @@ mod route;
 mod setback;
 mod shape;
 mod subtotal;
-mod syntax;
 mod totals;
 mod upkeep;
 
@@ -51,9 +50,7 @@ mod upkeep;
 pub mod tests;
 
 pub use self::label::{Collation, Term};
-pub use self::proof::Proof;
-use self::proof::refusal::{UNKNOWN_FORM, for_these_arguments, refuse};
-pub use self::proof::refusal::{is_lasting_refusal, is_refusal};
+pub use self::proof::{Proof, Verdict};
 pub use self::reading::in_snapshot;
 pub use self::setback::{Attempt, Setback};
 pub use self::shape::Effect;

@@ -4,15 +4,14 @@
 //! which are kept until a patch fails. Each further failure doubles the number of plain runs
 //! before the next attempt. Nothing here reads a clock: the caller says what each run took.
 
-use std::sync::Arc;
 use std::time::Duration;
 
-use super::proof::Proof;
+use super::proof::Verdict;
 use super::shape::Parts;
 use crate::platform::work_timer::COUNTS_ONLY_WORK;
 use crate::sql::Sql;
 use crate::sql::tokens::tokens;
-use crate::sqlite::{Budget, CommitNumber, Result};
+use crate::sqlite::{Budget, CommitNumber};
 use crate::tuning::{
     COSTLY_RUN, COSTLY_STEPS, MAX_PAUSE_DOUBLINGS, MIN_PATCH_ELAPSED_TIME, MIN_PATCH_STEPS,
     MIN_PATCH_TIME, SLOW_RUNS, STEPS_PER_PATCHED_ROW,
@@ -22,7 +21,7 @@ use crate::tuning::{
 #[derive(Default)]
 pub struct Upkeep {
     /// The query's proof or its refusal, once a run has worked that out.
-    pub proof: Option<Result<Arc<Proof>>>,
+    pub proof: Option<Verdict>,
     pub kept: Option<Box<Kept>>,
     pub is_costly: bool,
     /// How many plain runs in a row took long. Steps miss some: `count(*)` is a single one.

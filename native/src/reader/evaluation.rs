@@ -1,11 +1,10 @@
 //! A live query's current result, by the cheapest way that is certain: a patch, or a full run.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use crate::context::Context;
 use crate::exec::Runner;
-use crate::patch::{Attempt, Effect, Kept, PatchBudget, Proof, Setback, in_snapshot, is_refusal};
+use crate::patch::{Attempt, Effect, Kept, PatchBudget, Proof, Setback, Verdict, in_snapshot};
 use crate::platform::clock;
 use crate::platform::work_timer::Stopwatch;
 use crate::sqlite::{Budget, Result, Stop};
@@ -157,24 +156,19 @@ impl Evaluation<'_> {
         Ok(Some(rows))
     }
 
-    /// Finds the query's proof in the cache, or works it out. The inner error is a refusal.
-    fn proof(&mut self, arguments: &[Argument<'_>]) -> Result<Result<Arc<Proof>>> {
+    /// Finds the query's proof in the cache, or works it out.
+    fn proof(&mut self, arguments: &[Argument<'_>]) -> Result<Verdict> {
         let (subscriptions, sql) = (&self.context.subscriptions, &self.rerun.definition.sql);
-        let suits =
-            |known: &Result<Arc<Proof>>| known.as_ref().map_or(true, |it| it.suits(arguments));
+        let suits = |known: &Verdict| known.as_ref().map_or(true, |it| it.suits(arguments));
         if let Some(known) = subscriptions.cached_shape(sql).filter(suits) {
             return Ok(known);
         }
         let started = clock::now();
-        let proof = in_snapshot(self.runner, arguments, |reading| Proof::new(reading, sql));
+        let proof = in_snapshot(self.runner, arguments, |reading| {
+            Proof::attempt(reading, sql)
+        });
         self.start.planning += clock::since(started);
         self.runner.require_unstopped()?;
-        match proof.map(Arc::new) {
-            Err(error) if !is_refusal(&error) => Err(error),
-            proof => {
-                subscriptions.cache_shape(sql, &proof, self.start.epoch);
-                Ok(proof)
-            }
-        }
+        proof.inspect(|it| subscriptions.cache_shape(sql, it, self.start.epoch))
     }
 }

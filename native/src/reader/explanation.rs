@@ -3,7 +3,7 @@
 use crate::client::{Call, Responder, Span};
 use crate::exec::{self, Cursors, Read, Runner, Served};
 use crate::live::Plan;
-use crate::patch::{Attempt, Proof, Setback, in_snapshot, is_refusal};
+use crate::patch::{Attempt, Proof, Setback, in_snapshot};
 use crate::platform::clock;
 use crate::sqlite::{Result, sys};
 use crate::wire::bytes::Encode;
@@ -41,21 +41,25 @@ fn explain(runner: &mut Runner, call: &Call) -> Result<u64> {
         None => vec![("*".to_owned(), EVERY_COMMIT)],
     };
     let patched = in_snapshot(runner, &arguments, |reading| -> Attempt<_> {
-        let proof = Proof::new(reading, sql)?;
-        let rows = proof.read(reading)?.result(reading)?;
-        Ok((rows.row_count() as u64, proof.caveats))
+        Ok(match Proof::attempt(reading, sql)? {
+            Ok(proof) => {
+                let rows = proof.read(reading)?.result(reading)?;
+                Ok((rows.row_count() as u64, proof.caveats.clone()))
+            }
+            Err(refusal) => Err(refusal.to_string()),
+        })
     });
-    let (refusal, (rows, caveats)) = match patched.map_err(Setback::reason) {
+    let patched = match patched.map_err(Setback::reason) {
+        Ok(patched) => patched,
+        Err(Ok(reason)) => Err(reason.to_owned()),
+        Err(Err(error)) if matches!(error.code(), sys::SQLITE_ERROR | sys::SQLITE_TOOBIG) => {
+            Err("A statement that patching needs fails on these rows.".to_owned())
+        }
+        Err(Err(error)) => return Err(runner.explain(error, sql, &arguments)),
+    };
+    let (refusal, (rows, caveats)) = match patched {
         Ok(found) => (None, found),
         Err(reason) => {
-            let reason = match reason {
-                Ok(reason) => reason.to_owned(),
-                Err(error) if is_refusal(&error) => error.message.to_string(),
-                Err(error) if matches!(error.code(), sys::SQLITE_ERROR | sys::SQLITE_TOOBIG) => {
-                    "A statement that patching needs fails on these rows.".to_owned()
-                }
-                Err(error) => return Err(runner.explain(error, sql, &arguments)),
-            };
             // As for a stream, only the app's own statement may fail the call.
             let rows = runner.run(sql, &call.parameters, Format::Rows)?;
             (Some(reason), (rows, Vec::new()))

@@ -150,15 +150,6 @@ pub fn column_names(connection: &Connection, relation: &Relation) -> Result<Vec<
     Ok(names.into_iter().flatten().collect())
 }
 
-/// The name of each aggregate function, and how many arguments it takes, if that is fixed.
-pub fn aggregates(connection: &Connection) -> Result<Vec<(String, Option<usize>)>> {
-    let functions = connection.query("PRAGMA function_list", &[], |row| {
-        let is_scalar = row.get(2) == "s".into();
-        (!is_scalar).then(|| (text(row, 0), usize::try_from(number(row, 4)).ok()))
-    })?;
-    Ok(functions.into_iter().flatten().collect())
-}
-
 /// The name, in lower case, and the path of each attached file, in order.
 pub fn attachments(connection: &Connection) -> Result<Vec<(String, String)>> {
     let mut all = connection.query("PRAGMA database_list", &[], |row| {

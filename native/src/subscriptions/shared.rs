@@ -14,11 +14,11 @@ use super::state::LiveQueries;
 use crate::changes::Interest;
 use crate::client::Client;
 use crate::live::Plan;
-use crate::patch::{Proof, is_lasting_refusal};
+use crate::patch::Verdict;
 use crate::platform::sync::{Condvar, Mutex, MutexGuard};
 use crate::platform::{IS_WEB, clock};
 use crate::sql::Sql;
-use crate::sqlite::{CommitNumber, Result};
+use crate::sqlite::CommitNumber;
 use crate::tuning::{CACHED_PLANS, PUBLICATION_WAIT};
 
 pub struct Subscriptions {
@@ -30,7 +30,7 @@ pub struct Subscriptions {
     schema_epoch: AtomicU64,
     plans: Mutex<LruCache<Arc<Sql>, Arc<Plan>>>,
     /// An error says why that SQL is not patched.
-    shapes: Mutex<LruCache<Arc<Sql>, Result<Arc<Proof>>>>,
+    shapes: Mutex<LruCache<Arc<Sql>, Verdict>>,
     /// The clients that listen to `changes`. Callers take this lock, so it is held briefly.
     table_listeners: Mutex<Vec<Arc<Client>>>,
 }
@@ -155,13 +155,18 @@ impl Subscriptions {
         }
     }
 
-    pub fn cached_shape(&self, sql: &Arc<Sql>) -> Option<Result<Arc<Proof>>> {
+    pub fn cached_shape(&self, sql: &Arc<Sql>) -> Option<Verdict> {
         self.shapes.lock().get(sql).cloned()
     }
 
-    pub fn cache_shape(&self, sql: &Arc<Sql>, shape: &Result<Arc<Proof>>, epoch: u64) {
+    pub fn cache_shape(&self, sql: &Arc<Sql>, shape: &Verdict, epoch: u64) {
         let mut shapes = self.shapes.lock();
-        if epoch == self.schema_epoch() && shape.as_ref().err().is_none_or(is_lasting_refusal) {
+        if epoch == self.schema_epoch()
+            && shape
+                .as_ref()
+                .err()
+                .is_none_or(|it| it.holds_for_any_arguments())
+        {
             shapes.insert(sql.clone(), shape.clone());
         }
     }

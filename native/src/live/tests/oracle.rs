@@ -4,7 +4,6 @@ use proptest::prelude::*;
 use proptest::test_runner::TestRng;
 
 use super::{Fixture, seeded};
-use crate::live::{Outline, Tokens};
 use crate::sqlite::Value::{self, Blob, Integer, Null, Real, Text};
 use crate::tuning::MAX_ROW_VERSIONS;
 
@@ -415,19 +414,6 @@ proptest! {
                     history.join(";\n")
                 );
             }
-        }
-    }
-}
-
-proptest! {
-    #![proptest_config(seeded(2000))]
-
-    #[test]
-    fn any_text_is_outlined_or_refused(
-        text in r#"(SELECT \* FROM t WHERE )?(v|IN|AND|x|0x|1e|[ ()=?:$@.,;'"`\[\]*/0-9_é-]){0,20}"#
-    ) {
-        if let Some(outline) = Tokens::new(&text).and_then(|tokens| Outline::new(&tokens)) {
-            prop_assert!(!outline.arms.is_empty());
         }
     }
 }

@@ -4,22 +4,21 @@ use super::examiner::{Examiner, Scan};
 use super::groups::order_guard;
 use super::links::Links;
 use super::order::Sorting;
+use super::refusal::{Refusal, Result, refuse};
 use crate::patch::label::Term;
 use crate::patch::list::{ListShape, Window};
-use crate::patch::syntax::{Column, Node, Query, Select, nest, text};
-use crate::patch::{for_these_arguments, refuse};
-use crate::sqlite::Result;
+use crate::query::{BoundQuery, Expr, Select, UseColumn};
 use crate::sqlite::catalog::quote;
 use crate::wire::parameters::Argument;
 
-/// Also gives the columns of its key. `scan` is the plan of `sql`, the app's own.
+/// Makes the shape of a list, and gives the columns of its key. `scan` is the plan of `sql`, the app's own.
 pub fn list(
     examiner: &Examiner<'_>,
-    query: &Query,
+    query: &BoundQuery,
     links: &Links<'_>,
     (sql, scan): (&str, &Scan),
-) -> Result<(ListShape, Vec<Column>)> {
-    let window = window(&query.select.limit, examiner.arguments).map_err(for_these_arguments)?;
+) -> Result<(ListShape, Vec<UseColumn>)> {
+    let window = window(&query.select, examiner.arguments)?;
     let mut sorting = Sorting {
         examiner,
         query,
@@ -32,7 +31,7 @@ pub fn list(
         .iter()
         .map(|&it| sorting.by_column(it))
         .collect::<Result<Vec<_>>>()?;
-    let guard = order_guard(query, &sorting.select, &grouped)?;
+    let guard = order_guard(query, sorting.select.arm(), &grouped);
 
     let mut order = stated.clone();
     if scan.sorts_groups {
@@ -51,7 +50,7 @@ pub fn list(
     let is_grouped = !groups.is_empty();
     let mut one_part = part(examiner, &select, &columns)?;
     let (mut part_sql, mut part_scan) = examiner.statement(&one_part)?;
-    let (driver, mut guard_at) = (&query.uses[columns[0].of].name, None);
+    let (driver, mut guard_at) = (&query.uses[columns[0].of].label, None);
     // A part of one row of the driver comes in one order, however that row is found.
     let skipped = (columns[0].at.is_none() && scan.reads_once(driver)).then_some(&**driver);
     let visits_alike = |part: &Select, part_scan: &Scan| -> Result<bool> {
@@ -65,23 +64,22 @@ pub fn list(
             .find_map(|it| it.index_for(driver).flatten());
         match (guard, index) {
             (Some(guard), _) => {
-                guard_at = Some(select.output(&format!("({guard})"))?);
+                guard_at = Some(select.arm_mut().output(Expr::Words(format!("({guard})"))));
                 one_part = part(examiner, &select, &columns)?;
                 // A group that fails the guard has to show, whatever its HAVING makes of it.
-                if !one_part.having.is_empty() {
-                    one_part.having =
-                        nest(&format!("({}) OR NOT ({guard})", text(&one_part.having)))?;
+                if let Some(having) = &mut one_part.arm_mut().having {
+                    *having = Expr::Words(format!("({having}) OR NOT ({guard})"));
                 }
             }
-            (None, Some(index)) => {
-                one_part.set_hint(columns[0].of, &format!("INDEXED BY {}", quote(index)))
-            }
+            (None, Some(index)) => one_part
+                .arm_mut()
+                .set_hint(columns[0].of, &format!("INDEXED BY {}", quote(index))),
             (None, None) => {}
         }
         (part_sql, part_scan) = examiner.statement(&one_part)?;
     }
     if let Some(window) = &window {
-        select.limit = nest(&window.fetched().to_string())?;
+        (select.limit, select.offset) = (Some(Expr::Literal(window.fetched().to_string())), None);
     }
     let (whole_sql, whole_scan) = examiner.statement(&select)?;
 
@@ -92,30 +90,25 @@ pub fn list(
         .iter()
         .any(|it| it.is_search && it.index_for(driver).is_some())
     {
-        let table = &query.uses[columns[0].of].table;
-        let (name, column) = (
-            &table.relation.name,
-            columns[0].name_in(table)?.replace('"', ""),
-        );
-        return refuse(format!(
-            "No index on {name}({column}) can find the rows of one change."
-        ));
+        let table = query.table(columns[0].of);
+        return refuse(Refusal::NoIndex {
+            table: table.relation.name.clone(),
+            column: columns[0].name_in(table).unwrap_or_default().to_owned(),
+        });
     }
     if is_grouped && guard_at.is_none() && !(is_alike && visits_alike(&one_part, &part_scan)?) {
-        return refuse(
-            "Its groups depend on the order of their rows, which one group alone is not read in.",
-        );
+        return refuse(Refusal::GroupOrder);
     }
     if !(part_scan.nests_like(scan) && whole_scan.nests_like(scan)) {
-        return refuse("SQLite runs a subquery in another way for one row than for all.");
+        return refuse(Refusal::SubqueryPlan);
     }
     if !is_alike {
         order = stated;
     }
     if order.is_empty() {
-        return refuse("The order of its rows cannot be told from its plan. Add an ORDER BY.");
+        return refuse(Refusal::UnknownOrder);
     }
-    let width = query.select.outputs.len();
+    let width = query.select.arm().outputs.len();
     let shape = ListShape {
         whole: whole_sql,
         part: part_sql,
@@ -131,62 +124,58 @@ pub fn list(
 }
 
 /// The plain, stored columns among `groups`, of tables that every row has.
-fn grouped_columns(sorting: &mut Sorting<'_>, groups: &[Term]) -> Result<Vec<Column>> {
-    let (uses, mut columns) = (sorting.query.select.uses(), Vec::new());
+fn grouped_columns(sorting: &mut Sorting<'_>, groups: &[Term]) -> Result<Vec<UseColumn>> {
+    let (uses, mut columns) = (sorting.query.select.arm().uses(), Vec::new());
     for term in groups {
-        if let Some(column) = sorting.column_of(term)
+        if let Some(column) = sorting.column_at(term.at)
             && uses.contains(&(column.of, false))
-            && column
-                .at
-                .is_none_or(|at| !sorting.query.uses[column.of].table.columns[at].is_virtual)
+            && sorting.query.is_stored(column)
             && sorting.by_column(column)?.collation == term.collation
         {
             columns.push(column);
         }
     }
     if columns.is_empty() && !groups.is_empty() {
-        return refuse(
-            "Its GROUP BY has no plain column, other than from the right of a LEFT JOIN.",
-        );
+        return refuse(Refusal::NoPlainGroupColumn);
     }
     Ok(columns)
 }
 
 /// The columns that name a part. All are the driver's.
-fn key_columns(query: &Query, links: &Links<'_>, grouped: &[Column]) -> Result<Vec<Column>> {
+fn key_columns(
+    query: &BoundQuery,
+    links: &Links<'_>,
+    grouped: &[UseColumn],
+) -> Result<Vec<UseColumn>> {
     let is_grouped_by = |of| grouped.is_empty() || grouped.iter().any(|it| it.of == of);
-    let uses = query.select.uses().into_iter();
+    let uses = query.select.arm().uses().into_iter();
     let candidates = uses.filter(|&(of, is_optional)| !is_optional && is_grouped_by(of));
     let Some(of) = links.best_driver(candidates.map(|it| it.0)) else {
-        return refuse(
-            "Its FROM has no table, other than in subqueries that group, sort or limit.",
-        );
+        return refuse(Refusal::NoDriver);
     };
-    let (table, rowid) = (&query.uses[of].table, Column { of, at: None });
+    let (table, rowid) = (&query.uses[of].table, UseColumn { of, at: None });
     Ok(match grouped {
         _ if grouped.contains(&rowid) => vec![rowid],
         [] if table.relation.has_rowid => vec![rowid],
         [] => {
             let keys = (0..table.columns.len()).filter(|&at| table.columns[at].is_primary_key);
-            keys.map(|at| Column::new(of, table, at)).collect()
+            keys.map(|at| UseColumn::new(of, table, at)).collect()
         }
         _ => grouped.iter().copied().filter(|it| it.of == of).collect(),
     })
 }
 
 /// `select` for one value of `key`, in any order.
-fn part(examiner: &Examiner<'_>, select: &Select, key: &[Column]) -> Result<Select> {
+fn part(examiner: &Examiner<'_>, select: &Select, key: &[UseColumn]) -> Result<Select> {
     let mut part = Select {
-        order: Vec::new(),
-        limit: Vec::new(),
-        ..select.clone()
+        arms: select.arms.clone(),
+        ..Select::default()
     };
     for (index, &column) in key.iter().enumerate() {
-        let (name, value) = (part.reach(column)?, examiner.parameter(index));
-        part.restrict(&format!(
-            "{name} {} {value}",
-            if column.at.is_none() { "=" } else { "IS" }
-        ))?;
+        let name = part.arm_mut().reach(column).ok_or(Refusal::RowidHidden)?;
+        let sign = if column.at.is_none() { "=" } else { "IS" };
+        let condition = format!("{name} {sign} {}", examiner.parameter(index));
+        part.arm_mut().restrict(Expr::Words(condition));
     }
     Ok(part)
 }
@@ -197,24 +186,16 @@ fn paths<'a>(scan: &'a Scan, skipped: Option<&str>) -> Vec<&'a str> {
     kept.map(|it| &*it.path).collect()
 }
 
-fn window(clause: &[Node], arguments: &[Argument<'_>]) -> Result<Option<Window>> {
-    let number = |nodes: &[Node]| {
-        let number = match nodes.iter().map(Node::parameter).collect::<Vec<_>>()[..] {
-            [Some(index)] => arguments[index].integer(),
-            _ => text(nodes).parse().ok(),
-        };
-        number.map_or_else(|| refuse("Its LIMIT or OFFSET is not a plain integer."), Ok)
+fn window(select: &Select, arguments: &[Argument<'_>]) -> Result<Option<Window>> {
+    let number = |clause: &Option<Expr>, default| match clause.as_ref().map(Expr::bare) {
+        None => Some(default),
+        Some(Expr::Parameter(index)) => arguments[*index].integer(),
+        Some(other) => other.to_string().replace(' ', "").parse().ok(),
     };
-    let (limit, offset) = match clause.iter().position(|it| it.is_any(&[",", "OFFSET"])) {
-        _ if clause.is_empty() => return Ok(None),
-        Some(at) if clause[at].is(",") => (number(&clause[at + 1..])?, number(&clause[..at])?),
-        Some(at) => (number(&clause[..at])?, number(&clause[at + 1..])?),
-        None => (number(clause)?, 0),
-    };
+    let numbers = number(&select.limit, -1).zip(number(&select.offset, 0));
+    let (limit, offset) = numbers.ok_or(Refusal::LimitNotInteger)?;
     match Window::new(limit, offset) {
-        None if limit >= 0 || offset > 0 => {
-            refuse("Its OFFSET is far beyond its LIMIT. Page by key.")
-        }
+        None if limit >= 0 || offset > 0 => refuse(Refusal::FarOffset),
         window => Ok(window),
     }
 }

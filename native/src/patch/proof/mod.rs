@@ -1,11 +1,28 @@
 //! Works out whether a query can be patched, and with which statements. Every doubt is a refusal.
+//!
+//! ```sql
+//! SELECT m.body, u.name FROM messages m JOIN users u ON u.id = m.sender
+//! WHERE m.chat = ?1 ORDER BY m.at
+//! ```
+//!
+//! `form` and `subtypes` find nothing in this bound query that patching cannot repeat. `links`
+//! notes that `u.id = m.sender` ties the two uses together. Since a message leads to its user by
+//! a key, `list` makes `m` the driver. The `examiner` asks SQLite for its plan, from which `order`
+//! learns that messages with the same `at` come by rowid, and adds both as hidden outputs. A copy
+//! of the query with `m.rowid = ?2` added reads one part. `routes` turns the link into a look-up
+//! of a user's messages, after checking that an index on `messages(sender)` serves it.
+//!
+//! So a new message costs one run of that copy, and a renamed user costs the look-up and one run
+//! for each message found. Without the index, the [`Proof`] has a caveat: a write to `users` runs
+//! the query in full.
 
 mod examiner;
+mod form;
 mod groups;
 mod links;
 mod list;
 mod order;
-pub mod refusal;
+mod refusal;
 mod routes;
 mod subtypes;
 mod totals;
@@ -14,20 +31,24 @@ use std::cell::Cell;
 use std::sync::Arc;
 
 use self::examiner::Examiner;
+use self::form::names_the_present;
 use self::links::Links;
-use self::refusal::{UNKNOWN_FORM, for_these_arguments, refuse};
+use self::refusal::{Failure, Refusal, Result, refuse};
 use super::reading::Reading;
 use super::route::{self, Route, Way};
 use super::setback::{Attempt, Setback};
 use super::shape::{Parts, Shape};
-use super::syntax::{Node, names_the_present, parse};
 use crate::changes::Interest;
 use crate::exec::Prepared;
+use crate::query::{BoundQuery, Expr};
 use crate::sql::Sql;
 use crate::sql::kind::Kind;
-use crate::sqlite::{Result, Value, sys};
+use crate::sqlite::{self, Value};
 use crate::wire::parameters::Argument;
 use crate::wire::rows::encode_header;
+
+/// A query's proof, or the reason why it has none.
+pub type Verdict = std::result::Result<Arc<Proof>, Refusal>;
 
 /// How one query is patched, until the schema changes.
 pub struct Proof {
@@ -48,15 +69,11 @@ struct Assumptions {
 }
 
 impl Proof {
-    /// A refusal says why there is none.
-    pub fn new(reading: &Reading<'_>, sql: &Sql) -> Result<Self> {
-        if reading.commit.is_none() {
-            return refuse("The file is not in WAL mode.");
-        }
+    pub fn attempt(reading: &Reading<'_>, sql: &Sql) -> sqlite::Result<Verdict> {
         match Self::examine(reading, sql) {
-            // SQLite has accepted the app's statement, but not what we have made of it.
-            Err(error) if error.code() == sys::SQLITE_ERROR => refuse(UNKNOWN_FORM),
-            outcome => outcome,
+            Ok(proof) => Ok(Ok(Arc::new(proof))),
+            Err(Failure::Refused(refusal)) => Ok(Err(refusal)),
+            Err(Failure::Error(error)) => Err(error),
         }
     }
 
@@ -71,25 +88,27 @@ impl Proof {
 
     fn examine(reading: &Reading<'_>, sql: &Sql) -> Result<Self> {
         let (connection, arguments) = (&reading.runner.connection, reading.arguments);
+        if reading.commit.is_none() {
+            return refuse(Refusal::NoWal);
+        }
         if sql.traits()?.kind != Kind::Query {
-            return refuse("It is not a SELECT.");
+            return refuse(Refusal::NotSelect);
         }
         connection.look_at_files()?;
         let (sql, setting) = (sql.text(), |name| {
             connection.query_integer(&format!("PRAGMA {name}"))
         });
-        let query = parse(connection, sql)?;
-        if query.select.is_distinct {
-            return refuse("It has a DISTINCT.");
-        }
-        if query.is_about_time && mentions_the_present(arguments) {
-            return refuse("It reads the clock or the time zone.").map_err(for_these_arguments);
+        let query = BoundQuery::new(connection, sql)?;
+        form::require_known(&query)?;
+        let (arm, is_about_time) = (query.select.arm(), form::is_about_time(&query));
+        if is_about_time && mentions_the_present(arguments) {
+            return refuse(Refusal::ArgumentReadsClock);
         }
         if connection.query_texts("PRAGMA encoding")? != ["UTF-8"] {
-            return refuse("The file's text is UTF-16.");
+            return refuse(Refusal::Utf16);
         }
         if setting("reverse_unordered_selects")? != 0 || setting("threads")? != 0 {
-            return refuse("PRAGMA reverse_unordered_selects or threads is set.");
+            return refuse(Refusal::UnorderedScans);
         }
         subtypes::require_direct(connection, &query)?;
         let examiner = Examiner {
@@ -97,7 +116,7 @@ impl Proof {
             arguments,
             has_peeked: Cell::new(false),
         };
-        let (links, scan) = (Links::of(&query)?, examiner.scan(sql)?);
+        let (links, scan) = (Links::of(&query), examiner.scan(sql)?);
         // Our statements tell whether the plan depends on arguments other than the LIMIT.
         examiner.has_peeked.set(false);
         let columns = Prepared::new(connection, sql)?.statement.column_names()?;
@@ -110,7 +129,7 @@ impl Proof {
             Ok((route::needs(&routes), caveats(&routes), routes))
         };
         let (needs, caveats);
-        let shape: Arc<dyn Shape> = if query.select.aggregates && query.select.groups.is_empty() {
+        let shape: Arc<dyn Shape> = if arm.has_aggregate && arm.groups.is_empty() {
             let (mut shape, key) = totals::totals(&examiner, &query, &links)?;
             (shape.header, (needs, caveats, shape.routes)) = (header, routes(key)?);
             Arc::new(shape)
@@ -119,10 +138,14 @@ impl Proof {
             (shape.header, (needs, caveats, shape.routes)) = (header, routes(key)?);
             Arc::new(shape)
         };
-        if columns.len() != query.select.outputs.len() {
-            return refuse(UNKNOWN_FORM);
+        if columns.len() != arm.outputs.len() {
+            return refuse(Refusal::UnknownForm);
         }
-        let numbers = query.select.limit.iter().filter_map(Node::parameter);
+        let limits = query.select.limit.iter().chain(&query.select.offset);
+        let numbers = limits.filter_map(|it| match it.bare() {
+            Expr::Parameter(index) => Some(*index),
+            _ => None,
+        });
         Ok(Self {
             schema_version: reading.schema_version,
             shape,
@@ -131,7 +154,7 @@ impl Proof {
             assumptions: (!examiner.has_peeked.get()).then(|| Assumptions {
                 lists: lists(arguments).collect(),
                 numbers: numbers.map(|at| (at, arguments[at].integer())).collect(),
-                is_about_time: query.is_about_time,
+                is_about_time,
             }),
         })
     }
@@ -150,14 +173,11 @@ impl Proof {
 }
 
 fn caveats(routes: &[Route]) -> Vec<String> {
-    let caveat = |Route {
-                      table,
-                      way,
-                      unindexed,
-                      ..
-                  }: &Route| match (way, unindexed) {
-        (Way::Missing(reason), _) => Some(format!("A write to {table} runs it in full: {reason}.")),
-        (Way::Through { .. }, Some(column)) => Some(format!(
+    let caveat = |route: &Route| match (&route.table, &route.way, &route.unindexed) {
+        (table, Way::Missing(reason), _) => {
+            Some(format!("A write to {table} runs it in full: {reason}."))
+        }
+        (table, Way::Through { .. }, Some(column)) => Some(format!(
             "A patch may read all of {table}: no index starts with {table}({column})."
         )),
         _ => None,

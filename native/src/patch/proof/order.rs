@@ -4,158 +4,115 @@
 //! which the plan tells. Where the terms stop short, a tie shows when the rows are read.
 
 use super::examiner::{Examiner, Scan};
+use super::refusal::{Refusal, Result, refuse};
 use crate::patch::label::{Collation, Term};
-use crate::patch::refuse;
-use crate::patch::syntax::{
-    Column, Meaning, Node, Piece, Query, Select, bare, meaning, rewrite, split, text,
-};
+use crate::query::{BoundQuery, Expr, Meaning, OrderTerm, Select, UseColumn};
 use crate::sql::tokens::tokens;
-use crate::sqlite::Result;
 use crate::sqlite::catalog::quote;
 
-/// Adds the outputs that its terms need to `select`.
+/// Makes terms, and adds the outputs that they need to `select`, a copy of the query.
 pub struct Sorting<'a> {
     pub examiner: &'a Examiner<'a>,
-    pub query: &'a Query,
+    pub query: &'a BoundQuery,
     pub select: Select,
 }
 
 impl Sorting<'_> {
     /// The terms of the ORDER BY.
     pub fn stated(&mut self) -> Result<Vec<Term>> {
-        let query = self.query;
-        let stated = |mut nodes: &[Node]| {
-            let mut has_nulls_first = None;
-            if let [rest @ .., nulls, end] = nodes
-                && nulls.is("NULLS")
-                && end.is_any(&["FIRST", "LAST"])
-            {
-                (nodes, has_nulls_first) = (rest, Some(end.is("FIRST")));
-            }
-            let is_descending = nodes.len() > 1 && nodes[nodes.len() - 1].is("DESC");
-            if is_descending || nodes.len() > 1 && nodes[nodes.len() - 1].is("ASC") {
-                nodes = &nodes[..nodes.len() - 1];
-            }
+        let terms = &self.query.select.order;
+        let stated = |it: &OrderTerm| {
             Ok(Term {
-                is_descending,
-                has_high_nulls: has_nulls_first == Some(is_descending),
-                ..self.term(nodes, true)?
+                is_descending: it.is_descending,
+                has_high_nulls: it.has_nulls_first == it.is_descending,
+                ..self.term(&it.value)?
             })
         };
-        split(&query.select.order).map(stated).collect()
+        terms.iter().map(stated).collect()
     }
 
     /// The terms of the GROUP BY.
     pub fn groups(&mut self) -> Result<Vec<Term>> {
-        let query = self.query;
-        split(&query.select.groups)
-            .map(|it| self.term(it, false))
-            .collect()
+        let terms = &self.query.select.arm().groups;
+        terms.iter().map(|it| self.term(it)).collect()
     }
 
-    pub fn column_of(&self, term: &Term) -> Option<Column> {
-        self.select.column(&self.select.outputs[term.at].0)
+    /// The column that the output at `at` is, if it is no more than that.
+    pub fn column_at(&self, at: usize) -> Option<UseColumn> {
+        let arm = self.select.arm();
+        arm.column(&arm.outputs[at].value)
     }
 
-    /// Under the column's own collation.
-    pub fn by_column(&mut self, column: Column) -> Result<Term> {
-        let sql = self.select.reach(column)?;
-        let at = self.select.output(&sql)?;
-        self.by_output(at)
+    /// The position of an output that is `column`.
+    fn output_of(&mut self, column: UseColumn) -> Result<usize> {
+        let arm = self.select.arm_mut();
+        let value = arm.reach(column).ok_or(Refusal::RowidHidden)?;
+        Ok(arm.output(value))
     }
 
-    pub fn by_output(&self, at: usize) -> Result<Term> {
+    /// A term that sorts by `column`, under that column's own collation.
+    pub fn by_column(&mut self, column: UseColumn) -> Result<Term> {
+        let at = self.output_of(column)?;
         Ok(Term::ascending(at, self.collation(at)?))
     }
 
-    fn term(&mut self, whole: &[Node], prefers_alias: bool) -> Result<Term> {
-        let (mut nodes, mut collation) = (bare(whole), None);
-        while let [rest @ .., keyword, name] = nodes
-            && keyword.is("COLLATE")
-        {
-            (nodes, collation) = (bare(rest), collation.or(name.name()));
-        }
-        let select = &self.query.select;
-        let alias = nodes[0]
-            .name()
-            .filter(|_| prefers_alias && nodes.len() == 1);
-        let alias = alias.filter(|_| !text(nodes).starts_with('\''));
-        let position = text(nodes)
-            .parse::<usize>()
-            .ok()
-            .and_then(|it| it.checked_sub(1))
-            .filter(|&at| at < select.outputs.len());
-        let at = match (
-            position.or(alias.and_then(|it| select.output_named(&it))),
-            meaning(&[select], nodes),
-        ) {
-            (Some(at), _) | (_, Some(Meaning::Output(at))) => at,
-            (_, Some(_)) => self.select.output(&text(nodes))?,
-            _ => {
-                let at = self.select.output(&self.without_aliases(whole)?)?;
-                return self.by_output(at);
-            }
+    pub fn by_value(&mut self, value: Expr) -> Result<Term> {
+        let at = self.select.arm_mut().output(value);
+        Ok(Term::ascending(at, self.collation(at)?))
+    }
+
+    fn term(&mut self, written: &Expr) -> Result<Term> {
+        let (value, collation) = written.peel();
+        let at = match self.query.select.arm().output_for(written) {
+            Some(at) => at,
+            None if value.item_column().is_some() => self.select.arm_mut().output(value.clone()),
+            None => return self.by_value(self.without_aliases(written)?),
         };
-        let collation = collation.map(|it| self.named(&it));
-        Ok(Term::ascending(
-            at,
-            collation.unwrap_or_else(|| self.collation(at))?,
-        ))
+        let collation = collation.map_or_else(|| self.collation(at), |it| self.named(it));
+        Ok(Term::ascending(at, collation?))
     }
 
     /// An output cannot name another, as a term can.
-    fn without_aliases(&self, nodes: &[Node]) -> Result<String> {
-        let (select, mut varies) = (&self.query.select, false);
-        let sql = rewrite(nodes, &mut |piece| {
-            let alias = match piece {
-                Piece::Name(qualifier, name) => select.meaning(qualifier.as_deref(), &name),
-                Piece::Aggregate { .. } => Some(Meaning::Unknown),
-                Piece::Select(inner) => {
-                    let is_alias =
-                        |name: &str| matches!(select.meaning(None, name), Some(Meaning::Output(_)));
-                    if tokens(&inner.to_string()).any(|it| is_alias(&it.name())) {
-                        return refuse("A subquery of its ORDER BY or GROUP BY names an alias.");
-                    }
-                    Some(Meaning::Unknown)
-                }
-            };
-            varies |= alias.is_some();
-            Ok(match alias {
-                Some(Meaning::Output(at)) => Some(format!("({})", text(&select.outputs[at].0))),
-                _ => None,
-            })
-        })?;
+    fn without_aliases(&self, term: &Expr) -> Result<Expr> {
+        let varies = |it: &Expr| {
+            it.subquery().is_some()
+                || it.call().is_some_and(|it| it.is_aggregate)
+                || it.name().is_some_and(|it| it.meaning != Meaning::Nothing)
+        };
         // It could be a position in another spelling.
-        if varies {
-            Ok(sql)
-        } else {
-            refuse("It sorts or groups by a constant.")
+        if !term.parts().any(varies) {
+            return refuse(Refusal::ConstantTerm);
         }
+        term.rewritten(&mut |part| match part {
+            Expr::Subquery(inner) if inner.may_name_outer_alias() => {
+                refuse(Refusal::AliasInSubquery)
+            }
+            Expr::Name(name) if let Meaning::Output(at) = name.meaning => {
+                Ok(Some(self.select.arm().outputs[at].value.clone()))
+            }
+            _ => Ok(None),
+        })
     }
 
     fn collation(&self, at: usize) -> Result<Collation> {
-        if let Some(column) = self.select.column(&self.select.outputs[at].0) {
-            let columns = &self.query.uses[column.of].table.columns;
-            return self.named(column.at.map_or("BINARY", |at| &columns[at].collation));
+        if let Some(column) = self.column_at(at) {
+            return self.named(
+                self.query
+                    .declared(column)
+                    .map_or("BINARY", |it| &it.collation),
+            );
         }
-        let unsorted = Select {
-            order: Vec::new(),
-            limit: Vec::new(),
-            ..self.select.clone()
-        };
-        let sql = unsorted.to_string();
+        let (arm, sql) = (self.select.arm(), self.select.arm().to_string());
         let mut columns = self.query.uses.iter().flat_map(|it| &it.table.columns);
         if columns.all(|it| it.collation == "BINARY") && !tokens(&sql).any(|it| it.is("COLLATE")) {
             return Ok(Collation::Binary);
         }
-        self.named(&self.examiner.collation(&sql, unsorted.outputs.len(), at)?)
+        self.named(&self.examiner.collation(&sql, arm.outputs.len(), at)?)
     }
 
-    fn named(&self, collation: &str) -> Result<Collation> {
-        Collation::named(collation, self.examiner.connection).map_or_else(
-            || refuse(format!("It depends on the collation {collation}.")),
-            Ok,
-        )
+    fn named(&self, name: &str) -> Result<Collation> {
+        let collation = Collation::named(name, self.examiner.connection);
+        Ok(collation.ok_or_else(|| Refusal::UnknownCollation(name.to_owned()))?)
     }
 
     /// Appends the order in which `scan`, the plan of `sql`, visits rows, until
@@ -170,18 +127,18 @@ impl Sorting<'_> {
         let (connection, query, mut walks) = (self.examiner.connection, self.query, None);
         let has_list = tokens(&query.select.to_string()).any(|it| it.is_any(&["IN", "OR"]));
         for step in scan.loops.iter().filter(|it| has_list || !it.seeks_rowid) {
-            let uses = query.select.uses().into_iter();
+            let uses = query.select.arm().uses().into_iter();
             let mut uses =
-                uses.filter_map(|(of, _)| Some((of, step.index_for(&query.uses[of].name)?)));
+                uses.filter_map(|(of, _)| Some((of, step.index_for(&query.uses[of].label)?)));
             let (Some((of, index)), None) = (uses.next(), uses.next()) else {
                 return Ok(());
             };
-            if !scan.reads_once(&query.uses[of].name) {
+            if !scan.reads_once(&query.uses[of].label) {
                 return Ok(());
             }
             if terms
                 .iter()
-                .any(|it| self.column_of(it) == Some(Column { of, at: None }))
+                .any(|it| self.column_at(it.at) == Some(UseColumn { of, at: None }))
             {
                 continue;
             }
@@ -226,10 +183,10 @@ impl Sorting<'_> {
                 let Some(collation) = collation.filter(|_| column >= -1 && !is_enough) else {
                     return Ok(());
                 };
-                let column = usize::try_from(column)
-                    .map_or(Column { of, at: None }, |at| Column::new(of, table, at));
-                let reached = self.select.reach(column)?;
-                let mut term = Term::ascending(self.select.output(&reached)?, collation);
+                let column = usize::try_from(column).map_or(UseColumn { of, at: None }, |at| {
+                    UseColumn::new(of, table, at)
+                });
+                let mut term = Term::ascending(self.output_of(column)?, collation);
                 term.is_descending = is_descending != is_backward;
                 if !has(terms, &term) {
                     terms.push(term);

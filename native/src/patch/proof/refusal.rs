@@ -1,25 +1,157 @@
-//! Why a query is not patched, whatever its rows are.
+//! The reasons why a query is not patched whatever its rows are, in the words that `explainStream` shows.
 
-use crate::sqlite::{Error, ErrorKind, Result};
+use std::fmt::{self, Display};
 
-pub const UNKNOWN_FORM: &str = "It has a form that patching does not know.";
+use crate::query::Unbound;
+use crate::sqlite::{Error, sys};
 
-/// Says why a query is not patched.
-pub fn refuse<T>(reason: impl Into<String>) -> Result<T> {
-    Err(Error::argument(reason))
+pub type Result<T> = std::result::Result<T, Failure>;
+
+/// Why a step of the proof has not succeeded.
+pub enum Failure {
+    Refused(Refusal),
+    Error(Error),
 }
 
-/// Whether `error` says why a query is not patched, in words for the app.
-pub fn is_refusal(error: &Error) -> bool {
-    [ErrorKind::Argument, ErrorKind::State].contains(&error.kind)
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Refusal {
+    // The file or the connection rules it out.
+    NoWal,
+    Utf16,
+    UnorderedScans,
+
+    // The form of the query rules it out.
+    NotSelect,
+    UnknownForm,
+    TooLarge,
+    Compound,
+    Distinct,
+    Window,
+    UnsupportedJoin,
+    RowValueIn,
+    NotOrdinaryTable(String),
+    UnnamedColumn,
+    RowidHidden,
+    Volatile(String),
+    ReadsClock,
+    JsonSubtype(String),
+    OuterAggregate,
+    NoDriver,
+    NoPlainGroupColumn,
+    ConstantTerm,
+    AliasInSubquery,
+    AliasInCondition,
+    UnknownCollation(String),
+    TotalWithHavingOrLimit,
+    TotalWithoutRowid,
+    TotalBesideColumn,
+    AggregateWithModifier,
+    UnsupportedAggregate(String),
+
+    // SQLite's plan for the query rules it out.
+    NoIndex { table: String, column: String },
+    GroupOrder,
+    SubqueryPlan,
+    UnknownOrder,
+
+    // The present arguments rule it out.
+    ArgumentReadsClock,
+    LimitNotInteger,
+    FarOffset,
 }
 
-/// Whether it is a refusal that holds for the same SQL with any arguments.
-pub fn is_lasting_refusal(error: &Error) -> bool {
-    error.kind == ErrorKind::Argument
+impl Refusal {
+    /// Whether the same SQL is refused with any other arguments too.
+    pub fn holds_for_any_arguments(&self) -> bool {
+        !matches!(
+            self,
+            Self::ArgumentReadsClock | Self::LimitNotInteger | Self::FarOffset
+        )
+    }
 }
 
-/// Makes a refusal one of the present arguments only.
-pub fn for_these_arguments(error: Error) -> Error {
-    Error::state(&error.message)
+impl Display for Refusal {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(match self {
+            Self::NoWal => "The file is not in WAL mode.",
+            Self::Utf16 => "The file's text is UTF-16.",
+            Self::UnorderedScans => "PRAGMA reverse_unordered_selects or threads is set.",
+            Self::NotSelect => "It is not a SELECT.",
+            Self::UnknownForm => "It has a form that patching does not know.",
+            Self::TooLarge => "It has too many subqueries, or is nested too deeply.",
+            Self::Compound => "It is a compound or a recursive query.",
+            Self::Distinct => "It has a DISTINCT.",
+            Self::Window => "It has a window function.",
+            Self::UnsupportedJoin => "It has a RIGHT, FULL or NATURAL join, or joins in parentheses.",
+            Self::RowValueIn => "It has an IN of row values.",
+            Self::NotOrdinaryTable(name) => {
+                return write!(out, "{name} is not an ordinary table of the main file.");
+            }
+            Self::UnnamedColumn => "A view or a subquery has a column without a name of its own.",
+            Self::RowidHidden => "Columns hide every name of the rowid.",
+            Self::Volatile(name) => return write!(out, "{name}() is not deterministic."),
+            Self::ReadsClock | Self::ArgumentReadsClock => "It reads the clock or the time zone.",
+            Self::JsonSubtype(name) => {
+                return write!(
+                    out,
+                    "Whether a function in it takes the value of `{name}` for JSON or for text \
+                     could change in a patch."
+                );
+            }
+            Self::OuterAggregate => "A subquery aggregates the rows of the query around it.",
+            Self::NoDriver => "Its FROM has no table, other than in subqueries that group, sort or limit.",
+            Self::NoPlainGroupColumn => "Its GROUP BY has no plain column, other than from the right of a LEFT JOIN.",
+            Self::ConstantTerm => "It sorts or groups by a constant.",
+            Self::AliasInSubquery => "A subquery of its ORDER BY or GROUP BY names an alias.",
+            Self::AliasInCondition => "Its WHERE names an alias.",
+            Self::UnknownCollation(name) => {
+                return write!(out, "It depends on the collation {name}.");
+            }
+            Self::TotalWithHavingOrLimit => "It is a total with a HAVING or a LIMIT.",
+            Self::TotalWithoutRowid => "It is a total over no table with rowids.",
+            Self::TotalBesideColumn => "It has a column or a subquery beside its totals.",
+            Self::AggregateWithModifier => "An aggregate has a DISTINCT, a COLLATE or an ORDER BY.",
+            Self::UnsupportedAggregate(name) => {
+                return write!(out, "{name}() over a whole table depends on the order of its rows.");
+            }
+            Self::NoIndex { table, column } => {
+                return write!(out, "No index on {table}({column}) can find the rows of one change.");
+            }
+            Self::GroupOrder => "Its groups depend on the order of their rows, which one group alone is not read in.",
+            Self::SubqueryPlan => "SQLite runs a subquery in another way for some rows than for all.",
+            Self::UnknownOrder => "The order of its rows cannot be told from its plan. Add an ORDER BY.",
+            Self::LimitNotInteger => "Its LIMIT or OFFSET is not a plain integer.",
+            Self::FarOffset => "Its OFFSET is far beyond its LIMIT. Page by key.",
+        })
+    }
+}
+
+pub fn refuse<T>(refusal: Refusal) -> Result<T> {
+    Err(Failure::Refused(refusal))
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        match error.code() {
+            // SQLite has accepted the app's statement, but not what we have made of it.
+            sys::SQLITE_ERROR => Self::Refused(Refusal::UnknownForm),
+            _ => Self::Error(error),
+        }
+    }
+}
+
+impl From<Unbound> for Failure {
+    fn from(why: Unbound) -> Self {
+        match why {
+            Unbound::Syntax => Self::Refused(Refusal::UnknownForm),
+            Unbound::TooLarge => Self::Refused(Refusal::TooLarge),
+            Unbound::Error(error) => error.into(),
+        }
+    }
+}
+
+impl From<Refusal> for Failure {
+    fn from(refusal: Refusal) -> Self {
+        Self::Refused(refusal)
+    }
 }

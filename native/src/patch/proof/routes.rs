@@ -4,21 +4,21 @@ use std::sync::Arc;
 
 use super::examiner::Examiner;
 use super::links::{Link, Links};
+use super::refusal::{Refusal, Result};
 use crate::changes::{Columns, table_key};
 use crate::patch::own_sql::OwnSql;
 use crate::patch::route::{Route, Way};
-use crate::patch::syntax::{Column, Query, Use};
+use crate::query::{BoundQuery, Use, UseColumn};
 use crate::sql::tokens::tokens;
-use crate::sqlite::Result;
 use crate::sqlite::catalog::{Affinity, Table, quote};
 
 /// The driver's route, and then each after its parent's. `sql` is the query as it is
 /// run, and `plan` its plan.
 pub fn routes(
     examiner: &Examiner<'_>,
-    query: &Query,
+    query: &BoundQuery,
     links: &Links<'_>,
-    key: &[Column],
+    key: &[UseColumn],
     (sql, plan): (&str, &str),
 ) -> Result<Vec<Route>> {
     let route = |of: usize, columns: Vec<Option<usize>>, way| Route {
@@ -53,7 +53,7 @@ pub fn routes(
                 )
             } else {
                 let table = &query.uses[parent_use].table;
-                let column = pairs[0].parent.name_in(table)?.replace('"', "");
+                let column = pairs[0].parent.name_in(table).unwrap_or_default();
                 let name = &table.relation.name;
                 *reason = Some(format!("no index on {name}({column}) can find its rows"));
                 continue;
@@ -100,17 +100,19 @@ fn unindexed(table: &Table, columns: &[Option<usize>]) -> Option<String> {
 /// Gives `wanted` of each parent row that may equal a child row. `None` if that takes a scan.
 fn look_up(
     examiner: &Examiner<'_>,
-    query: &Query,
+    query: &BoundQuery,
     pairs: &[&Link],
     wanted: &[Option<usize>],
 ) -> Result<Option<Arc<OwnSql>>> {
     let of = pairs[0].parent.of;
     let table = &query.uses[of].table;
-    let declared = |it: Column| it.at.map(|at| &query.uses[it.of].table.columns[at]);
+    let declared = |it| query.declared(it);
+    let name =
+        |it: UseColumn| -> Result<_> { Ok(quote(it.name_in(table).ok_or(Refusal::RowidHidden)?)) };
     let affinity = |it| declared(it).map_or(Affinity::Numeric, |it| it.affinity);
     let (mut terms, mut alternatives) = (Vec::new(), Vec::new());
     for (index, link) in pairs.iter().enumerate() {
-        let (name, value) = (link.parent.name_in(table)?, examiner.parameter(index));
+        let (name, value) = (name(link.parent)?, examiner.parameter(index));
         let collation = declared(link.left).or(declared(link.parent));
         let collation = quote(collation.map_or("BINARY", |it| &it.collation));
         // Beside a numeric column, any text may spell the number.
@@ -126,7 +128,7 @@ fn look_up(
     if terms.is_empty() {
         return Ok(None);
     }
-    let names = wanted.iter().map(|&at| Column { of, at }.name_in(table));
+    let names = wanted.iter().map(|&at| name(UseColumn { of, at }));
     let names = names.collect::<Result<Vec<_>>>()?.join(", ");
     let mut selects = Vec::new();
     for condition in alternatives.into_iter().chain([terms.join(" AND ")]) {
@@ -143,10 +145,10 @@ fn look_up(
 }
 
 /// The columns that the query may name, and those of the indexes that set its order.
-fn relevant_columns(Use { table, name }: &Use, sql: &str, plan: &str) -> Columns {
+fn relevant_columns(Use { table, label }: &Use, sql: &str, plan: &str) -> Columns {
     let all: Vec<_> = tokens(sql).collect();
     let named = all.iter().enumerate().filter_map(|(at, token)| {
-        let is_anothers = at >= 2 && all[at - 1].is(".") && !all[at - 2].names_any(&[name]);
+        let is_anothers = at >= 2 && all[at - 1].is(".") && !all[at - 2].names_any(&[label]);
         table
             .column_named(&token.name())
             .filter(|_| !is_anothers)

@@ -9,13 +9,13 @@
 
 use foldhash::HashSet;
 
-use crate::patch::refuse;
-use crate::patch::syntax::{Body, Meaning, Node, Piece, Query, Select, bare, rewrite, text};
+use super::refusal::{Refusal, Result, refuse};
+use crate::query::{Arm, Body, BoundQuery, Expr, Meaning, Select};
 use crate::sql::tokens::{Class, tokens};
-use crate::sqlite::{Connection, Result, catalog};
+use crate::sqlite::{Connection, catalog};
 
 struct Flow<'a> {
-    query: &'a Query,
+    query: &'a BoundQuery,
     /// The words in the arguments of functions that read subtypes.
     inputs: HashSet<String>,
     /// The words for values whose subtype arrives under some plans only.
@@ -23,15 +23,17 @@ struct Flow<'a> {
 }
 
 /// Refuses a query in which a subtype may reach a function other than directly.
-pub fn require_direct(connection: &Connection, query: &Query) -> Result<()> {
+pub fn require_direct(connection: &Connection, query: &BoundQuery) -> Result<()> {
+    if !query.functions.iter().any(|it| it.1.reads_subtypes) {
+        return Ok(());
+    }
     let mut flow = Flow {
         query,
         inputs: HashSet::default(),
         doubtful: HashSet::default(),
     };
-    flow.visit(&query.select, false)?;
-    if flow.inputs.is_empty() {
-        return Ok(());
+    for select in query.select.with_subqueries() {
+        flow.visit(select)?;
     }
     for table in query.uses.iter().map(|it| &it.table) {
         let computed = table.columns.iter().filter(|it| it.is_virtual);
@@ -51,15 +53,9 @@ pub fn require_direct(connection: &Connection, query: &Query) -> Result<()> {
         }
     }
     match flow.inputs.intersection(&flow.doubtful).min() {
-        Some(word) => refuse_for(word.trim_end_matches('(')),
+        Some(word) => refuse(Refusal::JsonSubtype(word.trim_end_matches('(').to_owned())),
         None => Ok(()),
     }
-}
-
-fn refuse_for(word: &str) -> Result<()> {
-    refuse(format!(
-        "Whether a function in it takes the value of `{word}` for JSON or for text could change in a patch."
-    ))
 }
 
 /// The names in `sql`, in lower case. That of a call, as `->` is too, ends in a bracket.
@@ -76,90 +72,72 @@ fn words(sql: &str) -> impl Iterator<Item = String> {
 }
 
 impl Flow<'_> {
-    /// `is_source` tells whether the query around it reads its outputs by name.
-    fn visit(&mut self, select: &Select, is_source: bool) -> Result<()> {
-        let clauses = [
-            &select.filter,
-            &select.groups,
-            &select.having,
-            &select.order,
-        ];
-        let clauses = clauses
-            .into_iter()
-            .chain(select.sources.iter().map(|it| &it.on));
-        let mut mentioned = HashSet::default();
-        for clause in clauses {
-            mentioned.extend(words(&text(clause)));
-            self.visit_expression(select, clause)?;
-        }
-        for ((output, _), name) in select.outputs.iter().zip(select.names()) {
-            // What a subquery computes always loses its subtype. What it only passes on may not.
-            let is_name = |it: &Node| it.name().is_some() || it.is(".");
-            let is_passed_on = is_source && bare(output).iter().all(is_name);
-            let is_used_alias = |name: &str| {
-                mentioned.contains(name)
-                    && matches!(select.meaning(None, name), Some(Meaning::Output(_)))
-            };
-            if let Some(name) = name.map(|it| it.to_ascii_lowercase())
-                && (is_passed_on || is_used_alias(&name))
-                && !self.is_stored(select, output)
-            {
-                self.doubtful.insert(name);
-            }
-            self.visit_expression(select, output)?;
-        }
-        for source in &select.sources {
-            match &source.body {
-                Body::Select(inner) => self.visit(inner, true)?,
-                Body::Function(call) => {
-                    // To group them, SQLite may sort the rows of `json_each`.
-                    if !select.groups.is_empty() {
-                        self.doubtful.insert("value".to_owned());
-                    }
-                    self.visit_expression(select, call)?;
+    fn visit(&mut self, select: &Select) -> Result<()> {
+        let arm = select.arm();
+        for part in select.expressions() {
+            match part {
+                Expr::Name(name) if let Meaning::Output(at) = name.meaning => {
+                    self.doubt(&name.name, arm, &arm.outputs[at].value);
                 }
-                Body::Table(..) => {}
+                // A subquery may name an alias of the query around it.
+                Expr::Name(name) if name.meaning == Meaning::Unknown => {
+                    self.doubt(&name.name, arm, part)
+                }
+                Expr::Operation(_, operands)
+                    if let Some(call) = part.call()
+                        && call.function.reads_subtypes =>
+                {
+                    for argument in &operands[..call.argument_count] {
+                        self.inputs.extend(words(&argument.to_string()));
+                        self.require_plain_extremes(select, argument)?;
+                    }
+                }
+                _ => {}
+            }
+        }
+        for item in &arm.from {
+            // To group them, SQLite may sort the rows of `json_each`.
+            if matches!(item.body, Body::Json(_)) && !arm.groups.is_empty() {
+                self.doubtful.insert("value".to_owned());
+            }
+            // What a subquery computes always loses its subtype. What it only passes on may not.
+            let Some(inner) = item.select().map(Select::arm) else {
+                continue;
+            };
+            for (output, (name, _)) in inner.outputs.iter().zip(&item.heading.columns) {
+                if let (Some(name), Expr::Name(_)) = (name, output.value.peel().0) {
+                    self.doubt(name, inner, &output.value);
+                }
             }
         }
         Ok(())
     }
 
-    fn visit_expression(&mut self, select: &Select, nodes: &[Node]) -> Result<()> {
-        for (at, node) in nodes.iter().enumerate() {
-            match (node, nodes.get(at + 1)) {
-                (Node::Token(call), Some(Node::List(arguments))) if call.reads_subtypes => {
-                    self.inputs.extend(words(&text(arguments)));
-                    self.require_plain_extremes(select, arguments)?;
-                }
-                (Node::Token(_), _) => {}
-                (Node::List(inner), _) => self.visit_expression(select, inner)?,
-                (Node::Select(inner), _) => self.visit(inner, false)?,
-            }
+    /// Notes that `name` stands for `value`, which may or may not bring a subtype along.
+    fn doubt(&mut self, name: &str, arm: &Arm, value: &Expr) {
+        if !self.is_stored(arm, value) {
+            self.doubtful.insert(name.to_ascii_lowercase());
         }
-        Ok(())
     }
 
     /// `min` and `max` keep the subtype of their value, but a patched total binds that to a parameter.
-    fn require_plain_extremes(&self, select: &Select, nodes: &[Node]) -> Result<()> {
-        if !std::ptr::eq(select, &self.query.select) || !select.groups.is_empty() {
+    fn require_plain_extremes(&self, select: &Select, argument: &Expr) -> Result<()> {
+        if !std::ptr::eq(select, &self.query.select) || !select.arm().groups.is_empty() {
             return Ok(());
         }
-        rewrite(nodes, &mut |piece| match piece {
-            Piece::Aggregate {
-                name, arguments, ..
-            } if ["min", "max"].contains(&&*name) && !self.is_stored(select, arguments) => {
-                refuse_for(&name).map(|()| None)
+        for part in argument.parts() {
+            if let Some(call) = part.call().filter(|it| it.is_aggregate)
+                && ["min", "max"].contains(&&*call.name)
+                && !self.is_stored(select.arm(), &part.operands()[0])
+            {
+                return refuse(Refusal::JsonSubtype(call.name.clone()));
             }
-            _ => Ok(None),
-        })
-        .map(drop)
+        }
+        Ok(())
     }
 
-    /// Whether `expression` is only a column in a record, which holds no subtype.
-    fn is_stored(&self, select: &Select, expression: &[Node]) -> bool {
-        select.column(expression).is_some_and(|column| {
-            let table = &self.query.uses[column.of].table;
-            column.at.is_none_or(|at| !table.columns[at].is_virtual)
-        })
+    /// Whether `value` is only a column in a record, which holds no subtype.
+    fn is_stored(&self, arm: &Arm, value: &Expr) -> bool {
+        arm.column(value).is_some_and(|it| self.query.is_stored(it))
     }
 }

@@ -3,108 +3,87 @@
 use super::examiner::Examiner;
 use super::links::Links;
 use super::order::Sorting;
+use super::refusal::{Refusal, Result, refuse};
+use crate::patch::label::Term;
 use crate::patch::own_sql::OwnSql;
-use crate::patch::refuse;
 use crate::patch::subtotal::Aggregate;
-use crate::patch::syntax::{Column, Piece, Query, Select, rewrite, text};
 use crate::patch::totals::TotalsShape;
+use crate::query::{BoundQuery, Expr, Meaning, Operator, UseColumn};
 use crate::sql::tokens::tokens;
-use crate::sqlite::Result;
+use crate::sqlite::catalog::quote;
 use crate::tuning::RANGE_ROWS;
 
-/// Also gives the rowid that its ranges are of.
+/// Makes the shape of a total, and gives the rowid that its ranges are of.
 pub fn totals(
     examiner: &Examiner<'_>,
-    query: &Query,
+    query: &BoundQuery,
     links: &Links<'_>,
-) -> Result<(TotalsShape, Vec<Column>)> {
-    let select = &query.select;
-    if !select.having.is_empty() || !select.limit.is_empty() {
-        return refuse("It is a total with a HAVING or a LIMIT.");
+) -> Result<(TotalsShape, Vec<UseColumn>)> {
+    let (select, arm) = (&query.select, query.select.arm());
+    if arm.having.is_some() || select.limit.is_some() {
+        return refuse(Refusal::TotalWithHavingOrLimit);
     }
     let has_rowid = |&(of, is_optional): &(usize, bool)| {
         !is_optional && query.uses[of].table.relation.has_rowid
     };
-    let Some(of) = links.best_driver(select.uses().into_iter().filter(has_rowid).map(|it| it.0))
+    let Some(of) = links.best_driver(arm.uses().into_iter().filter(has_rowid).map(|it| it.0))
     else {
-        return refuse("It is a total over no table with rowids.");
+        return refuse(Refusal::TotalWithoutRowid);
     };
-    // The same rows, one by one: the rowid, and the argument of each aggregate.
-    let rows = Select {
-        aggregates: false,
-        outputs: Vec::new(),
-        order: Vec::new(),
-        ..select.clone()
+    // A condition cannot keep the alias of an output that is about to go.
+    let names_alias = |part: &Expr| match part {
+        Expr::Name(name) => matches!(name.meaning, Meaning::Output(_)),
+        Expr::Subquery(inner) => inner.may_name_outer_alias(),
+        _ => false,
     };
+    let conditions = arm
+        .from
+        .iter()
+        .flat_map(|it| it.clauses())
+        .chain(&arm.filter);
+    if conditions.flat_map(Expr::parts).any(names_alias) {
+        return refuse(Refusal::AliasInCondition);
+    }
+    // These are the same rows, one by one: the rowid, and the argument of each aggregate.
+    let mut rows = select.clone();
+    rows.order.clear();
+    rows.arm_mut().outputs.clear();
     let mut sorting = Sorting {
         examiner,
         query,
         select: rows,
     };
-    let rowid = Column { of, at: None };
+    let rowid = UseColumn { of, at: None };
     sorting.by_column(rowid)?;
     let (mut aggregates, mut outputs) = (Vec::new(), Vec::new());
-    for (output, _) in &select.outputs {
-        outputs.push(rewrite(output, &mut |piece| match piece {
-            Piece::Aggregate {
-                name,
-                arguments,
-                condition,
-            } => {
-                let value = Some(text(arguments)).filter(|it| !["", "*"].contains(&&**it));
-                let value = value.unwrap_or("1".to_owned());
-                if tokens(&value).any(|it| it.is_any(&["DISTINCT", "ALL", "COLLATE", "ORDER"])) {
-                    return refuse("An aggregate has a DISTINCT, a COLLATE or an ORDER BY.");
-                }
-                let at = sorting.select.output(&value)?;
-                let mut term = sorting.by_output(at)?;
-                if let Some(condition) = condition {
-                    term.at = sorting
-                        .select
-                        .output(&format!("CASE WHEN {} THEN {value} END", text(condition)))?;
-                }
-                term.is_descending = name == "max";
-                let Some(aggregate) = Aggregate::named(&name) else {
-                    return refuse(format!(
-                        "{name}() over a whole table depends on the order of its rows."
-                    ));
-                };
-                aggregates.push((aggregate, term));
-                Ok(Some(format!(
-                    "({})",
-                    examiner.parameter(aggregates.len() - 1)
-                )))
+    for output in &arm.outputs {
+        let value = output.value.rewritten(&mut |part| match part {
+            _ if part.call().is_some_and(|it| it.is_aggregate) => {
+                aggregates.push(aggregate(&mut sorting, part)?);
+                Ok(Some(Expr::Words(examiner.parameter(aggregates.len() - 1))))
             }
-            Piece::Name(qualifier, name)
-                if select.meaning(qualifier.as_deref(), &name).is_none() =>
-            {
-                Ok(None)
-            }
-            _ => refuse("It has a column or a subquery beside its totals."),
-        })?);
+            Expr::Name(name) if name.meaning == Meaning::Nothing => Ok(None),
+            Expr::Name(_) | Expr::Subquery(_) => refuse(Refusal::TotalBesideColumn),
+            _ => Ok(None),
+        });
+        outputs.push(value?.to_string());
     }
     let mut rows = sorting.select;
-    // A condition could name one of the outputs that have just gone.
-    let names_alias =
-        |name: &str| rows.meaning(None, name).is_none() && select.output_named(name).is_some();
-    let conditions = rows.sources.iter().map(|it| &it.on).chain([&rows.filter]);
-    if conditions
-        .map(|it| text(it))
-        .any(|it| tokens(&it).any(|it| names_alias(&it.name())))
-    {
-        return refuse("Its WHERE names an alias.");
-    }
     let (whole, _) = examiner.statement(&rows)?;
     let [first, last] = [0, 1].map(|index| examiner.parameter(index));
-    let name = rows.reach(rowid)?;
-    rows.restrict(&format!("{name} BETWEEN {first} AND {last}"))?;
-    rows.set_hint(of, "NOT INDEXED");
+    let name = rows.arm_mut().reach(rowid).ok_or(Refusal::RowidHidden)?;
+    rows.arm_mut()
+        .restrict(Expr::Words(format!("{name} BETWEEN {first} AND {last}")));
+    rows.arm_mut().set_hint(of, "NOT INDEXED");
     let (range, scan) = examiner.statement(&rows)?;
     if !scan.nests_like(&examiner.scan(&select.to_string())?) {
-        return refuse("SQLite runs a subquery in another way for some rows than for all.");
+        return refuse(Refusal::SubqueryPlan);
     }
     let table = &query.uses[of].table;
-    let (name, table) = (rowid.name_in(table)?, table.relation.quoted());
+    let (name, table) = (
+        quote(rowid.name_in(table).ok_or(Refusal::RowidHidden)?),
+        table.relation.quoted(),
+    );
     let rowids =
         format!("SELECT {name} FROM {table} NOT INDEXED WHERE {name} BETWEEN {first} AND {last}");
     let stride = OwnSql::new(&format!("{rowids} ORDER BY 1 LIMIT 1 OFFSET {RANGE_ROWS}"));
@@ -123,4 +102,26 @@ pub fn totals(
         },
         vec![rowid],
     ))
+}
+
+/// What one call of an aggregate adds up, and the output that holds each row's share of it.
+fn aggregate(sorting: &mut Sorting<'_>, part: &Expr) -> Result<(Aggregate, Term)> {
+    let call = part.call().ok_or(Refusal::UnknownForm)?;
+    let argument = part.operands()[..call.argument_count].first().cloned();
+    let value = argument.unwrap_or(Expr::Literal("1".to_owned()));
+    let sql = value.to_string();
+    let has_modifier = tokens(&sql).any(|it| it.is_any(&["DISTINCT", "COLLATE", "ORDER"]));
+    if has_modifier || call.is_distinct || part.clause(&Operator::OrderBy).is_some() {
+        return refuse(Refusal::AggregateWithModifier);
+    }
+    let Some(aggregate) = Aggregate::named(&call.name) else {
+        return refuse(Refusal::UnsupportedAggregate(call.name.clone()));
+    };
+    let mut term = sorting.by_value(value)?;
+    if let Some([condition]) = part.clause(&Operator::Filter) {
+        let filtered = format!("CASE WHEN {condition} THEN {sql} END");
+        term.at = sorting.select.arm_mut().output(Expr::Words(filtered));
+    }
+    term.is_descending = call.name == "max";
+    Ok((aggregate, term))
 }

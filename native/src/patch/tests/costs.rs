@@ -27,7 +27,9 @@ fn thousands_of_parameters_are_prepared_and_bound_once() {
         let values: Vec<_> = (0..owners as i64).map(Value::Integer).collect();
         let arguments: Vec<_> = values.iter().copied().map(Argument::Value).collect();
         let runner = &mut rig.runner;
-        let proof = in_snapshot(runner, &arguments, |it| Proof::new(it, &Sql::new(&sql))).unwrap();
+        let proof = in_snapshot(runner, &arguments, |it| Proof::attempt(it, &Sql::new(&sql)))
+            .unwrap()
+            .unwrap();
         let mut parts = in_snapshot(runner, &arguments, |it| proof.read(it)).unwrap();
         let log = rig.write(&proof.needs, "DELETE FROM t WHERE id <= 800");
 

@@ -7,11 +7,11 @@ mod upkeep;
 use std::sync::Arc;
 
 use super::shape::Parts;
-use super::{Attempt, Effect, Proof, in_snapshot};
+use super::{Attempt, Effect, Proof, Verdict, in_snapshot};
 use crate::changes::{Capture, Interest, Log};
 use crate::exec::Runner;
 use crate::sql::Sql;
-use crate::sqlite::{Connection, Hooks, Limits, Result, sys};
+use crate::sqlite::{Connection, Hooks, Limits, sys};
 use crate::wire::rows::Rows;
 use crate::wire::segments::Segments;
 
@@ -39,8 +39,11 @@ impl Rig {
         }
     }
 
-    pub fn proof(&mut self, sql: &str) -> Result<Arc<Proof>> {
-        in_snapshot(&mut self.runner, &[], |it| Proof::new(it, &Sql::new(sql))).map(Arc::new)
+    pub fn proof(&mut self, sql: &str) -> Verdict {
+        in_snapshot(&mut self.runner, &[], |it| {
+            Proof::attempt(it, &Sql::new(sql))
+        })
+        .unwrap()
     }
 
     fn read(&mut self, proof: &Proof) -> Attempt<Box<dyn Parts>> {

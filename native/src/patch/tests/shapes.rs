@@ -5,7 +5,7 @@ use proptest::test_runner::{RngAlgorithm, TestRng};
 
 use super::Rig;
 use crate::changes::Interest;
-use crate::patch::{Effect, is_refusal};
+use crate::patch::Effect;
 
 const SCHEMA: &str = "
     CREATE TABLE users(id INTEGER PRIMARY KEY, name TEXT COLLATE NOCASE, seen);
@@ -140,10 +140,7 @@ fn a_refusal_names_its_reason() {
                 let outcome = rig.read(&proof).and_then(|it| rig.result(&*it));
                 outcome.expect_err(sql).reason().unwrap().to_owned()
             }
-            Err(error) => {
-                assert!(is_refusal(&error), "{sql}: {error:?}");
-                error.message.clone()
-            }
+            Err(refusal) => refusal.to_string(),
         };
         assert!(given.contains(reason), "{sql}: {given}");
     }

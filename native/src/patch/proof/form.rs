@@ -1,0 +1,112 @@
+//! Refuses the forms of SQL that patching does not know, and queries that change without a write.
+
+use super::refusal::{Refusal, Result, refuse};
+use crate::query::{Body, BoundQuery, Expr, FromItem, Meaning, Operator, Select};
+use crate::sql::tokens::unquote;
+use crate::sqlite::catalog::{Relation, RelationKind};
+
+/// The work of the proof grows faster than the number of SELECTs.
+const MAX_SELECTS: usize = 64;
+
+pub fn require_known(query: &BoundQuery) -> Result<()> {
+    let selects: Vec<_> = query.select.with_subqueries().collect();
+    if selects
+        .iter()
+        .filter(|it| it.arm().values.is_empty())
+        .count()
+        > MAX_SELECTS
+    {
+        return refuse(Refusal::TooLarge);
+    }
+    if selects.iter().any(|it| it.arms.len() > 1) {
+        return refuse(Refusal::Compound);
+    }
+    // The inner ones come first, since their trouble spreads to those around them.
+    for select in selects.into_iter().rev() {
+        select.items().try_for_each(require_known_item)?;
+        if select.arm().has_window {
+            return refuse(Refusal::Window);
+        }
+        select.expressions().try_for_each(require_known_part)?;
+    }
+    query.views.iter().try_for_each(require_ordinary)?;
+    if let Some((name, _)) = query.functions.iter().find(|it| it.1.is_volatile) {
+        return refuse(Refusal::Volatile(name.clone()));
+    }
+    let mut parts = query.select.with_subqueries().flat_map(Select::expressions);
+    if is_about_time(query) && parts.any(asks_for_the_present) {
+        return refuse(Refusal::ReadsClock);
+    }
+    if query.select.arm().is_distinct {
+        return refuse(Refusal::Distinct);
+    }
+    Ok(())
+}
+
+fn require_known_item(item: &FromItem) -> Result<()> {
+    let heading = &item.heading;
+    match &item.body {
+        _ if item.hides_names() || item.is_natural() => refuse(Refusal::UnsupportedJoin),
+        Body::Table { table, .. } => require_ordinary(&table.relation),
+        Body::Opaque(name) => refuse(Refusal::NotOrdinaryTable(name.clone())),
+        // SQLite makes up the names that are missing or repeated, from text that printing changes.
+        _ if !heading.is_complete || heading.columns.iter().any(|it| it.0.is_none()) => {
+            refuse(Refusal::UnnamedColumn)
+        }
+        _ => Ok(()),
+    }
+}
+
+fn require_ordinary(relation: &Relation) -> Result<()> {
+    let is_internal = relation.name.to_ascii_lowercase().starts_with("sqlite_");
+    if relation.schema != "main" || is_internal || relation.kind == RelationKind::Shadow {
+        return refuse(Refusal::NotOrdinaryTable(relation.name.clone()));
+    }
+    Ok(())
+}
+
+fn require_known_part(part: &Expr) -> Result<()> {
+    let is_row = |value: &Expr| {
+        value.fields().len() > 1
+            || value
+                .subquery()
+                .is_some_and(|it| it.arm().outputs.len() > 1 || !it.arm().values.is_empty())
+    };
+    match part {
+        Expr::Now(_) => refuse(Refusal::ReadsClock),
+        Expr::Star(_) => refuse(Refusal::UnknownForm),
+        // SQLite visits them in their own order, whatever the index's is.
+        Expr::Operation(Operator::In, operands) if is_row(operands[0].bare()) => {
+            refuse(Refusal::RowValueIn)
+        }
+        _ if part.call().is_some_and(|it| it.may_aggregate_outside) => {
+            refuse(Refusal::OuterAggregate)
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Whether a value could make the query read the clock.
+pub fn is_about_time(query: &BoundQuery) -> bool {
+    query.functions.iter().any(|it| it.1.is_about_time)
+}
+
+fn asks_for_the_present(part: &Expr) -> bool {
+    match part {
+        Expr::Literal(sql) => names_the_present(unquote(sql).as_bytes()),
+        Expr::Name(name) => {
+            name.meaning == Meaning::Nothing && names_the_present(name.name.as_bytes())
+        }
+        // The present is the default where no time is given.
+        _ => part.call().is_some_and(|it| {
+            it.function.is_about_time && it.argument_count == usize::from(it.name == "strftime")
+        }),
+    }
+}
+
+/// Whether a function about time reads the clock, or the time zone, when it is given `text`.
+pub fn names_the_present(text: &[u8]) -> bool {
+    ["now", "localtime", "utc", "subsec", "subsecond"]
+        .iter()
+        .any(|word| text.eq_ignore_ascii_case(word.as_bytes()))
+}

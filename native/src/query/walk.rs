@@ -1,0 +1,260 @@
+//! Ways to look through a bound query.
+
+use sqlite3_parser::ast::JoinType;
+
+use super::tree::{
+    Arm, Body, BoundQuery, ColumnName, Expr, FromItem, FunctionCall, ItemColumn, Meaning, Operator,
+    Select, UseColumn,
+};
+use crate::sqlite::catalog::{Column, Table};
+
+impl BoundQuery {
+    pub fn table(&self, of: usize) -> &Table {
+        &self.uses[of].table
+    }
+
+    /// The declaration of a column. The rowid has none.
+    pub fn declared(&self, column: UseColumn) -> Option<&Column> {
+        Some(&self.table(column.of).columns[column.at?])
+    }
+
+    /// Whether a column's values are in the file, and not computed when they are read.
+    pub fn is_stored(&self, column: UseColumn) -> bool {
+        self.declared(column).is_none_or(|it| !it.is_virtual)
+    }
+}
+
+impl Select {
+    /// The first arm, which is the only one unless this is a compound.
+    pub fn arm(&self) -> &Arm {
+        &self.arms[0]
+    }
+
+    /// Whether each of its rows is a joined row of its FROM clause, in no promised order.
+    pub fn is_plain(&self) -> bool {
+        let arm = self.arm();
+        let merges_rows = arm.is_distinct || arm.has_aggregate || !arm.groups.is_empty();
+        self.arms.len() == 1
+            && !(merges_rows || arm.has_window || arm.having.is_some())
+            && self.order.is_empty()
+            && self.limit.is_none()
+    }
+
+    pub fn order_values(&self) -> impl Iterator<Item = &Expr> {
+        self.order.iter().map(|it| &it.value)
+    }
+
+    pub fn items(&self) -> impl Iterator<Item = &FromItem> {
+        self.arms.iter().flat_map(|it| &it.from)
+    }
+
+    /// Every expression in any of its clauses, with all their parts, outside subqueries.
+    pub fn expressions(&self) -> impl Iterator<Item = &Expr> {
+        (self.arms.iter().flat_map(Arm::clauses))
+            .chain(self.items().flat_map(FromItem::clauses))
+            .chain(self.order_values().chain(&self.limit).chain(&self.offset))
+            .flat_map(Expr::parts)
+    }
+
+    /// Whether a name in it, at any depth, could be an alias of the query around it.
+    pub fn may_name_outer_alias(&self) -> bool {
+        let mut names = self
+            .with_subqueries()
+            .flat_map(Self::expressions)
+            .filter_map(Expr::name);
+        names.any(|it| !it.is_qualified && it.meaning == Meaning::Unknown)
+    }
+
+    /// This query, and all that are within it at any depth.
+    pub fn with_subqueries(&self) -> impl Iterator<Item = &Self> {
+        let mut pending = vec![self];
+        std::iter::from_fn(move || {
+            let next = pending.pop()?;
+            pending.extend(next.items().filter_map(FromItem::select));
+            pending.extend(next.expressions().filter_map(Expr::subquery));
+            Some(next)
+        })
+    }
+}
+
+impl Arm {
+    /// The expressions of all its clauses but FROM.
+    pub fn clauses(&self) -> impl Iterator<Item = &Expr> {
+        let outputs = self.outputs.iter().map(|it| &it.value).chain(&self.values);
+        outputs
+            .chain(&self.filter)
+            .chain(&self.groups)
+            .chain(&self.having)
+    }
+
+    /// The uses whose rows make up its own, and whether each may be missing from one.
+    pub fn uses(&self) -> Vec<(usize, bool)> {
+        self.from.iter().flat_map(FromItem::uses).collect()
+    }
+
+    /// The column of its own FROM clause that `value` is, if it is no more than that.
+    pub fn item_column(&self, value: &Expr) -> Option<ItemColumn> {
+        let is_own = |column: &ItemColumn| self.from.iter().any(|it| it.id == column.item);
+        value.item_column().filter(is_own)
+    }
+
+    /// As [`Self::item_column`], traced to a table.
+    pub fn column(&self, value: &Expr) -> Option<UseColumn> {
+        self.item_column(value)?.direct()
+    }
+
+    /// The output that a term of ORDER BY or GROUP BY stands for, by its number or its alias.
+    pub fn output_for(&self, term: &Expr) -> Option<usize> {
+        let at = match term.peel().0 {
+            Expr::Literal(number) => number.parse::<usize>().ok()?.checked_sub(1)?,
+            Expr::Name(name) if let Meaning::Output(at) = name.meaning => return Some(at),
+            _ => return None,
+        };
+        let mut leading = self.outputs.get(..=at)?.iter();
+        leading
+            .all(|it| !matches!(it.value, Expr::Star(_)))
+            .then_some(at)
+    }
+}
+
+impl FromItem {
+    /// Whether it is on the right of a LEFT JOIN.
+    pub fn is_optional(&self) -> bool {
+        self.join.contains(JoinType::LEFT)
+    }
+
+    pub fn is_natural(&self) -> bool {
+        self.join.contains(JoinType::NATURAL)
+    }
+
+    /// Whether it has a RIGHT or FULL join, or is joins in parentheses. The names in an arm
+    /// with such an item follow rules of their own, and are all left unknown.
+    pub fn hides_names(&self) -> bool {
+        self.join.contains(JoinType::RIGHT) || matches!(self.body, Body::Joins(_))
+    }
+
+    pub fn clauses(&self) -> impl Iterator<Item = &Expr> {
+        self.arguments.iter().chain(&self.on)
+    }
+
+    pub fn select(&self) -> Option<&Select> {
+        match &self.body {
+            Body::Query { select, .. } | Body::Joins(select) => Some(select),
+            _ => None,
+        }
+    }
+
+    /// See [`Arm::uses`].
+    pub fn uses(&self) -> Vec<(usize, bool)> {
+        let inner = match &self.body {
+            Body::Table { of, .. } => vec![(*of, false)],
+            Body::Query { select, .. } if select.is_plain() => select.arm().uses(),
+            _ => Vec::new(),
+        };
+        let widen = |(of, is_optional)| (of, is_optional || self.is_optional());
+        inner.into_iter().map(widen).collect()
+    }
+}
+
+impl Expr {
+    pub fn operands(&self) -> &[Self] {
+        match self {
+            Self::Operation(_, operands) => operands,
+            _ => &[],
+        }
+    }
+
+    /// This expression and all that are within it, outside subqueries.
+    pub fn parts(&self) -> impl Iterator<Item = &Self> {
+        let (mut first, mut pending) = (Some(self), Vec::new());
+        std::iter::from_fn(move || {
+            let next = first.take().or_else(|| pending.pop())?;
+            pending.extend(next.operands().iter().rev());
+            Some(next)
+        })
+    }
+
+    /// It without the parentheses around it.
+    pub fn bare(&self) -> &Self {
+        match self {
+            Self::Operation(Operator::Parentheses, inner) if inner.len() == 1 => inner[0].bare(),
+            _ => self,
+        }
+    }
+
+    /// It without parentheses and COLLATE operators, and the outermost collation, which counts.
+    pub fn peel(&self) -> (&Self, Option<&str>) {
+        match self.bare() {
+            Self::Operation(Operator::Collate(name), inner) => (inner[0].peel().0, Some(name)),
+            bare => (bare, None),
+        }
+    }
+
+    /// The operands of a run of AND or of OR, through any parentheses. Anything else is a run of one.
+    pub fn run_of(&self, operator: &Operator) -> Vec<&Self> {
+        match self.peel().0 {
+            Self::Operation(found, operands) if found == operator => {
+                operands.iter().flat_map(|it| it.run_of(operator)).collect()
+            }
+            other => vec![other],
+        }
+    }
+
+    /// The fields of a row value. A single value is a row of one.
+    pub fn fields(&self) -> &[Self] {
+        match self {
+            Self::Operation(Operator::Parentheses, fields) if fields.len() > 1 => fields,
+            single => std::slice::from_ref(single),
+        }
+    }
+
+    pub fn name(&self) -> Option<&ColumnName> {
+        match self {
+            Self::Name(name) => Some(name),
+            _ => None,
+        }
+    }
+
+    pub fn subquery(&self) -> Option<&Select> {
+        match self {
+            Self::Subquery(select) => Some(select),
+            _ => None,
+        }
+    }
+
+    pub fn call(&self) -> Option<&FunctionCall> {
+        match self {
+            Self::Operation(Operator::Call(call), _) => Some(call),
+            _ => None,
+        }
+    }
+
+    /// The operands of one clause of a call or a window, such as [`Operator::Filter`].
+    pub fn clause(&self, wanted: &Operator) -> Option<&[Self]> {
+        let is_wanted = |it: &&Self| matches!(it, Self::Operation(found, _) if found == wanted);
+        self.operands().iter().find(is_wanted).map(Self::operands)
+    }
+
+    /// The column that it is, if it is no more than that.
+    pub fn item_column(&self) -> Option<ItemColumn> {
+        match self.bare().name()?.meaning {
+            Meaning::Column(column) => Some(column),
+            _ => None,
+        }
+    }
+}
+
+impl ColumnName {
+    /// Its value, if it is the keyword TRUE or FALSE.
+    pub fn boolean(&self) -> Option<bool> {
+        let value = self.sql.to_ascii_lowercase().parse().ok();
+        value.filter(|_| self.meaning == Meaning::Nothing)
+    }
+}
+
+impl ItemColumn {
+    /// The table's column that it is, if it is no more than that.
+    pub fn direct(self) -> Option<UseColumn> {
+        self.origin.filter(|_| self.is_direct)
+    }
+}
