@@ -84,11 +84,11 @@ impl Capture {
         self.changes.interest = interest;
     }
 
-    /// Forgets the transaction that has ended.
+    /// Forgets the changes of the transaction that has ended.
     pub fn clear(&mut self) {
         self.changes.undo_from(0);
         self.savepoints.clear();
-        (self.ending, self.changes.next.cause) = (Ending::default(), 0);
+        self.changes.next.cause = 0;
     }
 
     /// `cause` is the trace id of the statement that makes the next changes.

@@ -27,7 +27,7 @@ mod transaction;
 #[cfg(test)]
 mod tests;
 
-pub use self::capture::{Capture, WalFrames};
+pub use self::capture::{Capture, Ending, WalFrames};
 pub use self::columns::Columns;
 pub use self::interest::{Interest, TableInterest, TableKey, table_key};
 pub use self::log::Log;

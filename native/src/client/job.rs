@@ -3,8 +3,10 @@
 use std::ops::{Deref, Range};
 use std::sync::Arc;
 
-use super::Responder;
+use super::responder::Responder;
+use super::session::Session;
 use crate::sql::Sql;
+use crate::wire::request::Place;
 
 /// Part of what a client submitted at once.
 #[derive(Clone)]
@@ -28,13 +30,33 @@ pub struct Call {
     pub parameters: Payload,
 }
 
+/// A call of a session, with its place among the calls that were made together.
+pub struct SessionCall {
+    pub session: Arc<Session>,
+    pub call: Call,
+    pub place: Place,
+    /// Whether any connection can run it, unless its session is in a transaction.
+    pub is_for_readers: bool,
+}
+
+impl SessionCall {
+    pub fn new(session: Arc<Session>, call: Call, place: Place) -> Self {
+        Self {
+            is_for_readers: place == Place::Alone && call.sql.is_plain_read(),
+            session,
+            call,
+            place,
+        }
+    }
+}
+
 pub struct Job<W> {
     pub responder: Responder,
     pub work: W,
 }
 
 impl<W> Job<W> {
-    /// Takes the job apart to run it. `None` if nobody waits for it any more.
+    /// Takes the job apart to run it. Returns `None` if nobody waits for it any more.
     #[inline]
     pub fn start(mut self) -> Option<(Responder, W)> {
         self.responder

@@ -20,14 +20,14 @@ use crate::wire::reply::{self, Reply};
 pub type Waker = Box<dyn Fn() + Send>;
 
 pub struct Mailbox {
-    /// Filled under the queue's lock, and only while the queue is empty, so
+    /// It is filled under the queue's lock, and only while the queue is empty, so
     /// what is in it comes first.
     spin_slot: SpinSlot,
     queue: Mutex<Queue>,
-    /// Mirrors `!queue.is_empty()`, for spinning on. Only a hint: every
+    /// Mirrors `!queue.is_empty()`, for spinning on. It is only a hint: every
     /// decision is made under the lock.
     has_mail: CachePadded<AtomicBool>,
-    /// Held while waking, so that no wake-up is under way after `disconnect`.
+    /// This is held while waking, so that no wake-up is under way after `disconnect`.
     waker: Mutex<Option<Waker>>,
 }
 

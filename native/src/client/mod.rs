@@ -13,17 +13,17 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 pub use self::backlog::shrink_if_drained;
-pub use self::job::{Call, Job, Payload};
+pub use self::job::{Call, Job, Payload, SessionCall};
 pub use self::mailbox::{Mailbox, Waker};
 pub use self::responder::{Responder, ScopeId, internal_error};
-pub use self::session::{Session, SessionCall, SessionRead, SessionState};
+pub use self::session::{Session, SessionRead, SessionState};
 pub use self::ticket::Ticket;
 pub use self::trace::{Span, Trace, next_trace_id};
 use crate::sqlite::StopSignal;
 
 pub struct Client {
     pub mailbox: Mailbox,
-    /// Raised when the handle closes or its isolate dies.
+    /// This is raised when the handle closes or its isolate dies.
     pub gone: StopSignal,
     options: OnceLock<Options>,
     wants_traces: AtomicBool,

@@ -19,13 +19,13 @@ pub type ScopeId = (usize, u32);
 pub struct Responder {
     pub client: Arc<Client>,
     pub id: u32,
-    /// 0 outside a scope.
+    /// The request that began its scope, or 0 outside one.
     pub scope: u32,
     /// Holds back the next write of its session, until the answer is sent.
     pub session_read: Option<SessionRead>,
     /// Whether the call comes from the body of a transaction on the same file, and is no part of it.
     pub is_beside_transaction: bool,
-    /// Known only for a client that traces.
+    /// It is known only for a client that traces.
     queued_at: Option<Instant>,
     ticket: Option<Arc<Ticket>>,
     holds_ticket: bool,
@@ -64,7 +64,7 @@ impl Responder {
         }
     }
 
-    /// Call before running the job. False if nobody waits for it any more.
+    /// Call this before running the job. Returns false if nobody waits for it any more.
     pub fn start(&mut self) -> bool {
         if !self.claim() || self.client.gone.is_raised() {
             self.is_answered = true;
@@ -131,14 +131,15 @@ impl Responder {
     }
 
     /// Answers several jobs, with one wake-up for each run of one client's.
-    pub fn answer_all(mut answers: Vec<(Self, Reply<'_>)>) {
+    pub fn answer_all(mut answers: Vec<(Self, Reply<'_>)>, woke_streams: bool) {
         for run in answers.chunk_by_mut(|a, b| Arc::ptr_eq(&a.0.client, &b.0.client)) {
             let client = run[0].0.client.clone();
             client
                 .mailbox
                 .send_all(run.iter_mut().map(|(responder, reply)| {
                     responder.is_answered = true;
-                    (responder.id, std::mem::replace(reply, Reply::done()))
+                    let reply = std::mem::replace(reply, Reply::done());
+                    (responder.id, reply.waking_streams(woke_streams))
                 }));
         }
     }
@@ -158,7 +159,7 @@ impl Drop for Responder {
     }
 }
 
-/// What a panic becomes.
+/// The error that a call gets in place of a panic.
 pub fn internal_error() -> Error {
     Error::sqlite(
         sys::SQLITE_INTERNAL,

@@ -4,10 +4,8 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use super::Call;
 use crate::platform::sync::Mutex;
 use crate::sqlite::Counters;
-use crate::wire::request::Place;
 
 #[derive(Default)]
 pub struct Session {
@@ -61,24 +59,5 @@ impl SessionRead {
 impl Drop for SessionRead {
     fn drop(&mut self) {
         self.0.reads.fetch_sub(1, Ordering::Release);
-    }
-}
-
-pub struct SessionCall {
-    pub session: Arc<Session>,
-    pub call: Call,
-    pub place: Place,
-    /// Whether any connection can run it, unless its session is in a transaction.
-    pub is_for_readers: bool,
-}
-
-impl SessionCall {
-    pub fn new(session: Arc<Session>, call: Call, place: Place) -> Self {
-        Self {
-            is_for_readers: place == Place::Alone && call.sql.is_plain_read(),
-            session,
-            call,
-            place,
-        }
     }
 }

@@ -18,20 +18,20 @@ pub struct Ticket {
 }
 
 impl Ticket {
-    /// True for the first caller only.
+    /// Returns true for the first caller only.
     pub fn claim(&self) -> bool {
         !self.is_claimed.swap(true, Ordering::AcqRel)
     }
 
-    /// Lets a request that goes back into a queue be cancelled there. False if
+    /// Lets a request that goes back into a queue be cancelled there. Returns false if
     /// it was cancelled meanwhile, and the caller still has to answer it.
     pub fn release(&self) -> bool {
-        // A swap, to see the signal of a canceller whose claim has just failed.
+        // This is a swap, so that it sees the signal of a canceller whose claim has just failed.
         self.is_claimed.swap(false, Ordering::AcqRel);
         !(self.stop.is_raised() && self.claim())
     }
 
-    /// True if the request was waiting, and the caller has to answer it.
+    /// Returns true if the request was waiting, and the caller has to answer it.
     pub fn cancel(&self) -> bool {
         self.stop.raise();
         self.claim()

@@ -58,6 +58,17 @@ pub struct Limits {
     pub longest_wait: Option<Duration>,
 }
 
+impl Limits {
+    /// Has a lock waited for this long, or as long as the app has chosen if that is less.
+    pub fn waiting_up_to(patience: Duration) -> Self {
+        Self {
+            busy_timeout: patience,
+            longest_wait: Some(patience),
+            ..Self::default()
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stop {
     Signal,

@@ -4,7 +4,7 @@
 //! value, that stores a placeholder, and the bytes then take its place a chunk at a time.
 //! Otherwise SQLite needs the value in memory.
 
-use super::Writer;
+use super::transaction::WriteConnection;
 use super::triggers::Triggers;
 use crate::client::{Responder, Span};
 use crate::exec::{BlobColumn, BlobWrite};
@@ -18,100 +18,96 @@ use crate::wire::parameters::Argument;
 use crate::wire::reply::Reply;
 use crate::wire::transfer::Cell;
 
-impl Writer {
-    pub(super) fn write_blob(
-        &mut self,
-        responder: &Responder,
-        write: &BlobWrite,
-    ) -> Result<Reply<'static>> {
-        let Cell { table, column, .. } = &write.cell;
-        let sql = format!("UPDATE {table} SET {column} = ? WHERE rowid = ?");
-        let span = Span::start(responder, &sql, clock::now());
-        self.hooks.observer().begin_statement(span.as_cause());
-        self.follows_pragma = false;
-        let outcome = match write.stage {
-            Some(stage) => Stage::find(stage)
-                .and_then(|stage| self.write_staged(&write.cell, &*stage.bytes()?)),
-            None => self.write_whole(&write.cell, &write.bytes),
-        };
-        let running = span.finish(outcome.as_ref().map(|()| 1));
-        outcome.map(|()| Reply::done().after(running))
-    }
-
-    fn write_staged(&mut self, cell: &Cell, bytes: &MemoryDatabase) -> Result<()> {
-        let (length, mut needs_whole) = (bytes.size() as usize, false);
-        let outcome = self.atomically(|writer| {
-            needs_whole = !writer.write_in_chunks(cell, bytes)?;
-            // An error, so that what the placeholder has set off is undone.
-            (!needs_whole).then_some(()).ok_or_else(Error::cancelled)
-        });
-        if !needs_whole || outcome != Err(Error::cancelled()) {
-            return outcome;
+pub fn write_blob(
+    db: &mut WriteConnection,
+    responder: &Responder,
+    write: &BlobWrite,
+) -> Result<Reply<'static>> {
+    let Cell { table, column, .. } = &write.cell;
+    let sql = format!("UPDATE {table} SET {column} = ? WHERE rowid = ?");
+    let span = Span::start(responder, &sql, clock::now());
+    db.capture().begin_statement(span.as_cause());
+    let outcome = match write.stage {
+        Some(stage) => {
+            Stage::find(stage).and_then(|stage| write_staged(db, &write.cell, &*stage.bytes()?))
         }
-        // Undoing has raised the shield.
-        self.runner.watchdog.shield().lower();
-        let mut whole = Vec::new();
-        whole.try_reserve_exact(length)?;
-        whole.resize(length, 0);
-        bytes.read(&mut whole, 0)?;
-        self.write_whole(cell, &whole)
-    }
+        None => write_whole(db, &write.cell, &write.bytes),
+    };
+    let running = span.finish(outcome.as_ref().map(|()| 1));
+    outcome.map(|()| Reply::done().after(running))
+}
 
-    /// False if it cannot be done so.
-    fn write_in_chunks(&mut self, cell: &Cell, bytes: &MemoryDatabase) -> Result<bool> {
-        let column = self.find_row(cell)?;
-        if is_looked_at(&self.runner.connection, &column)? {
-            return Ok(false);
-        }
-        self.update(&column, cell, PLACEHOLDER)?;
-        let runner = &self.runner;
-        // A trigger may have skipped the change, or moved the row.
-        let (Some(record), Some(index)) =
-            (column.record(&runner.connection)?, column.field_index())
-        else {
-            return Ok(false);
-        };
-        let field = record.field(index)?;
-        let Some(field) = field.filter(|it| it.is_blob() && it.bytes.len() == PLACEHOLDER.len())
-        else {
-            return Ok(false);
-        };
-        if record.load(field.bytes.clone())? != PLACEHOLDER {
-            return Ok(false);
-        }
-        let fill = |offset, chunk: &mut [u8]| match runner.watchdog.should_stop() {
-            true => Err(Error::cancelled()),
-            false => bytes.read(chunk, offset as u64),
-        };
-        record
-            .replace(&field, bytes.size() as usize, fill)
-            .map(|()| true)
+fn write_staged(db: &mut WriteConnection, cell: &Cell, bytes: &MemoryDatabase) -> Result<()> {
+    let (length, mut needs_whole) = (bytes.size() as usize, false);
+    let outcome = db.atomically(|db| {
+        needs_whole = !write_in_chunks(db, cell, bytes)?;
+        // An error, so that what the placeholder has set off is undone.
+        (!needs_whole).then_some(()).ok_or_else(Error::cancelled)
+    });
+    if !needs_whole || outcome != Err(Error::cancelled()) {
+        return outcome;
     }
+    // Undoing has raised the shield.
+    db.runner.watchdog.shield().lower();
+    let mut whole = Vec::new();
+    whole.try_reserve_exact(length)?;
+    whole.resize(length, 0);
+    bytes.read(&mut whole, 0)?;
+    write_whole(db, cell, &whole)
+}
 
-    fn write_whole(&mut self, cell: &Cell, bytes: &[u8]) -> Result<()> {
-        self.atomically(|writer| {
-            let column = writer.find_row(cell)?;
-            writer.update(&column, cell, bytes)
-        })
+/// False if it cannot be done so.
+fn write_in_chunks(db: &mut WriteConnection, cell: &Cell, bytes: &MemoryDatabase) -> Result<bool> {
+    let column = find_row(db, cell)?;
+    if is_looked_at(&db.runner.connection, &column)? {
+        return Ok(false);
     }
+    update(db, &column, cell, PLACEHOLDER)?;
+    let runner = &db.runner;
+    // A trigger may have skipped the change, or moved the row.
+    let (Some(record), Some(index)) = (column.record(&runner.connection)?, column.field_index())
+    else {
+        return Ok(false);
+    };
+    let field = record.field(index)?;
+    let Some(field) = field.filter(|it| it.is_blob() && it.bytes.len() == PLACEHOLDER.len()) else {
+        return Ok(false);
+    };
+    if record.load(field.bytes.clone())? != PLACEHOLDER {
+        return Ok(false);
+    }
+    let fill = |offset, chunk: &mut [u8]| match runner.watchdog.should_stop() {
+        true => Err(Error::cancelled()),
+        false => bytes.read(chunk, offset as u64),
+    };
+    record
+        .replace(&field, bytes.size() as usize, fill)
+        .map(|()| true)
+}
 
-    fn find_row(&self, cell: &Cell) -> Result<BlobColumn> {
-        let column = BlobColumn::find(&self.runner.connection, cell)?;
-        match column.record(&self.runner.connection)? {
-            Some(_) => Ok(column),
-            None => Err(column.missing_row()),
-        }
-    }
+fn write_whole(db: &mut WriteConnection, cell: &Cell, bytes: &[u8]) -> Result<()> {
+    db.atomically(|db| {
+        let column = find_row(db, cell)?;
+        update(db, &column, cell, bytes)
+    })
+}
 
-    fn update(&mut self, column: &BlobColumn, cell: &Cell, bytes: &[u8]) -> Result<()> {
-        let (sql, values) = (
-            column.update(),
-            [Value::Blob(bytes), Value::Integer(cell.rowid)],
-        );
-        let outcome = self.runner.connection.query(&sql, &values, |_| ());
-        let arguments = values.map(Argument::Value);
-        (outcome.map(drop)).map_err(|error| self.runner.explain(error, &Sql::new(&sql), &arguments))
+fn find_row(db: &WriteConnection, cell: &Cell) -> Result<BlobColumn> {
+    let column = BlobColumn::find(&db.runner.connection, cell)?;
+    match column.record(&db.runner.connection)? {
+        Some(_) => Ok(column),
+        None => Err(column.missing_row()),
     }
+}
+
+fn update(db: &mut WriteConnection, column: &BlobColumn, cell: &Cell, bytes: &[u8]) -> Result<()> {
+    let (sql, values) = (
+        column.update(),
+        [Value::Blob(bytes), Value::Integer(cell.rowid)],
+    );
+    let outcome = db.runner.connection.query(&sql, &values, |_| ());
+    let arguments = values.map(Argument::Value);
+    (outcome.map(drop)).map_err(|error| db.runner.explain(error, &Sql::new(&sql), &arguments))
 }
 
 /// Whether a key, an index, a CHECK, a generated column, a virtual table or a trigger may

@@ -10,32 +10,35 @@
 
 use std::sync::Arc;
 
-use super::{EarlyCheckpoint, Writer};
+use super::early_checkpoint::EarlyCheckpoint;
+use super::moved_files::MovedFiles;
+use crate::changes::WalFrames;
 use crate::client::Responder;
 use crate::context::Context;
 use crate::exec::Runner;
 use crate::platform::IS_WEB;
-use crate::sqlite::{Checkpoint, Limits, Result, sys};
+use crate::sqlite::{Checkpoint, Error, Limits, Result, sys};
 use crate::tuning::{CHECKPOINT_PATIENCE, EARLY_CHECKPOINT_FRAMES, LONG_WAL_INTERVALS};
 use crate::wire::reply::Reply;
 
 pub struct Checkpoints {
-    /// The frames between two checkpoints; 0 for none.
+    /// How many frames lie between two checkpoints, or 0 if there are none.
     pub interval: u32,
     /// A shorter interval does not make a WAL long any sooner.
     default_interval: u32,
     main: Wal,
-    /// The longest of the attached files' that the latest commit to any wrote.
+    /// Of the attached files' WALs that the latest commit to any wrote, this is the longest.
     attached: Wal,
     is_overdue: bool,
     early: Arc<EarlyCheckpoint>,
+    pub moved: MovedFiles,
 }
 
-/// Lengths, in frames.
+/// The lengths of a WAL, in frames.
 #[derive(Default)]
 struct Wal {
     frames: u32,
-    /// At the last checkpoint, if it has not been reused since.
+    /// Its length at the last checkpoint, or 0 if it has been reused since.
     tried_at: u32,
     last_commit: u32,
 }
@@ -65,12 +68,18 @@ impl Checkpoints {
             attached: Wal::default(),
             is_overdue: false,
             early: Arc::default(),
+            moved: MovedFiles::default(),
         })
     }
 
-    pub fn note_commit(&mut self, (main, attached): (Option<u32>, Option<u32>)) {
-        self.main.note_commit(main);
-        self.attached.note_commit(attached);
+    /// Call this when a PRAGMA may have set it.
+    pub fn read_interval(&mut self, runner: &Runner) -> Result<()> {
+        runner.checkpoint_interval().map(|it| self.interval = it)
+    }
+
+    pub fn note_commit(&mut self, frames: WalFrames) {
+        self.main.note_commit(frames.main);
+        self.attached.note_commit(frames.attached);
     }
 
     pub fn is_due(&self, has_long_reads: impl FnOnce() -> bool) -> bool {
@@ -79,7 +88,7 @@ impl Checkpoints {
             || self.is_overdue && !has_long_reads()
     }
 
-    /// One that never started is due again.
+    /// Waits for an early checkpoint that is running. One that never started is due again.
     pub fn call_off_early(&mut self) {
         if self.early.call_off() {
             self.main.tried_at = 0;
@@ -90,93 +99,103 @@ impl Checkpoints {
         self.interval > 0
             && wal.frames / LONG_WAL_INTERVALS >= self.interval.max(self.default_interval)
     }
-}
 
-impl Writer {
-    pub(super) fn checkpoint_if_due(&mut self, context: &Context) {
-        if !self.runner.connection.in_transaction()
-            && self
-                .checkpoints
-                .is_due(|| context.scheduling.has_long_reads())
-        {
-            self.checkpoint(context);
-        }
-    }
-
+    /// Runs a checkpoint that is due, and says whether it has woken a worker for what is queued.
     /// An error here loses nothing: the commits stay in the WAL for the next attempt.
-    fn checkpoint(&mut self, context: &Context) {
-        let has_moved_file = self.require_unmoved().is_err();
-        let (state, connection) = (&mut self.checkpoints, &self.runner.connection);
+    pub fn run(&mut self, runner: &Runner, context: &Context) -> bool {
+        let has_moved_file = self.require_unmoved(runner).is_err();
+        let connection = &runner.connection;
         let is_stuck = |wal: &Wal| {
-            state.is_long(wal) && (wal.tried_at > 0 || context.scheduling.has_long_reads())
+            self.is_long(wal) && (wal.tried_at > 0 || context.scheduling.has_long_reads())
         };
-        let is_off =
-            state.interval == 0 || (self.emptied_files.iter()).any(|(schema, _)| schema == c"main");
-        let is_overdue = !is_off && (is_stuck(&state.main) || is_stuck(&state.attached));
+        let is_off = self.interval == 0 || self.moved.has_emptied_main();
+        let is_overdue = !is_off && (is_stuck(&self.main) || is_stuck(&self.attached));
         let has_attached =
-            state.attached.has_grown_by(state.interval) || state.is_long(&state.attached);
+            self.attached.has_grown_by(self.interval) || self.is_long(&self.attached);
         // An interval that the app has set is a bound, which only the writer can keep.
         let is_routine =
-            !(is_off || is_overdue || state.is_overdue || has_attached || has_moved_file)
-                && state.interval == state.default_interval
-                && state.main.tried_at == 0
-                && !state.is_long(&state.main)
-                && state.main.last_commit >= EARLY_CHECKPOINT_FRAMES;
-        if is_routine && !IS_WEB && state.early.ask() {
-            state.main.tried_at = state.main.frames;
-            let early = state.early.clone();
-            return (context.scheduling).queue_chore(Box::new(move |context| early.run(context)));
+            !(is_off || is_overdue || self.is_overdue || has_attached || has_moved_file)
+                && self.interval == self.default_interval
+                && self.main.tried_at == 0
+                && !self.is_long(&self.main)
+                && self.main.last_commit >= EARLY_CHECKPOINT_FRAMES;
+        if is_routine && !IS_WEB && self.early.ask() {
+            self.main.tried_at = self.main.frames;
+            let early = self.early.clone();
+            (context.scheduling).queue_chore(Box::new(move |context| early.run(context)));
+            return false;
         }
-        state.call_off_early();
+        self.call_off_early();
         let schema = (!has_attached || has_moved_file).then_some(c"main");
         context.scheduling.hold_long_reads(is_overdue);
-        self.has_queued_reruns = false;
-        self.runner.watchdog.arm(Limits {
-            busy_timeout: CHECKPOINT_PATIENCE,
-            longest_wait: Some(CHECKPOINT_PATIENCE),
-            ..Limits::default()
-        });
+        runner
+            .watchdog
+            .arm(Limits::waiting_up_to(CHECKPOINT_PATIENCE));
         if !is_off {
             let _ = connection.checkpoint(schema, Checkpoint::Passive);
         }
-        state.main.tried_at = state.main.frames;
+        self.main.tried_at = self.main.frames;
         if has_attached {
-            state.attached.tried_at = state.attached.frames;
+            self.attached.tried_at = self.attached.frames;
         }
-        state.is_overdue = is_overdue;
+        self.is_overdue = is_overdue;
         if is_overdue && !context.scheduling.has_long_reads() {
             // A WAL that will rest keeps its blocks until then.
             let mode = match connection.can_rest() {
                 true => Checkpoint::Restart,
                 false => Checkpoint::Truncate,
             };
-            let was_emptied = connection.checkpoint(schema, mode).is_ok();
-            if was_emptied {
-                state.note_commit((Some(0), has_attached.then_some(0)));
+            if connection.checkpoint(schema, mode).is_ok() {
+                self.main.note_commit(Some(0));
+                self.attached.note_commit(has_attached.then_some(0));
             }
             self.end_overdue(context);
         }
+        true
+    }
+
+    /// Empties the WALs of files that have moved, and fails with the name of the first.
+    pub fn require_unmoved(&mut self, runner: &Runner) -> Result<()> {
+        let moved = runner.connection.moved_files();
+        if !moved.is_empty() {
+            // Its lock would make their checkpoints fail.
+            self.call_off_early();
+        }
+        self.moved.empty_wals(runner, &moved)
+    }
+
+    /// The commit hook refuses a file that has moved or was written over, but cannot say so.
+    pub fn explain_refused_commit(&mut self, runner: &Runner, error: Error) -> Error {
+        if error.extended_code != sys::SQLITE_CONSTRAINT_COMMITHOOK {
+            return error;
+        }
+        let cause = runner.connection.require_not_overwritten();
+        cause
+            .and(self.require_unmoved(runner))
+            .err()
+            .unwrap_or(error)
     }
 
     fn end_overdue(&mut self, context: &Context) {
-        self.checkpoints.is_overdue = false;
+        self.is_overdue = false;
         context.scheduling.hold_long_reads(false);
     }
 
     /// One attempt of `Database.checkpoint`. Dart repeats it, so that writes get
     /// their turn meanwhile: a snapshot may be waiting for one.
-    pub(super) fn checkpoint_fully(
+    pub fn run_fully(
         &mut self,
+        runner: &Runner,
         context: &Context,
         responder: &Responder,
     ) -> Result<Reply<'static>> {
-        self.checkpoints.call_off_early();
-        self.require_unmoved()?;
-        self.runner.watchdog.arm(Limits {
+        self.call_off_early();
+        self.require_unmoved(runner)?;
+        runner.watchdog.arm(Limits {
             longest_wait: Some(CHECKPOINT_PATIENCE),
             ..responder.limits()
         });
-        self.runner
+        runner
             .connection
             .checkpoint(None, Checkpoint::Truncate)
             .map_err(|error| match error.code() {
@@ -190,13 +209,14 @@ impl Writer {
             })?;
         self.note_empty_wals(context);
         // This takes the stamps of the files as they now are.
-        self.runner.connection.require_not_overwritten()?;
+        runner.connection.require_not_overwritten()?;
         Ok(Reply::done())
     }
 
-    pub(super) fn note_empty_wals(&mut self, context: &Context) {
-        self.checkpoints.note_commit((Some(0), Some(0)));
-        if self.checkpoints.is_overdue {
+    pub fn note_empty_wals(&mut self, context: &Context) {
+        self.main.note_commit(Some(0));
+        self.attached.note_commit(Some(0));
+        if self.is_overdue {
             self.end_overdue(context);
         }
     }

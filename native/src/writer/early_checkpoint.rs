@@ -7,24 +7,24 @@ use crate::context::Context;
 use crate::platform::sync::Mutex;
 use crate::sqlite::{Checkpoint, Limits};
 
-/// Whether one is wanted. Locked for as long as it runs.
+/// Holds whether one is wanted, and is locked for as long as one runs.
 #[derive(Default)]
 pub struct EarlyCheckpoint(Mutex<bool>);
 
 impl EarlyCheckpoint {
-    /// False if one is running.
-    pub(super) fn ask(&self) -> bool {
+    /// Returns false if one is running.
+    pub fn ask(&self) -> bool {
         self.0.try_lock().map(|mut it| *it = true).is_some()
     }
 
-    /// Waits for one that is running. True if one had yet to start.
-    pub(super) fn call_off(&self) -> bool {
+    /// Waits for one that is running. Returns true if one had yet to start.
+    pub fn call_off(&self) -> bool {
         std::mem::take(&mut *self.0.lock())
     }
 
     /// An error loses nothing, since the writer makes the next attempt itself.
     pub fn run(&self, context: &Context) {
-        // Before the lock: a rekey holds the settings while it calls this off.
+        // This comes before the lock, since a rekey holds the settings while it calls this off.
         let settings = context.current_settings();
         let mut is_wanted = self.0.lock();
         if std::mem::take(&mut *is_wanted)

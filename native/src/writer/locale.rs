@@ -1,6 +1,6 @@
 //! Stores the locale in the same commit as the first index that depends on it.
 
-use super::Writer;
+use super::transaction::WriteConnection;
 use crate::context::Context;
 use crate::files::locale;
 use crate::sql::kind::{Kind, defined_tables};
@@ -9,60 +9,58 @@ use crate::sqlite::catalog::quote;
 use crate::sqlite::{Connection, Result};
 use crate::text::Locale;
 
-impl Writer {
-    /// Runs a statement that changes no rows.
-    pub(super) fn keeping_locale<T>(
-        &mut self,
-        context: &Context,
-        sql: &str,
-        kind: Kind,
-        run: impl FnOnce(&mut Self) -> Result<T>,
-    ) -> Result<T> {
-        if kind == Kind::Attachment {
-            let outcome = run(self)?;
-            if tokens(sql).next().is_some_and(|verb| verb.is("ATTACH")) {
-                return self.check_attachments(context).map(|()| outcome);
-            }
-            // The collation may be back. If this fails, it stays as it is.
-            let _ = context
-                .current_settings()
-                .check_attachments(&self.runner.connection);
-            return Ok(outcome);
+/// Runs a statement that changes no rows.
+pub fn keeping_locale<T>(
+    db: &mut WriteConnection,
+    context: &Context,
+    sql: &str,
+    kind: Kind,
+    run: impl FnOnce(&mut WriteConnection) -> Result<T>,
+) -> Result<T> {
+    if kind == Kind::Attachment {
+        let outcome = run(db)?;
+        if tokens(sql).next().is_some_and(|verb| verb.is("ATTACH")) {
+            return check_attachments(db, context).map(|()| outcome);
         }
-        let connection = &self.runner.connection;
-        if kind != Kind::Other || !may_concern_locale(connection, sql)? {
-            return run(self);
-        }
-        let settings = context.current_settings();
-        self.atomically(|writer| {
-            make_way(&writer.runner.connection, sql)?;
-            let outcome = run(writer)?;
-            store_where_needed(&writer.runner.connection, &settings.locale).map(|()| outcome)
-        })
+        // The collation may be back. If this fails, it stays as it is.
+        let _ = context
+            .current_settings()
+            .check_attachments(&db.runner.connection);
+        return Ok(outcome);
     }
+    let connection = &db.runner.connection;
+    if kind != Kind::Other || !may_concern_locale(connection, sql)? {
+        return run(db);
+    }
+    let settings = context.current_settings();
+    db.atomically(|db| {
+        make_way(&db.runner.connection, sql)?;
+        let outcome = run(db)?;
+        store_where_needed(&db.runner.connection, &settings.locale).map(|()| outcome)
+    })
+}
 
-    /// Detaches the newest file if it is refused.
-    fn check_attachments(&mut self, context: &Context) -> Result<()> {
-        let settings = context.current_settings();
-        let Err(error) = settings.check_attachments(&self.runner.connection) else {
-            return Ok(());
-        };
-        // SQLite detaches nothing that an open transaction has read.
-        self.fail_transaction(&error);
-        if let Some(newest) = self
-            .runner
+/// Detaches the newest file if it is refused.
+fn check_attachments(db: &mut WriteConnection, context: &Context) -> Result<()> {
+    let settings = context.current_settings();
+    let Err(error) = settings.check_attachments(&db.runner.connection) else {
+        return Ok(());
+    };
+    // SQLite detaches nothing that an open transaction has read.
+    db.fail_transaction(&error);
+    if let Some(newest) = db
+        .runner
+        .connection
+        .schema_names()
+        .iter()
+        .skip(2)
+        .next_back()
+    {
+        db.runner
             .connection
-            .schema_names()
-            .iter()
-            .skip(2)
-            .next_back()
-        {
-            self.runner
-                .connection
-                .execute(&format!("DETACH {}", quote(newest)))?;
-        }
-        Err(error)
+            .execute(&format!("DETACH {}", quote(newest)))?;
     }
+    Err(error)
 }
 
 fn may_concern_locale(connection: &Connection, sql: &str) -> Result<bool> {

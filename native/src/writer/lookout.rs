@@ -13,7 +13,7 @@ use std::time::Duration;
 use super::Writer;
 use crate::context::Context;
 use crate::platform::notifier::{CommitFile, Notifier};
-use crate::sqlite::{CommitNumber, Limits, Result};
+use crate::sqlite::{CommitNumber, Limits};
 use crate::subscriptions::News;
 use crate::tuning::{LOOK_DELAY, LOOK_INTERVAL};
 
@@ -27,7 +27,7 @@ pub struct Lookout {
 }
 
 impl Lookout {
-    /// False if the system cannot notify, so that looks have to go on.
+    /// Returns false if the system cannot notify, so that looks have to go on.
     fn ask_for_notice(&mut self, context: &Context, files: &[CommitFile]) -> bool {
         if self.notifier.is_none() {
             self.notifier = Notifier::new().ok();
@@ -35,72 +35,57 @@ impl Lookout {
         let notify = context.scheduling.look_request();
         (self.notifier.as_ref()).is_some_and(|it| it.request(files, notify).is_ok())
     }
-}
 
-impl Writer {
     /// Takes one look, and sees to the next.
-    pub(super) fn look_out(&mut self, context: &Context) {
-        let files = self.runner.connection.commit_files();
+    pub fn look_out(&mut self, writer: &mut Writer, context: &Context) {
+        let files = writer.db.runner.connection.commit_files();
         if files.is_empty() || !context.subscriptions.has_listeners() {
-            self.lookout = Lookout::default();
-        } else if self.runner.connection.in_transaction() {
-            self.look_beside_transaction(context);
+            *self = Self::default();
+        } else if writer.db.runner.connection.in_transaction() {
+            self.look_beside_transaction(writer, context);
             context.scheduling.look_in(LOOK_INTERVAL);
-        } else if let Some(wait) = self.look(context, &files) {
+        } else if let Some(wait) = self.look(writer, context, &files) {
             context.scheduling.look_in(wait);
         }
     }
 
     /// Returns how long to wait for the next look, unless a notice will bring that.
-    fn look(&mut self, context: &Context, files: &[CommitFile]) -> Option<Duration> {
-        let known = self.versions.commits;
-        let can_sleep = self.lookout.commits.is_none_or(|it| it == known)
-            && self.lookout.ask_for_notice(context, files)
-            && !self.runner.connection.is_any_wal_locked();
-        let outcome = self.with_write(context, without_waiting(), Self::read_headers);
-        self.lookout.commits = Some(self.versions.commits);
-        if self.versions.commits != known {
+    fn look(
+        &mut self,
+        writer: &mut Writer,
+        context: &Context,
+        files: &[CommitFile],
+    ) -> Option<Duration> {
+        let known = writer.publisher.versions.commits;
+        let can_sleep = self.commits.is_none_or(|it| it == known)
+            && self.ask_for_notice(context, files)
+            && !writer.db.runner.connection.is_any_wal_locked();
+        // A look must not hold up writes while another process has a lock.
+        let outcome = writer.look(context, Limits::waiting_up_to(Duration::ZERO));
+        self.commits = Some(writer.publisher.versions.commits);
+        if writer.publisher.versions.commits != known {
             return Some(LOOK_DELAY);
         }
         let must_retry = outcome.is_err_and(|it| it.may_pass());
         (must_retry || !can_sleep).then_some(LOOK_INTERVAL)
     }
 
-    /// Has the connection notice others' commits, and leaves it as the app had it.
-    pub(super) fn read_headers(&mut self) -> Result<()> {
-        let connection = &self.runner.connection;
-        // The end of any read turns this off, and the app may be about to begin its transaction.
-        let defers_keys =
-            self.follows_pragma && connection.query_integer("PRAGMA defer_foreign_keys")? != 0;
-        let outcome = self.runner.look_at_files();
-        if defers_keys {
-            connection.execute("PRAGMA defer_foreign_keys = ON")?;
-        }
-        outcome
-    }
-
     /// A transaction publishes when it ends, which may be long after a commit that came just
     /// before it. And one that has only read so far does not keep others from committing.
-    fn look_beside_transaction(&mut self, context: &Context) {
-        let latest = if self.runner.connection.is_writing_to("main") {
-            self.runner.connection.commit_number()
+    fn look_beside_transaction(&mut self, writer: &Writer, context: &Context) {
+        let latest = if writer.db.runner.connection.is_writing_to("main") {
+            writer.db.runner.connection.commit_number()
         } else {
-            let other = context.current_settings().connect_bare(&without_waiting());
+            let other = context
+                .current_settings()
+                .connect_bare(&Limits::waiting_up_to(Duration::ZERO));
             other.ok().and_then(|it| it.connection.commit_number())
         };
-        let published = self.published;
-        if latest.is_some_and(|it| it != published) && latest != self.lookout.told_early {
-            self.lookout.told_early = latest;
+        let published = writer.publisher.number;
+        if latest.is_some_and(|it| it != published) && latest != self.told_early {
+            self.told_early = latest;
             let reaction = context.subscriptions.publish(&News::unknown());
             context.scheduling.queue_reruns(reaction.reruns);
         }
-    }
-}
-
-/// A look must not hold up writes while another process has a lock.
-fn without_waiting() -> Limits {
-    Limits {
-        longest_wait: Some(Duration::ZERO),
-        ..Limits::default()
     }
 }

@@ -7,7 +7,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::Writer;
+use super::transaction::WriteConnection;
 use super::unusable_table::edit_schema;
 use crate::context::Context;
 use crate::sql::kind::{TableName, defined_tables};
@@ -17,35 +17,37 @@ use crate::sqlite::{Connection, Result, Value};
 
 /// The columns that a table or view had when it gave up its name, if the schema quotes any.
 /// All names are in lower case.
-pub type FormerColumns = HashMap<(String, String), HashSet<String>>;
+#[derive(Default)]
+pub struct LostColumns(HashMap<(String, String), HashSet<String>>);
 
-impl Writer {
+impl LostColumns {
     /// Calls `run` for `sql`, which may take a name from a table or view, or give one.
-    pub(super) fn minding_lost_columns<T>(
+    pub fn minding<T>(
         &mut self,
+        db: &mut WriteConnection,
         context: &Context,
         sql: &str,
-        run: impl FnOnce(&mut Self) -> Result<T>,
+        run: impl FnOnce(&mut WriteConnection) -> Result<T>,
     ) -> Result<T> {
         let (leaving, coming) = names_in_play(sql);
         if let Some(name) = leaving
             && !context.current_settings().allows_double_quoted_strings
-            && let Some((relation, columns)) = describe(&self.runner.connection, &name)
-            && !edits(&self.runner.connection, &relation, &columns)?.is_empty()
+            && let Some((relation, columns)) = describe(&db.runner.connection, &name)
+            && !edits(&db.runner.connection, &relation, &columns)?.is_empty()
         {
-            self.former_columns.insert(key(&relation), columns);
+            self.0.insert(key(&relation), columns);
         }
         let is_former = |(_, name): &TableName| {
-            (self.former_columns.keys()).any(|(_, former)| former.eq_ignore_ascii_case(name))
+            (self.0.keys()).any(|(_, former)| former.eq_ignore_ascii_case(name))
         };
         let Some(name) = coming.filter(is_former) else {
-            return run(self);
+            return run(db);
         };
-        self.atomically(|writer| {
-            let outcome = run(writer)?;
-            let connection = &writer.runner.connection;
+        db.atomically(|db| {
+            let outcome = run(db)?;
+            let connection = &db.runner.connection;
             if let Some((relation, columns)) = describe(connection, &name)
-                && let Some(former) = writer.former_columns.get(&key(&relation))
+                && let Some(former) = self.0.get(&key(&relation))
             {
                 quote_as_names(connection, &relation, &(former - &columns))?;
             }
@@ -73,7 +75,7 @@ fn key(relation: &Relation) -> (String, String) {
     (schema, name)
 }
 
-/// `None` if it is missing, or is a view or virtual table that cannot be read.
+/// Returns `None` if it is missing, or is a view or virtual table that cannot be read.
 fn describe(
     connection: &Connection,
     (schema, name): &TableName,
@@ -111,7 +113,7 @@ fn edits(
     Ok(edits.into_iter().flatten().collect())
 }
 
-/// Call in the transaction of a change of schema, which has other connections read it anew.
+/// Call this in the transaction of a change of schema, which has other connections read it anew.
 fn quote_as_names(
     connection: &Connection,
     relation: &Relation,

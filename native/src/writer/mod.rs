@@ -1,19 +1,23 @@
 //! The one connection that writes.
 //!
-//! Between jobs it is idle, or held by a client's transaction. All that may write
-//! goes through [`Writer::with_write`], and is answered only after that.
+//! Between jobs it is idle, or held by a client's transaction. All that may write runs in
+//! [`Writer::write`], and then [`Writer::end_write`] publishes its [`Commit`], with its replies.
+//!
+//! The fields of [`Writer`] are its parts, each of which has its own state and knows nothing of the
+//! whole. The other files carry out one kind of job each, and `slot` hands the jobs to them.
 
 mod batch;
 mod blob;
 mod checkpoint;
+mod commit;
 mod early_checkpoint;
 mod group;
+mod jobs;
 mod joined;
 mod locale;
 mod lookout;
 mod lost_columns;
 mod moved_files;
-mod publish;
 mod rest;
 mod restore;
 mod script;
@@ -22,238 +26,197 @@ mod session_flags;
 mod settings;
 mod slot;
 mod statement;
-mod suspended_keys;
 mod transaction;
 mod triggers;
 mod unusable_table;
 
-use std::ffi::CString;
-
 use self::checkpoint::Checkpoints;
-pub use self::early_checkpoint::EarlyCheckpoint;
-use self::lookout::Lookout;
+use self::commit::{Commit, Effects, Publisher, Replies};
+use self::lost_columns::LostColumns;
 use self::rest::Rest;
 pub use self::rest::Unrest;
 use self::session_flags::SessionFlags;
+use self::settings::SharedSettings;
 pub use self::slot::{WriterSlot, WriterTask};
-use self::transaction::{Controls, Transaction};
-use crate::changes::{Capture, PublicNames};
-use crate::client::{Job, Responder, Trace};
+use self::transaction::WriteConnection;
+use crate::changes::WalFrames;
+use crate::client::Responder;
 use crate::context::Context;
-use crate::exec::{Cursors, Names, Read, Runner, Write, answer};
-use crate::platform::{clock, heap};
-use crate::reader::serve;
-use crate::sql::kind::Kind;
-use crate::sqlite::{CommitNumber, Error, Hooks, Limits, Result, Versions, catalog, sys};
-use crate::wire::buffer;
-use crate::wire::reply::Reply;
-use crate::wire::request::Control;
+use crate::exec::Runner;
+use crate::sqlite::{Error, Limits, Result, sys};
 
 pub struct Writer {
-    transaction: Option<Transaction>,
-    /// Of the open transaction.
-    cursors: Cursors,
-    controls: Controls,
-    /// Those of the session that ran last, until something else needs the connection's own.
-    session_flags: Option<SessionFlags>,
-    hooks: Hooks<Capture>,
     checkpoints: Checkpoints,
-    lookout: Lookout,
     rest: Rest,
-    /// As of the last time that live queries were told.
-    versions: Versions,
-    published: CommitNumber,
-    /// The attached files that every connection has.
-    shared_names: Names,
-    /// Those of `setup`, by name and path.
-    original_attachments: Vec<(String, String)>,
-    /// What `changes` calls each table, under the current schema.
-    public_names: PublicNames,
-    former_columns: lost_columns::FormerColumns,
-    /// The traces of an open commit group, which may yet be rolled back and run again.
-    group_traces: Option<Vec<Trace>>,
-    /// The schema and path of each moved file whose WAL has been emptied.
-    emptied_files: Vec<(CString, String)>,
-    needs_replanning: bool,
-    /// SQLite keeps those that it has loaded, even after a rollback, or a DROP that deletes them.
-    has_new_statistics: bool,
-    /// Streams that read settings have to hear of it.
-    has_new_setting: bool,
-    /// Re-runs were queued since the last reply, and nobody was woken for them.
-    has_queued_reruns: bool,
-    /// As the other connections were last told.
-    had_foreign_keys: bool,
-    /// Whether foreign keys are off only until the open transaction ends.
-    has_suspended_keys: bool,
-    /// `PRAGMA defer_foreign_keys` lasts until the next commit, and no longer.
-    follows_pragma: bool,
-    runner: Runner,
+    settings: SharedSettings,
+    session_flags: SessionFlags,
+    lost_columns: LostColumns,
+    publisher: Publisher,
+    /// What the statements since the last commit have done besides changing rows.
+    effects: Effects,
+    db: WriteConnection,
 }
 
 impl Writer {
     pub fn new(runner: Runner) -> Result<Self> {
-        let connection = &runner.connection;
-        let shared_names = Names::read(connection, &Names::default())?;
+        let settings = SharedSettings::new(&runner.connection)?;
         runner.look_at_files()?;
-        connection.require_not_overwritten()?;
+        runner.connection.require_not_overwritten()?;
         Ok(Self {
-            transaction: None,
-            cursors: Cursors::default(),
-            controls: Controls::new(connection)?,
-            session_flags: None,
-            hooks: Hooks::install(connection, Capture::new(runner.watchdog.shield().clone()))?,
             checkpoints: Checkpoints::new(&runner)?,
-            lookout: Lookout::default(),
-            rest: Rest::new(connection),
-            versions: connection.versions(),
-            published: connection.commit_number().unwrap_or_default(),
-            shared_names,
-            original_attachments: catalog::attachments(connection)?,
-            public_names: PublicNames::default(),
-            former_columns: Default::default(),
-            group_traces: None,
-            emptied_files: Vec::new(),
-            needs_replanning: false,
-            has_new_statistics: false,
-            has_new_setting: false,
-            has_queued_reruns: false,
-            had_foreign_keys: connection.has_foreign_keys(),
-            has_suspended_keys: false,
-            follows_pragma: false,
-            runner,
+            rest: Rest::new(&runner.connection),
+            settings,
+            session_flags: SessionFlags::default(),
+            lost_columns: LostColumns::default(),
+            publisher: Publisher::new(&runner.connection),
+            effects: Effects::default(),
+            db: WriteConnection::new(runner)?,
         })
     }
 
-    /// The order of calls around anything that may start or end a write.
+    /// Makes a new writer like the one before it.
+    fn apply_overrides(&mut self, context: &Context) -> Result<()> {
+        let runner = &self.db.runner;
+        self.settings.apply_overrides(runner, context)?;
+        self.checkpoints.read_interval(runner)?;
+        self.publisher.versions = runner.connection.versions();
+        Ok(())
+    }
+
+    /// Runs anything that may start or end a transaction. [`Self::end_write`] has to follow.
     #[inline]
-    fn with_write<T>(
+    fn write<T>(
         &mut self,
         context: &Context,
         limits: Limits,
-        write: impl FnOnce(&mut Self) -> T,
+        work: impl FnOnce(&mut Self) -> T,
     ) -> T {
         // The last write's re-runs must not wait for this one.
-        if std::mem::take(&mut self.has_queued_reruns) {
+        if std::mem::take(&mut self.publisher.has_queued_reruns) {
             context.scheduling.wake_worker();
         }
-        self.runner.watchdog.arm(limits);
-        self.prepare_to_record(context);
-        let outcome = write(self);
-        // Before the re-runs are queued, which would be in its way.
-        if let Some(patience) = self.rest.after_each_write {
-            self.rest_after_write(context, patience);
+        self.db.runner.watchdog.arm(limits);
+        if !self.db.in_transaction() {
+            let interest = context.subscriptions.interest();
+            self.db.capture().set_interest(interest);
         }
-        self.settle(context);
+        let outcome = work(self);
+        // This comes before the re-runs are queued, which would be in its way.
+        if let Some(patience) = self.rest.after_each_write {
+            (self.rest).after_write(&self.db, &mut self.checkpoints, context, patience);
+        }
         outcome
     }
 
-    fn run_write(&mut self, context: &Context, job: Job<Write>) {
-        let Some((responder, work)) = job.start() else {
-            return;
-        };
-        if let Err(error) = self.admit(&responder, &work) {
-            return responder.fail(&error);
+    /// Publishes what has been committed, and sends the replies. Publishing from the commit hook
+    /// would be too early: a re-run could still read the old rows.
+    fn end_write(&mut self, context: &Context, replies: Replies<'_>) {
+        if self.db.in_transaction() {
+            return replies.send(self.publisher.has_queued_reruns);
         }
-        let outcome = self.with_write(context, responder.limits(), |writer| {
-            writer.perform(context, &responder, work).map_err(|error| {
-                let error = writer.explain_refused_commit(error);
-                writer.note_failure(&responder, error)
-            })
-        });
-        responder.finish(outcome.map(|reply| reply.waking_streams(self.has_queued_reruns)));
+        let (connection, effects) = (self.db.shielded(), std::mem::take(&mut self.effects));
+        if !self.session_flags.are_in_force() {
+            self.settings.note_foreign_keys(connection, context);
+        }
+        if effects.has_new_statistics {
+            // If this fails, only the order of rows that tie can differ from a reader's.
+            let _ = self.db.runner.forget_schema();
+        }
+        let ending = std::mem::take(&mut self.db.capture().ending);
+        self.checkpoints.note_commit(ending.wal_frames);
+        let has_new_schema = effects.needs_replanning
+            || effects.has_new_statistics
+            || self.db.runner.connection.versions().schema != self.publisher.versions.schema;
+        if has_new_schema {
+            self.settings.note_schema(&mut self.db.runner, context);
+        }
+        let connection = &self.db.runner.connection;
+        let before = std::mem::replace(&mut self.publisher.versions, connection.versions());
+        let has_foreign_commit =
+            (self.publisher.versions).has_foreign_commit(before, ending.wal_commits);
+        if ending.wal_frames != WalFrames::default()
+            || has_foreign_commit
+            || effects.has_new_setting
+        {
+            self.rest.plan(connection, &self.checkpoints, context);
+        }
+        let mut capture = self.db.capture();
+        let commit = Commit {
+            number: connection.commit_number(),
+            changes: &capture.changes,
+            ending,
+            has_foreign_commit,
+            has_new_schema,
+            has_new_setting: effects.has_new_setting,
+            replies,
+        };
+        self.publisher.publish(connection, context, commit);
+        capture.clear();
     }
 
-    #[inline]
-    fn perform(
+    /// Runs and publishes a write that has no reply of its own.
+    fn write_unanswered<T>(
         &mut self,
         context: &Context,
-        responder: &Responder,
-        work: Write,
-    ) -> Result<Reply<'static>> {
-        match work {
-            Write::Execute(call) => {
-                let (written, running) = self.execute(context, responder, &call, clock::now())?;
-                Ok(Reply::written(written).after(running))
+        limits: Limits,
+        work: impl FnOnce(&mut Self) -> T,
+    ) -> T {
+        let outcome = self.write(context, limits, work);
+        self.end_write(context, Replies::None);
+        outcome
+    }
+
+    /// Publishes what other processes have committed, and leaves the connection as the app had it.
+    fn look(&mut self, context: &Context, limits: Limits) -> Result<()> {
+        self.write_unanswered(context, limits, |writer| {
+            let connection = &writer.db.runner.connection;
+            // The end of any read turns this off, and the app may be about to begin its transaction.
+            let defers_keys = writer.settings.follows_pragma
+                && connection.query_integer("PRAGMA defer_foreign_keys")? != 0;
+            let outcome = connection.look_at_files();
+            if defers_keys {
+                connection.execute("PRAGMA defer_foreign_keys = ON")?;
             }
-            Write::Batch { call, is_whole } => self.run_batch(context, responder, &call, is_whole),
-            Write::Script(script) => self.run_script(context, responder, &script),
-            Write::Control(control) => self.control(responder, control),
-            Write::Refresh => self.refresh(context),
-            Write::Checkpoint => self.checkpoint_fully(context, responder),
-            Write::ReleaseMemory => Ok(self.release_memory(context)),
-            Write::Blob(write) => self.write_blob(responder, &write),
-            Write::Restore(stage) => self.restore(context, responder, stage),
+            outcome
+        })
+    }
+
+    /// Ends the transaction of a client that is gone.
+    fn abandon(&mut self, context: &Context) {
+        let outcome =
+            self.write_unanswered(context, Limits::default(), |it| it.db.end_scope(false));
+        outcome.expect("foreign keys can be turned back on");
+    }
+
+    fn checkpoint_if_due(&mut self, context: &Context) {
+        let is_due = || (self.checkpoints).is_due(|| context.scheduling.has_long_reads());
+        if !self.db.in_transaction() && is_due() {
+            let has_woken_worker = self.checkpoints.run(&self.db.runner, context);
+            self.publisher.has_queued_reruns &= !has_woken_worker;
         }
     }
 
-    fn admit(&mut self, responder: &Responder, work: &Write) -> Result<()> {
-        if responder.scope != 0 {
-            let even_if_failed = match work {
-                Write::Control(Control::Commit | Control::Rollback) => true,
-                Write::Control(Control::RollbackSavepoint) => {
-                    self.runner.connection.in_transaction()
-                }
-                _ => false,
-            };
-            return self.admit_to_transaction(responder, even_if_failed);
-        }
-        let kind = match work {
-            Write::Execute(call) => call.sql.traits()?.kind,
-            Write::Refresh | Write::ReleaseMemory => return Ok(()),
-            _ => Kind::Other,
-        };
-        // DETACH is the way out for an attached file that was written over.
-        if kind != Kind::Attachment {
-            self.runner.require_same_files()?;
-        }
-        if kind.only_reads() {
-            return Ok(());
-        }
-        require_writable(responder)
-    }
-
-    fn read_in_transaction(&mut self, context: &Context, job: Job<Read>) {
-        let Some((responder, work)) = job.start() else {
-            return;
-        };
-        let even_if_failed = match work {
-            Read::CloseCursor { .. } => true,
-            Read::NextChunk { .. } => self.runner.connection.in_transaction(),
-            _ => false,
-        };
-        if let Err(error) = self.admit_to_transaction(&responder, even_if_failed) {
-            return responder.fail(&error);
-        }
-        self.runner.watchdog.arm(responder.limits());
-        let outcome = serve(&mut self.runner, &mut self.cursors, &responder, &work);
-        if let Err(error) = &outcome
-            && !self.runner.connection.in_transaction()
+    /// The scheduler has this run once writes have paused.
+    fn rest_after_pause(&mut self, context: &Context) {
+        // If another process has written meanwhile, this plans the rest anew.
+        let _ = self.look(context, Limits::default());
+        if self.rest.unrest.is_none()
+            && !self.rest.attempt(&self.db, &mut self.checkpoints, context)
         {
-            self.with_write(context, Limits::default(), |writer| {
-                writer.fail_transaction(error)
-            });
+            self.rest.unrest = Some(Unrest::Failure);
         }
-        answer(&mut self.runner, responder, outcome);
     }
+}
 
-    fn release_memory(&mut self, context: &Context) -> Reply<'static> {
-        self.runner.release_memory();
-        context.scheduling.release_readers_memory();
-        buffer::empty_pool();
-        heap::trim();
-        Reply::done()
-    }
-
-    fn refresh(&mut self, context: &Context) -> Result<Reply<'static>> {
-        let reruns = context.subscriptions.lock().refresh();
-        self.has_queued_reruns |= !reruns.is_empty();
-        context.scheduling.queue_reruns(reruns);
-        // While a transaction holds the lock nobody else can commit, and what
-        // its BEGIN noticed is published when it ends.
-        if !self.runner.connection.in_transaction() {
-            self.runner.look_at_files()?;
+impl Drop for Writer {
+    fn drop(&mut self) {
+        self.checkpoints.call_off_early();
+        self.db.cursors.clear();
+        if !self.db.runner.connection.moved_files().is_empty() {
+            // The first fails if there is no transaction, and the second always.
+            let _ = self.db.shielded().execute("ROLLBACK");
+            let _ = self.checkpoints.require_unmoved(&self.db.runner);
         }
-        Ok(Reply::done())
     }
 }
 

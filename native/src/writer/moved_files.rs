@@ -4,61 +4,47 @@
 //! So commits to them are refused, and the WAL is emptied into the file that it
 //! belongs to: once, since after that it may be the new file's.
 
-use std::ffi::CStr;
+use std::ffi::{CStr, CString};
 use std::time::Duration;
 
-use super::Writer;
+use crate::exec::Runner;
 use crate::files::moved_error;
-use crate::sqlite::{Checkpoint, Error, Limits, Result, sys};
+use crate::sqlite::{Checkpoint, Connection, Limits, Result, sys};
 
-impl Writer {
-    pub(super) fn explain_refused_commit(&mut self, error: Error) -> Error {
-        if error.extended_code != sys::SQLITE_CONSTRAINT_COMMITHOOK {
-            return error;
-        }
-        let cause = self.runner.connection.require_not_overwritten();
-        cause.and(self.require_unmoved()).err().unwrap_or(error)
+#[derive(Default)]
+pub struct MovedFiles {
+    /// The schema and path of each whose WAL has been emptied.
+    emptied: Vec<(CString, String)>,
+}
+
+impl MovedFiles {
+    /// Whether the last [`Self::empty_wals`] has left nothing to try again.
+    pub fn has_emptied_all(&self, connection: &Connection) -> bool {
+        self.emptied == connection.moved_files()
     }
 
-    /// Whether the last [`Self::require_unmoved`] has left nothing to try again.
-    pub(super) fn has_emptied_moved_files(&self) -> bool {
-        self.emptied_files == self.runner.connection.moved_files()
+    pub fn has_emptied_main(&self) -> bool {
+        self.emptied.iter().any(|(schema, _)| schema == c"main")
     }
 
-    /// Empties the WALs of files that have moved, and names the first.
-    pub(super) fn require_unmoved(&mut self) -> Result<()> {
-        let connection = &self.runner.connection;
-        let moved = connection.moved_files();
-        self.emptied_files.retain(|known| moved.contains(known));
+    /// Takes all files that have moved, and fails with the name of the first.
+    pub fn empty_wals(&mut self, runner: &Runner, moved: &[(CString, String)]) -> Result<()> {
+        self.emptied.retain(|known| moved.contains(known));
         let Some((_, path)) = moved.first() else {
             return Ok(());
         };
-        // Its lock would make these checkpoints fail.
-        self.checkpoints.call_off_early();
-        self.runner.watchdog.arm(Limits {
-            longest_wait: Some(Duration::ZERO),
-            ..Limits::default()
-        });
-        for file in &moved {
-            let empty = |schema: &CStr| connection.checkpoint(Some(schema), Checkpoint::Truncate);
+        runner.watchdog.arm(Limits::waiting_up_to(Duration::ZERO));
+        let empty = |schema: &CStr| {
+            runner
+                .connection
+                .checkpoint(Some(schema), Checkpoint::Truncate)
+        };
+        for file in moved {
             // That fails while a read goes on. Closing comes after every read.
-            if !self.emptied_files.contains(file) && empty(&file.0).is_ok() {
-                self.emptied_files.push(file.clone());
+            if !self.emptied.contains(file) && empty(&file.0).is_ok() {
+                self.emptied.push(file.clone());
             }
         }
         Err(moved_error(path, sys::SQLITE_READONLY_DBMOVED))
-    }
-}
-
-impl Drop for Writer {
-    fn drop(&mut self) {
-        self.checkpoints.call_off_early();
-        self.cursors.clear();
-        if !self.runner.connection.moved_files().is_empty() {
-            self.runner.watchdog.shield().raise();
-            // The first fails if there is no transaction, and the second always.
-            let _ = self.runner.connection.execute("ROLLBACK");
-            let _ = self.require_unmoved();
-        }
     }
 }

@@ -10,43 +10,40 @@ use crate::files::{Stage, transfer};
 use crate::sqlite::{Error, Observer, Result, sys};
 use crate::wire::reply::Reply;
 
-impl Writer {
-    pub(super) fn restore(
-        &mut self,
-        context: &Context,
-        responder: &Responder,
-        stage: u32,
-    ) -> Result<Reply<'static>> {
-        self.require_unmoved()?;
-        self.runner.connection.require_own_file()?;
-        let (connection, watchdog) = (&self.runner.connection, &self.runner.watchdog);
-        // SQLite enforces this only in statements.
-        if connection.query_integer("PRAGMA query_only")? != 0 {
-            let message = "attempt to write a readonly database: PRAGMA query_only is on.";
-            return Err(Error::sqlite(sys::SQLITE_READONLY, message));
-        }
-        let (staged, live) = (Stage::find(stage)?.settings()?, context.current_settings());
-        let (source, _files) =
-            transfer::open_fitting(staged, &live, connection.page_size()?, &responder.limits())?;
-
-        // Synced whatever the durability, since the app may delete its backup next.
-        let chosen = connection.query_integer("PRAGMA main.synchronous")?;
-        let sync = |level: i64| connection.execute(&format!("PRAGMA main.synchronous = {level}"));
-        sync(chosen.max(2))?;
-        let mut report = responder.progress();
-        let outcome = connection.overwrite_with(&source.connection, |fraction| {
-            report(fraction);
-            !watchdog.should_stop()
-        });
-        watchdog.shield().raise();
-        // If this fails, commits are only slower. It also has SQLite report the WAL's length.
-        let _ = sync(chosen);
-        outcome?;
-
-        let mut recorder = self.hooks.observer();
-        recorder.committing();
-        recorder.lost_track();
-        self.needs_replanning = true;
-        Ok(Reply::done())
+pub fn restore(
+    writer: &mut Writer,
+    context: &Context,
+    responder: &Responder,
+    stage: u32,
+) -> Result<Reply<'static>> {
+    writer.checkpoints.require_unmoved(&writer.db.runner)?;
+    writer.db.runner.connection.require_own_file()?;
+    let (connection, watchdog) = (&writer.db.runner.connection, &writer.db.runner.watchdog);
+    // SQLite enforces this only in statements.
+    if connection.query_integer("PRAGMA query_only")? != 0 {
+        let message = "attempt to write a readonly database: PRAGMA query_only is on.";
+        return Err(Error::sqlite(sys::SQLITE_READONLY, message));
     }
+    let (staged, live) = (Stage::find(stage)?.settings()?, context.current_settings());
+    let (source, _files) =
+        transfer::open_fitting(staged, &live, connection.page_size()?, &responder.limits())?;
+
+    // It is synced whatever the durability, since the app may delete its backup next.
+    let chosen = connection.query_integer("PRAGMA main.synchronous")?;
+    let sync = |level: i64| format!("PRAGMA main.synchronous = {level}");
+    connection.execute(&sync(chosen.max(2)))?;
+    let mut report = responder.progress();
+    let outcome = connection.overwrite_with(&source.connection, |fraction| {
+        report(fraction);
+        !watchdog.should_stop()
+    });
+    // If this fails, commits are only slower. It also has SQLite report the WAL's length.
+    let _ = writer.db.shielded().execute(&sync(chosen));
+    outcome?;
+
+    let mut capture = writer.db.capture();
+    capture.committing();
+    capture.lost_track();
+    writer.effects.needs_replanning = true;
+    Ok(Reply::done())
 }

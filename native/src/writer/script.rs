@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 
 use super::Writer;
+use super::statement::{accepting_old_schema, note_setting, observe};
+use super::transaction::WriteConnection;
 use crate::client::{Responder, Span};
 use crate::context::Context;
 use crate::platform::clock;
@@ -11,7 +13,7 @@ use crate::sql::old_schema::is_dump;
 use crate::sql::tokens::{Class, tokens};
 use crate::sql::{at_line, full_text, refuse_nul, statements};
 use crate::sqlite::catalog::quote;
-use crate::sqlite::{Error, Result, sys};
+use crate::sqlite::{Connection, Error, Result, sys};
 use crate::wire::bytes::malformed;
 use crate::wire::reply::Reply;
 
@@ -25,7 +27,7 @@ struct Progress {
     outer_savepoints: usize,
     /// The script's outermost savepoint.
     outermost: Option<String>,
-    /// Set once the script has touched the setting.
+    /// Whether foreign keys were on, once the script has touched that setting.
     had_foreign_keys: Option<bool>,
     /// Whether it has run anything but PRAGMAs.
     has_done_work: bool,
@@ -33,216 +35,210 @@ struct Progress {
     had_writable_schema: bool,
 }
 
-impl Writer {
-    pub(super) fn run_script(
-        &mut self,
-        context: &Context,
-        responder: &Responder,
-        script: &[u8],
-    ) -> Result<Reply<'static>> {
-        let script = simdutf8::basic::from_utf8(script).map_err(|_| malformed())?;
-        refuse_nul(script)?;
-        let script = if is_saved_with_crlf(script) {
-            script.replace("\r\n", "\n").into()
-        } else {
-            Cow::from(script)
-        };
-        if script.contains('\r')
-            && tokens(&script).count() != tokens(&script.replace('\r', "\n")).count()
-        {
-            return Err(Error::argument(
-                "The script has lines that end in CR alone, so a -- comment would hide the next. Use LF or CRLF.",
-            ));
-        }
-        let started = clock::now();
-        let mut progress = Progress {
-            is_nested: responder.scope != 0,
-            outer_savepoints: self.runner.connection.savepoint_count(),
-            outermost: None,
-            had_foreign_keys: None,
-            has_done_work: false,
-            has_written_schema: false,
-            had_writable_schema: self.runner.connection.has_writable_schema(),
-        };
-        let outcome = self.run_statements(context, responder, &script, &mut progress);
-        let ending = self.end_script(context, progress);
-        outcome
-            .and(ending)
-            .map(|()| Reply::done().after(clock::since(started)))
+pub fn run_script(
+    writer: &mut Writer,
+    context: &Context,
+    responder: &Responder,
+    script: &[u8],
+) -> Result<Reply<'static>> {
+    let script = simdutf8::basic::from_utf8(script).map_err(|_| malformed())?;
+    refuse_nul(script)?;
+    let script = if is_saved_with_crlf(script) {
+        script.replace("\r\n", "\n").into()
+    } else {
+        Cow::from(script)
+    };
+    if script.contains('\r')
+        && tokens(&script).count() != tokens(&script.replace('\r', "\n")).count()
+    {
+        return Err(Error::argument(
+            "The script has lines that end in CR alone, so a -- comment would hide the next. Use LF or CRLF.",
+        ));
     }
+    let started = clock::now();
+    let mut progress = Progress {
+        is_nested: responder.scope != 0,
+        outer_savepoints: writer.db.runner.connection.savepoint_count(),
+        outermost: None,
+        had_foreign_keys: None,
+        has_done_work: false,
+        has_written_schema: false,
+        had_writable_schema: writer.db.runner.connection.has_writable_schema(),
+    };
+    let outcome = run_statements(writer, context, responder, &script, &mut progress);
+    let ending = end_script(writer, context, progress);
+    outcome
+        .and(ending)
+        .map(|()| Reply::done().after(clock::since(started)))
+}
 
-    fn run_statements(
-        &mut self,
-        context: &Context,
-        responder: &Responder,
-        script: &str,
-        progress: &mut Progress,
-    ) -> Result<()> {
-        let is_dump = is_dump(script);
-        for (start, statement) in statements(script) {
-            let has_old_schema = is_dump && statement.starts_with("CREATE");
-            let outcome = self.with_write(context, responder.limits(), |writer| {
-                if writer.runner.watchdog.should_stop() {
-                    return Err(Error::cancelled());
-                }
-                let span = Span::start(responder, statement, clock::now());
-                writer.hooks.observer().begin_statement(span.as_cause());
-                let outcome = writer.accepting_old_schema(has_old_schema, |writer| {
-                    writer.run_statement(context, statement, progress)
-                });
-                span.finish(outcome.as_ref().copied());
-                outcome
-            });
-            outcome.map_err(|error| {
-                let at = start
-                    + error
-                        .offset
-                        .filter(|&at| at <= statement.len())
-                        .unwrap_or(0);
-                let error = full_text::reword(&error, &self.runner.connection, statement, &[])
-                    .unwrap_or(error);
-                at_line(error.in_sql(statement), script, at)
-            })?;
-            self.checkpoint_if_due(context);
-        }
-        Ok(())
+fn run_statements(
+    writer: &mut Writer,
+    context: &Context,
+    responder: &Responder,
+    script: &str,
+    progress: &mut Progress,
+) -> Result<()> {
+    let is_dump = is_dump(script);
+    for (start, statement) in statements(script) {
+        let has_old_schema = is_dump && statement.starts_with("CREATE");
+        let outcome = writer.write_unanswered(context, responder.limits(), |writer| {
+            if writer.db.runner.watchdog.should_stop() {
+                return Err(Error::cancelled());
+            }
+            let span = Span::start(responder, statement, clock::now());
+            writer.db.capture().begin_statement(span.as_cause());
+            let outcome = run_statement(writer, context, statement, has_old_schema, progress);
+            span.finish(outcome.as_ref().copied());
+            outcome
+        });
+        outcome.map_err(|error| {
+            let offset = error.offset.filter(|&at| at <= statement.len());
+            let at = start + offset.unwrap_or(0);
+            let error = full_text::reword(&error, &writer.db.runner.connection, statement, &[])
+                .unwrap_or(error);
+            at_line(error.in_sql(statement), script, at)
+        })?;
+        writer.checkpoint_if_due(context);
     }
+    Ok(())
+}
 
-    /// Counts the rows that it changed.
-    fn run_statement(
-        &mut self,
-        context: &Context,
-        statement: &str,
-        progress: &mut Progress,
-    ) -> Result<u64> {
-        let kind = classify(statement)?;
-        progress.has_done_work |= !matches!(kind, Kind::Pragma(_));
-        let mut sql = Cow::from(statement);
-        match kind {
-            Kind::Transaction(step) if progress.is_nested => {
-                sql = self.nest_step(step, statement, progress)?
-            }
-            Kind::Pragma(Pragma::ChangesSetting) => {
-                let names = |name: &str| tokens(statement).any(|token| token.is(name));
-                progress.has_written_schema |= names("writable_schema");
-                if names("foreign_keys") && progress.had_foreign_keys.is_none() {
-                    progress.had_foreign_keys = Some(self.runner.connection.has_foreign_keys());
-                }
-            }
-            _ => {}
+/// Counts the rows that it changed.
+fn run_statement(
+    writer: &mut Writer,
+    context: &Context,
+    statement: &str,
+    has_old_schema: bool,
+    progress: &mut Progress,
+) -> Result<u64> {
+    let kind = classify(statement)?;
+    progress.has_done_work |= !matches!(kind, Kind::Pragma(_));
+    let mut sql = Cow::from(statement);
+    match kind {
+        Kind::Transaction(step) if progress.is_nested => {
+            sql = nest_step(&writer.db.runner.connection, step, statement, progress)?
         }
-        let outcome = self.observe(context, statement, kind, |writer| {
-            let connection = &writer.runner.connection;
-            if matches!(kind, Kind::Transaction(_)) {
-                let mut steps = statements(&sql);
-                return steps
-                    .try_for_each(|(_, it)| writer.run_step(it))
-                    .map(|()| 0);
+        Kind::Pragma(Pragma::ChangesSetting) => {
+            let names = |name: &str| tokens(statement).any(|token| token.is(name));
+            progress.has_written_schema |= names("writable_schema");
+            if names("foreign_keys") && progress.had_foreign_keys.is_none() {
+                progress.had_foreign_keys = Some(writer.db.runner.connection.has_foreign_keys());
             }
-            let mut prepared = connection.prepare_on_current_schema(statement, 0)?;
+        }
+        _ => {}
+    }
+    let outcome = observe(writer, context, statement, kind, |db| match kind {
+        Kind::Transaction(_) => statements(&sql)
+            .try_for_each(|(_, it)| db.run_step(it))
+            .map(|()| 0),
+        _ => accepting_old_schema(db, has_old_schema, |db| {
+            let mut prepared = db
+                .runner
+                .connection
+                .prepare_on_current_schema(statement, 0)?;
             if !prepared.parameter_names().is_empty() {
                 return Err(Error::argument(
                     "A script cannot take parameters. Run this statement with execute.",
                 ));
             }
             prepared.execute()?;
+            let changes = db.runner.connection.counters().changes;
             Ok(if kind.changes_rows() {
-                connection.counters().changes as u64
+                changes as u64
             } else {
                 0
             })
-        });
-        outcome.inspect_err(|error| self.note_failed_statement(statement, kind, error))
-    }
+        }),
+    });
+    outcome.inspect_err(|error| writer.db.note_failed_statement(statement, kind, error))
+}
 
-    /// Inside a client's transaction, the script's own becomes a savepoint.
-    fn nest_step<'a>(
-        &mut self,
-        step: Step,
-        statement: &'a str,
-        progress: &mut Progress,
-    ) -> Result<Cow<'a, str>> {
-        // For its syntax errors.
-        self.runner.connection.prepare(statement)?;
-        let is_open = self.runner.connection.savepoint_count() > progress.outer_savepoints;
-        let refuse = |message: &str| Err(Error::sqlite(sys::SQLITE_ERROR, message));
-        Ok(
-            match (step, progress.outermost.as_ref().filter(|_| is_open)) {
-                (Step::Begin, Some(_)) => {
-                    return refuse("cannot start a transaction within a transaction");
-                }
-                (Step::Begin, None) => {
-                    progress.outermost = Some(SCRIPT_SAVEPOINT.to_owned());
-                    format!("SAVEPOINT {SCRIPT_SAVEPOINT}").into()
-                }
-                (Step::Savepoint, None) => {
-                    let name = tokens(statement)
-                        .skip(1)
-                        .find(|token| token.class != Class::Symbol);
-                    progress.outermost = name.map(|name| quote(&name.name()));
-                    statement.into()
-                }
-                (Step::Commit, Some(name)) => format!("RELEASE {name}").into(),
-                (Step::Rollback, Some(name)) => {
-                    format!("ROLLBACK TO {name}; RELEASE {name}").into()
-                }
-                (Step::Commit | Step::Rollback | Step::LeaveSavepoint, None) => {
-                    return refuse("the script has begun no transaction to end");
-                }
-                (Step::Savepoint | Step::LeaveSavepoint, Some(_)) => statement.into(),
-            },
-        )
-    }
+/// Inside a client's transaction, the script's own becomes a savepoint.
+fn nest_step<'a>(
+    connection: &Connection,
+    step: Step,
+    statement: &'a str,
+    progress: &mut Progress,
+) -> Result<Cow<'a, str>> {
+    // This reports its syntax errors.
+    connection.prepare(statement)?;
+    let is_open = connection.savepoint_count() > progress.outer_savepoints;
+    let refuse = |message: &str| Err(Error::sqlite(sys::SQLITE_ERROR, message));
+    let outermost = progress.outermost.as_ref().filter(|_| is_open);
+    Ok(match (step, outermost) {
+        (Step::Begin, Some(_)) => {
+            return refuse("cannot start a transaction within a transaction");
+        }
+        (Step::Begin, None) => {
+            progress.outermost = Some(SCRIPT_SAVEPOINT.to_owned());
+            format!("SAVEPOINT {SCRIPT_SAVEPOINT}").into()
+        }
+        (Step::Savepoint, None) => {
+            let name = tokens(statement)
+                .skip(1)
+                .find(|token| token.class != Class::Symbol);
+            progress.outermost = name.map(|name| quote(&name.name()));
+            statement.into()
+        }
+        (Step::Commit, Some(name)) => format!("RELEASE {name}").into(),
+        (Step::Rollback, Some(name)) => format!("ROLLBACK TO {name}; RELEASE {name}").into(),
+        (Step::Commit | Step::Rollback | Step::LeaveSavepoint, None) => {
+            return refuse("the script has begun no transaction to end");
+        }
+        (Step::Savepoint | Step::LeaveSavepoint, Some(_)) => statement.into(),
+    })
+}
 
-    fn end_script(&mut self, context: &Context, progress: Progress) -> Result<()> {
-        self.runner.watchdog.shield().raise();
-        let is_left_open = if progress.is_nested {
-            self.undo_script_savepoints(&progress)
-                .inspect_err(|error| self.fail_transaction(error))?
-        } else {
-            let is_open = self.runner.connection.in_transaction();
-            self.roll_back();
-            self.resume_foreign_keys();
-            is_open
-        };
-        if progress.has_written_schema {
-            // A dump restores virtual tables that way, and counts on a reconnect.
-            self.needs_replanning = true;
-            self.runner.forget_schema()?;
-            if !progress.had_writable_schema {
-                let sql = "PRAGMA writable_schema = OFF";
-                self.runner.connection.execute(sql)?;
-                self.note_setting(context, sql, true)?;
-            }
+fn end_script(writer: &mut Writer, context: &Context, progress: Progress) -> Result<()> {
+    let is_open = writer.db.shielded().in_transaction();
+    let is_left_open = if progress.is_nested {
+        undo_script_savepoints(&writer.db, &progress)
+            .inspect_err(|error| writer.db.fail_transaction(error))?
+    } else {
+        writer.db.roll_back();
+        writer
+            .settings
+            .resume_foreign_keys(&writer.db.runner.connection);
+        is_open
+    };
+    if progress.has_written_schema {
+        // A dump restores virtual tables that way, and counts on a reconnect.
+        writer.effects.needs_replanning = true;
+        writer.db.runner.forget_schema()?;
+        if !progress.had_writable_schema {
+            let sql = "PRAGMA writable_schema = OFF";
+            writer.db.runner.connection.execute(sql)?;
+            note_setting(writer, context, sql, true)?;
         }
-        // A dump turns them off, and never back on. A script of settings is there to leave them.
-        if let Some(had_foreign_keys) = progress.had_foreign_keys.filter(|_| progress.has_done_work)
-        {
-            self.suspend_foreign_keys(!had_foreign_keys);
-            self.set_foreign_keys(had_foreign_keys)?;
-        }
-        if is_left_open {
-            let message =
-                "The script left a transaction open, so it was rolled back. End it with COMMIT.";
-            return Err(Error::sqlite(sys::SQLITE_ERROR, message));
-        }
-        Ok(())
     }
+    // A dump turns them off, and never back on. A script of settings is there to leave them.
+    if let Some(had_foreign_keys) = progress.had_foreign_keys.filter(|_| progress.has_done_work) {
+        writer
+            .settings
+            .suspend_foreign_keys(&writer.db.runner.connection, !had_foreign_keys);
+        writer.db.restore_foreign_keys(had_foreign_keys)?;
+    }
+    if is_left_open {
+        let message =
+            "The script left a transaction open, so it was rolled back. End it with COMMIT.";
+        return Err(Error::sqlite(sys::SQLITE_ERROR, message));
+    }
+    Ok(())
+}
 
-    /// True if there were any.
-    fn undo_script_savepoints(&mut self, progress: &Progress) -> Result<bool> {
-        let connection = &self.runner.connection;
-        let is_open = || connection.savepoint_count() > progress.outer_savepoints;
-        let Some(name) = progress.outermost.as_ref().filter(|_| is_open()) else {
-            return Ok(false);
-        };
-        // Several may share the name.
-        while is_open() {
-            self.run_step(&format!("ROLLBACK TO {name}"))?;
-            self.run_step(&format!("RELEASE {name}"))?;
-        }
-        Ok(true)
+/// Returns true if there were any.
+fn undo_script_savepoints(db: &WriteConnection, progress: &Progress) -> Result<bool> {
+    let is_open = || db.runner.connection.savepoint_count() > progress.outer_savepoints;
+    let Some(name) = progress.outermost.as_ref().filter(|_| is_open()) else {
+        return Ok(false);
+    };
+    // Several may share the name.
+    while is_open() {
+        db.run_step(&format!("ROLLBACK TO {name}"))?;
+        db.run_step(&format!("RELEASE {name}"))?;
     }
+    Ok(true)
 }
 
 /// Whether a line ends in CRLF outside a string. Then so do those inside, and the shell

@@ -3,8 +3,12 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use super::group::Grouping;
+use super::batch::run_session_batch;
+use super::commit::Replies;
+use super::group::{Grouping, can_group, run_alone, run_group};
 use super::session_flags::flag_in;
+use super::statement::execute;
+use super::transaction::WriteConnection;
 use super::{Writer, require_writable};
 use crate::client::{Call, Job, Responder, SessionCall, SessionState, Span};
 use crate::context::Context;
@@ -29,254 +33,271 @@ enum Outcome {
     Rows,
 }
 
-impl Writer {
-    /// Runs the first of a session's `jobs`. Outside a transaction, it stops at a read
-    /// that the readers can do, and after as many as a group would hold others up.
-    pub(super) fn run_session(&mut self, context: &Context, jobs: &mut Jobs) {
-        let first = jobs[0]
-            .work
-            .as_session_call()
-            .expect("it is a session's turn");
-        let session = first.session.clone();
-        let state = &mut *session.state.lock();
-        self.take_session_flags(&session, state);
-        let own_counters = self.runner.connection.counters();
-        self.runner.connection.set_counters(state.counters);
-        let count = jobs.len();
-        let is_synced = context.current_settings().durability != Durability::Normal;
-        while let Some(next) = jobs.front() {
-            let done = count - jobs.len();
-            let rests = is_synced && !state.has_chosen_wal;
-            self.rest.after_each_write =
-                rests.then(|| next.responder.client.options().busy_timeout);
-            if self.transaction.is_none() {
-                if done > 0 && (next.work.is_session_read() || done >= MAX_GROUP) {
-                    break;
-                }
-                if done > 0 {
-                    self.checkpoint_if_due(context);
-                }
-                if self.run_single_writes(context, jobs) {
-                    continue;
-                }
+/// Runs the first of a session's `jobs`. Outside a transaction, it stops at a read
+/// that the readers can do, and after as many as a group would hold others up.
+pub fn run_session(writer: &mut Writer, context: &Context, jobs: &mut Jobs) {
+    let first = jobs[0]
+        .work
+        .as_session_call()
+        .expect("it is a session's turn");
+    let session = first.session.clone();
+    let state = &mut *session.state.lock();
+    writer.session_flags.apply(&writer.db, &session, state);
+    let own_counters = writer.db.runner.connection.counters();
+    writer.db.runner.connection.set_counters(state.counters);
+    let count = jobs.len();
+    let is_synced = context.current_settings().durability != Durability::Normal;
+    while let Some(next) = jobs.front() {
+        let done = count - jobs.len();
+        let rests = is_synced && !state.has_chosen_wal;
+        writer.rest.after_each_write = rests.then(|| next.responder.client.options().busy_timeout);
+        if writer.db.holder().is_none() {
+            if done > 0 && (next.work.is_session_read() || done >= MAX_GROUP) {
+                break;
             }
-            if let Some(job) = jobs.pop_front() {
-                self.run_session_call(context, state, job);
+            if done > 0 {
+                writer.checkpoint_if_due(context);
+            }
+            if run_single_writes(writer, context, jobs) {
+                continue;
             }
         }
-        self.rest.after_each_write = None;
-        state.counters = self.runner.connection.counters();
-        self.runner.connection.set_counters(own_counters);
-    }
-
-    /// If several come next, runs them as `execute`s, which can share a commit.
-    fn run_single_writes(&mut self, context: &Context, jobs: &mut Jobs) -> bool {
-        let is_single = |job: &&Job<Work>| {
-            job.work.as_session_call().is_some_and(|it| {
-                it.place == Place::Alone
-                    && !job.responder.client.options().is_read_only
-                    && (it.call.sql.traits()).is_ok_and(|it| it.kind.changes_rows())
-            })
-        };
-        let count = jobs.iter().take(MAX_GROUP).take_while(is_single).count();
-        if count < 2 {
-            return false;
-        }
-        let as_execute = |Job { responder, work }| {
-            let work = Work::Write(Write::Execute(into_session_call(work).call));
-            Job { responder, work }
-        };
-        self.run_executes(context, &mut jobs.drain(..count).map(as_execute).collect());
-        true
-    }
-
-    fn run_executes(&mut self, context: &Context, jobs: &mut Jobs) {
-        while !jobs.is_empty() {
-            if self.can_group(jobs) {
-                self.run_group(context, jobs, Grouping::Joining);
-            } else {
-                self.run_alone(context, jobs, 1);
-            }
-            if !jobs.is_empty() {
-                self.checkpoint_if_due(context);
-            }
+        if let Some(job) = jobs.pop_front() {
+            run_session_call(writer, context, state, job);
         }
     }
+    writer.rest.after_each_write = None;
+    state.counters = writer.db.runner.connection.counters();
+    writer.db.runner.connection.set_counters(own_counters);
+}
 
-    fn run_session_call(&mut self, context: &Context, state: &mut SessionState, job: Job<Work>) {
-        let Some((responder, work)) = job.start() else {
-            return state.note_missed_turn();
-        };
-        let (SessionCall { call, place, .. }, started) = (into_session_call(work), clock::now());
-        let is_skipped = match place {
-            Place::Next | Place::Sets => state.has_failed,
-            Place::Onward => state.has_rolled_back,
-            Place::Alone | Place::First => false,
-        };
-        let was_in_transaction = self.transaction.is_some();
-        let outcome = if is_skipped {
-            Err(Error::cancelled())
-        } else if place == Place::Sets {
-            self.with_session_write(context, &responder, |writer| {
-                require_writable(&responder)?;
-                (writer.run_session_batch(context, &responder, &call)).map(Outcome::Reply)
-            })
-        } else if call.sql.traits().is_ok() {
-            self.run_session_statement(context, state, &responder, &call)
+/// If several come next, runs them as `execute`s, which can share a commit.
+fn run_single_writes(writer: &mut Writer, context: &Context, jobs: &mut Jobs) -> bool {
+    let is_single = |job: &&Job<Work>| {
+        job.work.as_session_call().is_some_and(|it| {
+            it.place == Place::Alone
+                && !job.responder.client.options().is_read_only
+                && (it.call.sql.traits()).is_ok_and(|it| it.kind.changes_rows())
+        })
+    };
+    let count = jobs.iter().take(MAX_GROUP).take_while(is_single).count();
+    if count < 2 {
+        return false;
+    }
+    let as_execute = |Job { responder, work }| {
+        let work = Work::Write(Write::Execute(into_session_call(work).call));
+        Job { responder, work }
+    };
+    run_executes(
+        writer,
+        context,
+        &mut jobs.drain(..count).map(as_execute).collect(),
+    );
+    true
+}
+
+fn run_executes(writer: &mut Writer, context: &Context, jobs: &mut Jobs) {
+    while !jobs.is_empty() {
+        if can_group(writer, jobs) {
+            run_group(writer, context, jobs, Grouping::Joining);
         } else {
-            self.run_session_script(context, state, &responder, &call)
+            run_alone(writer, context, jobs, 1);
+        }
+        if !jobs.is_empty() {
+            writer.checkpoint_if_due(context);
+        }
+    }
+}
+
+fn run_session_call(
+    writer: &mut Writer,
+    context: &Context,
+    state: &mut SessionState,
+    job: Job<Work>,
+) {
+    let Some((responder, work)) = job.start() else {
+        return state.note_missed_turn();
+    };
+    let (SessionCall { call, place, .. }, started) = (into_session_call(work), clock::now());
+    let is_skipped = match place {
+        Place::Next | Place::Sets => state.has_failed,
+        Place::Onward => state.has_rolled_back,
+        Place::Alone | Place::First => false,
+    };
+    let was_in_transaction = writer.db.holder().is_some();
+    let outcome = if is_skipped {
+        Err(Error::cancelled())
+    } else if place == Place::Sets {
+        with_session_write(writer, context, &responder, |writer| {
+            require_writable(&responder)?;
+            (run_session_batch(writer, context, &responder, &call)).map(Outcome::Reply)
+        })
+    } else if call.sql.traits().is_ok() {
+        run_session_statement(writer, context, state, &responder, &call)
+    } else {
+        run_session_script(writer, context, state, &responder, &call)
+    };
+    state.has_failed = outcome.is_err();
+    if !is_skipped {
+        state.has_rolled_back =
+            state.has_failed && was_in_transaction && writer.db.holder().is_none();
+    }
+    // A reply may borrow its rows, so those are out of the writer until it has been sent.
+    let mut output = std::mem::take(&mut writer.db.runner.output);
+    let reply = outcome.and_then(|outcome| match outcome {
+        Outcome::Reply(reply) => Ok(reply),
+        Outcome::Rows => Ok(Reply::rows(output.data()?, false)),
+    });
+    let reply = (reply.unwrap_or_else(|error| Reply::failed(&error)))
+        .after(clock::since(started))
+        .in_transaction(writer.db.holder().is_some());
+    writer.end_write(context, Replies::One(responder, reply));
+    output.clear();
+    writer.db.runner.output = output;
+}
+
+/// Runs what `execute` would refuse: no statement, several, or a step of a transaction.
+fn run_session_script(
+    writer: &mut Writer,
+    context: &Context,
+    state: &mut SessionState,
+    responder: &Responder,
+    script: &Call,
+) -> Result<Outcome> {
+    let text = script.sql.text();
+    refuse_nul(text)?;
+    let bound = Signature::default().read(&script.parameters, &mut Arguments::new());
+    bound.map_err(|error| match statements(text).nth(1) {
+        Some(_) => Error::argument("SQL with several statements cannot take parameters."),
+        None => error,
+    })?;
+    let mut outcome = Outcome::Reply(Reply::done());
+    for (_, statement) in statements(text) {
+        if responder.client.gone.is_raised() {
+            return Err(Error::cancelled());
+        }
+        // This publishes the statement before it. The last one is published with the reply.
+        writer.end_write(context, Replies::None);
+        writer.checkpoint_if_due(context);
+        let call = |sql: &str| Call {
+            sql: Arc::new(Sql::new(sql)),
+            parameters: script.parameters.clone(),
         };
-        state.has_failed = outcome.is_err();
-        if !is_skipped {
-            state.has_rolled_back =
-                state.has_failed && was_in_transaction && self.transaction.is_none();
+        outcome = match classify(statement) {
+            Ok(Kind::Transaction(_)) => run_session_step(writer, context, responder, statement)?,
+            Ok(_) => run_session_statement(writer, context, state, responder, &call(statement))?,
+            Err(refusal) => {
+                let query = kept_mode(statement).ok_or(refusal)?;
+                state.has_chosen_wal &= pragma_name(statement).1 != "journal_mode";
+                run_session_statement(writer, context, state, responder, &call(&query))?
+            }
+        };
+    }
+    Ok(outcome)
+}
+
+/// Runs BEGIN, COMMIT or one of their kin.
+fn run_session_step(
+    writer: &mut Writer,
+    context: &Context,
+    responder: &Responder,
+    sql: &str,
+) -> Result<Outcome> {
+    with_session_write(writer, context, responder, |writer| {
+        let span = Span::start(responder, sql, clock::now());
+        let outcome = writer.db.run_step(sql).map_err(|it| it.in_sql(sql));
+        span.finish(outcome.as_ref().map(|()| 0));
+        outcome.map(|()| Outcome::Reply(Reply::done()))
+    })
+}
+
+#[inline]
+fn run_session_statement(
+    writer: &mut Writer,
+    context: &Context,
+    state: &mut SessionState,
+    responder: &Responder,
+    call: &Call,
+) -> Result<Outcome> {
+    let (kind, sql) = (call.sql.traits()?.kind, call.sql.text());
+    state.has_chosen_wal |= matches!(kind, Kind::Pragma(_)) && asks_for_wal(sql);
+    with_session_write(writer, context, responder, |writer| {
+        if kind != Kind::Attachment {
+            writer.db.runner.require_same_files()?;
         }
-        let reply = outcome.and_then(|outcome| match outcome {
-            Outcome::Reply(reply) => Ok(reply),
-            Outcome::Rows => Ok(Reply::rows(self.runner.output.data()?, false)),
-        });
-        responder.answer(
-            (reply.unwrap_or_else(|error| Reply::failed(&error)))
-                .after(clock::since(started))
-                .waking_streams(self.has_queued_reruns)
-                .in_transaction(self.transaction.is_some()),
-        );
-        self.runner.output.clear();
-    }
-
-    /// Runs what `execute` would refuse: no statement, several, or a step of a transaction.
-    fn run_session_script(
-        &mut self,
-        context: &Context,
-        state: &mut SessionState,
-        responder: &Responder,
-        script: &Call,
-    ) -> Result<Outcome> {
-        let text = script.sql.text();
-        refuse_nul(text)?;
-        let bound = Signature::default().read(&script.parameters, &mut Arguments::new());
-        bound.map_err(|error| match statements(text).nth(1) {
-            Some(_) => Error::argument("SQL with several statements cannot take parameters."),
-            None => error,
-        })?;
-        let mut outcome = Outcome::Reply(Reply::done());
-        for (_, statement) in statements(text) {
-            if responder.client.gone.is_raised() {
-                return Err(Error::cancelled());
-            }
-            self.checkpoint_if_due(context);
-            let call = |sql: &str| Call {
-                sql: Arc::new(Sql::new(sql)),
-                parameters: script.parameters.clone(),
-            };
-            outcome = match classify(statement) {
-                Ok(Kind::Transaction(_)) => self.run_session_step(context, responder, statement)?,
-                Ok(_) => self.run_session_statement(context, state, responder, &call(statement))?,
-                Err(refusal) => {
-                    let query = kept_mode(statement).ok_or(refusal)?;
-                    state.has_chosen_wal &= pragma_name(statement).1 != "journal_mode";
-                    self.run_session_statement(context, state, responder, &call(&query))?
-                }
-            };
+        let now = clock::now();
+        if kind.only_reads() {
+            select(&mut writer.db.runner, responder, call, Format::Rows, now)?;
+            return Ok(Outcome::Rows);
         }
-        Ok(outcome)
-    }
-
-    /// BEGIN, COMMIT and their kin.
-    fn run_session_step(
-        &mut self,
-        context: &Context,
-        responder: &Responder,
-        sql: &str,
-    ) -> Result<Outcome> {
-        self.with_session_write(context, responder, |writer| {
-            let span = Span::start(responder, sql, clock::now());
-            let outcome = writer.run_step(sql).map_err(|it| it.in_sql(sql));
-            span.finish(outcome.as_ref().map(|()| 0));
-            outcome.map(|()| Outcome::Reply(Reply::done()))
-        })
-    }
-
-    #[inline]
-    fn run_session_statement(
-        &mut self,
-        context: &Context,
-        state: &mut SessionState,
-        responder: &Responder,
-        call: &Call,
-    ) -> Result<Outcome> {
-        let (kind, sql) = (call.sql.traits()?.kind, call.sql.text());
-        state.has_chosen_wal |= matches!(kind, Kind::Pragma(_)) && asks_for_wal(sql);
-        self.with_session_write(context, responder, |writer| {
-            if kind != Kind::Attachment {
-                writer.runner.require_same_files()?;
-            }
-            let now = clock::now();
-            if kind.only_reads() {
-                select(&mut writer.runner, responder, call, Format::Rows, now)?;
-                return Ok(Outcome::Rows);
-            }
-            if kind == Kind::Pragma(Pragma::ChangesSetting)
-                && let Some(flag) = flag_in(sql)
-            {
-                let span = Span::start(responder, sql, now);
-                let outcome = writer.setting_session_flag(state, flag, |writer| {
-                    writer.runner.run(&call.sql, &call.parameters, Format::Rows)
-                });
-                span.finish(outcome.as_ref().copied());
-                return outcome.map(|_| Outcome::Reply(Reply::done()));
-            }
-            if let Err(refusal) = require_writable(responder) {
-                // SQLite would name a fault in the text first. Preparing a PRAGMA applies it.
-                if !matches!(kind, Kind::Pragma(_)) {
-                    writer.runner.connection.prepare_on_current_schema(sql, 0)?;
-                }
-                return Err(refusal.in_sql(sql));
-            }
-            let (written, _) = writer.execute(context, responder, call, now)?;
-            if kind == Kind::Pragma(Pragma::WritesFile) {
-                writer.apply_auto_vacuum(context, responder, call)?;
-            }
-            Ok(Outcome::Reply(Reply::written(written)))
-        })
-    }
-
-    /// SQLite takes `PRAGMA auto_vacuum` until a file's first page is written, and apps rely on
-    /// that up to their first table. Here the switch to a WAL has written it, so it takes a VACUUM.
-    fn apply_auto_vacuum(
-        &mut self,
-        context: &Context,
-        responder: &Responder,
-        pragma: &Call,
-    ) -> Result<()> {
-        let connection = &self.runner.connection;
-        if pragma_name(pragma.sql.text()).1 == "auto_vacuum"
-            && !connection.in_transaction()
-            && connection.query_integer("SELECT count(*) FROM main.sqlite_schema")? == 0
+        if kind == Kind::Pragma(Pragma::ChangesSetting)
+            && let Some(flag) = flag_in(sql)
         {
-            let vacuum = Call {
-                sql: Arc::new(Sql::new("VACUUM")),
-                parameters: pragma.parameters.clone(),
-            };
-            self.execute(context, responder, &vacuum, clock::now())?;
+            let span = Span::start(responder, sql, now);
+            let set =
+                |db: &mut WriteConnection| db.runner.run(&call.sql, &call.parameters, Format::Rows);
+            let outcome = (writer.session_flags).setting(&mut writer.db, state, flag, set);
+            span.finish(outcome.as_ref().copied());
+            return outcome.map(|_| Outcome::Reply(Reply::done()));
         }
-        Ok(())
-    }
+        if let Err(refusal) = require_writable(responder) {
+            // SQLite would name a fault in the text first. Preparing a PRAGMA applies it.
+            if !matches!(kind, Kind::Pragma(_)) {
+                writer
+                    .db
+                    .runner
+                    .connection
+                    .prepare_on_current_schema(sql, 0)?;
+            }
+            return Err(refusal.in_sql(sql));
+        }
+        let (written, _) = execute(writer, context, responder, call, now, None)?;
+        if kind == Kind::Pragma(Pragma::WritesFile) {
+            apply_auto_vacuum(writer, context, responder, call)?;
+        }
+        Ok(Outcome::Reply(Reply::written(written)))
+    })
+}
 
-    /// Also for a read, since some errors end a transaction.
-    #[inline]
-    fn with_session_write(
-        &mut self,
-        context: &Context,
-        responder: &Responder,
-        run: impl FnOnce(&mut Self) -> Result<Outcome>,
-    ) -> Result<Outcome> {
-        self.with_write(context, responder.limits(), |writer| {
-            let outcome = run(writer).map_err(|error| writer.explain_refused_commit(error));
-            writer.follow_autocommit(&responder.client);
-            outcome
-        })
+/// SQLite takes `PRAGMA auto_vacuum` until a file's first page is written, and apps rely on
+/// that up to their first table. Here the switch to a WAL has written it, so it takes a VACUUM.
+fn apply_auto_vacuum(
+    writer: &mut Writer,
+    context: &Context,
+    responder: &Responder,
+    pragma: &Call,
+) -> Result<()> {
+    let connection = &writer.db.runner.connection;
+    if pragma_name(pragma.sql.text()).1 == "auto_vacuum"
+        && !connection.in_transaction()
+        && connection.query_integer("SELECT count(*) FROM main.sqlite_schema")? == 0
+    {
+        let vacuum = Call {
+            sql: Arc::new(Sql::new("VACUUM")),
+            parameters: pragma.parameters.clone(),
+        };
+        execute(writer, context, responder, &vacuum, clock::now(), None)?;
     }
+    Ok(())
+}
+
+/// A read runs through this too, since some errors end a transaction.
+#[inline]
+fn with_session_write(
+    writer: &mut Writer,
+    context: &Context,
+    responder: &Responder,
+    run: impl FnOnce(&mut Writer) -> Result<Outcome>,
+) -> Result<Outcome> {
+    writer.write(context, responder.limits(), |writer| {
+        let outcome = run(writer).map_err(|error| {
+            writer
+                .checkpoints
+                .explain_refused_commit(&writer.db.runner, error)
+        });
+        writer.db.follow_autocommit(&responder.client);
+        outcome
+    })
 }
 
 fn into_session_call(work: Work) -> SessionCall {

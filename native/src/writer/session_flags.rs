@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use super::Writer;
+use super::transaction::WriteConnection;
 use crate::client::{Session, SessionState};
 use crate::exec::Read;
 use crate::reader::LoneRead;
@@ -19,8 +19,10 @@ const FLAGS: [&str; 5] = [
     "recursive_triggers",
 ];
 
+/// The flags of the session that ran last, until something else needs the connection's own.
+#[derive(Default)]
 pub struct SessionFlags {
-    session: Arc<Session>,
+    session: Option<Arc<Session>>,
     /// The connection's own values of those that the session has set.
     replaced: Vec<(&'static str, i64)>,
 }
@@ -42,65 +44,62 @@ pub fn can_tell_flags(read: &LoneRead) -> bool {
     sql.traits().is_ok_and(|it| it.reads_connection_state)
 }
 
-impl Writer {
-    pub(super) fn take_session_flags(&mut self, session: &Arc<Session>, state: &SessionState) {
-        if (self.session_flags.as_ref()).is_some_and(|it| Arc::ptr_eq(&it.session, session)) {
-            return;
-        }
-        self.drop_session_flags();
-        let replace = |&(flag, value)| (flag, self.replace_flag(flag, value));
-        self.session_flags = Some(SessionFlags {
-            session: session.clone(),
-            replaced: state.flags.iter().map(replace).collect(),
-        });
+impl SessionFlags {
+    pub fn are_in_force(&self) -> bool {
+        self.session.is_some()
     }
 
-    /// Gives the connection its own back, unless the session is in a transaction.
-    pub(super) fn drop_session_flags(&mut self) {
-        if let Some(flags) = self.session_flags.take_if(|_| self.transaction.is_none()) {
-            for (flag, value) in flags.replaced {
-                self.replace_flag(flag, value);
+    pub fn apply(&mut self, db: &WriteConnection, session: &Arc<Session>, state: &SessionState) {
+        if !(self.session.as_ref()).is_some_and(|it| Arc::ptr_eq(it, session)) {
+            self.lift(db);
+            let replace = |&(flag, value)| (flag, replace_flag(db, flag, value));
+            self.replaced = state.flags.iter().map(replace).collect();
+            self.session = Some(session.clone());
+        }
+    }
+
+    /// Gives the connection its own flags back, unless the session is in a transaction.
+    pub fn lift(&mut self, db: &WriteConnection) {
+        if self.session.take_if(|_| db.holder().is_none()).is_some() {
+            for (flag, value) in self.replaced.drain(..) {
+                replace_flag(db, flag, value);
             }
         }
     }
 
     /// Has what `set` does to `flag` hold for the session alone.
-    pub(super) fn setting_session_flag<T>(
+    pub fn setting<T>(
         &mut self,
+        db: &mut WriteConnection,
         state: &mut SessionState,
         flag: &'static str,
-        set: impl FnOnce(&mut Self) -> T,
+        set: impl FnOnce(&mut WriteConnection) -> T,
     ) -> T {
-        let before = self.flag(flag);
-        let outcome = set(self);
+        let before = run_pragma(db, flag);
+        let outcome = set(db);
         match state.flags.iter_mut().find(|(known, _)| *known == flag) {
-            Some((_, value)) => *value = self.flag(flag),
+            Some((_, value)) => *value = run_pragma(db, flag),
             None => {
-                state.flags.push((flag, self.flag(flag)));
-                let flags = self
-                    .session_flags
-                    .as_mut()
-                    .expect("it is the session's turn");
-                flags.replaced.push((flag, before));
+                state.flags.push((flag, run_pragma(db, flag)));
+                self.replaced.push((flag, before));
             }
         }
         outcome
     }
+}
 
-    /// Returns the value that it had.
-    fn replace_flag(&self, flag: &str, value: i64) -> i64 {
-        let before = self.flag(flag);
-        if before != value {
-            self.flag(&format!("{flag} = {value}"));
-        }
-        before
+/// Returns the value that the flag had.
+fn replace_flag(db: &WriteConnection, flag: &str, value: i64) -> i64 {
+    let before = run_pragma(db, flag);
+    if before != value {
+        run_pragma(db, &format!("{flag} = {value}"));
     }
+    before
+}
 
-    /// Only a lack of memory can fail this. The panic then costs the connection, which
-    /// must not go on with the flags of another.
-    fn flag(&self, pragma: &str) -> i64 {
-        self.runner.watchdog.shield().raise();
-        let value = (self.runner.connection).query_integer(&format!("PRAGMA {pragma}"));
-        value.expect("a flag can be read and set")
-    }
+/// Only a lack of memory can fail this. The panic then costs the connection, which
+/// must not go on with the flags of another.
+fn run_pragma(db: &WriteConnection, pragma: &str) -> i64 {
+    let value = db.shielded().query_integer(&format!("PRAGMA {pragma}"));
+    value.expect("a flag can be read and set")
 }

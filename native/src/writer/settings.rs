@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use super::Writer;
+use super::commit::Effects;
 use crate::context::Context;
-use crate::exec::value_set_by;
+use crate::exec::{Names, Runner};
 use crate::sql::kind::pragma_name;
-use crate::sqlite::Result;
 use crate::sqlite::catalog::{attachments, quote};
+use crate::sqlite::{Connection, Result};
 
 /// These are not passed on by their text: they hold for the process, act once, end with the
 /// next commit, would have connections lock each other out, or are ignored in a transaction.
@@ -38,35 +38,52 @@ const ABOUT_WRITING_OR_SPEED: [&str; 12] = [
     "wal_autocheckpoint",
 ];
 
-impl Writer {
-    /// Call after a PRAGMA that sets something, whether or not it has run well.
-    pub(super) fn note_setting(
-        &mut self,
-        context: &Context,
-        sql: &str,
-        has_run: bool,
-    ) -> Result<()> {
-        (self.follows_pragma, self.has_new_setting) = (true, true);
-        self.runner.watchdog.register();
-        let (schema, name) = pragma_name(sql);
-        if has_run && name == "foreign_keys" && self.runner.connection.in_transaction() {
-            self.suspend_foreign_keys(value_set_by(sql)? == 0);
-        }
-        if !has_run || UNREPEATABLE.contains(&&*name) {
-            return Ok(());
-        }
-        let subject = format!("{}.{name}", schema.unwrap_or_default());
-        let is_news = context.overrides.set(&subject, Some(sql));
-        self.needs_replanning |= is_news && !ABOUT_WRITING_OR_SPEED.contains(&&*name);
-        self.runner.take_over_pragma(sql)?;
-        self.checkpoints.interval = self.runner.checkpoint_interval()?;
-        Ok(())
+pub struct SharedSettings {
+    /// The attached files that every connection has.
+    shared_names: Names,
+    /// The files that `setup` has attached, by name and path.
+    original_attachments: Vec<(String, String)>,
+    /// Whether foreign keys are on, as the other connections were last told.
+    had_foreign_keys: bool,
+    /// Whether they are off only until the open transaction ends.
+    has_suspended_keys: bool,
+    /// Whether a PRAGMA came after the last change of rows, so that `defer_foreign_keys` may be on.
+    pub follows_pragma: bool,
+}
+
+impl SharedSettings {
+    pub fn new(connection: &Connection) -> Result<Self> {
+        Ok(Self {
+            shared_names: Names::read(connection, &Names::default())?,
+            original_attachments: attachments(connection)?,
+            had_foreign_keys: connection.has_foreign_keys(),
+            has_suspended_keys: false,
+            follows_pragma: false,
+        })
     }
 
-    /// Call outside a transaction, when what scripts and migrations turned off is on again.
-    pub(super) fn note_foreign_keys(&mut self, context: &Context) {
-        self.resume_foreign_keys();
-        let are_on = self.runner.connection.has_foreign_keys();
+    /// Carries out `PRAGMA foreign_keys` inside a transaction, until that ends. SQLite ignores it
+    /// there without a word, so that a DROP which rebuilds a table would cascade to its children.
+    /// Keys that were off before the transaction, as they are in a migration, are never turned on.
+    pub fn suspend_foreign_keys(&mut self, connection: &Connection, is_suspended: bool) {
+        if connection.in_transaction() && (self.has_suspended_keys || connection.has_foreign_keys())
+        {
+            connection.enforce_foreign_keys(!is_suspended);
+            self.has_suspended_keys = is_suspended;
+        }
+    }
+
+    /// Call this once the transaction has ended.
+    pub fn resume_foreign_keys(&mut self, connection: &Connection) {
+        if std::mem::take(&mut self.has_suspended_keys) {
+            connection.enforce_foreign_keys(true);
+        }
+    }
+
+    /// Call this outside a transaction, when what scripts and migrations turned off is on again.
+    pub fn note_foreign_keys(&mut self, connection: &Connection, context: &Context) {
+        self.resume_foreign_keys(connection);
+        let are_on = connection.has_foreign_keys();
         if std::mem::replace(&mut self.had_foreign_keys, are_on) != are_on {
             let sql = format!("PRAGMA foreign_keys = {are_on}");
             context.overrides.set("foreign_keys", Some(&sql));
@@ -75,8 +92,8 @@ impl Writer {
 
     /// Readers let go of each file of `setup` that the writer no longer has under
     /// that name and in that order. What takes its name is then the writer's alone.
-    pub(super) fn note_attachments(&mut self, context: &Context) -> Result<()> {
-        let attached = attachments(&self.runner.connection)?;
+    pub fn note_attachments(&mut self, connection: &Connection, context: &Context) -> Result<()> {
+        let attached = attachments(connection)?;
         let mut current = attached.iter().peekable();
         for original in &self.original_attachments {
             let is_kept = current.next_if_eq(&original).is_some();
@@ -88,7 +105,7 @@ impl Writer {
             self.shared_names.set_shared(schema, is_kept);
         }
         // A file that is attached anew may be another than before.
-        self.stamp_attachments_anew(context);
+        stamp_attachments_anew(connection, context);
         let mut settings = context.settings.lock();
         let is_known = |(path, _): &(String, _)| attached.iter().any(|(_, known)| known == path);
         if !settings.attached.iter().all(is_known) {
@@ -97,36 +114,43 @@ impl Writer {
         Ok(())
     }
 
-    /// Call when the count of an attached file's commits may have started over.
-    pub(super) fn stamp_attachments_anew(&self, context: &Context) {
-        let settings = context.current_settings();
-        settings.stamps.keep_only(Some(settings.location.name()));
-        // This takes the stamps. The next call reports a fault.
-        let _ = self.runner.connection.require_not_overwritten();
+    /// Repeats on a new connection what the app has set on the one before it.
+    pub fn apply_overrides(&mut self, runner: &Runner, context: &Context) -> Result<()> {
+        context.overrides.apply(runner)?;
+        self.had_foreign_keys = runner.connection.has_foreign_keys();
+        self.note_attachments(&runner.connection, context)
     }
 
-    /// Runs a statement. If it `has_old_schema`, that may have double-quoted strings.
-    pub(super) fn accepting_old_schema<T>(
-        &mut self,
-        has_old_schema: bool,
-        run: impl FnOnce(&mut Self) -> T,
-    ) -> T {
-        if !has_old_schema {
-            return run(self);
+    /// Finds anew what only the writer can read, since the schema has changed.
+    pub fn note_schema(&self, runner: &mut Runner, context: &Context) {
+        runner.statements.clear();
+        let names = (runner.look_at_files())
+            .and_then(|()| Names::read(&runner.connection, &self.shared_names));
+        // If the file cannot be read now, the statement that follows will say so.
+        if let Ok(names) = names {
+            context.writer_only.set(names);
         }
-        let was_allowed = (self.runner.connection).allow_double_quoted_strings_in_schema(true);
-        let outcome = run(self);
-        (self.runner.connection).allow_double_quoted_strings_in_schema(was_allowed);
-        outcome
+        // A file may have been attached or detached.
+        context.look_again();
     }
+}
 
-    /// Makes a new writer like the one before it.
-    pub(super) fn apply_overrides(&mut self, context: &Context) -> Result<()> {
-        context.overrides.apply(&self.runner)?;
-        self.checkpoints.interval = self.runner.checkpoint_interval()?;
-        self.had_foreign_keys = self.runner.connection.has_foreign_keys();
-        self.note_attachments(context)?;
-        self.versions = self.runner.connection.versions();
-        Ok(())
+/// Has the other connections repeat a PRAGMA that has set something. Returns false if they must not.
+pub fn pass_on(context: &Context, sql: &str, effects: &mut Effects) -> bool {
+    let (schema, name) = pragma_name(sql);
+    if UNREPEATABLE.contains(&&*name) {
+        return false;
     }
+    let subject = format!("{}.{name}", schema.unwrap_or_default());
+    let is_news = context.overrides.set(&subject, Some(sql));
+    effects.needs_replanning |= is_news && !ABOUT_WRITING_OR_SPEED.contains(&&*name);
+    true
+}
+
+/// Call this when the count of an attached file's commits may have started over.
+pub fn stamp_attachments_anew(connection: &Connection, context: &Context) {
+    let settings = context.current_settings();
+    settings.stamps.keep_only(Some(settings.location.name()));
+    // This takes the stamps. The next call reports a fault.
+    let _ = connection.require_not_overwritten();
 }

@@ -5,7 +5,11 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::group::Grouping;
+use super::commit::name_all_tables;
+use super::group::{Grouping, can_group, run_group};
+use super::jobs::{read_in_transaction, run_write};
+use super::lookout::Lookout;
+use super::session::run_session;
 use super::session_flags::can_tell_flags;
 use super::{Unrest, Writer, require_writable};
 use crate::client::{Client, Job, Responder};
@@ -36,7 +40,9 @@ pub enum WriterTask {
 }
 
 pub struct WriterSlot {
-    /// `None` after a panic or a rekey, until the next job reopens it.
+    /// It starts over with each writer.
+    lookout: Lookout,
+    /// It is `None` after a panic or a rekey, until the next job reopens it.
     writer: Option<Writer>,
     /// Whether a commit may have gone unnoticed since the last writer closed.
     has_missed_commits: bool,
@@ -47,15 +53,16 @@ pub struct WriterSlot {
 impl WriterSlot {
     pub fn new(writer: Writer) -> Self {
         Self {
+            lookout: Lookout::default(),
             writer: Some(writer),
             has_missed_commits: false,
             jobs: VecDeque::new(),
         }
     }
 
-    /// Whose transaction is open.
+    /// The client whose transaction is open.
     pub fn holder(&self) -> Option<&Arc<Client>> {
-        Some(&self.writer.as_ref()?.transaction.as_ref()?.client)
+        self.writer.as_ref()?.db.holder()
     }
 
     pub fn is_checkpoint_due(&self, has_long_reads: bool) -> bool {
@@ -68,7 +75,8 @@ impl WriterSlot {
 
     pub fn close(mut self, context: &Context) {
         if let Some(writer) = &mut self.writer {
-            writer.rest_before_closing(context);
+            writer.abandon(context);
+            (writer.rest).before_closing(&writer.db, &mut writer.checkpoints, context);
         }
     }
 
@@ -76,13 +84,13 @@ impl WriterSlot {
     pub fn can_be_borrowed(&self) -> bool {
         self.writer
             .as_ref()
-            .is_some_and(|writer| writer.transaction.is_none())
+            .is_some_and(|writer| writer.db.holder().is_none())
     }
 
     pub fn page_cache_bytes(&self) -> usize {
         self.writer
             .as_ref()
-            .map_or(0, |writer| writer.runner.connection.page_cache_bytes())
+            .map_or(0, |writer| writer.db.runner.connection.page_cache_bytes())
     }
 
     /// Returns a read that has to go on on a reader.
@@ -99,7 +107,7 @@ impl WriterSlot {
             }
         };
         if let Some(writer) = self.writer.as_mut().filter(|_| needs_own_flags) {
-            writer.drop_session_flags();
+            writer.session_flags.lift(&writer.db);
         }
         match task {
             WriterTask::Jobs if is_for_session => self.run_session(context),
@@ -109,24 +117,25 @@ impl WriterSlot {
             WriterTask::Checkpoint => self.writer.as_mut()?.checkpoint_if_due(context),
             WriterTask::Rest => self.writer.as_mut()?.rest_after_pause(context),
             WriterTask::Borrow(read) => {
-                let runner = &mut self.writer.as_mut()?.runner;
+                let runner = &mut self.writer.as_mut()?.db.runner;
                 return on_writer(context, runner, read, Some(BORROW_LIMIT));
             }
             WriterTask::WriterOnly(read) => match self.open(context, Duration::ZERO) {
-                Ok(writer) => return on_writer(context, &mut writer.runner, read, None),
+                Ok(writer) => return on_writer(context, &mut writer.db.runner, read, None),
                 Err(error) => read.fail(context, error),
             },
         }
         // This worker looks for a task next.
-        self.writer.as_mut()?.has_queued_reruns = false;
+        self.writer.as_mut()?.publisher.has_queued_reruns = false;
         None
     }
 
     fn look_out(&mut self, context: &Context) {
         if self.writer.is_some() || context.subscriptions.has_listeners() {
-            match self.open(context, Duration::ZERO) {
-                Ok(writer) => writer.look_out(context),
-                Err(_) => context.scheduling.look_in(LOOK_INTERVAL),
+            let _ = self.open(context, Duration::ZERO);
+            match &mut self.writer {
+                Some(writer) => self.lookout.look_out(writer, context),
+                None => context.scheduling.look_in(LOOK_INTERVAL),
             }
         }
     }
@@ -138,14 +147,14 @@ impl WriterSlot {
             return (self.jobs.drain(..)).for_each(|job| job.responder.fail(&error));
         }
         let writer = self.writer.as_mut().expect("it was just opened");
-        writer.run_session(context, &mut self.jobs);
+        run_session(writer, context, &mut self.jobs);
     }
 
     fn run_jobs(&mut self, context: &Context) {
         while !self.jobs.is_empty() {
             match &mut self.writer {
-                Some(writer) if writer.can_group(&self.jobs) => {
-                    writer.run_group(context, &mut self.jobs, Grouping::Joining)
+                Some(writer) if can_group(writer, &self.jobs) => {
+                    run_group(writer, context, &mut self.jobs, Grouping::Joining)
                 }
                 _ => self.run_first_job(context),
             }
@@ -162,17 +171,18 @@ impl WriterSlot {
         let busy_timeout = responder.client.options().busy_timeout;
         match work {
             Work::Write(work) => match self.open(context, busy_timeout) {
-                Ok(writer) => writer.run_write(context, Job { responder, work }),
+                Ok(writer) => run_write(writer, context, Job { responder, work }),
                 Err(error) => responder.fail(&error),
             },
             Work::Read(work) => match self.open(context, busy_timeout) {
-                Ok(writer) => writer.read_in_transaction(context, Job { responder, work }),
+                Ok(writer) => read_in_transaction(writer, context, Job { responder, work }),
                 Err(error) => responder.fail(&error),
             },
             Work::Session(_) => unreachable!("a session has its turn alone"),
             Work::Adopt(runner) => {
-                if let Some(mut old) = self.writer.take() {
-                    old.take_last_look(context, responder.limits());
+                if let Some(mut old) = self.take_writer() {
+                    // A file that cannot be read fails what follows too.
+                    let _ = old.look(context, responder.limits());
                 }
                 let installed = self.install(context, *runner);
                 responder.finish(installed.map(|()| context.opened(&context.current_settings())));
@@ -210,8 +220,11 @@ impl WriterSlot {
             Ok(changed)
         })?;
         // Unlike a rekey, this lets another process commit between the two writers.
-        self.open(context, responder.limits().busy_timeout)?
-            .name_all_tables(context);
+        let writer = self.open(context, responder.limits().busy_timeout)?;
+        name_all_tables(
+            &writer.db.runner.connection,
+            &context.subscriptions.table_listeners(),
+        );
         Ok(())
     }
 
@@ -237,12 +250,12 @@ impl WriterSlot {
             return Err(Error::sqlite(sys::SQLITE_BUSY, reason));
         }
         let writer = self.open(context, limits.busy_timeout)?;
-        writer.runner.watchdog.arm(limits.clone());
-        writer.runner.connection.require_own_file()?;
-        writer.take_last_look(context, limits.clone());
-        // Held throughout, so that nobody is admitted with the old key meanwhile.
+        writer.db.runner.watchdog.arm(limits.clone());
+        writer.db.runner.connection.require_own_file()?;
+        let _ = writer.look(context, limits.clone());
+        // This is held throughout, so that nobody is admitted with the old key meanwhile.
         let mut settings = context.settings.lock();
-        self.writer = None;
+        self.take_writer();
         let outcome = change(&settings, &limits).map(|changed| *settings = Arc::new(changed));
         drop(settings);
         // Only a change that worked can have kept other processes out.
@@ -265,12 +278,20 @@ impl WriterSlot {
         Ok(self.writer.as_mut().expect("it was just opened"))
     }
 
+    fn take_writer(&mut self) -> Option<Writer> {
+        self.lookout = Lookout::default();
+        self.writer.take()
+    }
+
     fn install(&mut self, context: &Context, runner: Runner) -> Result<()> {
         let mut writer = Writer::new(runner)?;
         writer.apply_overrides(context)?;
         announce_new_writer(context);
         if std::mem::take(&mut self.has_missed_commits) {
-            writer.name_all_tables(context);
+            name_all_tables(
+                &writer.db.runner.connection,
+                &context.subscriptions.table_listeners(),
+            );
         }
         self.writer = Some(writer);
         Ok(())
@@ -282,12 +303,13 @@ impl WriterSlot {
         self.jobs.clear();
         // It may be the last connection, whose WAL then starts over. A reader can come at any moment.
         context.current_settings().stamps.keep_only(None);
-        (self.writer, self.has_missed_commits) = (None, true);
+        self.take_writer();
+        self.has_missed_commits = true;
         announce_new_writer(context);
     }
 }
 
-/// Also after a panic.
+/// Lets reads start again when it is dropped, even after a panic.
 struct ResumeReaders<'a>(&'a Context);
 
 impl Drop for ResumeReaders<'_> {

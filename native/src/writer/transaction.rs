@@ -1,22 +1,35 @@
-//! A client's transaction, which holds the writer between its jobs.
+//! The connection that writes, and a client's transaction, which holds it between jobs.
 //!
-//! It is open from BEGIN until its client commits, rolls back or is gone. If SQLite
+//! That is open from BEGIN until its client commits, rolls back or is gone. If SQLite
 //! rolls it back sooner it has *failed*: it still holds the writer, and refuses all
 //! but its end, so that its remaining statements do not commit one by one. It also fails
 //! with a slice of a batch, but then rolling back the batch's savepoint mends it.
 
+use std::cell::RefMut;
 use std::sync::Arc;
 
-use super::Writer;
+use crate::changes::Capture;
 use crate::client::{Client, Responder, ScopeId, Span};
-use crate::context::Context;
+use crate::exec::{Cursors, Runner};
 use crate::platform::clock;
-use crate::sqlite::{Connection, Counters, Error, ErrorKind, Limits, Result, Statement};
+use crate::sql::kind::Kind;
+use crate::sql::tokens::tokens;
+use crate::sqlite::{Connection, Counters, Error, ErrorKind, Hooks, Result, Statement};
 use crate::wire::reply::Reply;
 use crate::wire::request::Control;
 
-pub struct Transaction {
-    pub client: Arc<Client>,
+/// All its transactions and savepoints begin and end here, so that the capture can follow them.
+pub struct WriteConnection {
+    transaction: Option<Transaction>,
+    /// The cursors of the open transaction.
+    pub cursors: Cursors,
+    controls: Controls,
+    hooks: Hooks<Capture>,
+    pub runner: Runner,
+}
+
+struct Transaction {
+    client: Arc<Client>,
     key: ScopeId,
     /// Why it has failed, if it has.
     failure: Option<Error>,
@@ -25,7 +38,7 @@ pub struct Transaction {
     must_restore_foreign_keys: bool,
 }
 
-pub struct Controls {
+struct Controls {
     begin: Statement,
     commit: Statement,
     rollback: Statement,
@@ -34,39 +47,73 @@ pub struct Controls {
     rollback_savepoint: Statement,
 }
 
-impl Controls {
-    pub fn new(connection: &Connection) -> Result<Self> {
-        Ok(Self {
-            begin: connection.prepare("BEGIN IMMEDIATE")?,
-            commit: connection.prepare("COMMIT")?,
-            rollback: connection.prepare("ROLLBACK")?,
-            savepoint: connection.prepare("SAVEPOINT \"livelite nested\"")?,
-            release: connection.prepare("RELEASE \"livelite nested\"")?,
-            rollback_savepoint: connection.prepare("ROLLBACK TO \"livelite nested\"")?,
-        })
+impl Transaction {
+    fn new(client: &Arc<Client>, key: ScopeId, must_restore_foreign_keys: bool) -> Self {
+        Self {
+            client: client.clone(),
+            key,
+            failure: None,
+            depth: 0,
+            must_restore_foreign_keys,
+        }
     }
 }
 
-impl Writer {
-    pub(super) fn admit_to_transaction(
-        &self,
-        responder: &Responder,
-        even_if_failed: bool,
-    ) -> Result<()> {
-        let transaction = self
-            .transaction
-            .as_ref()
-            .filter(|open| open.key == responder.scope_id());
-        let transaction = transaction.ok_or_else(|| Error::state("The transaction has ended."))?;
-        let failure = transaction.failure.as_ref().filter(|_| !even_if_failed);
+impl WriteConnection {
+    pub fn new(runner: Runner) -> Result<Self> {
+        let connection = &runner.connection;
+        Ok(Self {
+            transaction: None,
+            cursors: Cursors::default(),
+            controls: Controls {
+                begin: connection.prepare("BEGIN IMMEDIATE")?,
+                commit: connection.prepare("COMMIT")?,
+                rollback: connection.prepare("ROLLBACK")?,
+                savepoint: connection.prepare("SAVEPOINT \"livelite nested\"")?,
+                release: connection.prepare("RELEASE \"livelite nested\"")?,
+                rollback_savepoint: connection.prepare("ROLLBACK TO \"livelite nested\"")?,
+            },
+            hooks: Hooks::install(connection, Capture::new(runner.watchdog.shield().clone()))?,
+            runner,
+        })
+    }
+
+    /// It must not be held while the connection writes.
+    pub fn capture(&self) -> RefMut<'_, Capture> {
+        self.hooks.observer()
+    }
+
+    /// Whether an extension hears of rows, commits or rollbacks.
+    pub fn has_shared_hooks(&self) -> bool {
+        self.hooks.are_shared()
+    }
+
+    /// Gives the connection for work that ends a write or cleans up after one, and so must not be
+    /// stopped halfway. Nothing else is stopped either, until the next call arms the watchdog.
+    pub fn shielded(&self) -> &Connection {
+        self.runner.watchdog.shield().raise();
+        &self.runner.connection
+    }
+
+    /// Whether SQLite has a transaction open, be it a client's or not.
+    pub fn in_transaction(&self) -> bool {
+        self.runner.connection.in_transaction()
+    }
+
+    /// The client whose transaction holds the writer.
+    pub fn holder(&self) -> Option<&Arc<Client>> {
+        Some(&self.transaction.as_ref()?.client)
+    }
+
+    /// Fails unless the job belongs to the open transaction, and that can go on.
+    pub fn admit(&self, responder: &Responder, even_if_failed: bool) -> Result<()> {
+        let open = (self.transaction.as_ref()).filter(|it| it.key == responder.scope_id());
+        let open = open.ok_or_else(|| Error::state("The transaction has ended."))?;
+        let failure = open.failure.as_ref().filter(|_| !even_if_failed);
         failure.cloned().map_or(Ok(()), Err)
     }
 
-    pub(super) fn control(
-        &mut self,
-        responder: &Responder,
-        control: Control,
-    ) -> Result<Reply<'static>> {
+    pub fn control(&mut self, responder: &Responder, control: Control) -> Result<Reply<'static>> {
         let started = clock::now();
         let (sql, outcome) = match control {
             Control::Begin => ("BEGIN IMMEDIATE", self.begin_scope(responder, false)),
@@ -84,38 +131,32 @@ impl Writer {
     fn begin_scope(&mut self, responder: &Responder, is_migration: bool) -> Result<()> {
         // The setting cannot change inside a transaction.
         let must_restore_foreign_keys = is_migration && self.runner.connection.has_foreign_keys();
-        self.transaction = Some(Transaction {
-            client: responder.client.clone(),
-            key: responder.scope_id(),
-            failure: None,
-            depth: 0,
+        let key = responder.scope_id();
+        self.transaction = Some(Transaction::new(
+            &responder.client,
+            key,
             must_restore_foreign_keys,
-        });
-        let keys_off = is_migration.then(|| self.set_foreign_keys(false));
+        ));
+        let keys_off =
+            is_migration.then(|| self.runner.connection.execute("PRAGMA foreign_keys = OFF"));
         let begun = keys_off.transpose().and_then(|_| self.begin());
         begun.or_else(|error| self.end_scope(false).and(Err(error)))
     }
 
     /// Has a session hold the writer for as long as SQLite has a transaction open. That
     /// never counts as failed: the session goes on without it, as a connection would.
-    pub(super) fn follow_autocommit(&mut self, client: &Arc<Client>) {
-        if !self.runner.connection.in_transaction() {
+    pub fn follow_autocommit(&mut self, client: &Arc<Client>) {
+        if !self.in_transaction() {
             self.transaction = None;
             return;
         }
         // A deferred transaction takes its locks later, which undoes this.
         self.runner.connection.spill_statement_journals();
-        self.transaction.get_or_insert_with(|| Transaction {
-            client: client.clone(),
-            // No request has this id.
-            key: (client.id(), 0),
-            failure: None,
-            depth: 0,
-            must_restore_foreign_keys: false,
-        });
+        // No request has the id 0.
+        (self.transaction).get_or_insert_with(|| Transaction::new(client, (client.id(), 0), false));
     }
 
-    fn end_scope(&mut self, should_commit: bool) -> Result<()> {
+    pub fn end_scope(&mut self, should_commit: bool) -> Result<()> {
         self.cursors.clear();
         let Some(transaction) = self.transaction.take() else {
             return Ok(());
@@ -127,7 +168,7 @@ impl Writer {
         };
         self.roll_back();
         if transaction.must_restore_foreign_keys {
-            return outcome.and(self.set_foreign_keys(true));
+            return outcome.and(self.restore_foreign_keys(true));
         }
         outcome
     }
@@ -140,11 +181,55 @@ impl Writer {
         Ok(())
     }
 
-    pub(super) fn savepoint(&mut self) -> Result<()> {
+    /// Runs `work` in a transaction, or in a savepoint if one is open.
+    pub fn atomically<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let is_nested = self.begin_atomic()?;
+        let outcome = work(self);
+        self.end_atomic(is_nested, outcome)
+    }
+
+    /// The first half of [`Self::atomically`]. Returns whether it has begun a savepoint.
+    pub fn begin_atomic(&mut self) -> Result<bool> {
+        match self.in_transaction() {
+            true => self.savepoint().map(|()| true),
+            false => self.begin().map(|()| false),
+        }
+    }
+
+    pub fn end_atomic<T>(&mut self, is_nested: bool, outcome: Result<T>) -> Result<T> {
+        match (&outcome, is_nested) {
+            (Ok(_), false) => self.commit()?,
+            (Ok(_), true) => self.release()?,
+            (Err(_), false) => self.roll_back(),
+            (Err(_), true) if self.in_transaction() => self.undo_savepoint()?,
+            (Err(_), true) => {}
+        }
+        outcome
+    }
+
+    /// Has the capture drop what the failure of one statement has undone.
+    pub fn note_failed_statement(&self, sql: &str, kind: Kind, error: &Error) {
+        if kind.changes_rows() {
+            let is_delete = tokens(sql).next().is_some_and(|verb| verb.is("DELETE"));
+            (self.capture()).fail_statement(&self.runner.connection, error, is_delete);
+        }
+    }
+
+    /// Runs a statement that begins or ends a transaction or savepoint, and has the capture follow.
+    pub fn run_step(&self, sql: &str) -> Result<()> {
+        let connection = &self.runner.connection;
+        let outcome = connection.prepare(sql).and_then(|mut it| it.execute());
+        let mut capture = self.capture();
+        capture.follow_savepoints(connection);
+        if outcome.is_ok() && tokens(sql).next().is_some_and(|verb| verb.is("ROLLBACK")) {
+            capture.roll_back_to_savepoint(connection);
+        }
+        outcome
+    }
+
+    fn savepoint(&mut self) -> Result<()> {
         self.controls.savepoint.execute()?;
-        self.hooks
-            .observer()
-            .follow_savepoints(&self.runner.connection);
+        self.capture().follow_savepoints(&self.runner.connection);
         Ok(())
     }
 
@@ -158,32 +243,28 @@ impl Writer {
         Ok(())
     }
 
+    /// Runs a statement that ends a transaction or a savepoint.
+    fn end(&mut self, control: impl FnOnce(&mut Controls) -> &mut Statement) -> Result<()> {
+        self.shielded();
+        control(&mut self.controls).execute()
+    }
+
     /// Leaves a savepoint. If that fails, the whole transaction does.
-    pub(super) fn release(&mut self) -> Result<()> {
-        self.runner.watchdog.shield().raise();
-        self.controls
-            .release
-            .execute()
-            .inspect_err(|error| self.fail_transaction(error))?;
-        self.hooks
-            .observer()
-            .follow_savepoints(&self.runner.connection);
+    fn release(&mut self) -> Result<()> {
+        (self.end(|it| &mut it.release)).inspect_err(|error| self.fail_transaction(error))?;
+        self.capture().follow_savepoints(&self.runner.connection);
         Ok(())
     }
 
-    pub(super) fn undo_savepoint(&mut self) -> Result<()> {
-        self.runner.watchdog.shield().raise();
-        self.controls
-            .rollback_savepoint
-            .execute()
-            .inspect_err(|error| self.fail_transaction(error))?;
-        self.hooks
-            .observer()
+    fn undo_savepoint(&mut self) -> Result<()> {
+        let outcome = self.end(|it| &mut it.rollback_savepoint);
+        outcome.inspect_err(|error| self.fail_transaction(error))?;
+        self.capture()
             .roll_back_to_savepoint(&self.runner.connection);
         self.release()
     }
 
-    pub(super) fn begin(&mut self) -> Result<()> {
+    pub fn begin(&mut self) -> Result<()> {
         self.controls
             .begin
             .execute()
@@ -193,50 +274,43 @@ impl Writer {
     }
 
     /// Commits, or else rolls back: a deferred foreign key would leave it open.
-    pub(super) fn commit(&mut self) -> Result<()> {
-        self.runner.watchdog.shield().raise();
-        self.keeping_changes(|controls| controls.commit.execute())
+    pub fn commit(&mut self) -> Result<()> {
+        self.keeping_changes(|db| db.end(|it| &mut it.commit))
             .inspect_err(|_| self.roll_back())
     }
 
     /// Has full-text tables write out what they buffer, as a commit would.
     /// Otherwise they do so during a later statement, which can tell.
-    pub(super) fn flush_virtual_tables(&mut self) -> Result<()> {
-        self.keeping_changes(|controls| {
-            controls
-                .savepoint
-                .execute()
-                .and_then(|()| controls.release.execute())
+    pub fn flush_virtual_tables(&mut self) -> Result<()> {
+        self.keeping_changes(|db| {
+            db.controls.savepoint.execute()?;
+            db.controls.release.execute()
         })
     }
 
     /// What virtual tables write during `step` must not show in `changes()`.
-    fn keeping_changes(&mut self, step: impl FnOnce(&mut Controls) -> Result<()>) -> Result<()> {
-        let connection = &self.runner.connection;
-        let changes = connection.counters().changes;
-        step(&mut self.controls)?;
-        connection.set_counters(Counters {
+    fn keeping_changes(&mut self, step: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+        let changes = self.runner.connection.counters().changes;
+        step(self)?;
+        let counters = self.runner.connection.counters();
+        self.runner.connection.set_counters(Counters {
             changes,
-            ..connection.counters()
+            ..counters
         });
         Ok(())
     }
 
     /// Does nothing if SQLite has rolled back by itself.
-    pub(super) fn roll_back(&mut self) {
-        self.runner.watchdog.shield().raise();
-        if self.runner.connection.in_transaction() {
+    pub fn roll_back(&mut self) {
+        if self.shielded().in_transaction() {
             let outcome = self.controls.rollback.execute();
             // The panic closes the connection, which is the last way to roll back.
-            assert!(
-                !self.runner.connection.in_transaction(),
-                "cannot roll back: {outcome:?}"
-            );
+            assert!(!self.in_transaction(), "cannot roll back: {outcome:?}");
         }
     }
 
     /// Fails the rest of the open transaction with `error`.
-    pub(super) fn fail_transaction(&mut self, error: &Error) {
+    pub fn fail_transaction(&mut self, error: &Error) {
         self.cursors.clear();
         self.roll_back();
         self.refuse_until_undone(error);
@@ -244,10 +318,9 @@ impl Writer {
 
     /// Undoes a batch at once, since a cursor from before it may read on, and must not
     /// see half a set. The slices that follow fail, until the client rolls back too.
-    pub(super) fn fail_slice(&mut self, error: &Error) {
+    pub fn fail_slice(&mut self, error: &Error) {
         let is_nested = (self.transaction.iter()).any(|open| open.depth > 0);
-        self.runner.watchdog.shield().raise();
-        if is_nested && self.controls.rollback_savepoint.execute().is_ok() {
+        if is_nested && self.end(|it| &mut it.rollback_savepoint).is_ok() {
             self.refuse_until_undone(error);
         } else {
             self.fail_transaction(error);
@@ -264,29 +337,18 @@ impl Writer {
     }
 
     /// Sees what a write's error means for its transaction.
-    pub(super) fn note_failure(&mut self, responder: &Responder, error: Error) -> Error {
+    pub fn note_failure(&mut self, responder: &Responder, error: Error) -> Error {
         let error = self.runner.unless_stopped(error);
         // An interrupt that comes just as a statement ends leaves its changes in place.
-        let is_over =
-            error.kind == ErrorKind::Cancelled || !self.runner.connection.in_transaction();
+        let is_over = error.kind == ErrorKind::Cancelled || !self.in_transaction();
         if responder.scope != 0 && is_over {
             self.fail_transaction(&error);
         }
         error
     }
 
-    /// Ends the transaction of a client that is gone.
-    pub(super) fn abandon(&mut self, context: &Context) {
-        let outcome = self.with_write(context, Limits::default(), |it| it.end_scope(false));
-        assert!(
-            outcome.is_ok(),
-            "cannot turn foreign keys back on: {outcome:?}"
-        );
-    }
-
-    pub(super) fn set_foreign_keys(&self, is_on: bool) -> Result<()> {
-        self.runner
-            .connection
-            .execute(&format!("PRAGMA foreign_keys = {is_on}"))
+    /// Puts the setting back after a migration or a script.
+    pub fn restore_foreign_keys(&self, are_on: bool) -> Result<()> {
+        (self.shielded()).execute(&format!("PRAGMA foreign_keys = {are_on}"))
     }
 }

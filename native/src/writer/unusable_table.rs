@@ -3,7 +3,7 @@
 //! SQLite connects to a virtual table before it drops it. So within the drop's
 //! transaction, the table is redefined with a module that always connects.
 
-use super::Writer;
+use super::transaction::WriteConnection;
 use crate::sql::kind::defined_tables;
 use crate::sql::tokens::{Token, tokens};
 use crate::sqlite::catalog::{self, Relation, RelationKind, quote};
@@ -12,39 +12,36 @@ use crate::sqlite::{Connection, Result, sys};
 /// It takes no arguments, and has no data to destroy.
 const STAND_IN: &str = "fts3tokenize";
 
-impl Writer {
-    /// Calls `run` for `sql`, and clears its way if it drops such a table.
-    pub(super) fn helping_drop<T>(
-        &mut self,
-        sql: &str,
-        run: impl FnOnce(&mut Self) -> Result<T>,
-    ) -> Result<T> {
-        let Some(table) = unusable_target(&self.runner.connection, sql) else {
-            return run(self);
-        };
-        let counters = self.runner.connection.counters();
-        let outcome = self.atomically(|writer| {
-            let connection = &writer.runner.connection;
-            let definition = catalog::definition(connection, &table.schema, &table.name)?;
-            redefine(connection, &table)?;
-            let result = run(writer)?;
-            for suffix in shadow_suffixes(&definition) {
-                writer.runner.connection.execute(&format!(
-                    "DROP TABLE IF EXISTS {}.{}",
-                    quote(&table.schema),
-                    quote(&format!("{}_{suffix}", table.name))
-                ))?;
-            }
-            Ok(result)
-        });
-        self.runner.connection.set_counters(counters);
-        if outcome.is_err() {
-            // The file has the old definition back, but the connection may not.
-            self.runner.watchdog.shield().raise();
-            edit_schema(&self.runner.connection, || Ok(()))?;
+/// Calls `run` for `sql`, and clears its way if it drops such a table.
+pub fn helping_drop<T>(
+    db: &mut WriteConnection,
+    sql: &str,
+    run: impl FnOnce(&mut WriteConnection) -> Result<T>,
+) -> Result<T> {
+    let Some(table) = unusable_target(&db.runner.connection, sql) else {
+        return run(db);
+    };
+    let counters = db.runner.connection.counters();
+    let outcome = db.atomically(|db| {
+        let connection = &db.runner.connection;
+        let definition = catalog::definition(connection, &table.schema, &table.name)?;
+        redefine(connection, &table)?;
+        let result = run(db)?;
+        for suffix in shadow_suffixes(&definition) {
+            db.runner.connection.execute(&format!(
+                "DROP TABLE IF EXISTS {}.{}",
+                quote(&table.schema),
+                quote(&format!("{}_{suffix}", table.name))
+            ))?;
         }
-        outcome
+        Ok(result)
+    });
+    db.runner.connection.set_counters(counters);
+    if outcome.is_err() {
+        // The file has the old definition back, but the connection may not.
+        edit_schema(db.shielded(), || Ok(()))?;
     }
+    outcome
 }
 
 /// The virtual table that `sql` would drop, if SQLite refuses to prepare that.
@@ -70,10 +67,7 @@ fn redefine(connection: &Connection, table: &Relation) -> Result<()> {
 }
 
 /// Lets `edit` write to the schema table, and then has the connection read that anew.
-pub(super) fn edit_schema(
-    connection: &Connection,
-    edit: impl FnOnce() -> Result<()>,
-) -> Result<()> {
+pub fn edit_schema(connection: &Connection, edit: impl FnOnce() -> Result<()>) -> Result<()> {
     let was_writable = connection.query_integer("PRAGMA writable_schema")?;
     let edited = connection
         .execute("PRAGMA writable_schema = ON")
