@@ -31,6 +31,8 @@ mod runs;
 mod settling;
 mod shared;
 mod state;
+#[cfg(test)]
+mod tests;
 mod watcher;
 mod watches;
 

@@ -18,7 +18,7 @@ use crate::wire::segments::Segments;
 /// One connection that writes and patches, without an engine.
 pub struct Rig {
     pub hooks: Hooks<Capture>,
-    runner: Runner,
+    pub runner: Runner,
     _folder: tempfile::TempDir,
 }
 
@@ -46,7 +46,7 @@ impl Rig {
         .unwrap()
     }
 
-    fn read(&mut self, proof: &Proof) -> Attempt<Box<dyn Parts>> {
+    pub fn read(&mut self, proof: &Proof) -> Attempt<Box<dyn Parts>> {
         in_snapshot(&mut self.runner, &[], |it| proof.read(it))
     }
 
@@ -69,7 +69,7 @@ impl Rig {
         in_snapshot(&mut self.runner, &[], |it| parts.result(it))
     }
 
-    fn select(&self, sql: &str) -> Segments {
+    pub fn select(&self, sql: &str) -> Segments {
         Rows::collect(&mut self.runner.connection.prepare(sql).unwrap())
             .unwrap()
             .into()
