@@ -92,7 +92,8 @@ final class Backend extends DatabaseDelegate {
 
   @override
   Future<QueryResult> runSelect(String statement, List<Object?> args) {
-    if (Zone.current[this] case SelectFollower watch when watch.isFetching) {
+    if (Zone.current[this] case final SelectFollower watch
+        when watch.isFetching) {
       if (!_session!.inTransaction) return watch.select(statement, args);
       watch.followTables();
     }
