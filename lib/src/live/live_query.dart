@@ -1,6 +1,5 @@
 import 'dart:typed_data';
 
-import '../channel/call.dart';
 import '../results/results.dart';
 import '../transport/platform.dart';
 import '../wire/wire.dart';
