@@ -8,7 +8,7 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use crate::patch::{Collation, Term};
+use crate::patch::{SortTerm, TextOrder};
 use crate::sql::tokens::tokens;
 use crate::sqlite::catalog::{self, Relation, RelationKind, Table, quote};
 use crate::sqlite::{Connection, Error, Result, Row, Value, sys};
@@ -173,7 +173,7 @@ struct Listed {
 struct Fields {
     /// As SQL.
     columns: Vec<String>,
-    order: Vec<Term>,
+    order: Vec<SortTerm>,
     /// How many are the index's own. The rest lead to the row.
     key_count: usize,
 }
@@ -192,10 +192,10 @@ impl Fields {
                     (!column.is_virtual).then(|| quote(&column.name))?
                 }
             };
-            let collation = Collation::named(&row.get(4).lossy_text(), connection)?;
-            let term = Term {
+            let collation = TextOrder::named(&row.get(4).lossy_text(), connection)?;
+            let term = SortTerm {
                 is_descending: row.get(3).integer() == Some(1),
-                ..Term::ascending(row.get(0).integer()? as usize, collation)
+                ..SortTerm::ascending(row.get(0).integer()? as usize, collation)
             };
             Some((column, term))
         };
@@ -226,7 +226,7 @@ impl Fields {
         let (mut digest, mut is_sound) = (0_u64, true);
         let (key, rest) = self.order.split_at(self.key_count);
         scan(connection, table, &self.columns, Some(index), |row| {
-            let append = |terms: &[Term], label: &mut Vec<u8>| {
+            let append = |terms: &[SortTerm], label: &mut Vec<u8>| {
                 (terms.iter()).all(|term| term.append(row.get(term.at), label).is_ok())
             };
             label.clear();

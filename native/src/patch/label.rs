@@ -15,8 +15,9 @@ const TEXT: u8 = 23;
 const BLOB: u8 = 24;
 const HIGH_NULL: u8 = 25;
 
+/// The collations whose order a label can express.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Collation {
+pub enum TextOrder {
     Binary,
     NoCase,
     RightTrim,
@@ -26,16 +27,16 @@ pub enum Collation {
 
 /// How one column of a row counts in its label.
 #[derive(Clone, Copy, Debug)]
-pub struct Term {
+pub struct SortTerm {
     /// The column's position in the row.
     pub at: usize,
-    pub collation: Collation,
+    pub collation: TextOrder,
     pub is_descending: bool,
     /// Whether NULL is greater than every value, before `is_descending` reverses the order.
     pub has_high_nulls: bool,
 }
 
-impl Collation {
+impl TextOrder {
     /// `None` for an extension's collation, whose order is unknown.
     pub fn named(name: &str, connection: &Connection) -> Option<Self> {
         match &*name.to_ascii_uppercase() {
@@ -47,8 +48,8 @@ impl Collation {
     }
 }
 
-impl Term {
-    pub fn ascending(at: usize, collation: Collation) -> Self {
+impl SortTerm {
+    pub fn ascending(at: usize, collation: TextOrder) -> Self {
         Self {
             at,
             collation,
@@ -69,17 +70,17 @@ impl Term {
             Value::Integer(value) => append_whole(value, false, out),
             Value::Real(value) => append_real(value, out),
             Value::Blob(bytes) => append_bytes(BLOB, bytes, out),
-            Value::Text(text) if let Collation::Keyed(order) = self.collation => {
+            Value::Text(text) if let TextOrder::Keyed(order) = self.collation => {
                 out.push(TEXT);
                 order.append_key(text, out);
                 out.push(0);
             }
             Value::Text(mut text) => {
-                while let (Collation::RightTrim, [rest @ .., b' ']) = (self.collation, text) {
+                while let (TextOrder::RightTrim, [rest @ .., b' ']) = (self.collation, text) {
                     text = rest;
                 }
                 append_bytes(TEXT, text, out);
-                if self.collation == Collation::NoCase {
+                if self.collation == TextOrder::NoCase {
                     if text.contains(&0) {
                         return Err(Setback::NulInSortedText);
                     }

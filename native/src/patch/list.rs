@@ -9,7 +9,7 @@ use std::sync::Arc;
 use foldhash::HashSet;
 
 use super::block::{Block, BlockBuilder, LabelledRow, key_hash, weight};
-use super::label::Term;
+use super::label::SortTerm;
 use super::own_sql::OwnSql;
 use super::reading::Reading;
 use super::route::{self, Route};
@@ -31,8 +31,8 @@ pub struct ListShape {
     pub width: usize,
     pub header: Vec<u8>,
     pub routes: Vec<Route>,
-    pub key: Vec<Term>,
-    pub order: Vec<Term>,
+    pub key: Vec<SortTerm>,
+    pub order: Vec<SortTerm>,
     /// A column that is 1 where a group's sums cannot depend on the order of its rows.
     pub guard: Option<usize>,
     pub window: Option<Window>,

@@ -49,7 +49,7 @@ mod upkeep;
 #[cfg(test)]
 pub mod tests;
 
-pub use self::label::{Collation, Term};
+pub use self::label::{SortTerm, TextOrder};
 pub use self::proof::{Proof, Verdict};
 pub use self::reading::in_snapshot;
 pub use self::setback::{Attempt, Setback};

@@ -21,19 +21,19 @@ pub struct Route {
     pub relevant: Columns,
     /// The columns whose values lead on from the row. `None` is the rowid.
     pub columns: Vec<Option<usize>>,
-    pub way: Way,
+    pub lead: Lead,
     /// A column by which each patch looks for its rows, though no index starts with that.
     pub unindexed: Option<String>,
 }
 
 /// Where the values of a changed row lead.
 #[derive(Clone)]
-pub enum Way {
+pub enum Lead {
     /// The values are the key of a part.
     Driver,
     /// `sql` turns the values into values for the route at `parent`.
     Through { sql: Arc<OwnSql>, parent: usize },
-    /// There is no way, for this reason.
+    /// The values lead nowhere, for this reason.
     Missing(String),
 }
 
@@ -52,7 +52,7 @@ pub fn needs(routes: &[Route]) -> Interest {
     needs
 }
 
-/// The keys that `logs` lead to, each as an encoded list, or `None` if a change has no way.
+/// The keys that `logs` lead to, each as an encoded list, or `None` if a change leads nowhere.
 /// The first route is the driver's, and each other comes after its parent.
 pub fn keys(
     reading: &mut Reading<'_>,
@@ -73,7 +73,7 @@ pub fn keys(
         if changed.is_empty() {
             continue;
         }
-        let Way::Through { sql, parent } = &route.way else {
+        let Lead::Through { sql, parent } = &route.lead else {
             return Ok(None);
         };
         let runs = changed.iter().map(|values| List(values).members());

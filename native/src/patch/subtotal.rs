@@ -1,6 +1,6 @@
 //! The state of one aggregate over some rows, in a form that can be merged in any order.
 
-use super::label::Term;
+use super::label::SortTerm;
 use super::setback::{Attempt, Setback};
 use crate::sqlite::Value;
 use crate::wire::parameters::{List, write_value};
@@ -64,7 +64,7 @@ impl Subtotal {
     #[inline]
     pub fn add_value(
         &mut self,
-        (aggregate, term): &(Aggregate, Term),
+        (aggregate, term): &(Aggregate, SortTerm),
         value: Value<'_>,
         order: &mut Vec<u8>,
     ) -> Attempt<()> {

@@ -5,7 +5,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::label::Term;
+use super::label::SortTerm;
 use super::own_sql::OwnSql;
 use super::reading::Reading;
 use super::route::{self, Route};
@@ -31,7 +31,7 @@ pub struct TotalsShape {
     /// This selects the app's columns, with a parameter in place of each aggregate.
     pub result: OwnSql,
     /// Each aggregate's term says which column of `whole` is its argument.
-    pub aggregates: Vec<(Aggregate, Term)>,
+    pub aggregates: Vec<(Aggregate, SortTerm)>,
     /// The encoded names of the app's columns.
     pub header: Vec<u8>,
     pub routes: Vec<Route>,

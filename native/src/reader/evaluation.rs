@@ -160,7 +160,7 @@ impl Evaluation<'_> {
     fn proof(&mut self, arguments: &[Argument<'_>]) -> Result<Verdict> {
         let (subscriptions, sql) = (&self.context.subscriptions, &self.rerun.definition.sql);
         let suits = |known: &Verdict| known.as_ref().map_or(true, |it| it.suits(arguments));
-        if let Some(known) = subscriptions.cached_shape(sql).filter(suits) {
+        if let Some(known) = subscriptions.cached_verdict(sql).filter(suits) {
             return Ok(known);
         }
         let started = clock::now();
@@ -169,6 +169,6 @@ impl Evaluation<'_> {
         });
         self.start.planning += clock::since(started);
         self.runner.require_unstopped()?;
-        proof.inspect(|it| subscriptions.cache_shape(sql, it, self.start.epoch))
+        proof.inspect(|it| subscriptions.cache_verdict(sql, it, self.start.epoch))
     }
 }

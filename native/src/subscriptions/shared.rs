@@ -30,7 +30,7 @@ pub struct Subscriptions {
     schema_epoch: AtomicU64,
     plans: Mutex<LruCache<Arc<Sql>, Arc<Plan>>>,
     /// An error says why that SQL is not patched.
-    shapes: Mutex<LruCache<Arc<Sql>, Verdict>>,
+    verdicts: Mutex<LruCache<Arc<Sql>, Verdict>>,
     /// The clients that listen to `changes`. Callers take this lock, so it is held briefly.
     table_listeners: Mutex<Vec<Arc<Client>>>,
 }
@@ -55,7 +55,7 @@ impl Subscriptions {
             waiting_patches: AtomicUsize::new(0),
             schema_epoch: AtomicU64::new(0),
             plans: Mutex::new(LruCache::new(CACHED_PLANS)),
-            shapes: Mutex::new(LruCache::new(CACHED_PLANS)),
+            verdicts: Mutex::new(LruCache::new(CACHED_PLANS)),
             table_listeners: Mutex::default(),
         }
     }
@@ -77,10 +77,10 @@ impl Subscriptions {
     pub fn publish(&self, news: &News<'_>) -> Reaction {
         let mut live = self.lock();
         if news.has_new_schema {
-            let (mut plans, mut shapes) = (self.plans.lock(), self.shapes.lock());
+            let (mut plans, mut verdicts) = (self.plans.lock(), self.verdicts.lock());
             self.schema_epoch.fetch_add(1, Ordering::Relaxed);
             plans.clear();
-            shapes.clear();
+            verdicts.clear();
         }
         if self.waiting_patches.load(Ordering::Relaxed) > 0 {
             self.publication.notify_all();
@@ -155,19 +155,19 @@ impl Subscriptions {
         }
     }
 
-    pub fn cached_shape(&self, sql: &Arc<Sql>) -> Option<Verdict> {
-        self.shapes.lock().get(sql).cloned()
+    pub fn cached_verdict(&self, sql: &Arc<Sql>) -> Option<Verdict> {
+        self.verdicts.lock().get(sql).cloned()
     }
 
-    pub fn cache_shape(&self, sql: &Arc<Sql>, shape: &Verdict, epoch: u64) {
-        let mut shapes = self.shapes.lock();
+    pub fn cache_verdict(&self, sql: &Arc<Sql>, verdict: &Verdict, epoch: u64) {
+        let mut verdicts = self.verdicts.lock();
         if epoch == self.schema_epoch()
-            && shape
+            && verdict
                 .as_ref()
                 .err()
                 .is_none_or(|it| it.holds_for_any_arguments())
         {
-            shapes.insert(sql.clone(), shape.clone());
+            verdicts.insert(sql.clone(), verdict.clone());
         }
     }
 

@@ -5,7 +5,7 @@ use super::groups::order_guard;
 use super::links::Links;
 use super::order::Sorting;
 use super::refusal::{Refusal, Result, refuse};
-use crate::patch::label::Term;
+use crate::patch::label::SortTerm;
 use crate::patch::list::{ListShape, Window};
 use crate::query::{BoundQuery, Expr, Select, UseColumn};
 use crate::sqlite::catalog::quote;
@@ -38,7 +38,7 @@ pub fn list(
         // SQLite copies the directions of an ORDER BY that has as many terms.
         let is_descending = |at: usize| stated.len() == groups.len() && stated[at].is_descending;
         let terms = groups.iter().enumerate();
-        order.extend(terms.map(|(at, &term)| Term {
+        order.extend(terms.map(|(at, &term)| SortTerm {
             is_descending: is_descending(at),
             ..term
         }));
@@ -124,7 +124,7 @@ pub fn list(
 }
 
 /// The plain, stored columns among `groups`, of tables that every row has.
-fn grouped_columns(sorting: &mut Sorting<'_>, groups: &[Term]) -> Result<Vec<UseColumn>> {
+fn grouped_columns(sorting: &mut Sorting<'_>, groups: &[SortTerm]) -> Result<Vec<UseColumn>> {
     let (uses, mut columns) = (sorting.query.select.arm().uses(), Vec::new());
     for term in groups {
         if let Some(column) = sorting.column_at(term.at)

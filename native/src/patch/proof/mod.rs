@@ -35,7 +35,7 @@ use self::form::names_the_present;
 use self::links::Links;
 use self::refusal::{Failure, Refusal, Result, refuse};
 use super::reading::Reading;
-use super::route::{self, Route, Way};
+use super::route::{self, Lead, Route};
 use super::setback::{Attempt, Setback};
 use super::shape::{Parts, Shape};
 use crate::changes::Interest;
@@ -173,11 +173,11 @@ impl Proof {
 }
 
 fn caveats(routes: &[Route]) -> Vec<String> {
-    let caveat = |route: &Route| match (&route.table, &route.way, &route.unindexed) {
-        (table, Way::Missing(reason), _) => {
+    let caveat = |route: &Route| match (&route.table, &route.lead, &route.unindexed) {
+        (table, Lead::Missing(reason), _) => {
             Some(format!("A write to {table} runs it in full: {reason}."))
         }
-        (table, Way::Through { .. }, Some(column)) => Some(format!(
+        (table, Lead::Through { .. }, Some(column)) => Some(format!(
             "A patch may read all of {table}: no index starts with {table}({column})."
         )),
         _ => None,

@@ -5,7 +5,7 @@
 
 use super::examiner::{Examiner, Scan};
 use super::refusal::{Refusal, Result, refuse};
-use crate::patch::label::{Collation, Term};
+use crate::patch::label::{SortTerm, TextOrder};
 use crate::query::{BoundQuery, Expr, Meaning, OrderTerm, Select, UseColumn};
 use crate::sql::tokens::tokens;
 use crate::sqlite::catalog::quote;
@@ -19,10 +19,10 @@ pub struct Sorting<'a> {
 
 impl Sorting<'_> {
     /// The terms of the ORDER BY.
-    pub fn stated(&mut self) -> Result<Vec<Term>> {
+    pub fn stated(&mut self) -> Result<Vec<SortTerm>> {
         let terms = &self.query.select.order;
         let stated = |it: &OrderTerm| {
-            Ok(Term {
+            Ok(SortTerm {
                 is_descending: it.is_descending,
                 has_high_nulls: it.has_nulls_first == it.is_descending,
                 ..self.term(&it.value)?
@@ -32,7 +32,7 @@ impl Sorting<'_> {
     }
 
     /// The terms of the GROUP BY.
-    pub fn groups(&mut self) -> Result<Vec<Term>> {
+    pub fn groups(&mut self) -> Result<Vec<SortTerm>> {
         let terms = &self.query.select.arm().groups;
         terms.iter().map(|it| self.term(it)).collect()
     }
@@ -51,17 +51,17 @@ impl Sorting<'_> {
     }
 
     /// A term that sorts by `column`, under that column's own collation.
-    pub fn by_column(&mut self, column: UseColumn) -> Result<Term> {
+    pub fn by_column(&mut self, column: UseColumn) -> Result<SortTerm> {
         let at = self.output_of(column)?;
-        Ok(Term::ascending(at, self.collation(at)?))
+        Ok(SortTerm::ascending(at, self.collation(at)?))
     }
 
-    pub fn by_value(&mut self, value: Expr) -> Result<Term> {
+    pub fn by_value(&mut self, value: Expr) -> Result<SortTerm> {
         let at = self.select.arm_mut().output(value);
-        Ok(Term::ascending(at, self.collation(at)?))
+        Ok(SortTerm::ascending(at, self.collation(at)?))
     }
 
-    fn term(&mut self, written: &Expr) -> Result<Term> {
+    fn term(&mut self, written: &Expr) -> Result<SortTerm> {
         let (value, collation) = written.peel();
         let at = match self.query.select.arm().output_for(written) {
             Some(at) => at,
@@ -69,7 +69,7 @@ impl Sorting<'_> {
             None => return self.by_value(self.without_aliases(written)?),
         };
         let collation = collation.map_or_else(|| self.collation(at), |it| self.named(it));
-        Ok(Term::ascending(at, collation?))
+        Ok(SortTerm::ascending(at, collation?))
     }
 
     /// An output cannot name another, as a term can.
@@ -94,7 +94,7 @@ impl Sorting<'_> {
         })
     }
 
-    fn collation(&self, at: usize) -> Result<Collation> {
+    fn collation(&self, at: usize) -> Result<TextOrder> {
         if let Some(column) = self.column_at(at) {
             return self.named(
                 self.query
@@ -105,13 +105,13 @@ impl Sorting<'_> {
         let (arm, sql) = (self.select.arm(), self.select.arm().to_string());
         let mut columns = self.query.uses.iter().flat_map(|it| &it.table.columns);
         if columns.all(|it| it.collation == "BINARY") && !tokens(&sql).any(|it| it.is("COLLATE")) {
-            return Ok(Collation::Binary);
+            return Ok(TextOrder::Binary);
         }
         self.named(&self.examiner.collation(&sql, arm.outputs.len(), at)?)
     }
 
-    fn named(&self, name: &str) -> Result<Collation> {
-        let collation = Collation::named(name, self.examiner.connection);
+    fn named(&self, name: &str) -> Result<TextOrder> {
+        let collation = TextOrder::named(name, self.examiner.connection);
         Ok(collation.ok_or_else(|| Refusal::UnknownCollation(name.to_owned()))?)
     }
 
@@ -119,10 +119,10 @@ impl Sorting<'_> {
     /// `terms` have all of `enough`, or the order is no longer certain.
     pub fn add_scan_order(
         &mut self,
-        terms: &mut Vec<Term>,
+        terms: &mut Vec<SortTerm>,
         sql: &str,
         scan: &Scan,
-        enough: &[Term],
+        enough: &[SortTerm],
     ) -> Result<()> {
         let (connection, query, mut walks) = (self.examiner.connection, self.query, None);
         let has_list = tokens(&query.select.to_string()).any(|it| it.is_any(&["IN", "OR"]));
@@ -168,12 +168,12 @@ impl Sorting<'_> {
                 },
             )?;
             if index.is_none() && table.relation.has_rowid {
-                fields = vec![Some((-1, false, Some(Collation::Binary)))];
+                fields = vec![Some((-1, false, Some(TextOrder::Binary)))];
             } else if fields.is_empty() {
                 return Ok(());
             }
             for (column, is_descending, collation) in fields.into_iter().flatten() {
-                let has = |terms: &[Term], term: &Term| {
+                let has = |terms: &[SortTerm], term: &SortTerm| {
                     terms
                         .iter()
                         .any(|it| (it.at, it.collation) == (term.at, term.collation))
@@ -186,7 +186,7 @@ impl Sorting<'_> {
                 let column = usize::try_from(column).map_or(UseColumn { of, at: None }, |at| {
                     UseColumn::new(of, table, at)
                 });
-                let mut term = Term::ascending(self.output_of(column)?, collation);
+                let mut term = SortTerm::ascending(self.output_of(column)?, collation);
                 term.is_descending = is_descending != is_backward;
                 if !has(terms, &term) {
                     terms.push(term);

@@ -7,7 +7,7 @@ use super::links::{Link, Links};
 use super::refusal::{Refusal, Result};
 use crate::changes::{Columns, table_key};
 use crate::patch::own_sql::OwnSql;
-use crate::patch::route::{Route, Way};
+use crate::patch::route::{Lead, Route};
 use crate::query::{BoundQuery, Use, UseColumn};
 use crate::sql::tokens::tokens;
 use crate::sqlite::catalog::{Affinity, Table, quote};
@@ -21,18 +21,18 @@ pub fn routes(
     key: &[UseColumn],
     (sql, plan): (&str, &str),
 ) -> Result<Vec<Route>> {
-    let route = |of: usize, columns: Vec<Option<usize>>, way| Route {
+    let route = |of: usize, columns: Vec<Option<usize>>, lead| Route {
         table: query.uses[of].table.relation.name.clone(),
         table_key: table_key(b"main", query.uses[of].table.relation.name.as_bytes()).collect(),
         relevant: relevant_columns(&query.uses[of], sql, plan),
         unindexed: unindexed(&query.uses[of].table, &columns),
         columns,
-        way,
+        lead,
     };
     let mut routes = vec![route(
         key[0].of,
         key.iter().map(|it| it.at).collect(),
-        Way::Driver,
+        Lead::Driver,
     )];
     let (mut order, mut reasons) = (vec![key[0].of], vec![None; query.uses.len()]);
     let mut parent = 0;
@@ -40,16 +40,16 @@ pub fn routes(
         for (child, reason) in reasons.iter_mut().enumerate() {
             let is_theirs = |it: &&Link| it.child.of == child && it.parent.of == parent_use;
             let pairs: Vec<_> = links.equalities.iter().filter(is_theirs).collect();
-            let (columns, way) = if order.contains(&child) {
+            let (columns, lead) = if order.contains(&child) {
                 continue;
             } else if links.picks.contains(&(child, parent_use)) {
-                (routes[parent].columns.clone(), routes[parent].way.clone())
+                (routes[parent].columns.clone(), routes[parent].lead.clone())
             } else if pairs.is_empty() {
                 continue;
             } else if let Some(sql) = look_up(examiner, query, &pairs, &routes[parent].columns)? {
                 (
                     pairs.iter().map(|it| it.child.at).collect(),
-                    Way::Through { sql, parent },
+                    Lead::Through { sql, parent },
                 )
             } else {
                 let table = &query.uses[parent_use].table;
@@ -59,7 +59,7 @@ pub fn routes(
                 continue;
             };
             order.push(child);
-            routes.push(route(child, columns, way));
+            routes.push(route(child, columns, lead));
         }
         parent += 1;
     }
@@ -69,7 +69,7 @@ pub fn routes(
         .filter(|it| !order.contains(&it.0))
     {
         let reason = reason.unwrap_or("no equality of columns ties it to the rest".to_owned());
-        routes.push(route(of, Vec::new(), Way::Missing(reason)));
+        routes.push(route(of, Vec::new(), Lead::Missing(reason)));
     }
     Ok(routes)
 }

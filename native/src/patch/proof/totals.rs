@@ -4,7 +4,7 @@ use super::examiner::Examiner;
 use super::links::Links;
 use super::order::Sorting;
 use super::refusal::{Refusal, Result, refuse};
-use crate::patch::label::Term;
+use crate::patch::label::SortTerm;
 use crate::patch::own_sql::OwnSql;
 use crate::patch::subtotal::Aggregate;
 use crate::patch::totals::TotalsShape;
@@ -105,7 +105,7 @@ pub fn totals(
 }
 
 /// What one call of an aggregate adds up, and the output that holds each row's share of it.
-fn aggregate(sorting: &mut Sorting<'_>, part: &Expr) -> Result<(Aggregate, Term)> {
+fn aggregate(sorting: &mut Sorting<'_>, part: &Expr) -> Result<(Aggregate, SortTerm)> {
     let call = part.call().ok_or(Refusal::UnknownForm)?;
     let argument = part.operands()[..call.argument_count].first().cloned();
     let value = argument.unwrap_or(Expr::Literal("1".to_owned()));

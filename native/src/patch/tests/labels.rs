@@ -1,4 +1,4 @@
-use crate::patch::label::{Collation, Term};
+use crate::patch::label::{SortTerm, TextOrder};
 use crate::sqlite::Connection;
 
 const VALUES: &str = "NULL, 0, -0.0, 1, 1.0, 1.5, -1, -1.5, -0.5, 0.5, 255, 256, -256, -257, 65536,
@@ -23,8 +23,8 @@ fn labels_compare_as_sqlite_sorts() {
             ("NULLS LAST", false, true),
             ("DESC NULLS FIRST", true, true),
         ] {
-            let collation = Collation::named(name, &connection).unwrap();
-            let term = Term {
+            let collation = TextOrder::named(name, &connection).unwrap();
+            let term = SortTerm {
                 at: 0,
                 collation,
                 is_descending,
