@@ -22,7 +22,11 @@ typedef struct Fts5Union {
   Fts5KeyedList bucket;           /* The entries of the bucket before that, sorted */
   int iNext;                      /* The first of them that is still to come */
   Fts5KeyedList row;              /* The positions of a row that has several entries */
+  int bOverBudget;
 } Fts5Union;
+
+/* In bytes, and 16 MB by default. A table's `hashsize` is its allowance for words in memory. */
+#define FTS5_UNION_BUDGET(p) (16*(i64)(p)->pConfig->nHashSize)
 
 #define FTS5_CHAIN_END (-1)
 
@@ -35,6 +39,11 @@ static void fts5UnionFree(Fts5Union *pUnion){
     sqlite3_free(pUnion->row.a);
     sqlite3_free(pUnion);
   }
+}
+
+/* What its entries take, each with a bucket. */
+static i64 fts5UnionBytes(const Fts5Union *pUnion){
+  return pUnion->positions.n + pUnion->entries.n*(i64)(sizeof(Fts5Keyed)+sizeof(int));
 }
 
 static void fts5UnionCover(Fts5Union *pUnion, i64 iKey){
@@ -82,6 +91,11 @@ static void fts5UnionAdd(Fts5Index *p, void *pCtx, Fts5Iter *pScan, const u8 *pT
   fts5UnionCover(pUnion, iKey);
   /* A query of some columns has to filter each entry. */
   if( pScan->pColset==0 ) fts5UnionAddRun(p, pUnion, pScan);
+  /* Only an error ends the scan. fts5UnionOpen() takes this one back. */
+  if( p->rc==SQLITE_OK && fts5UnionBytes(pUnion)>FTS5_UNION_BUDGET(p) ){
+    pUnion->bOverBudget = 1;
+    p->rc = SQLITE_TOOBIG;
+  }
 }
 
 /* The bucket of a key that is not below the least. */
@@ -219,7 +233,10 @@ static void fts5UnionNextFrom(Fts5Iter *pIter, i64 iFrom){
   fts5UnionMove(pIter, iGoal);
 }
 
-/* Takes the place of fts5SetupPrefixIter(), whose comment explains iIdx and pToken. */
+/*
+** Takes the place of fts5SetupPrefixIter(), whose comment explains iIdx and pToken. Returns NULL
+** without an error if the entries are over the budget, and are left to that function.
+*/
 static Fts5Iter *fts5UnionOpen(
   Fts5Index *p, int bDesc, int iIdx, u8 *pToken, int nToken, Fts5Colset *pColset
 ){
@@ -231,12 +248,19 @@ static Fts5Iter *fts5UnionOpen(
   pUnion->iMinKey = LARGEST_INT64;
   pUnion->iMaxKey = SMALLEST_INT64;
 
-  if( iIdx!=0 ){
+  /* A scan of no columns finds nothing, and fails an assertion of SQLite's. */
+  if( pColset==0 || pColset->nCol>0 ){
     pToken[0] = FTS5_MAIN_PREFIX;
-    fts5VisitEntries(p, pColset, pToken, nToken, 0, fts5UnionAdd, pUnion);
+    if( iIdx!=0 ) fts5VisitEntries(p, pColset, pToken, nToken, 0, fts5UnionAdd, pUnion);
+    pToken[0] = FTS5_MAIN_PREFIX + iIdx;
+    fts5VisitEntries(p, pColset, pToken, nToken, 1, fts5UnionAdd, pUnion);
   }
-  pToken[0] = FTS5_MAIN_PREFIX + iIdx;
-  fts5VisitEntries(p, pColset, pToken, nToken, 1, fts5UnionAdd, pUnion);
+  if( pUnion->bOverBudget ){
+    fts5UnionFree(pUnion);
+    fts5MultiIterFree(pIter);
+    p->rc = SQLITE_OK;
+    return 0;
+  }
   if( p->rc==SQLITE_OK && pUnion->entries.n>0 ){
     /* Room was kept for these zeros, which end a damaged varint. */
     memset(&pUnion->positions.p[pUnion->positions.n], 0, FTS5_DATA_ZERO_PADDING);
