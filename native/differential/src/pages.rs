@@ -9,27 +9,30 @@ use crate::pair::{BUILDS, Pair};
 use crate::random::{Choices, Rng, for_each_seed};
 use crate::sqlite::{Build, Connection, Value};
 
-const CONTENT: &str = "SELECT count(*), total(id * n), total(length(pad) * unicode(pad)) FROM t";
+pub const CONTENT: &str =
+    "SELECT count(*), total(id * n), total(length(pad) * unicode(pad)) FROM t";
 
-fn settings(cipher: Option<&str>, others: &[&str]) -> Vec<String> {
+pub fn settings(cipher: Option<&str>, others: &[&str]) -> Vec<String> {
     let key = format!("key = \"x'{}'\"", "5a".repeat(32));
     let secret = cipher
         .into_iter()
         .flat_map(|it| [format!("cipher = {it}"), key.clone()]);
-    let others = others
-        .iter()
-        .chain(&["journal_mode = wal", "synchronous = off"]);
+    let others = others.iter().chain(&[
+        "journal_mode = wal",
+        "synchronous = off",
+        "temp_store = file",
+    ]);
     secret.chain(others.map(|it| it.to_string())).collect()
 }
 
-fn with_table(settings: &[String]) -> Pair {
+pub fn with_table(settings: &[String]) -> Pair {
     let mut pair = Pair::with_settings(settings.to_vec());
     pair.expect("CREATE TABLE t(id INTEGER PRIMARY KEY, n, pad)", &[]);
     pair.expect("CREATE INDEX i ON t(n)", &[]);
     pair
 }
 
-fn save(pair: &mut Pair, first: i64, count: i64, width: i64) {
+pub fn save(pair: &mut Pair, first: i64, count: i64, width: i64) {
     let sql = "WITH RECURSIVE c(id) AS (SELECT ?1 UNION ALL SELECT id + 1 FROM c LIMIT ?2)
         REPLACE INTO t SELECT id, id * ?3 % 997, printf('%.*c', ?3, char(65 + ?2 % 26)) FROM c";
     pair.expect(sql, &[first.into(), count.into(), width.into()]);
@@ -55,12 +58,12 @@ fn transact(pair: &mut Pair, random: &mut Rng) {
     pair.expect(random.pick(&["COMMIT", "COMMIT", "ROLLBACK"]), &[]);
 }
 
-fn wal_of(path: &Path) -> PathBuf {
+pub fn wal_of(path: &Path) -> PathBuf {
     path.with_extension("db-wal")
 }
 
 /// What stock SQLite finds in the patched one's files, if that ends now without closing.
-fn recovered(pair: &Pair, settings: &[String]) -> Vec<Vec<Value>> {
+pub fn recovered(pair: &Pair, settings: &[String]) -> Vec<Vec<Value>> {
     let (folder, path) = (tempfile::tempdir().unwrap(), pair.path(Build::Patched));
     let copy = folder.path().join("copy.db");
     fs::copy(&path, &copy).unwrap();
@@ -93,7 +96,11 @@ fn connections_see_the_same_commits() {
                 7..=8 => transact(&mut pair, random),
                 9..=10 => {
                     let mode = random.pick(&["passive", "restart", "truncate"]);
-                    pair.expect(&format!("PRAGMA wal_checkpoint({mode})"), &[]);
+                    let sql = format!("PRAGMA wal_checkpoint({mode})");
+                    // It counts frames, of which `wal-repeats` writes more.
+                    for build in BUILDS {
+                        assert!(pair.only(build).start(&sql, &[], usize::MAX).is_done());
+                    }
                 }
                 11 if random.one_in(3) => drop(pair.expect("VACUUM", &[])),
                 12 => {
@@ -111,10 +118,7 @@ fn connections_see_the_same_commits() {
         }
         pair.swap_files();
         pair.expect(CONTENT, &[]);
-        assert_eq!(
-            pair.expect("PRAGMA integrity_check", &[]),
-            [["ok".to_owned().into()]]
-        );
+        pair.expect_sound();
     });
 }
 

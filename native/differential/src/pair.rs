@@ -75,6 +75,11 @@ impl Pair {
         answer.rows
     }
 
+    pub fn expect_sound(&mut self) {
+        let findings = self.expect("PRAGMA integrity_check", &[]);
+        assert_eq!(findings, [["ok".to_owned().into()]]);
+    }
+
     /// Runs `sql` for at most `limit` rows, and leaves it under way if it has that many.
     pub fn start(&mut self, sql: &str, values: &[Value], limit: usize) -> Answer {
         self.log.push(format!("{sql} -- {values:?}"));

@@ -1,0 +1,27 @@
+/* See joined-spills.patch. */
+
+/* As many as one joined write takes, at the usual page size. */
+#define LLSQL_MAX_SPILLED_PAGES 30
+
+/* Spills `oldest` with the unused pages that follow it. The caller marks `oldest` as clean. */
+static int llsql_spill_to_wal(Pager *pager, PgHdr *oldest) {
+  /* A small cache would lose pages that are about to change again. */
+  int room = MIN(LLSQL_MAX_SPILLED_PAGES, 1 + sqlite3PcachePagecount(pager->pPCache) / 16);
+  /* The caller has checked only `oldest` against these restrictions. */
+  if (pager->doNotSpill) room = 1;
+  PgHdr *list = 0;
+  for (PgHdr *page = oldest; page && page->nRef == 0 && room > 0; page = page->pDirtyPrev, room--) {
+    int code = subjournalPageIfRequired(page);
+    if (code != SQLITE_OK) return code;
+    page->pDirty = list;
+    list = page;
+  }
+  list = pcacheSortDirtyList(list);
+  int code = pagerWalFrames(pager, list, 0, 0);
+  for (PgHdr *next; list && code == SQLITE_OK; list = next) {
+    /* A page that is clean may be freed at once. */
+    next = list->pDirty;
+    if (list != oldest) sqlite3PcacheMakeClean(list);
+  }
+  return code;
+}
