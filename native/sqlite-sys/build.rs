@@ -161,10 +161,10 @@ fn main() {
         build.define("HAVE_LOCALTIME_R", "1");
     }
     let os = std::env::var("CARGO_CFG_TARGET_OS").unwrap_or_default();
-    // In KiB, for each connection. SQLite's 2 MB has a sync of some thousand rows
-    // spill before its commit; a phone's system kills the apps that hold the most.
+    // In KiB, for each connection. With SQLite's 2 MB, a search reads and decrypts the same
+    // pages again and again. A phone's system kills the apps that hold the most.
     let is_phone = os == "android" || os == "ios";
-    let cache_size = if is_phone { "-4096" } else { "-16384" };
+    let cache_size = if is_phone { "-4096" } else { "-8192" };
     build.define("SQLITE_DEFAULT_CACHE_SIZE", cache_size);
     if os == "linux" || os == "android" {
         // Spares each sync a write of the file's times.

@@ -33,9 +33,9 @@ void main() {
     );
   });
 
-  test('a cache fills to 16 MB and no further', () async {
+  test('a cache fills to 8 MB and no further', () async {
     final db = await openFilled(tempPath(), null, 40000);
-    expect(await memoryOnceOver(15 * _megabyte, db), lessThan(18 * _megabyte));
+    expect(await memoryOnceOver(7 * _megabyte, db), lessThan(9 * _megabyte));
   });
 
   test(
@@ -47,7 +47,7 @@ void main() {
         path,
         'PRAGMA default_cache_size = 10; CREATE TABLE t(v)',
       );
-      expect(await (await openAt(path)).scalar('PRAGMA cache_size'), -16384);
+      expect(await (await openAt(path)).scalar('PRAGMA cache_size'), -8192);
     },
   );
 
