@@ -230,7 +230,11 @@ impl Scheduler {
             _ if self.is_look_due => Turn::Look,
             _ if !self.urgent.is_empty() => Turn::Urgent,
             Some(_) if self.sessions.holder_has_calls() => Turn::Session,
-            None if slot.is_checkpoint_due(self.readers.held.has_long_reads()) => Turn::Checkpoint,
+            None if slot.is_checkpoint_due(self.readers.held.has_long_reads())
+                && !self.checkpoint_can_wait() =>
+            {
+                Turn::Checkpoint
+            }
             None if !self.writer_only.is_empty()
                 && (self.is_writer_only_turn || self.writes.is_empty()) =>
             {
@@ -240,6 +244,12 @@ impl Scheduler {
             None if self.rest.is_due(self.readers.held.has_long_reads()) => Turn::Rest,
             _ => return None,
         })
+    }
+
+    /// The app waits for its live queries, and a checkpoint would race them for the cores. So it
+    /// waits for them, but only until the next write or rest.
+    fn checkpoint_can_wait(&self) -> bool {
+        self.writes.is_empty() && (self.paced.alarm().is_some() || self.readers.has_reruns())
     }
 
     #[inline]

@@ -154,6 +154,11 @@ impl Readers {
         None
     }
 
+    /// Whether any live query is running, or waiting for a reader.
+    pub fn has_reruns(&self) -> bool {
+        self.unbounded_reruns > 0 || self.reruns.has_next(true)
+    }
+
     pub fn has_task(&self) -> bool {
         !self.is_paused
             && self.running < self.limit

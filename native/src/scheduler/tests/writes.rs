@@ -80,6 +80,28 @@ fn a_checkpoint_that_is_due_goes_before_the_next_write() {
 }
 
 #[test]
+fn a_checkpoint_waits_for_reruns_unless_a_write_comes() {
+    let mut rig = Rig::new(2);
+    let setting = payload(b"PRAGMA wal_autocheckpoint = 1");
+    rig.push_write(1, 0, Write::Script(setting));
+    rig.push_write(2, 0, Write::Execute(call("CREATE TABLE t (a)")));
+    rig.perform("write 1");
+    rig.perform("write 2");
+    rig.rerun(3, SLOW);
+    let rerun = rig.take("rerun 3");
+    rig.assert_no_task();
+    rig.finish(rerun);
+    assert!(rig.scheduler.has_task());
+
+    rig.rerun(4, SLOW);
+    let _rerun = rig.take("rerun 4");
+    rig.assert_no_task();
+    rig.push_write(5, 0, Write::Script(payload(b"")));
+    rig.perform("checkpoint");
+    assert_eq!(rig.drain(), ["write 5"]);
+}
+
+#[test]
 fn costly_reruns_wait_for_a_bulk_write_to_pause() {
     let mut rig = Rig::new(2);
     rig.push_rerun(1, SLOW, true);
