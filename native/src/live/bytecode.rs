@@ -8,22 +8,22 @@ use foldhash::HashMap;
 use crate::sqlite::{Connection, Result};
 
 /// A b-tree: the number of its schema, and its root page.
-pub type Root = (usize, i64);
+pub type TreeRoot = (usize, i64);
 
 #[derive(Default)]
 pub struct Program {
-    pub trees: BTreeMap<Root, TreeUse>,
-    /// By their addresses, which mean something only on the connection that gave them.
+    pub trees: BTreeMap<TreeRoot, TreeUse>,
+    /// These are keyed by their addresses, which mean something only on the connection that gave them.
     pub virtual_tables: BTreeMap<String, VirtualUse>,
-    /// Calls a function that reads tables by itself.
+    /// The program calls a function that reads tables by itself.
     pub has_hidden_reads: bool,
 }
 
 #[derive(Default)]
 pub struct TreeUse {
-    /// Positions in its records.
+    /// The program reads these positions of the tree's records.
     pub fields: BTreeSet<usize>,
-    /// False if its entries are only counted.
+    /// This is false if its entries are only counted.
     pub is_scanned: bool,
     /// The cursors that are opened on it, other than for one branch of an OR.
     pub cursors: BTreeSet<i64>,
@@ -37,8 +37,8 @@ pub struct VirtualUse {
 }
 
 #[derive(Default)]
-struct Cursor {
-    roots: Vec<Root>,
+struct CursorUse {
+    roots: Vec<TreeRoot>,
     fields: BTreeSet<usize>,
     is_counted: bool,
     addresses: Vec<String>,
@@ -48,7 +48,7 @@ struct Cursor {
 impl Program {
     pub fn explain(connection: &Connection, sql: &str) -> Result<Self> {
         let mut program = Self::default();
-        let mut cursors = HashMap::<i64, Cursor>::default();
+        let mut cursors = HashMap::<i64, CursorUse>::default();
         let mut integers = HashMap::default();
         connection.query(&format!("EXPLAIN {sql}"), &[], |row| {
             let [p1, p2, p3] = [2, 3, 4].map(|at| row.get(at).integer().unwrap_or(0));

@@ -102,12 +102,12 @@ struct Case {
     links: Vec<(Field, Field)>,
 }
 
-/// All of at least one case holds. There is always a case.
+/// Alternative cases, of which at least one holds in full. There is always a case.
 #[derive(Clone, Debug)]
 pub struct Facts(Vec<Case>);
 
 impl Default for Facts {
-    /// Nothing is known.
+    /// By default, nothing is known.
     fn default() -> Self {
         Self(vec![Case::default()])
     }

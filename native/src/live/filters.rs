@@ -13,7 +13,7 @@ const MAX_FILTERS: usize = 8;
 /// All uses of a table together have at most so many.
 const MAX_ALTERNATIVES: usize = 64;
 
-/// The probed value passes the test.
+/// A row meets a filter if the value that `probe` takes from it passes the test.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Filter {
     pub probe: Probe,
@@ -21,7 +21,7 @@ pub struct Filter {
     pub test: Arc<Test>,
 }
 
-/// A row matters if it meets all filters of one of these. `None` if any row may.
+/// A row matters if it meets all filters of one alternative. Gives `None` if any row may.
 pub fn alternatives(
     read: &TableRead,
     uses: &[(&Use, Facts)],

@@ -1,3 +1,5 @@
+//! Finds the live queries whose regions a commit touches, without looking at each of them.
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
@@ -5,37 +7,38 @@ use foldhash::{HashMap, HashSet};
 use smallvec::SmallVec;
 
 use super::ranges::Ranges;
-use super::region::{Region, TableRegion, Term, Values};
+use super::region::{Criterion, Region, TableRegion, Values};
 use crate::changes::{
     Changes, Columns, Interest, Probe, Rank, TableChanges, TableInterest, TableKey, ValueHash,
 };
 
-/// A term whose values already lead to this many queries tells few of them apart.
+/// A criterion whose values already lead to this many queries tells few of them apart.
 const CROWDED: usize = 32;
 
 /// The regions of all live queries.
 #[derive(Default)]
 pub struct Index {
-    tables: HashMap<TableKey, TableIndex>,
+    tables: HashMap<TableKey, TableRegions>,
     tables_by_query: HashMap<u64, SmallVec<[TableKey; 1]>>,
-    watching_everything: HashSet<u64>,
-    /// `None` once it is out of date.
+    /// Every commit affects these queries.
+    unbounded: HashSet<u64>,
+    /// This is `None` once it is out of date.
     interest: Option<Arc<Interest>>,
 }
 
-/// The regions on one table. Each clause is filed under one of its terms, and
+/// The regions on one table. Each clause is filed under one of its criteria, and
 /// its region is checked in full when found.
 #[derive(Default)]
-struct TableIndex {
+struct TableRegions {
     regions: HashMap<u64, TableRegion>,
     by_key: BTreeSet<(ValueHash, u64)>,
     by_rank: BTreeMap<Probe, Ranges>,
     by_columns: HashMap<Columns, HashSet<u64>>,
-    /// How many regions read each set of columns, and how many terms use each probe.
+    /// How many regions read each set of columns, and how many criteria use each probe.
     column_uses: BTreeMap<Columns, usize>,
     keyed_uses: BTreeMap<Probe, usize>,
     ranked_uses: BTreeMap<Probe, usize>,
-    /// Of the regions that have clauses.
+    /// So many of the regions have clauses.
     filtered_count: usize,
     interest: Option<Arc<TableInterest>>,
 }
@@ -45,7 +48,7 @@ impl Index {
     pub fn insert(&mut self, id: u64, region: Region) {
         self.remove(id);
         let Some(tables) = region.0 else {
-            self.watching_everything.insert(id);
+            self.unbounded.insert(id);
             return;
         };
         let names = tables.iter().map(|(name, _)| name.clone()).collect();
@@ -60,7 +63,7 @@ impl Index {
     }
 
     pub fn remove(&mut self, id: u64) {
-        self.watching_everything.remove(&id);
+        self.unbounded.remove(&id);
         for name in self.tables_by_query.remove(&id).unwrap_or_default() {
             let Some(table) = self.tables.get_mut(&name) else {
                 continue;
@@ -89,7 +92,7 @@ impl Index {
     /// Reports each query that a commit may have changed, with a statement that
     /// caused it. A query may be reported more than once.
     pub fn affected(&self, changes: &Changes, mut report: impl FnMut(u64, u64)) {
-        for &id in &self.watching_everything {
+        for &id in &self.unbounded {
             report(id, changes.general_cause());
         }
         for table in changes.tables() {
@@ -100,11 +103,13 @@ impl Index {
     }
 }
 
-impl TableIndex {
+impl TableRegions {
     fn insert(&mut self, id: u64, mut region: TableRegion) {
         for clause in &mut region.clauses {
-            clause.terms.swap(0, self.least_crowded(&clause.terms));
-            let Term { probe, values } = &clause.terms[0];
+            clause
+                .criteria
+                .swap(0, self.least_crowded(&clause.criteria));
+            let Criterion { probe, values } = &clause.criteria[0];
             match values {
                 Values::Keys(keys) => self.by_key.extend(keys.iter().map(|&key| (key, id))),
                 Values::Spans(spans) => {
@@ -128,7 +133,7 @@ impl TableIndex {
             return;
         };
         for clause in &region.clauses {
-            let Term { probe, values } = &clause.terms[0];
+            let Criterion { probe, values } = &clause.criteria[0];
             match values {
                 Values::Keys(keys) => {
                     for &key in keys {
@@ -154,11 +159,11 @@ impl TableIndex {
     }
 
     /// In `done = 0 AND owner = ?`, it is the owner that keeps a look-up short.
-    fn least_crowded(&self, terms: &[Term]) -> usize {
-        if terms.len() == 1 {
+    fn least_crowded(&self, criteria: &[Criterion]) -> usize {
+        if criteria.len() == 1 {
             return 0;
         }
-        let crowd = |term: &Term| match &term.values {
+        let crowd = |criterion: &Criterion| match &criterion.values {
             Values::Keys(keys) => {
                 let keys = keys.iter().take(CROWDED);
                 let crowd = keys
@@ -170,11 +175,11 @@ impl TableIndex {
             // A span may cover far more than its ends show, so it only replaces a crowded key.
             Values::Spans(spans) => {
                 let ends = spans.iter().flat_map(|span| [span.low, span.high]);
-                let found = ends.flat_map(|end| self.with_rank(term.probe, end));
+                let found = ends.flat_map(|end| self.with_rank(criterion.probe, end));
                 (true, found.take(CROWDED).count())
             }
         };
-        terms
+        criteria
             .iter()
             .map(crowd)
             .zip(0..)
@@ -188,12 +193,12 @@ impl TableIndex {
             self.filtered_count = self.filtered_count.saturating_add_signed(step);
         }
         let mut is_outdated = count(&mut self.column_uses, region.all_columns(), step);
-        for term in region.terms() {
-            let uses = match term.values {
+        for criterion in region.criteria() {
+            let uses = match criterion.values {
                 Values::Keys(_) => &mut self.keyed_uses,
                 Values::Spans(_) => &mut self.ranked_uses,
             };
-            is_outdated |= count(uses, term.probe, step);
+            is_outdated |= count(uses, criterion.probe, step);
         }
         if is_outdated {
             self.interest = None;

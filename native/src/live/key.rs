@@ -46,7 +46,7 @@ fn is_plain_text(text: &[u8]) -> bool {
 }
 
 /// Numbers that include the one, if any, that numeric affinity makes of `text`.
-/// A lone number is certain.
+/// If there is only one number, the text is certain to become that.
 fn numbers_spelt_by(connection: &Connection, text: &[u8]) -> Option<Vec<Value<'static>>> {
     if let Some(integer) = str::from_utf8(text).ok().and_then(|text| text.parse().ok()) {
         return Some(vec![Value::Integer(integer)]);
@@ -55,7 +55,7 @@ fn numbers_spelt_by(connection: &Connection, text: &[u8]) -> Option<Vec<Value<'s
     if !text.iter().all(is_numeric) {
         return Some(Vec::new());
     }
-    // SQLite's own conversion, whose rounding need not be Rust's.
+    // SQLite converts the text, since its rounding need not be Rust's.
     let sql = "SELECT CAST(?1 AS REAL), CAST(?1 AS INTEGER) WHERE CAST(?1 AS NUMERIC) = ?1 \
                OR abs(CAST(?1 AS REAL)) > 1e15";
     let rows = connection.query(sql, &[Value::Text(text)], |row| {

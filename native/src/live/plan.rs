@@ -22,7 +22,7 @@ const MAX_TOKENS: usize = 200_000;
 /// What a statement reads, whatever its arguments, until the schema changes.
 #[derive(Debug)]
 pub struct Plan {
-    /// `None` if any commit may change the result.
+    /// This is `None` if any commit may change the result.
     tables: Option<Vec<TablePlan>>,
 }
 
@@ -30,7 +30,7 @@ pub struct Plan {
 struct TablePlan {
     table: TableKey,
     public_name: Option<String>,
-    /// A region on all of these tells no changes apart.
+    /// These are all the stored columns. A query that reads them in any row is woken by any write.
     whole: Columns,
     /// These matter in any row.
     wide_columns: Columns,
@@ -42,9 +42,9 @@ struct TablePlan {
 /// Which changes to a table re-run a query, from the fewest to the most, as in Dart's enum.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Tracking {
-    /// Those to certain rows.
+    /// Only changes to certain rows do.
     Rows,
-    /// Those to certain columns of any row, and every insert and delete.
+    /// Changes to certain columns of any row do, and so does every insert and delete.
     Columns,
     Table,
 }
@@ -87,7 +87,7 @@ impl Plan {
     }
 
     /// How [`Self::region`] tracks each table, under the name that `changes` gives it.
-    /// `None` if the query runs on every commit.
+    /// Gives `None` if the query runs on every commit.
     pub fn tracking(
         &self,
         connection: &Connection,
@@ -199,7 +199,7 @@ fn columns_under_any_index(query: &BoundQuery) -> Option<Columns> {
                 Meaning::Unknown => return None,
                 Meaning::Output(_) | Meaning::Nothing => {}
             },
-            // Rows of VALUES may name columns too, so only those of plain values pass.
+            // A subquery passes only if it reads nothing, as in `IN (VALUES (1), (2))`.
             Expr::Subquery(inner) => {
                 let is_value = |it: &Expr| {
                     !matches!(it, Expr::Subquery(_))

@@ -9,7 +9,7 @@ use crate::changes::{Rank, Span};
 /// exactly if its end in the same half lies at or beyond that rank.
 #[derive(Default)]
 pub struct Ranges {
-    /// Level, one end, and the span's id.
+    /// Each entry has a span's level, one of its ends, and its id.
     ends: BTreeSet<(u32, Rank, u64)>,
 }
 

@@ -103,7 +103,7 @@ impl TableRead {
         let read = self.columns;
         for index in &self.table.indexes {
             let columns = index_columns(connection, &self.table, index)?;
-            // Not only by its first column: a skip-scan passes over that.
+            // Any column of an index can make it a rival, since a skip-scan passes over the first.
             if read.intersects(columns) {
                 self.columns |= columns;
             }

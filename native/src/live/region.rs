@@ -1,3 +1,5 @@
+//! The rows and columns that one live query reads, with its arguments filled in.
+
 use super::facts::Comparison;
 use super::filters::Filter;
 use super::key::convert;
@@ -12,7 +14,7 @@ use crate::wire::parameters::{Argument, List};
 pub struct Region(pub(super) Option<Vec<(TableKey, TableRegion)>>);
 
 impl Region {
-    /// Affected by every commit.
+    /// The region that every commit touches.
     pub fn everything() -> Self {
         Self(None)
     }
@@ -27,22 +29,22 @@ pub(super) struct TableRegion {
     pub clauses: Box<[Clause]>,
 }
 
-/// A row meets it by meeting every term. There is at least one.
+/// A row meets a clause by meeting all its criteria, of which there is at least one.
 #[derive(Debug)]
 pub(super) struct Clause {
-    /// The index files it under the first.
-    pub terms: Box<[Term]>,
+    /// The index files the clause under the first of these.
+    pub criteria: Box<[Criterion]>,
 }
 
 #[derive(Debug)]
-pub(super) struct Term {
+pub(super) struct Criterion {
     pub probe: Probe,
     pub values: Values,
 }
 
 #[derive(Debug)]
 pub(super) enum Values {
-    /// Sorted, without repeats.
+    /// The hashes are sorted, and have no repeats.
     Keys(Box<[ValueHash]>),
     Spans(Box<[Span]>),
 }
@@ -66,12 +68,12 @@ impl TableRegion {
     ) -> Self {
         let mut clauses = Vec::with_capacity(alternatives.len());
         for filters in alternatives {
-            let terms = terms(connection, filters, arguments);
-            if terms.is_empty() {
+            let criteria = criteria(connection, filters, arguments);
+            if criteria.is_empty() {
                 return Self::wide(self.wide_columns | columns);
             }
-            if !terms.iter().any(|term| term.values.is_empty()) {
-                clauses.push(Clause { terms });
+            if !criteria.iter().any(|criterion| criterion.values.is_empty()) {
+                clauses.push(Clause { criteria });
             }
         }
         if clauses.is_empty() {
@@ -93,14 +95,16 @@ impl TableRegion {
         self.wide_columns | self.columns
     }
 
-    pub fn terms(&self) -> impl Iterator<Item = &Term> {
-        self.clauses.iter().flat_map(|clause| &clause.terms)
+    pub fn criteria(&self) -> impl Iterator<Item = &Criterion> {
+        self.clauses.iter().flat_map(|clause| &clause.criteria)
     }
 
     /// Whether a capture that was made with this interest holds all that it asks about.
     pub fn is_covered_by(&self, captured: &TableInterest) -> bool {
         captured.columns.contains(self.all_columns())
-            && self.terms().all(|term| term.place_in(captured).is_some())
+            && self
+                .criteria()
+                .all(|criterion| criterion.place_in(captured).is_some())
     }
 
     pub fn has_version(&self, row: &RowVersion<'_>, captured: &TableInterest) -> bool {
@@ -117,7 +121,7 @@ impl TableRegion {
         })
     }
 
-    /// Whether a change meets a clause. `has` gets a term's values, and the
+    /// Whether a change meets a clause. `has` gets a criterion's values, and the
     /// place of its probe in `captured`. What was not captured may be anything.
     fn matches(
         &self,
@@ -125,19 +129,20 @@ impl TableRegion {
         captured: &TableInterest,
         has: impl Fn(&Values, usize) -> bool,
     ) -> bool {
-        let meets = |term: &Term| {
-            term.place_in(captured)
-                .is_none_or(|at| has(&term.values, at))
+        let meets = |criterion: &Criterion| {
+            criterion
+                .place_in(captured)
+                .is_none_or(|at| has(&criterion.values, at))
         };
         changed.intersects(self.columns)
             && self
                 .clauses
                 .iter()
-                .any(|clause| clause.terms.iter().all(meets))
+                .any(|clause| clause.criteria.iter().all(meets))
     }
 }
 
-impl Term {
+impl Criterion {
     /// Which of a row's hashes, or of its ranks, it asks about.
     fn place_in(&self, captured: &TableInterest) -> Option<usize> {
         let probes = match self.values {
@@ -163,30 +168,34 @@ impl Values {
 }
 
 /// Leaves out the filters whose values leave a doubt.
-fn terms(connection: &Connection, filters: &[Filter], given: &[Argument<'_>]) -> Box<[Term]> {
-    let mut terms = Vec::<Term>::with_capacity(filters.len());
+fn criteria(
+    connection: &Connection,
+    filters: &[Filter],
+    given: &[Argument<'_>],
+) -> Box<[Criterion]> {
+    let mut criteria = Vec::<Criterion>::with_capacity(filters.len());
     for filter in filters {
         let Some(values) = values(connection, filter, given) else {
             continue;
         };
-        let is_ordered = |term: &&mut Term| matches!(term.values, Values::Spans(_));
-        let earlier = terms
+        let is_ordered = |criterion: &&mut Criterion| matches!(criterion.values, Values::Spans(_));
+        let earlier = criteria
             .iter_mut()
             .filter(is_ordered)
-            .find(|term| term.probe == filter.probe);
-        match (earlier.map(|term| &mut term.values), values) {
+            .find(|criterion| criterion.probe == filter.probe);
+        match (earlier.map(|criterion| &mut criterion.values), values) {
             // Two bounds make one short span, which the index can find.
             (Some(Values::Spans(known)), Values::Spans(spans)) => {
                 let within = |&one: &Span| spans.iter().filter_map(move |span| span.overlap(one));
                 *known = known.iter().flat_map(within).collect();
             }
-            (_, values) => terms.push(Term {
+            (_, values) => criteria.push(Criterion {
                 probe: filter.probe,
                 values,
             }),
         }
     }
-    terms.into()
+    criteria.into()
 }
 
 fn values(connection: &Connection, filter: &Filter, given: &[Argument<'_>]) -> Option<Values> {

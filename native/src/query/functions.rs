@@ -12,9 +12,9 @@ const ABOUT_TIME: [&str; 7] = [
     "timediff",
 ];
 
-/// The worst that holds for any function of one name.
+/// What a call has to be taken for. Where functions share a name, the worst of them counts.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Function {
+pub struct FunctionTraits {
     /// Its value may differ between two calls with the same arguments.
     pub is_volatile: bool,
     /// It reads the clock if it is asked about the present.
@@ -54,10 +54,10 @@ impl FunctionList {
     }
 
     /// `name` is in lower case.
-    pub fn describe(&self, connection: &Connection, name: &str) -> Function {
+    pub fn describe(&self, connection: &Connection, name: &str) -> FunctionTraits {
         // `PRAGMA case_sensitive_like` registers SQLite's own function anew, without its flags.
         let is_own_like = name == "like" && connection.has_own_like();
-        let mut function = Function::default();
+        let mut function = FunctionTraits::default();
         for it in self.named(name) {
             let has = |flag| it.flags & i64::from(flag) != 0;
             let is_about_time = it.is_built_in && ABOUT_TIME.contains(&name);

@@ -25,7 +25,9 @@
 //! whose meaning is in any doubt is [`Meaning::Unknown`], and each pass must assume the worst.
 
 mod binder;
+mod calls;
 mod expressions;
+mod from;
 mod functions;
 mod names;
 mod print;
@@ -38,7 +40,6 @@ mod walk;
 mod tests;
 
 pub use self::binder::Unbound;
-pub use self::functions::Function;
 pub use self::syntax::parse;
 pub use self::tree::{
     Arm, Body, BoundQuery, ColumnName, Expr, FromItem, FunctionCall, ItemColumn, Meaning, Operator,

@@ -5,6 +5,7 @@ use proptest::test_runner::{Config, RngAlgorithm, RngSeed, TestRng};
 
 use super::{BoundQuery, Expr, Unbound, UseColumn, parse};
 use crate::sqlite::{Connection, Result, Row, Value};
+use crate::tuning::STACK_BYTES;
 
 const SCHEMA: &str = r#"
     CREATE TABLE t(id INTEGER PRIMARY KEY, a INT, b TEXT COLLATE NOCASE, "c ""d" REAL, key);
@@ -193,8 +194,41 @@ fn printed_sql_gives_the_same_rows() {
     }
 }
 
+/// The crate has a grammar of its own, which must know every name that SQLite's does.
 #[test]
-fn long_runs_are_bound_and_deep_nests_are_refused() {
+fn a_keyword_may_be_a_name() {
+    let connection = database();
+    let mut accepted = 0;
+    for word in "abort action after always analyze asc attach before begin by cascade column conflict
+        cross current database deferred desc detach do each end exclude exclusive explain fail filter
+        first following for full generated glob groups if ignore immediate indexed initially inner
+        instead key last left like match materialized natural no nulls of offset others outer over
+        partition plan pragma preceding query range recursive regexp reindex release rename replace
+        restrict right rollback row rows savepoint temp temporary ties trigger unbounded vacuum view
+        virtual window with within without"
+        .split_whitespace()
+    {
+        for pattern in [
+            "SELECT #, #.#, 1 + # FROM (SELECT a AS # FROM t) AS # WHERE # ORDER BY # DESC",
+            "SELECT max(a) # FROM t #",
+        ] {
+            accepted += usize::from(check(&connection, &pattern.replace('#', word)));
+        }
+    }
+    assert!(accepted > 150, "{accepted}");
+}
+
+#[test]
+fn the_deepest_query_needs_under_half_of_a_workers_stack() {
+    let thread = std::thread::Builder::new().stack_size(STACK_BYTES / 2);
+    thread
+        .spawn(bind_long_runs_and_deep_nests)
+        .unwrap()
+        .join()
+        .unwrap();
+}
+
+fn bind_long_runs_and_deep_nests() {
     let connection = database();
     let select = |value: String| format!("SELECT {value} FROM t");
     for sign in [" OR ", " AND ", " || ", " + 1 - "] {

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use sqlite3_parser::ast::{CompoundOperator, JoinType};
 
-use super::functions::Function;
+use super::functions::FunctionTraits;
 use crate::sqlite::catalog::{Relation, Table};
 
 #[derive(Default)]
@@ -14,7 +14,7 @@ pub struct BoundQuery {
     /// The views that have been written into it.
     pub views: Vec<Relation>,
     /// The functions that it calls, also through operators such as LIKE, by lower-case name.
-    pub functions: Vec<(String, Function)>,
+    pub functions: Vec<(String, FunctionTraits)>,
 }
 
 /// One mention of an ordinary table. A view that is named twice uses its tables twice.
@@ -197,7 +197,7 @@ pub struct FunctionCall {
     /// The name as it was written, and without quotes in lower case.
     pub sql: String,
     pub name: String,
-    pub function: Function,
+    pub function: FunctionTraits,
     pub argument_count: usize,
     pub is_distinct: bool,
     /// It calls an aggregate, without OVER.

@@ -144,7 +144,7 @@ impl FromItem {
         }
     }
 
-    /// See [`Arm::uses`].
+    /// The item's share of [`Arm::uses`].
     pub fn uses(&self) -> Vec<(usize, bool)> {
         let inner = match &self.body {
             Body::Table { of, .. } => vec![(*of, false)],
@@ -174,7 +174,7 @@ impl Expr {
         })
     }
 
-    /// It without the parentheses around it.
+    /// The expression without the parentheses around it.
     pub fn bare(&self) -> &Self {
         match self {
             Self::Operation(Operator::Parentheses, inner) if inner.len() == 1 => inner[0].bare(),
@@ -182,7 +182,7 @@ impl Expr {
         }
     }
 
-    /// It without parentheses and COLLATE operators, and the outermost collation, which counts.
+    /// Removes parentheses and COLLATE operators. Also gives the outermost collation, which counts.
     pub fn peel(&self) -> (&Self, Option<&str>) {
         match self.bare() {
             Self::Operation(Operator::Collate(name), inner) => (inner[0].peel().0, Some(name)),
@@ -190,7 +190,7 @@ impl Expr {
         }
     }
 
-    /// The operands of a run of AND or of OR, through any parentheses. Anything else is a run of one.
+    /// The operands of a run of AND or of OR, through any parentheses. Anything else is its own run.
     pub fn run_of(&self, operator: &Operator) -> Vec<&Self> {
         match self.peel().0 {
             Self::Operation(found, operands) if found == operator => {

@@ -13,7 +13,7 @@ pub enum Kind {
     Change,
     Pragma(Pragma),
     Transaction(Step),
-    /// ANALYZE: plans change, though the schema's version may not.
+    /// ANALYZE changes plans, though the schema's version may not.
     Analysis,
     /// ATTACH or DETACH.
     Attachment,
@@ -23,11 +23,11 @@ pub enum Kind {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Pragma {
-    /// Reports on the file, so any connection can answer.
+    /// It reports on the file, so any connection can answer.
     ReadsFile,
-    /// Reports on the connection.
+    /// It reports on the connection.
     ReadsSetting,
-    /// Acts on the file, so it need not run on each connection.
+    /// It acts on the file, so it need not run on each connection.
     WritesFile,
     ChangesSetting,
 }

@@ -18,15 +18,15 @@ use crate::sqlite::{Error, Result};
 use crate::tuning::READ_TIME_STEP_MICROS;
 
 /// The text of one statement, as a client defined it.
-/// Aligned, so that counting its references does not disturb a worker that reads it.
+/// It is aligned so that counting its references does not disturb a worker that reads it.
 #[derive(Debug)]
 #[repr(align(128))]
 pub struct Sql {
     text: Box<str>,
     hash: u64,
-    /// Worked out by the first worker that needs it, off the caller's thread.
+    /// The first worker that needs these works them out, off the caller's thread.
     traits: OnceLock<Result<Traits>>,
-    /// Only a hint for scheduling; 0 until it has run.
+    /// This is only a hint for scheduling, and is 0 until the statement has run.
     read_micros: AtomicU32,
 }
 
@@ -50,7 +50,7 @@ impl Sql {
         &self.text
     }
 
-    /// An error unless the text is exactly one statement that a call may run.
+    /// Fails unless the text is exactly one statement that a call may run.
     #[inline]
     pub fn traits(&self) -> Result<Traits> {
         self.traits.get_or_init(|| analyse(&self.text)).clone()
@@ -72,7 +72,7 @@ impl Sql {
     }
 
     pub fn note_read_time(&self, elapsed: Duration) {
-        // Rounded, since a store would take the cache line from the caller's core each time.
+        // The time is rounded, since a store would take the cache line from the caller's core each time.
         let micros = u32::try_from(elapsed.as_micros()).unwrap_or(u32::MAX);
         let rounded = (micros - micros % READ_TIME_STEP_MICROS).max(1);
         if self.read_micros.load(Ordering::Relaxed) != rounded {

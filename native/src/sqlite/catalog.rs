@@ -17,7 +17,7 @@ pub enum RelationKind {
     Table,
     View,
     Virtual,
-    /// Holds the data of a virtual table.
+    /// A table that holds the data of a virtual table.
     Shadow,
 }
 
@@ -46,7 +46,7 @@ pub struct Column {
     pub name: String,
     pub affinity: Affinity,
     pub collation: String,
-    /// Generated when read, and so in no record.
+    /// The column is generated when it is read, and so is in no record.
     pub is_virtual: bool,
     pub is_primary_key: bool,
 }
@@ -54,7 +54,7 @@ pub struct Column {
 #[derive(Debug)]
 pub struct TableIndex {
     pub name: String,
-    /// In order, without the rowid; `None` is an expression.
+    /// These are in the index's order, without the rowid. `None` is an expression.
     pub columns: Vec<Option<usize>>,
     pub is_partial: bool,
     is_primary_key: bool,
@@ -274,7 +274,7 @@ fn describe_column(connection: &Connection, table: &Relation, row: &Row<'_>) -> 
     })
 }
 
-/// SQLite's rules, in their order.
+/// Applies SQLite's rules for a declared type, in their order.
 fn affinity(declared_type: &str, is_strict: bool) -> Affinity {
     let declared_type = declared_type.to_ascii_uppercase();
     let has = |parts: &[&str]| parts.iter().any(|part| declared_type.contains(part));

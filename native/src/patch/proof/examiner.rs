@@ -18,7 +18,7 @@ pub struct Examiner<'a> {
 
 /// A query plan, as far as the order of rows depends on it.
 pub struct Scan {
-    /// From the outermost in.
+    /// The outermost loop comes first.
     pub loops: Vec<Loop>,
     /// The steps of subqueries whose value may depend on an order.
     pub nested: HashSet<String>,
@@ -37,7 +37,7 @@ pub struct Loop {
 
 /// In which directions a program walks its b-trees.
 pub struct Walks {
-    /// Root pages; `None` is a temporary tree, such as the list of an IN.
+    /// Each tree is known by its root page. `None` is a temporary tree, such as the list of an IN.
     forward: HashSet<Option<i64>>,
     pub backward: HashSet<Option<i64>>,
 }
@@ -196,7 +196,7 @@ impl Loop {
             })
     }
 
-    /// If it reads the use `name`: through which index, if any.
+    /// Gives `None` unless this loop reads the use `name`, and then the index that it goes by, if any.
     pub fn index_for(&self, name: &str) -> Option<Option<&str>> {
         match self.path.strip_prefix(name)? {
             "" => Some(None),

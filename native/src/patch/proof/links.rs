@@ -32,7 +32,7 @@ impl<'a> Links<'a> {
         links
     }
 
-    /// Of `candidates`, the first that leads to the most uses, and to most of those by their key.
+    /// Picks the first candidate that leads to the most uses, and to most of those by their key.
     pub fn best_driver(&self, candidates: impl DoubleEndedIterator<Item = usize>) -> Option<usize> {
         candidates.rev().max_by_key(|&driver| {
             let (mut reached, mut by_key, mut at) = (vec![driver], 0, 0);

@@ -11,7 +11,8 @@ use crate::query::{BoundQuery, Expr, Select, UseColumn};
 use crate::sqlite::catalog::quote;
 use crate::wire::parameters::Argument;
 
-/// Makes the shape of a list, and gives the columns of its key. `scan` is the plan of `sql`, the app's own.
+/// Makes the shape of a list, and gives the columns of its key.
+/// `sql` is the app's own statement, and `scan` its plan.
 pub fn list(
     examiner: &Examiner<'_>,
     query: &BoundQuery,
@@ -165,7 +166,7 @@ fn key_columns(
     })
 }
 
-/// `select` for one value of `key`, in any order.
+/// A copy of `select` that reads the rows for one value of `key`, in any order.
 fn part(examiner: &Examiner<'_>, select: &Select, key: &[UseColumn]) -> Result<Select> {
     let mut part = Select {
         arms: select.arms.clone(),

@@ -57,7 +57,7 @@ pub struct Proof {
     /// For each table that makes a patch cost more than the change, a sentence that says why.
     pub caveats: Vec<String>,
     pub needs: Arc<Interest>,
-    /// What it assumes of the arguments. `None` if it holds only for those that it was made for.
+    /// This is `None` if the proof holds only for the very arguments that it was made for.
     assumptions: Option<Assumptions>,
 }
 

@@ -44,6 +44,8 @@ const PATCHED: &[&str] = &[
     "SELECT * FROM recent ORDER BY 2",
     "SELECT * FROM signed ORDER BY who",
     "WITH a AS (SELECT * FROM recent), b(x) AS (SELECT body FROM a WHERE chat = 1) SELECT x FROM b",
+    "WITH c(x, y) AS (SELECT body AS b, at FROM messages WHERE b > 'b2') SELECT x FROM c ORDER BY y",
+    "WITH c AS (SELECT id FROM chats WHERE title = 't1') SELECT id FROM messages WHERE chat IN c ORDER BY id",
     "SELECT b FROM (SELECT body || '!' AS b FROM messages) ORDER BY b",
     "SELECT m.id, u.name FROM chats c, messages m, users u WHERE c.id = m.chat AND m.sender == u.id AND c.title > 't0'",
     "SELECT m.body, r.body, u.name FROM messages m LEFT JOIN messages r ON r.id = m.reply
@@ -144,6 +146,15 @@ fn a_refusal_names_its_reason() {
         };
         assert!(given.contains(reason), "{sql}: {given}");
     }
+}
+
+#[test]
+fn a_query_of_over_64_selects_is_refused() {
+    let mut rig = Rig::new(SCHEMA);
+    let sql = |count| format!("SELECT id{} FROM users", ", (SELECT seen)".repeat(count));
+    assert!(rig.proof(&sql(63)).is_ok());
+    let refusal = rig.proof(&sql(64)).err().unwrap();
+    assert!(refusal.to_string().contains("too many subqueries"));
 }
 
 #[test]
