@@ -16,8 +16,8 @@ use crate::sqlite::{Connection, Error};
 const MAX_ARMS: usize = 2000;
 /// Binding, printing and every pass recurse as deep as the tree is. An operator counts as
 /// one level, and a query as [`SELECT_DEPTH`].
-const MAX_DEPTH: usize = 600;
-const SELECT_DEPTH: usize = 4;
+const MAX_DEPTH: usize = 320;
+const SELECT_DEPTH: usize = 2;
 
 /// Why SQL has no [`BoundQuery`].
 #[derive(Debug)]

@@ -1,8 +1,9 @@
 //! Writes a bound query as SQL that gives the same rows, with each parameter as `?N`.
 //!
-//! Two things are not kept. SQLite names an output that has no alias after its text, which
+//! Three things are not kept. SQLite names an output that has no alias after its text, which
 //! changes here. And each mention of a CTE gets a copy of its own, without MATERIALIZED, which
-//! shows only if it calls a volatile function.
+//! shows only if it calls a volatile function. Lastly, whether a CAST in a later row of VALUES
+//! gives the column an affinity depends on whether SQLite has met a WITH or a view.
 
 use std::fmt::{Display, Formatter, Result};
 

@@ -112,7 +112,7 @@ const OPERATIONS: &[&str] = &[
     "# IN ()",
     "# IN (#, #)",
     "# NOT IN (#)",
-    "(#, #) IN (VALUES (1, 'a'), (#, #))",
+    "(#, #) IN (VALUES (1, 'a'), (a, ?))",
     "(#, #) < (#, #)",
     "# LIKE #",
     "# NOT GLOB #",
@@ -241,9 +241,9 @@ fn bind_long_runs_and_deep_nests() {
     for (open, close, fits, too_deep) in [
         ("(", ")", 100, 101),
         ("(SELECT ", ")", 100, 101),
-        ("NOT ", "", 590, 10_000),
-        ("", " = a", 590, 10_000),
-        ("CASE WHEN 1 THEN ", " END", 590, 10_000),
+        ("NOT ", "", 310, 10_000),
+        ("", " = a", 310, 10_000),
+        ("CASE WHEN 1 THEN ", " END", 310, 10_000),
     ] {
         let query = BoundQuery::new(&connection, &nest(open, close, fits)).unwrap();
         assert!(query.select.clone().to_string().len() > fits);

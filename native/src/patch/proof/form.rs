@@ -2,13 +2,13 @@
 
 use super::refusal::{Refusal, Result, refuse};
 use crate::query::{Body, BoundQuery, Expr, FromItem, Meaning, Operator, Select};
-use crate::sql::tokens::unquote;
+use crate::sql::tokens::{tokens, unquote};
 use crate::sqlite::catalog::{Relation, RelationKind};
 
 /// The work of the proof grows faster than the number of SELECTs.
 const MAX_SELECTS: usize = 64;
 
-pub fn require_known(query: &BoundQuery) -> Result<()> {
+pub fn require_known(query: &BoundQuery, sql: &str) -> Result<()> {
     let selects: Vec<_> = query.select.with_subqueries().collect();
     if selects
         .iter()
@@ -21,11 +21,17 @@ pub fn require_known(query: &BoundQuery) -> Result<()> {
     if selects.iter().any(|it| it.arms.len() > 1) {
         return refuse(Refusal::Compound);
     }
+    let loses_with = !query.views.is_empty() || tokens(sql).any(|it| it.is("WITH"));
     // The inner ones come first, since their trouble spreads to those around them.
     for select in selects.into_iter().rev() {
         select.items().try_for_each(require_known_item)?;
         if select.arm().has_window {
             return refuse(Refusal::Window);
+        }
+        // Such a row gives its column an affinity only after a WITH or in a view.
+        let mut later_rows = select.arm().values.iter().skip(1);
+        if loses_with && later_rows.any(|row| tokens(&row.to_string()).any(|it| it.is("CAST"))) {
+            return refuse(Refusal::CastInValues);
         }
         select.expressions().try_for_each(require_known_part)?;
     }

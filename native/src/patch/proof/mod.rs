@@ -99,7 +99,7 @@ impl Proof {
             connection.query_integer(&format!("PRAGMA {name}"))
         });
         let query = BoundQuery::new(connection, sql)?;
-        form::require_known(&query)?;
+        form::require_known(&query, sql)?;
         let (arm, is_about_time) = (query.select.arm(), form::is_about_time(&query));
         if is_about_time && mentions_the_present(arguments) {
             return refuse(Refusal::ArgumentReadsClock);

@@ -29,6 +29,7 @@ pub enum Refusal {
     Window,
     UnsupportedJoin,
     RowValueIn,
+    CastInValues,
     NotOrdinaryTable(String),
     UnnamedColumn,
     RowidHidden,
@@ -83,6 +84,7 @@ impl Display for Refusal {
             Self::Distinct => "It has a DISTINCT.",
             Self::Window => "It has a window function.",
             Self::UnsupportedJoin => "It has a RIGHT, FULL or NATURAL join, or joins in parentheses.",
+            Self::CastInValues => "It has a view or a CTE, and a CAST in a later row of VALUES.",
             Self::RowValueIn => "It has an IN of row values.",
             Self::NotOrdinaryTable(name) => {
                 return write!(out, "{name} is not an ordinary table of the main file.");

@@ -75,6 +75,13 @@ fn an_alias_is_seen_under_two_collations() {
 }
 
 #[test]
+fn a_with_changes_the_affinity_of_values() {
+    let sql = "WITH c AS (SELECT * FROM t)
+        SELECT id FROM c WHERE +a IN (VALUES ('x'), (CAST(1 AS TEXT))) ORDER BY id";
+    check(TABLES, sql, ROWS);
+}
+
+#[test]
 fn a_blob_is_no_alias() {
     check(
         TABLES,
