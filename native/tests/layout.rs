@@ -97,6 +97,12 @@ fn target<'a>(file: &str, path: &'a str) -> Option<&'a str> {
     from_root?.split("::").next()
 }
 
+/// Whether a file has to do without locks, threads and the real clock.
+fn is_plain_logic(file: &str) -> bool {
+    let has_locks = ["subscriptions/shared.rs", "subscriptions/sql_cache.rs"].contains(&file);
+    file.starts_with("scheduler/") || file.starts_with("subscriptions/") && !has_locks
+}
+
 /// `file` is relative to `native/src`.
 fn rust_faults(file: &str, source: &str) -> Vec<String> {
     let (modules, own) = (modules(), file.split(['/', '.']).next().unwrap());
@@ -112,14 +118,17 @@ fn rust_faults(file: &str, source: &str) -> Vec<String> {
         };
         let uses_platform =
             RUST_PLATFORM.iter().any(has) || RUST_PLATFORM_METHODS.iter().any(is_method);
-        let is_time_type = path.ends_with("::Clock") || path.ends_with("::Instant");
+        let is_time_type = ["::Clock", "::Clocks", "::Instant"]
+            .iter()
+            .any(|it| path.ends_with(it));
         if target(file, path).is_some_and(|target| !modules[rank..].contains(&target)) {
             Some("points upward")
         } else if has(&"Engine") && !["engine", "ffi"].contains(&own) {
             Some("is for engine/ and ffi/")
         } else if uses_platform && !["platform", "driver"].contains(&own) {
             Some("is for platform/ and driver/")
-        } else if own == "scheduler" && (has(&"platform") && !is_time_type || LOCKS.iter().any(has))
+        } else if is_plain_logic(file)
+            && (has(&"platform") && !is_time_type || LOCKS.iter().any(has))
         {
             Some("is not plain logic")
         } else {
@@ -247,6 +256,7 @@ fn notices_each_fault_in_rust() {
         ("sqlite/a.rs", "#[cfg(test)] mod tests; use libc::c;", "libc::c is for platform/ and driver/"),
         ("scheduler/a.rs", "use crate::platform::clock::{self, Clock};", "crate::platform::clock::self is not plain logic"),
         ("scheduler/a.rs", "self.state.lock()", ".lock is not plain logic"),
+        ("subscriptions/a.rs", "self.state.lock()", ".lock is not plain logic"),
         ("new/a.rs", "", "is in no module of lib.rs"),
     ] {
         assert_one_fault(rust_faults(file, source), file, expected);

@@ -52,15 +52,13 @@ impl Engine {
 
     fn listen(&self, listen: Listen) {
         let (subscriptions, key) = (&self.context.subscriptions, (listen.client.id(), listen.id));
-        let is_blocked = listen.is_beside_transaction
-            && self
-                .context
+        let needs_writer = || {
+            self.context
                 .writer_only
-                .needs_writer(&listen.definition.sql);
-        let rerun =
-            subscriptions
-                .lock()
-                .listen(&listen.client, listen.id, listen.definition, listen.kind);
+                .needs_writer(&listen.definition.sql)
+        };
+        let is_blocked = listen.is_beside_transaction && needs_writer();
+        let rerun = subscriptions.lock().listen(listen);
         if is_blocked {
             let warning = Error::state(
                 "This stream reads TEMP or attached tables, which only the writer sees, so its first \

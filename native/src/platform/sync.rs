@@ -44,6 +44,7 @@ impl<T> RwLock<T> {
     }
 }
 
+#[derive(Default)]
 pub struct Condvar(sync::Condvar);
 
 impl Condvar {

@@ -158,9 +158,10 @@ impl Evaluation<'_> {
 
     /// Finds the query's proof in the cache, or works it out.
     fn proof(&mut self, arguments: &[Argument<'_>]) -> Result<Verdict> {
-        let (subscriptions, sql) = (&self.context.subscriptions, &self.rerun.definition.sql);
+        let sql = &self.rerun.definition.sql;
+        let verdicts = &self.context.subscriptions.verdicts;
         let suits = |known: &Verdict| known.as_ref().map_or(true, |it| it.suits(arguments));
-        if let Some(known) = subscriptions.cached_verdict(sql).filter(suits) {
+        if let Some(known) = verdicts.get(sql, self.start.epoch).filter(suits) {
             return Ok(known);
         }
         let started = clock::now();
@@ -169,6 +170,10 @@ impl Evaluation<'_> {
         });
         self.start.planning += clock::since(started);
         self.runner.require_unstopped()?;
-        proof.inspect(|it| subscriptions.cache_verdict(sql, it, self.start.epoch))
+        let verdict = proof?;
+        if (verdict.as_ref().err()).is_none_or(|it| it.holds_for_any_arguments()) {
+            verdicts.insert(sql, self.start.epoch, verdict.clone());
+        }
+        Ok(verdict)
     }
 }

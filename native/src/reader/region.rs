@@ -8,7 +8,7 @@ use crate::live::{Plan, Region};
 use crate::sql::Sql;
 use crate::sqlite::Result;
 
-/// A new plan is cached for other runs, if the `epoch` of the connection's schema is given.
+/// `epoch` is that of the connection's schema. Without one, the plan is shared with no other run.
 pub fn region_of(
     context: &Context,
     runner: &mut Runner,
@@ -17,7 +17,8 @@ pub fn region_of(
     epoch: Option<u64>,
 ) -> Result<Region> {
     runner.require_read(sql)?;
-    let cached = context.subscriptions.cached_plan(sql);
+    let plans = &context.subscriptions.plans;
+    let cached = epoch.and_then(|epoch| plans.get(sql, epoch));
     if cached.is_none() {
         runner.look_at_files()?;
     }
@@ -27,7 +28,7 @@ pub fn region_of(
         None => {
             let plan = Arc::new(Plan::new(&runner.connection, sql.text())?);
             runner.require_unstopped()?;
-            epoch.inspect(|&epoch| context.subscriptions.cache_plan(sql, &plan, epoch));
+            epoch.inspect(|&epoch| plans.insert(sql, epoch, plan.clone()));
             plan
         }
     };

@@ -111,7 +111,7 @@ impl WatchedRun {
         else {
             return Ok(());
         };
-        // Nobody else may use a reader's plan for SQL that streams run on the writer.
+        // Streams run such SQL on the writer, where its plan may differ from this reader's.
         let epoch = Some(self.epoch).filter(|_| !context.writer_only.needs_writer(&call.sql));
         let region = region_of(context, runner, &call.sql, &call.parameters, epoch)?;
         subscriptions.lock().offer_region(id, region, self.epoch);

@@ -10,16 +10,16 @@ use crate::subscriptions::{Reminder, StreamRequest};
 
 impl Scheduler {
     pub fn push_chore_in(&mut self, wait: Duration, chore: Chore) {
-        self.later_chores.push(((self.clock)() + wait, chore));
+        self.later_chores.push(((self.clocks.now)() + wait, chore));
     }
 
     pub fn set_reminder(&mut self, (id, wait): Reminder) {
-        self.reminders.set(id, (self.clock)() + wait);
+        self.reminders.set(id, (self.clocks.now)() + wait);
     }
 
     /// Has the writer look for others' commits after `wait`, unless it is to do so sooner.
     pub fn look_in(&mut self, wait: Duration) {
-        let time = (self.clock)() + wait;
+        let time = (self.clocks.now)() + wait;
         self.look_at = Some(self.look_at.map_or(time, |known| known.min(time)));
     }
 
@@ -36,7 +36,7 @@ impl Scheduler {
     }
 
     pub fn wake(&mut self) {
-        let now = (self.clock)();
+        let now = (self.clocks.now)();
         self.fail_blocked_calls(now);
         self.is_look_due |= self.look_at.take_if(|time| *time <= now).is_some();
         self.readers.release_held(now);

@@ -34,13 +34,14 @@ use self::task::Leftovers;
 pub use self::task::{Chore, Finished, Task};
 use crate::client::{Client, Job, Responder, shrink_if_drained};
 use crate::exec::{Work, Write};
-use crate::platform::clock::{Clock, Instant};
+use crate::platform::clock::{Clock, Clocks, Instant};
 use crate::reader::{LoneRead, Reader, Unfinished};
 use crate::subscriptions::{Rerun, StreamRequest};
 use crate::tuning::{ITEMS_PER_LOCK, MAX_BACKUPS, MAX_CHORES, MAX_GROUP};
 use crate::wire::transfer::Copying;
 use crate::writer::{WriterSlot, WriterTask};
 
+#[derive(Default)]
 pub struct Scheduler {
     /// The writer, unless a worker has it.
     writer: Option<Box<WriterSlot>>,
@@ -74,10 +75,12 @@ pub struct Scheduler {
     running: usize,
     running_chores: usize,
     phase: Phase,
-    clock: Clock,
+    clocks: Clocks,
 }
 
+#[derive(Default)]
 enum Phase {
+    #[default]
     Open,
     /// The last client has left; the responder, if any, waits for the files to close.
     Closing(Option<Responder>),
@@ -105,38 +108,11 @@ enum Turn {
 
 impl Scheduler {
     pub fn new(slot: WriterSlot, readers: usize, clock: Clock) -> Self {
-        let mut scheduler = Self::empty(readers, Phase::Open, clock);
+        let mut scheduler = Self::default();
+        scheduler.clocks.now = clock;
+        scheduler.readers = Readers::new(readers, scheduler.clocks);
         scheduler.take_back_writer(Box::new(slot));
         scheduler
-    }
-
-    fn empty(readers: usize, phase: Phase, clock: Clock) -> Self {
-        Self {
-            writer: None,
-            writes: VecDeque::new(),
-            urgent: VecDeque::new(),
-            writer_only: VecDeque::new(),
-            is_writer_only_turn: false,
-            takes_turns: false,
-            is_others_turn: false,
-            sessions: Sessions::default(),
-            readers: Readers::new(readers, clock),
-            paced: Paced::default(),
-            blocked: Blocked::default(),
-            look_at: None,
-            is_look_due: false,
-            reminders: ReminderTimes::default(),
-            rest: RestTimer::default(),
-            chores: VecDeque::new(),
-            later_chores: Vec::new(),
-            stream_requests: VecDeque::new(),
-            is_serving_streams: false,
-            backups: VecDeque::new(),
-            running: 0,
-            running_chores: 0,
-            phase,
-            clock,
-        }
     }
 
     pub fn push_write(&mut self, job: Job<Work>) {
@@ -145,7 +121,7 @@ impl Scheduler {
         if is_urgent {
             return self.urgent.push_back(job);
         }
-        self.blocked.note_waiter(&job.responder, self.clock);
+        self.blocked.note_waiter(&job.responder, self.clocks.now);
         if matches!(job.work, Work::Session(_)) {
             self.sessions.push(job, &mut self.writes, &mut self.readers);
         } else {
@@ -155,7 +131,7 @@ impl Scheduler {
 
     pub fn push_rerun(&mut self, rerun: Rerun) {
         if rerun.follows_bulk && !rerun.is_quick() {
-            self.paced.push(rerun, (self.clock)());
+            self.paced.push(rerun, (self.clocks.now)());
         } else {
             self.readers.push(LoneRead::Rerun(rerun));
         }
@@ -171,7 +147,7 @@ impl Scheduler {
 
     pub fn end_backup(&mut self, start: Instant) {
         self.readers.backups -= 1;
-        self.readers.held.end_long_read(start, (self.clock)());
+        self.readers.held.end_long_read(start, (self.clocks.now)());
     }
 
     pub fn push_stream_request(&mut self, request: StreamRequest) {
@@ -326,19 +302,19 @@ impl Scheduler {
             }
             Turn::Backups => {
                 self.readers.backups += 1;
-                let start = self.readers.held.begin_long_read((self.clock)());
+                let start = self.readers.held.begin_long_read((self.clocks.now)());
                 return Some(Task::Backup(self.backups.pop_front()?, start));
             }
             Turn::ShutDown => {
-                let mut left = std::mem::replace(self, Self::empty(0, Phase::Ended, self.clock));
+                let mut left = std::mem::take(self);
+                (self.phase, self.clocks) = (Phase::Ended, left.clocks);
                 (self.running, self.running_chores) = (1, 1);
-                let Phase::Closing(responder) = std::mem::replace(&mut left.phase, Phase::Ended)
-                else {
+                let Phase::Closing(responder) = std::mem::take(&mut left.phase) else {
                     unreachable!("only a closing engine shuts down")
                 };
                 let left = Leftovers {
                     writer: left.writer.take(),
-                    readers: std::mem::replace(&mut left.readers, Readers::new(0, self.clock)),
+                    readers: std::mem::take(&mut left.readers),
                     queues: Box::new(left),
                 };
                 return Some(Task::Chore(Chore::ShutDown(responder, Box::new(left))));
@@ -398,7 +374,7 @@ impl Scheduler {
         match unfinished {
             Some(Unfinished::NeedsWriter(read)) => {
                 if let LoneRead::Job(job) = &read {
-                    self.blocked.note_waiter(&job.responder, self.clock);
+                    self.blocked.note_waiter(&job.responder, self.clocks.now);
                 }
                 self.writer_only.push_back(read);
             }
@@ -413,7 +389,11 @@ impl Scheduler {
     fn note_holder(&mut self) {
         if let Some(slot) = &self.writer {
             let has_waiters = !self.writes.is_empty() || !self.writer_only.is_empty();
-            (self.blocked).note_holder(slot.holder().map(|it| it.id()), has_waiters, self.clock);
+            (self.blocked).note_holder(
+                slot.holder().map(|it| it.id()),
+                has_waiters,
+                self.clocks.now,
+            );
         }
     }
 
@@ -425,7 +405,7 @@ impl Scheduler {
     fn take_back_writer(&mut self, mut slot: Box<WriterSlot>) {
         if let Some(unrest) = slot.take_unrest() {
             let has_long_reads = self.readers.held.has_long_reads();
-            self.rest.note(unrest, has_long_reads, (self.clock)());
+            self.rest.note(unrest, has_long_reads, (self.clocks.now)());
         }
         self.writer = Some(slot);
     }

@@ -11,10 +11,11 @@ use super::held::HeldReads;
 use super::reruns::Reruns;
 use crate::client::{Client, Job, ScopeId, shrink_if_drained};
 use crate::exec::Read;
-use crate::platform::clock::{Clock, Instant};
+use crate::platform::clock::{Clocks, Instant};
 use crate::reader::{LoneRead, Reader};
 use crate::tuning::{DEFAULT_READERS, IDLE_PERIOD, RERUN_TURN, SLOW_READ};
 
+#[derive(Default)]
 pub struct Readers {
     /// How many reads may run at once. Connections are opened as needed.
     limit: usize,
@@ -40,7 +41,7 @@ pub struct Readers {
     pub closing: usize,
     /// Whether the file is being replaced.
     pub is_paused: bool,
-    clock: Clock,
+    clocks: Clocks,
 }
 
 enum Waiting {
@@ -78,23 +79,11 @@ pub struct Lease {
 
 impl Readers {
     /// A `limit` of 0 stands for the default.
-    pub fn new(limit: usize, clock: Clock) -> Self {
+    pub fn new(limit: usize, clocks: Clocks) -> Self {
         Self {
             limit: if limit == 0 { DEFAULT_READERS } else { limit },
-            idle: Vec::new(),
-            sweep: None,
-            pins: HashMap::new(),
-            reads: VecDeque::new(),
-            reruns: Reruns::default(),
-            held: HeldReads::default(),
-            running: 0,
-            unbounded_reruns: 0,
-            turn: 0,
-            releases: 0,
-            backups: 0,
-            closing: 0,
-            is_paused: false,
-            clock,
+            clocks,
+            ..Self::default()
         }
     }
 
@@ -104,7 +93,7 @@ impl Readers {
     }
 
     pub fn push(&mut self, read: LoneRead) {
-        if let Some(read) = self.held.admit(read, self.clock) {
+        if let Some(read) = self.held.admit(read, self.clocks.now) {
             self.enqueue(read);
         }
     }
@@ -122,7 +111,7 @@ impl Readers {
             return;
         }
         if !is_holding {
-            return self.release_held((self.clock)());
+            return self.release_held((self.clocks.now)());
         }
         for rerun in self.reruns.take_slow() {
             self.push(LoneRead::Rerun(rerun));
@@ -230,7 +219,7 @@ impl Readers {
         let lease = Lease {
             time_limit: (is_rerun && !allows_slow_rerun).then_some(SLOW_READ),
             is_unbounded_rerun: is_rerun && allows_slow_rerun,
-            start: may_be_long.then(|| self.held.begin_long_read((self.clock)())),
+            start: may_be_long.then(|| self.held.begin_long_read((self.clocks.now)())),
             releases: self.releases,
         };
         self.running += 1;
@@ -250,7 +239,7 @@ impl Readers {
             key,
             Pin {
                 client,
-                since: holds_snapshot.then(|| self.held.begin_long_read((self.clock)())),
+                since: holds_snapshot.then(|| self.held.begin_long_read((self.clocks.now)())),
                 reader: None,
                 jobs: VecDeque::new(),
             },
@@ -260,7 +249,7 @@ impl Readers {
     pub fn unpin(&mut self, key: ScopeId) -> Option<Pin> {
         let pin = self.pins.remove(&key)?;
         if let Some(since) = pin.since {
-            self.held.end_long_read(since, (self.clock)());
+            self.held.end_long_read(since, (self.clocks.now)());
         }
         Some(pin)
     }
@@ -286,7 +275,7 @@ impl Readers {
         self.running -= 1;
         self.unbounded_reruns -= usize::from(lease.is_unbounded_rerun);
         if let Some(start) = lease.start {
-            self.held.end_long_read(start, (self.clock)());
+            self.held.end_long_read(start, (self.clocks.now)());
         }
         if let Some(reader) = reader.as_mut().filter(|_| lease.releases != self.releases) {
             reader.release_memory();
@@ -346,13 +335,13 @@ impl Readers {
 
     /// When to call [`Self::take_unused`], if there is a reader to close.
     pub fn next_sweep(&mut self) -> Option<Instant> {
-        let fresh = ((self.clock)() + IDLE_PERIOD, self.idle.len());
+        let fresh = ((self.clocks.now)() + IDLE_PERIOD, self.idle.len());
         self.has_idle().then(|| self.sweep.get_or_insert(fresh).0)
     }
 
     /// Takes the readers that no task has needed for a whole period.
     pub fn take_unused(&mut self) -> Vec<Reader> {
-        let due = self.sweep.take_if(|(at, _)| *at <= (self.clock)());
+        let due = self.sweep.take_if(|(at, _)| *at <= (self.clocks.now)());
         let unused = due.map_or(0, |(_, unused)| unused.min(self.idle.len()));
         self.idle.drain(..unused).map(|it| *it).collect()
     }

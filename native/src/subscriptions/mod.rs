@@ -17,7 +17,7 @@
 //! `LiveQuery`. The insert then makes a run of that function due. The app runs it, on one snapshot,
 //! so the watcher is only told to, and acknowledges that once it has emitted the outcome.
 //!
-//! Only `shared` has a lock. The rest is plain logic that is given its clocks, and `tests/`
+//! Only `shared` and `sql_cache` have locks. The rest is plain logic that is given its clocks, and `tests/`
 //! shows each rule step by step.
 
 mod cycle;
@@ -30,6 +30,7 @@ mod requests;
 mod runs;
 mod settling;
 mod shared;
+mod sql_cache;
 mod state;
 #[cfg(test)]
 mod tests;

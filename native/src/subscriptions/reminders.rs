@@ -10,6 +10,7 @@ use std::time::Duration;
 use foldhash::{HashMap, HashSet};
 
 use super::cycle::{CycleId, Health};
+use crate::platform::clock::Clocks;
 use crate::tuning::{FIRST_RETRY, MAX_RETRY_DOUBLINGS, TICK_SHARE};
 
 /// Asks the scheduler to name this cycle in a `StreamRequest::Remind` after this wait.
@@ -39,7 +40,7 @@ impl Reminders {
         id: CycleId,
         health: Health,
         clock_cost: Option<Duration>,
-        unix_millis: fn() -> i64,
+        clocks: Clocks,
     ) -> Option<Reminder> {
         if health != Health::Sound {
             self.failed.insert(id);
@@ -56,7 +57,8 @@ impl Reminders {
         let retry = (health == Health::MayPass)
             .then(|| FIRST_RETRY * (1 << timer.rings.min(MAX_RETRY_DOUBLINGS)));
         // The lesser of two costs counts, since a run in which the app was suspended seems to take hours.
-        let tick = clock_cost.map(|it| wait_for_tick(it.min(timer.clock_cost), unix_millis()));
+        let cost = clock_cost.map(|it| it.min(timer.clock_cost));
+        let tick = cost.map(|it| wait_for_tick(it, (clocks.unix_millis)()));
         *timer = Timer {
             rings: retry.map_or(0, |_| timer.rings),
             clock_cost: clock_cost.unwrap_or_default(),

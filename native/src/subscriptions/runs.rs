@@ -31,7 +31,7 @@ impl LiveQueries {
             query.cycle.abandon();
             return None;
         }
-        Some(query.start(self.latest_news, self.epoch, (self.clock)()))
+        Some(query.start(self.latest_news, self.epoch, (self.clocks.now)()))
     }
 
     /// Call before the snapshot of a run that later ones are to patch.
@@ -61,7 +61,7 @@ impl LiveQueries {
         start: &mut Start,
         outcome: Result<Segments>,
     ) -> Ending {
-        let (id, now, mut ending) = (rerun.id, (self.clock)(), Ending::default());
+        let (id, now, mut ending) = (rerun.id, (self.clocks.now)(), Ending::default());
         self.statistics.runs += u64::from(start.way != Way::Dismissal);
         self.statistics.patches += u64::from(start.way == Way::Patch);
         let Some(query) = self.queries.get_mut(&id) else {
@@ -76,7 +76,7 @@ impl LiveQueries {
         let cost = (now - start.at).saturating_sub(start.planning);
         let clock_cost = start.has_read_clock.then_some(cost);
         ending.reminder =
-            (self.reminders).note_run(CycleId::Query(id), health, clock_cost, self.unix_millis);
+            (self.reminders).note_run(CycleId::Query(id), health, clock_cost, self.clocks);
         query.keep(start, outcome, cost, &mut self.demand);
         if query.cycle.finish(health, self.latest_news) {
             ending.again = Some(query.rerun(id, now));

@@ -1,15 +1,14 @@
-//! The live queries behind their lock, and what their runs have worked out for each SQL text.
+//! The live queries behind their lock, as the threads share them.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
-
-use hashlink::LruCache;
 
 use super::SubscriberId;
 use super::journals::Backlog;
 use super::listener::Delivery;
 use super::live_query::Rerun;
 use super::news::News;
+use super::sql_cache::SqlCache;
 use super::state::LiveQueries;
 use crate::changes::Interest;
 use crate::client::Client;
@@ -17,10 +16,10 @@ use crate::live::Plan;
 use crate::patch::Verdict;
 use crate::platform::sync::{Condvar, Mutex, MutexGuard};
 use crate::platform::{IS_WEB, clock};
-use crate::sql::Sql;
 use crate::sqlite::CommitNumber;
-use crate::tuning::{CACHED_PLANS, PUBLICATION_WAIT};
+use crate::tuning::PUBLICATION_WAIT;
 
+#[derive(Default)]
 pub struct Subscriptions {
     live: Mutex<LiveQueries>,
     /// Patches wait here for a commit. They are counted, under the lock, since waking is a system call.
@@ -28,38 +27,13 @@ pub struct Subscriptions {
     waiting_patches: AtomicUsize,
     /// A copy of the schema epoch, which each read asks for. It moves before anyone is told of a change.
     schema_epoch: AtomicU64,
-    plans: Mutex<LruCache<Arc<Sql>, Arc<Plan>>>,
-    /// An error says why that SQL is not patched.
-    verdicts: Mutex<LruCache<Arc<Sql>, Verdict>>,
+    pub plans: SqlCache<Arc<Plan>>,
+    pub verdicts: SqlCache<Verdict>,
     /// The clients that listen to `changes`. Callers take this lock, so it is held briefly.
     table_listeners: Mutex<Vec<Arc<Client>>>,
 }
 
-/// What the writer has to do about its news.
-pub struct Reaction {
-    pub reruns: Vec<Rerun>,
-    pub table_listeners: Vec<Arc<Client>>,
-}
-
-impl Default for Subscriptions {
-    fn default() -> Self {
-        Self::new(LiveQueries::new(clock::now, clock::unix_millis))
-    }
-}
-
 impl Subscriptions {
-    pub(super) fn new(live: LiveQueries) -> Self {
-        Self {
-            live: Mutex::new(live),
-            publication: Condvar::new(),
-            waiting_patches: AtomicUsize::new(0),
-            schema_epoch: AtomicU64::new(0),
-            plans: Mutex::new(LruCache::new(CACHED_PLANS)),
-            verdicts: Mutex::new(LruCache::new(CACHED_PLANS)),
-            table_listeners: Mutex::default(),
-        }
-    }
-
     pub fn lock(&self) -> MutexGuard<'_, LiveQueries> {
         self.live.lock()
     }
@@ -74,21 +48,16 @@ impl Subscriptions {
         live.demand.added_to(live.index.interest())
     }
 
-    pub fn publish(&self, news: &News<'_>) -> Reaction {
+    /// As [`LiveQueries::publish`], and wakes the patches that wait for this news.
+    pub fn publish(&self, news: &News<'_>) -> Vec<Rerun> {
         let mut live = self.lock();
         if news.has_new_schema {
-            let (mut plans, mut verdicts) = (self.plans.lock(), self.verdicts.lock());
             self.schema_epoch.fetch_add(1, Ordering::Relaxed);
-            plans.clear();
-            verdicts.clear();
         }
         if self.waiting_patches.load(Ordering::Relaxed) > 0 {
             self.publication.notify_all();
         }
-        Reaction {
-            reruns: live.publish(news),
-            table_listeners: self.table_listeners(),
-        }
+        live.publish(news)
     }
 
     /// As [`LiveQueries::backlog`], but it waits a little for `to` to be published. The writer
@@ -142,33 +111,6 @@ impl Subscriptions {
     pub fn unlisten(&self, key: SubscriberId) {
         // The result may be large, so it is freed after the lock is released.
         let _result = self.lock().unlisten(key);
-    }
-
-    pub fn cached_plan(&self, sql: &Arc<Sql>) -> Option<Arc<Plan>> {
-        self.plans.lock().get(sql).cloned()
-    }
-
-    pub fn cache_plan(&self, sql: &Arc<Sql>, plan: &Arc<Plan>, epoch: u64) {
-        let mut plans = self.plans.lock();
-        if epoch == self.schema_epoch() {
-            plans.insert(sql.clone(), plan.clone());
-        }
-    }
-
-    pub fn cached_verdict(&self, sql: &Arc<Sql>) -> Option<Verdict> {
-        self.verdicts.lock().get(sql).cloned()
-    }
-
-    pub fn cache_verdict(&self, sql: &Arc<Sql>, verdict: &Verdict, epoch: u64) {
-        let mut verdicts = self.verdicts.lock();
-        if epoch == self.schema_epoch()
-            && verdict
-                .as_ref()
-                .err()
-                .is_none_or(|it| it.holds_for_any_arguments())
-        {
-            verdicts.insert(sql.clone(), verdict.clone());
-        }
     }
 
     pub fn set_table_listener(&self, client: &Arc<Client>, is_listening: bool) {

@@ -11,15 +11,16 @@ use super::listener::{Delivery, Listener};
 use super::live_query::{Definition, LiveQuery, Rerun};
 use super::news::News;
 use super::reminders::Reminders;
+use super::requests::Listen;
 use super::settling::Settlings;
 use super::watcher::Watcher;
 use crate::client::Client;
 use crate::live::{Index, Region};
-use crate::platform::clock::Clock;
+use crate::platform::clock::Clocks;
 use crate::sql::Sql;
 use crate::sqlite::{CommitNumber, Error};
-use crate::wire::request::ListenerKind;
 
+#[derive(Default)]
 pub struct LiveQueries {
     pub(super) queries: HashMap<u64, LiveQuery>,
     ids: HashMap<Arc<Definition>, u64>,
@@ -36,8 +37,7 @@ pub struct LiveQueries {
     pub(super) reminders: Reminders,
     pub(super) settlings: Settlings,
     pub(super) statistics: Statistics,
-    pub(super) clock: Clock,
-    pub(super) unix_millis: fn() -> i64,
+    pub(super) clocks: Clocks,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -51,26 +51,6 @@ pub struct Statistics {
 }
 
 impl LiveQueries {
-    pub fn new(clock: Clock, unix_millis: fn() -> i64) -> Self {
-        Self {
-            queries: HashMap::default(),
-            ids: HashMap::default(),
-            last_id: 0,
-            listeners: HashMap::default(),
-            watchers: HashMap::default(),
-            index: Index::default(),
-            epoch: 0,
-            latest_news: NewsMark::default(),
-            demand: Demand::default(),
-            published: None,
-            reminders: Reminders::default(),
-            settlings: Settlings::default(),
-            statistics: Statistics::default(),
-            clock,
-            unix_millis,
-        }
-    }
-
     pub fn statistics(&self) -> Statistics {
         let streams = self.queries.values().filter(|it| !it.listeners.is_empty());
         Statistics {
@@ -107,22 +87,17 @@ impl LiveQueries {
 
     /// Adds a listener. It waits for a run that starts after now, since the latest
     /// result may predate a write by another process.
-    pub fn listen(
-        &mut self,
-        client: &Arc<Client>,
-        id: u32,
-        definition: Definition,
-        kind: ListenerKind,
-    ) -> Option<Rerun> {
-        let (key, query_id) = ((client.id(), id), self.find_or_add(definition));
+    pub fn listen(&mut self, listen: Listen) -> Option<Rerun> {
+        let Listen { client, id, .. } = listen;
+        let (key, query_id) = ((client.id(), id), self.find_or_add(listen.definition));
         let query = self.queries.get_mut(&query_id)?;
         if query.listeners.is_empty() {
             query.busy_timeout = client.options().busy_timeout;
         }
-        let listener = Listener::new(client.clone(), query_id, query, kind);
+        let listener = Listener::new(client, query_id, query, listen.kind);
         self.listeners.insert(key, listener);
         query.listeners.push(key);
-        query.outdate(query_id, 0, self.clock)
+        query.outdate(query_id, 0, self.clocks.now)
     }
 
     pub fn warn(&mut self, key: SubscriberId, error: Error) -> Option<Delivery> {
@@ -165,9 +140,7 @@ impl LiveQueries {
             self.reminders.forget(CycleId::Watcher(key));
             (watcher.queries.into_keys()).for_each(|id| self.unfollow(id, key));
         }
-        let Listener {
-            query: id, place, ..
-        } = self.listeners.remove(&key)?;
+        let (id, place) = self.listeners.remove(&key).map(|it| (it.query, it.place))?;
         let query = self.queries.get_mut(&id)?;
         query.listeners.swap_remove(place);
         if let Some(moved) = query.listeners.get(place) {
@@ -217,7 +190,7 @@ impl LiveQueries {
             if let Some(journal) = &mut query.journal {
                 journal.hear(news, &mut log);
             }
-            reruns.extend(query.outdate(id, cause, self.clock));
+            reruns.extend(query.outdate(id, cause, self.clocks.now));
         };
         if news.has_new_schema || news.is_incomplete {
             for (&id, query) in &mut self.queries {
@@ -270,11 +243,8 @@ impl LiveQueries {
     pub fn remind(&mut self, due: Vec<CycleId>) -> Vec<Rerun> {
         let ring = |id| {
             let is_idle = self.is_idle(id);
-            self.reminders
-                .timers
-                .get_mut(&id)
-                .filter(|_| is_idle)?
-                .rings += 1;
+            let timer = self.reminders.timers.get_mut(&id);
+            timer.filter(|_| is_idle)?.rings += 1;
             self.outdate(id, 0)
         };
         due.into_iter().filter_map(ring).collect()
@@ -297,7 +267,10 @@ impl LiveQueries {
     /// Sees to it that a run starts after now. Returns that run, if it has to be queued.
     pub fn outdate(&mut self, id: CycleId, cause: u64) -> Option<Rerun> {
         match id {
-            CycleId::Query(id) => self.queries.get_mut(&id)?.outdate(id, cause, self.clock),
+            CycleId::Query(id) => self
+                .queries
+                .get_mut(&id)?
+                .outdate(id, cause, self.clocks.now),
             CycleId::Watcher(key) => {
                 self.watchers.get_mut(&key)?.outdate(cause);
                 None

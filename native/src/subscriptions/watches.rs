@@ -68,7 +68,7 @@ impl LiveQueries {
         unread
             .into_iter()
             .for_each(|(id, _)| self.unfollow(id, key));
-        (self.reminders).note_run(CycleId::Watcher(key), health, clock_cost, self.unix_millis)
+        (self.reminders).note_run(CycleId::Watcher(key), health, clock_cost, self.clocks)
     }
 
     /// Whether this is a watcher whose run has not ended here. If it acknowledges that

@@ -97,10 +97,10 @@ impl Publisher {
             self.public_names.clear();
         }
         if news.changes.is_some() || news.is_incomplete || news.has_new_schema {
-            let reaction = context.subscriptions.publish(&news);
-            self.has_queued_reruns |= !reaction.reruns.is_empty();
-            context.scheduling.queue_reruns(reaction.reruns);
-            let listeners = &reaction.table_listeners;
+            let reruns = context.subscriptions.publish(&news);
+            self.has_queued_reruns |= !reruns.is_empty();
+            context.scheduling.queue_reruns(reruns);
+            let listeners = &context.subscriptions.table_listeners();
             if news.is_incomplete {
                 name_all_tables(connection, listeners);
             } else if news.is_commit && !listeners.is_empty() {

@@ -84,8 +84,8 @@ impl Lookout {
         let published = writer.publisher.number;
         if latest.is_some_and(|it| it != published) && latest != self.told_early {
             self.told_early = latest;
-            let reaction = context.subscriptions.publish(&News::unknown());
-            context.scheduling.queue_reruns(reaction.reruns);
+            let reruns = context.subscriptions.publish(&News::unknown());
+            context.scheduling.queue_reruns(reruns);
         }
     }
 }

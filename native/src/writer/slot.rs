@@ -327,7 +327,7 @@ fn announce_new_writer(context: &Context) {
     };
     context
         .scheduling
-        .queue_reruns(context.subscriptions.publish(&news).reruns);
+        .queue_reruns(context.subscriptions.publish(&news));
     context.scheduling.hold_long_reads(false);
     context.look_again();
 }

@@ -11,12 +11,12 @@ use foldhash::HashMap;
 use crate::client::Client;
 use crate::live::{Plan, Region};
 use crate::patch::tests::Rig as Database;
+use crate::platform::clock::Clocks;
 use crate::protocol::ReplyKind;
 use crate::protocol::constants::REPLY_HEADER_BYTES;
 use crate::scheduler::tests::rig::{advance, new_client, now};
 use crate::sql::Sql;
 use crate::sqlite::{CommitNumber, Error, Result, sys};
-use crate::subscriptions::state::LiveQueries;
 use crate::subscriptions::*;
 use crate::wire::reply::measure;
 use crate::wire::request::ListenerKind;
@@ -77,8 +77,10 @@ impl Rig {
         let database = Database::new(
             "CREATE TABLE t(id INTEGER PRIMARY KEY, v); INSERT INTO t VALUES (1, 0), (2, 0)",
         );
+        let (subscriptions, unix_millis) = (Subscriptions::default(), || TIME_OF_DAY.get());
+        subscriptions.lock().clocks = Clocks { now, unix_millis };
         Self {
-            subscriptions: Subscriptions::new(LiveQueries::new(now, || TIME_OF_DAY.get())),
+            subscriptions,
             published: database.runner.connection.commit_number().unwrap(),
             database,
             client: new_client(),
@@ -115,8 +117,13 @@ impl Rig {
 
     pub fn listen(&mut self, id: u32, sql: &str) {
         self.roles.insert(id, Role::Listener);
-        let mut live = self.subscriptions.lock();
-        (self.queue).extend(live.listen(&self.client, id, definition(sql), ListenerKind::Rows));
+        self.queue.extend(self.subscriptions.lock().listen(Listen {
+            client: self.client.clone(),
+            id,
+            definition: definition(sql),
+            kind: ListenerKind::Rows,
+            is_beside_transaction: false,
+        }));
     }
 
     pub fn watch(&mut self, id: u32) {
@@ -180,7 +187,7 @@ impl Rig {
             ..News::unknown()
         };
         adjust(&mut news);
-        self.queue.extend(self.subscriptions.publish(&news).reruns);
+        self.queue.extend(self.subscriptions.publish(&news));
     }
 
     pub fn change_schema(&mut self) {
