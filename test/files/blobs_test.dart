@@ -35,6 +35,8 @@ Future<void> _expectLikeUpdate(String schema) async {
     expect(await db.column('PRAGMA integrity_check'), ['ok']);
     return [
       error,
+      if (error == 'none')
+        await db.column('SELECT changes() || total_changes()'),
       for (final table in await db.column(
         "SELECT name FROM sqlite_schema WHERE type = 'table'",
       ))
@@ -114,6 +116,13 @@ void _testValues() {
           ],
           ['ażaż', 'aż', 'Aż', 'A'],
         );
+        // Without a generated column, SQLite gives a handle on the stored bytes.
+        await db.executeScript(
+          "CREATE TABLE file(data); INSERT INTO file VALUES ('aż'), (x'6162'); ALTER TABLE file ADD late DEFAULT x'41'",
+        );
+        expect(utf8.decode(await db.take()), 'aż');
+        expect(utf8.decode(await db.take(2)), 'ab');
+        expect(await gather(db.readBlob('file', 'late', 1)), [0x41]);
       }
     },
   );
@@ -149,6 +158,7 @@ void _testValues() {
 void _testSchemas() {
   const row = "INSERT INTO file(data) VALUES (x'01')";
   const log = 'CREATE TABLE file(data, n); CREATE TABLE log(v); $row';
+  final hex = _big.map((it) => it.toRadixString(16).padLeft(2, '0')).join();
   final wide = [for (var i = 0; i < 122; i++) 'c$i DEFAULT $i'].join(', ');
   for (final MapEntry(key: name, value: schema) in {
     'a header that outgrows a byte':
@@ -197,7 +207,7 @@ void _testSchemas() {
     ])
       'a trigger that reads it in `$join`':
           '$log; CREATE TABLE copy(data); CREATE VIEW pairs AS SELECT n FROM file JOIN copy USING (data); '
-          "INSERT INTO copy VALUES (x'${_big.map((it) => it.toRadixString(16).padLeft(2, '0')).join()}'); "
+          "INSERT INTO copy VALUES (x'$hex'); "
           'CREATE TRIGGER a AFTER UPDATE ON file BEGIN INSERT INTO log SELECT count(*) FROM $join; END',
     'a trigger that reads it as external content, under another name':
         '$log; CREATE VIEW w AS SELECT rowid AS id, data AS body FROM file; '
@@ -219,6 +229,20 @@ void _testSchemas() {
         '$log; CREATE TRIGGER a AFTER UPDATE ON file BEGIN UPDATE file SET rowid = 5; INSERT INTO log VALUES (1); END',
     'a trigger that skips it':
         '$log; CREATE TRIGGER a BEFORE UPDATE ON file BEGIN INSERT INTO log VALUES (1); SELECT raise(IGNORE); END',
+    'a trigger that replaces the row':
+        "$log; CREATE TRIGGER a AFTER UPDATE ON file BEGIN REPLACE INTO file VALUES (zeroblob(29), 1); "
+        'UPDATE OR REPLACE file SET rowid = 1 WHERE rowid = 2 AND new.n IS NULL; END',
+    'a trigger on that column':
+        '$log; CREATE TRIGGER a AFTER UPDATE OF data ON file BEGIN INSERT INTO log VALUES (1); END',
+    'a TEMP trigger':
+        '$log; CREATE TEMP TRIGGER a AFTER UPDATE ON file BEGIN INSERT INTO log VALUES (1); END',
+    'a TEMP trigger that reads it after another':
+        '$log; CREATE TABLE z(v); CREATE TRIGGER a AFTER UPDATE ON file BEGIN INSERT INTO log VALUES (1); END; '
+        'CREATE TEMP TRIGGER b AFTER INSERT ON log BEGIN INSERT INTO z SELECT data FROM file; END',
+    'a trigger that looks for a row by IN':
+        'CREATE TABLE file(data); CREATE TABLE log(v); $row; CREATE TABLE copy(v); '
+        "INSERT INTO copy VALUES (x'$hex'); "
+        'CREATE TRIGGER a AFTER UPDATE ON file BEGIN INSERT INTO log SELECT v IN file FROM copy; END',
     'a trigger that refuses':
         "$log; CREATE TRIGGER a AFTER UPDATE ON file BEGIN SELECT raise(ROLLBACK, 'no'); END",
   }.entries) {
@@ -429,6 +453,22 @@ void _testCompany() {
       });
     },
   );
+
+  test('a cursor of the transaction outlasts it, under a trigger', () async {
+    final db = await openTemp(
+      schema:
+          '$_files; CREATE TRIGGER a AFTER UPDATE OF data ON file BEGIN UPDATE file SET seen = 0; END',
+    );
+    await db.transaction((tx) async {
+      const sql = 'SELECT 1 FROM file UNION ALL SELECT 2 FROM sqlite_schema';
+      await for (final _ in tx.selectChunks(sql, [], 1)) {
+        await tx.put(_big);
+      }
+      await tx.execute('UPDATE file SET seen = 5');
+      await tx.execute('UPDATE file SET data = 1 WHERE id = 2');
+    });
+    expect(await db.column('SELECT seen FROM file'), [0, 0]);
+  });
 
   test('it wakes what reads the column, and nothing else', () async {
     final db = await openTemp(schema: _files);

@@ -92,12 +92,13 @@ Future<void> _transfer(Database db, String path) async {
 Future<void> _moveBlob(Database db) async {
   const megabytes = 100;
   await db.executeScript("""
-    CREATE TABLE t(name, data BLOB NOT NULL, kind, loud AS (upper(name)));
-    CREATE INDEX by_name ON t(lower(name)); CREATE TABLE last(kind, data);
-    CREATE TRIGGER stamp AFTER UPDATE ON t BEGIN UPDATE t SET kind = 2; END;
+    CREATE TABLE t(name, data BLOB NOT NULL, kind);
+    CREATE INDEX by_name ON t(name); CREATE TABLE last(kind, data);
+    CREATE TRIGGER stamp AFTER UPDATE OF data ON t BEGIN UPDATE t SET kind = 2; END;
     INSERT INTO t VALUES ('a', x'', 1)""");
   for (final sql in [
     'SELECT name FROM t WHERE kind = 3',
+    'SELECT length(data) FROM t',
     'SELECT 1 FROM last WHERE kind = 3',
   ]) {
     db.stream(sql).listen(null);

@@ -74,7 +74,7 @@ abstract interface class ReadContext {
   /// null or a number is a [StateError].
   ///
   /// In a transaction, a change to the row ends the read with a [StateError]. The value
-  /// is held in memory only if the column is a virtual generated one, or holds text in a
+  /// is held in memory only if its table has a generated column, or it is text in a
   /// UTF-16 file.
   Stream<Uint8List> readBlob(
     String table,
@@ -136,9 +136,12 @@ abstract interface class WriteContext implements ReadContext {
   /// encrypted temporary file. Await this before a write that must follow it. `close`
   /// waits for it, as for a `restore`, so end a stalled stream first.
   ///
-  /// It takes little memory, unless a key, an index, a CHECK, a generated column or a
-  /// trigger uses the column. The value is also held whole if a trigger uses a virtual
-  /// table, and some virtual table has a column of that name or reads a view.
+  /// It takes little memory, except that SQLite needs the whole value if:
+  ///
+  /// - a key, an index or a CHECK uses the column;
+  /// - the table has a generated column, an index on an expression, or a TEMP trigger;
+  /// - the table has a trigger, and some trigger, view or virtual table that names the
+  ///   table may read the column: by name, or through `*`, NATURAL or `IN table`.
   Future<void> writeBlob(
     String table,
     String column,

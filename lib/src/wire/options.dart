@@ -162,10 +162,10 @@ final class OpenOptions {
     }
     _encoded
       ..flag(readOnly)
-      ..u32((readers ?? 0).clamp(0, _maxReaders))
-      ..u8((durability?.index ?? -1) + 1)
       ..flag(groupCommit)
       ..i64(busyTimeout.inMicroseconds)
+      ..u32((readers ?? 0).clamp(0, _maxReaders))
+      ..u8((durability?.index ?? -1) + 1)
       ..u32(newestVersion);
     for (final choice in <bool?>[foreignKeys, doubleQuotedStrings]) {
       _encoded.flag(choice != null);

@@ -16,3 +16,4 @@ mod spills;
 mod sqlite;
 mod totals;
 mod vacuum;
+mod zeroblobs;

@@ -1,6 +1,6 @@
 /* SQLite, and the few things livelite needs that its public API lacks.
-** These functions read private structures, so check each on an upgrade.
-** lib.rs documents them. */
+** These functions use private structures. Each says why, and has a test of its own name in
+** native/tests/internals.rs, which fails if an upgrade changes what it relies on. */
 
 struct sqlite3;
 
@@ -50,6 +50,7 @@ typedef struct {
   } as;
 } llsql_cell;
 
+/* Reads the current row in one call. The public API takes three for each cell, on the hottest path. */
 int llsql_row(sqlite3_stmt *statement, llsql_cell *cell, int count) {
   Mem *value = ((Vdbe *)statement)->pResultRow;
   for (; count > 0; count--, cell++, value++) {
@@ -69,15 +70,21 @@ int llsql_row(sqlite3_stmt *statement, llsql_cell *cell, int count) {
   return SQLITE_OK;
 }
 
+/* Sets what changes() and total_changes() return, which the public API can only read. Each session has its
+** own, and a commit group that starts over must not count twice. */
 void llsql_set_change_counts(sqlite3 *db, sqlite3_int64 last, sqlite3_int64 total) {
   db->nChange = last;
   db->nTotalChange = total;
 }
 
+/* Counts the open savepoints. SQLite has no call or hook that tells of them. */
 int llsql_savepoint_count(sqlite3 *db) {
   return db->nSavepoint + db->isTransactionSavepoint;
 }
 
+/* Sets whether a statement that is not running can undo itself, and says whether it could. Only SQLite's
+** compiler decides that otherwise. Under a max_page_count it takes nothing away, and says no: reaching that
+** limit would then end the app's whole transaction. */
 int llsql_swap_statement_journal(sqlite3_stmt *statement, int is_used) {
   sqlite3 *db = ((Vdbe *)statement)->db;
   for (int i = 0; i < db->nDb && !is_used; i++) {
@@ -89,6 +96,10 @@ int llsql_swap_statement_journal(sqlite3_stmt *statement, int is_used) {
   return was_used;
 }
 
+/* Exchanges the connection's hooks with `hooks`, and drops the automatic checkpoint. The public setters
+** give back a hook's data but not its function, so they cannot chain an extension's. After a call with
+** `is_chaining`, and until one without, hooks that others set go into `hooks` too. Only the former call can
+** fail, and it then changes nothing. */
 int llsql_swap_hooks(sqlite3 *db, llsql_hooks *hooks, int is_chaining) {
   int code = sqlite3_set_clientdata(db, LLSQL_CHAINED_HOOKS, is_chaining ? hooks : 0, 0);
   if (code != SQLITE_OK) return code;
@@ -105,14 +116,18 @@ int llsql_swap_hooks(sqlite3 *db, llsql_hooks *hooks, int is_chaining) {
   return SQLITE_OK;
 }
 
+/* Says whether an extension has set an update hook. The public API can only replace it. */
 int llsql_has_update_hook(sqlite3 *db) {
   return db->xUpdateCallback != 0;
 }
 
+/* Says whether a schema and its statistics are being read, which a progress handler is not told. */
 int llsql_is_loading_schema(sqlite3 *db) {
   return db->init.busy;
 }
 
+/* Says whether LIKE calls SQLite's own function. PRAGMA function_list cannot tell an extension's from the
+** one that PRAGMA case_sensitive_like defines. */
 int llsql_has_own_like(sqlite3 *db) {
   for (int count = 2; count <= 3; count++) {
     FuncDef *like = sqlite3FindFunction(db, "like", count, ENC(db), 0);
@@ -121,14 +136,19 @@ int llsql_has_own_like(sqlite3 *db) {
   return 1;
 }
 
+/* Says, in the pre-update hook, whether the statement changes the row itself. sqlite3_preupdate_depth knows
+** of triggers and cascades, but not of the statements that a virtual table runs. */
 int llsql_preupdate_is_direct(sqlite3 *db) {
   return db->nVdbeExec == 1 && db->pPreUpdate->v->nFrame == 0;
 }
 
+/* Says, in the pre-update hook, whether the table has rowids. The hook may run no SQL to ask. */
 int llsql_preupdate_has_rowid(sqlite3 *db) {
   return db->pPreUpdate->pPk == 0;
 }
 
+/* Gives numbers that move when the connection notices a new schema, a change by another connection, and a
+** commit. PRAGMA schema_version and data_version would each read the file, and miss a reload. */
 void llsql_versions(sqlite3 *db, sqlite3_uint64 *schema, sqlite3_uint64 *foreign,
                     sqlite3_uint64 *commits) {
   *schema = db->nDb;
@@ -150,16 +170,21 @@ void llsql_versions(sqlite3 *db, sqlite3_uint64 *schema, sqlite3_uint64 *foreign
   }
 }
 
+/* Gives the main WAL's count of commits as the connection last saw it, or -1 without a WAL. Unlike
+** data_version, it is the same for all connections. */
 sqlite3_int64 llsql_commit_number(sqlite3 *db) {
   Wal *wal = sqlite3BtreePager(db->aDb[0].pBt)->pWal;
   return wal ? (sqlite3_int64)wal->hdr.iChange : -1;
 }
 
+/* Says whether a schema's file has its WAL open, without the statement that PRAGMA journal_mode takes. */
 int llsql_has_wal(sqlite3 *db, int schema) {
   Btree *file = db->aDb[schema].pBt;
   return file && sqlite3BtreePager(file)->pWal;
 }
 
+/* Says whether any process has the lock to write to one of the connection's WALs, on Unix. The public API
+** can only try to take the lock, which could fail another's write. */
 int llsql_is_any_wal_locked(sqlite3 *db) {
   int is_locked = 0;
 #if SQLITE_OS_UNIX
@@ -180,17 +205,23 @@ int llsql_is_any_wal_locked(sqlite3 *db) {
   return is_locked;
 }
 
+/* Says whether the open transaction has changed a schema's file. sqlite3_txn_state counts every file that
+** BEGIN IMMEDIATE has locked. */
 int llsql_has_changed_pages(sqlite3 *db, int schema) {
   Btree *file = db->aDb[schema].pBt;
   return file && sqlite3BtreePager(file)->eState >= PAGER_WRITER_CACHEMOD;
 }
 
+/* Lets the open transaction's statement journals go to disk. PRAGMA temp_store would also move the app's
+** TEMP tables, and cannot change inside a transaction. */
 void llsql_spill_statement_journals(sqlite3 *db) {
   for (int i = 0; i < db->nDb; i++) {
     if (db->aDb[i].pBt) sqlite3BtreePager(db->aDb[i].pBt)->subjInMemory = 0;
   }
 }
 
+/* Says whether temporary files have a folder other than the working directory. SQLite tells its choice only
+** to a connection that is open, and this decides how to open one. */
 int llsql_has_temp_directory(void) {
 #if SQLITE_OS_UNIX
   sqlite3_mutex *mutex = sqlite3MutexAlloc(SQLITE_MUTEX_STATIC_TEMPDIR);
@@ -204,6 +235,8 @@ int llsql_has_temp_directory(void) {
 #endif
 }
 
+/* Sets or clears the process's first choice of a temporary folder. The variable is public, but the lock
+** that lets it change beside open connections is not. */
 int llsql_set_temp_directory(const char *path) {
   char *copy = path ? sqlite3_mprintf("%s", path) : 0;
   if (path && !copy) return SQLITE_NOMEM;
@@ -215,6 +248,8 @@ int llsql_set_temp_directory(const char *path) {
   return SQLITE_OK;
 }
 
+/* Writes the main file's 32-byte key and 16-byte salt, or returns 0 if it has none. The cipher gives out
+** only the salt, so each further connection would stretch the passphrase again. */
 int llsql_stretched_key(sqlite3 *db, unsigned char *out) {
   Codec *codec = sqlite3mcGetMainCodec(db);
   if (!codec || !codec->m_readCipher) return 0;
@@ -230,15 +265,21 @@ int llsql_stretched_key(sqlite3 *db, unsigned char *out) {
   return 1;
 }
 
+/* Has SQLite zero all memory that it frees, in the whole process. PRAGMA memory_security needs a
+** connection, and this must be on before the first one gets a key. */
 void llsql_wipe_freed_memory(int is_on) {
   sqlite3mcSetMemorySecurity(is_on);
 }
 
+/* Says whether a collation has this name, in any encoding. PRAGMA collation_list also lists names that have
+** no function, and cannot run inside the callback that needs the answer. */
 int llsql_has_collation(sqlite3 *db, const char *name) {
   CollSeq *encodings = sqlite3FindCollSeq(db, SQLITE_UTF8, name, 0);
   return encodings && (encodings[0].xCmp || encodings[1].xCmp || encodings[2].xCmp);
 }
 
+/* Gives the data of the collation that SQL means by `name`, or null if its function is not `compare`. The
+** public API cannot tell ours from an extension's. */
 void *llsql_collation_data(sqlite3 *db, const char *name, void *compare) {
   CollSeq *collation = sqlite3FindCollSeq(db, ENC(db), name, 0);
   if (!collation) return 0;
@@ -247,11 +288,15 @@ void *llsql_collation_data(sqlite3 *db, const char *name, void *compare) {
   return (void *)collation->xCmp == compare ? collation->pUser : 0;
 }
 
+/* Gives what SELECT fts5(?) does. That statement reads the file, which a new connection cannot do until it
+** has its key. */
 fts5_api *llsql_fts5(sqlite3 *db) {
   Module *module = sqlite3HashFind(&db->aModule, "fts5");
   return module ? &((Fts5Global *)module->pAux)->api : 0;
 }
 
+/* Compiles a pattern with SQLite's own REGEXP engine, and returns null or a static message. Through SQL,
+** that engine cannot hand a pattern that it refuses to another. */
 const char *llsql_regexp_compile(sqlite3 *db, const char *pattern, void **out) {
   int limit = sqlite3_limit(db, SQLITE_LIMIT_LIKE_PATTERN_LENGTH, -1);
   ReCompiled *compiled = 0;
@@ -261,20 +306,26 @@ const char *llsql_regexp_compile(sqlite3 *db, const char *pattern, void **out) {
   return error;
 }
 
+/* Returns 1 for a match of such a pattern, 0 for none, and -1 without memory. */
 int llsql_regexp_match(void *compiled, const char *text) {
   return re_match(compiled, (const unsigned char *)text, -1);
 }
 
+/* Frees such a pattern. */
 void llsql_regexp_free(void *compiled) {
   re_free(compiled);
 }
 
 #ifndef SQLITE_OMIT_LOAD_EXTENSION
+/* Calls an extension's entry point with this SQLite's table of functions. sqlite3_auto_extension would do
+** so for every connection in the process. */
 int llsql_run_extension(sqlite3 *db, size_t entry_point, char **message) {
   return ((sqlite3_loadext_entry)entry_point)(db, message, &sqlite3Apis);
 }
 #endif
 
+/* While this is off, a damaged page of the encrypted main file reads as noise, not as an error. The cipher
+** reads its public setting only when it gets the key. */
 void llsql_check_page_tags(sqlite3 *db, int is_on) {
   Codec *codec = sqlite3mcGetMainCodec(db);
   if (codec) codec->m_hmacCheck = is_on;
@@ -329,6 +380,7 @@ static int llsql_load_old_field(PreUpdate *p, BtCursor *cursor, int column) {
   return code;
 }
 
+/* Answers as sqlite3_preupdate_old, which would copy the whole row. Of a large row, this loads one field. */
 int llsql_preupdate_old(sqlite3 *db, int column, sqlite3_value **value) {
   const u32 copied_whole = 8192;
   PreUpdate *p = db->pPreUpdate;
@@ -343,6 +395,7 @@ int llsql_preupdate_old(sqlite3 *db, int column, sqlite3_value **value) {
   return sqlite3_preupdate_old(db, column, value);
 }
 
+/* Answers as sqlite3_preupdate_new, which would fill memory with an inserted zeroblob to read any field. */
 int llsql_preupdate_new(sqlite3 *db, int column, sqlite3_value **value) {
   PreUpdate *p = db->pPreUpdate;
   Mem *record = p->op == SQLITE_INSERT && !p->pNewUnpacked ? &p->v->aMem[p->iNewReg] : 0;
@@ -361,86 +414,10 @@ int llsql_preupdate_new(sqlite3 *db, int column, sqlite3_value **value) {
   return sqlite3_preupdate_new(db, column, value);
 }
 
-static BtCursor *llsql_table_cursor(sqlite3_stmt *statement) {
-  Vdbe *program = (Vdbe *)statement;
-  int has_cursor = program->eVdbeState == VDBE_RUN_STATE && program->nCursor > 0;
-  VdbeCursor *cursor = has_cursor ? program->apCsr[0] : 0;
-  return cursor && cursor->eCurType == CURTYPE_BTREE && cursor->isTable ? cursor->uc.pCursor : 0;
-}
-
-sqlite3_int64 llsql_record_open(sqlite3_stmt *statement, sqlite3_int64 rowid) {
-  BtCursor *cursor = llsql_table_cursor(statement);
-  if (!cursor || !sqlite3BtreeCursorIsValidNN(cursor)) return -1;
-  if (sqlite3BtreeIntegerKey(cursor) != rowid) return -1;
-  sqlite3BtreeIncrblobCursor(cursor);
-  return sqlite3BtreePayloadSize(cursor);
-}
-
-int llsql_record_read(sqlite3_stmt *statement, unsigned offset, unsigned length, void *out) {
-  BtCursor *cursor = llsql_table_cursor(statement);
-  int has_moved = 0;
-  if (!cursor || cursor->eState == CURSOR_INVALID) return SQLITE_ABORT;
-  if (cursor->eState != CURSOR_VALID) {
-    int code = sqlite3BtreeCursorRestore(cursor, &has_moved);
-    if (code != SQLITE_OK) return code;
-  }
-  if (has_moved || (u64)offset + length > sqlite3BtreePayloadSize(cursor)) return SQLITE_ABORT;
-  return sqlite3BtreePayload(cursor, offset, length, out);
-}
-
-void llsql_record_close(BtCursor *cursor) {
-  if (cursor) sqlite3BtreeCloseCursor(cursor);
-  sqlite3_free(cursor);
-}
-
-int llsql_record_replace(sqlite3_stmt *statement, sqlite3_int64 rowid, const void *start,
-                         int length, int zeros, BtCursor **out) {
-  BtCursor *reading = llsql_table_cursor(statement);
-  if (!reading || sqlite3BtreeTxnState(reading->pBtree) != SQLITE_TXN_WRITE) return SQLITE_MISUSE;
-  if ((i64)length + zeros > reading->pBtree->db->aLimit[SQLITE_LIMIT_LENGTH]) return SQLITE_TOOBIG;
-  BtCursor *cursor = *out = sqlite3MallocZero(sqlite3BtreeCursorSize());
-  if (!cursor) return SQLITE_NOMEM;
-  BtreePayload row = {.nKey = rowid, .pData = start, .nData = length, .nZero = zeros};
-  int difference = 0;
-  int code = sqlite3BtreeCursor(reading->pBtree, reading->pgnoRoot, BTREE_WRCSR, 0, cursor);
-  if (code == SQLITE_OK) code = sqlite3BtreeInsert(cursor, &row, 0, 0);
-  if (code == SQLITE_OK) code = sqlite3BtreeTableMoveto(cursor, rowid, 0, &difference);
-  if (code == SQLITE_OK && difference != 0) code = SQLITE_CORRUPT;
-  if (code == SQLITE_OK) sqlite3BtreeIncrblobCursor(cursor);
-  return code;
-}
-
-int llsql_record_write(BtCursor *cursor, unsigned offset, unsigned length, const void *bytes) {
-  if (cursor->eState != CURSOR_VALID) return SQLITE_ABORT;
-  if ((u64)offset + length > sqlite3BtreePayloadSize(cursor)) return SQLITE_MISUSE;
-  return sqlite3BtreePutData(cursor, offset, length, (void *)bytes);
-}
-
-typedef struct {
-  const char *table, *column;
-  int is_used;
-} llsql_column_use;
-
-static int llsql_note_use(void *data, int action, const char *table, const char *column,
-                          const char *schema, const char *trigger) {
-  llsql_column_use *use = data;
-  if (action == SQLITE_READ || (action == SQLITE_UPDATE && trigger)) {
-    use->is_used |= !sqlite3_stricmp(table, use->table) && !sqlite3_stricmp(column, use->column);
-  }
-  return SQLITE_OK;
-}
-
-int llsql_triggers_use_column(sqlite3 *db, const char *sql, const char *table, const char *column) {
-  /* sqlite3_set_authorizer would expire every statement, and drop an extension's own. */
-  sqlite3_xauth known = db->xAuth;
-  void *known_data = db->pAuthArg;
-  llsql_column_use use = {table, column, 0};
-  sqlite3_stmt *statement = 0;
-  db->xAuth = llsql_note_use;
-  db->pAuthArg = &use;
-  int code = sqlite3_prepare_v2(db, sql, -1, &statement, 0);
-  db->xAuth = known;
-  db->pAuthArg = known_data;
-  sqlite3_finalize(statement);
-  return code != SQLITE_OK || use.is_used;
+/* Sets whether statements that are prepared from now on fire other than TEMP triggers, and says whether
+** they did. SQLITE_DBCONFIG_ENABLE_TRIGGER would expire all statements, and so end the open cursors. */
+int llsql_swap_triggers(sqlite3 *db, int are_on) {
+  int were_on = (db->flags & SQLITE_EnableTrigger) != 0;
+  if (!are_on != !were_on) db->flags ^= SQLITE_EnableTrigger;
+  return were_on;
 }

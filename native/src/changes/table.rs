@@ -119,8 +119,7 @@ impl TableChanges {
         let has_new =
             operation != Operation::Delete && (!is_in_place || changed.intersects(self.taken));
         let (old, new) = (|at| update.old_value(at), |at| update.new_value(at));
-        let is_known = operation != Operation::BlobWrite
-            && (!has_old || self.add(changed, origin, update.old_rowid, old).is_some())
+        let is_known = (!has_old || self.add(changed, origin, update.old_rowid, old).is_some())
             && (!has_new || self.add(changed, origin, update.new_rowid, new).is_some());
         if !is_known {
             self.rows_lost_at = Some(origin.moment);

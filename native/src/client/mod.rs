@@ -10,7 +10,6 @@ mod trace;
 
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
 
 pub use self::backlog::shrink_if_drained;
 pub use self::job::{Call, Job, Payload, SessionCall};
@@ -20,21 +19,14 @@ pub use self::session::{Session, SessionRead, SessionState};
 pub use self::ticket::Ticket;
 pub use self::trace::{Span, Trace, next_trace_id};
 use crate::sqlite::StopSignal;
+use crate::wire::options::ClientOptions;
 
 pub struct Client {
     pub mailbox: Mailbox,
     /// This is raised when the handle closes or its isolate dies.
     pub gone: StopSignal,
-    options: OnceLock<Options>,
+    options: OnceLock<ClientOptions>,
     wants_traces: AtomicBool,
-}
-
-/// The options that each handle chooses for itself.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Options {
-    pub is_read_only: bool,
-    pub may_group_commits: bool,
-    pub busy_timeout: Duration,
 }
 
 impl Client {
@@ -52,11 +44,11 @@ impl Client {
         std::ptr::from_ref(self).addr()
     }
 
-    pub fn options(&self) -> Options {
+    pub fn options(&self) -> ClientOptions {
         self.options.get().copied().unwrap_or_default()
     }
 
-    pub fn set_options(&self, options: Options) {
+    pub fn set_options(&self, options: ClientOptions) {
         self.options.get_or_init(|| options);
     }
 

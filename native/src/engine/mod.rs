@@ -11,7 +11,6 @@ mod tasks;
 use std::sync::{Arc, Weak};
 
 pub use self::intake::Intake;
-use self::registry::Registration;
 use crate::client::{Client, Responder};
 pub use crate::client::{Mailbox, Waker};
 use crate::context::Context;
@@ -28,24 +27,12 @@ struct Engine {
 
 impl Engine {
     /// Starts with one client, and counts on the calling thread to become a worker.
-    fn start(
-        driver: Driver,
-        settings: Settings,
-        writer: Writer,
-        registration: Option<Registration>,
-        readers: usize,
-    ) -> Arc<Self> {
+    fn start(driver: Driver, settings: Settings, writer: Writer, readers: usize) -> Arc<Self> {
         let mut scheduler = Scheduler::new(WriterSlot::new(writer), readers, driver.clock());
         scheduler.takes_turns = driver.has_one_thread();
-        let engine = Arc::new_cyclic(|this: &Weak<Self>| Self {
+        Arc::new_cyclic(|this: &Weak<Self>| Self {
             context: Context::new(settings, Dispatcher::new(scheduler, driver, this.clone())),
-        });
-        if let Some(registration) = registration {
-            let mut claim = engine.context.claim.lock();
-            registration.publish(&engine);
-            *claim = Some(Box::new(registration));
-        }
-        engine
+        })
     }
 
     /// Takes back all that a client holds, without waiting for anything. The
@@ -53,7 +40,7 @@ impl Engine {
     fn leave(&self, client: &Arc<Client>, mut responder: Option<Responder>) {
         client.gone.raise();
         self.context.subscriptions.set_table_listener(client, false);
-        // The one thread may be in a run that this stops.
+        // A browser's one thread may be in a run of this client's, which this stops.
         if IS_WEB {
             self.context.subscriptions.lock().forget(client);
         }

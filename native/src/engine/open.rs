@@ -114,17 +114,16 @@ fn find_engine(
     let runner = settings.connect_in_locale(locale, &responder.limits(), options.newest_version)?;
     let writer = Writer::new(runner)?;
     if let Location::File(path) = &settings.location
-        && !options.is_read_only
+        && !options.client.is_read_only
     {
         location::remove_leftovers(path)?;
     }
-    let engine = Engine::start(
-        driver,
-        settings,
-        writer,
-        registration,
-        options.readers as usize,
-    );
+    let engine = Engine::start(driver, settings, writer, options.readers as usize);
+    if let Some(registration) = registration {
+        let mut claim = engine.context.claim.lock();
+        registration.publish(&engine);
+        *claim = Some(Box::new(registration));
+    }
     Ok((engine, true))
 }
 
@@ -178,42 +177,34 @@ fn reconcile(
     options: &OpenOptions,
     settings: &mut Arc<Settings>,
 ) -> Result<Option<Runner>> {
-    let is_first_to_write = !options.is_read_only && settings.access != Access::ReadWrite;
-    let chooses_durability = !options.is_read_only && !is_first_to_write;
+    let (first, is_writing) = (&settings.options, !options.client.is_read_only);
+    let is_first_to_write = is_writing && settings.access != Access::ReadWrite;
+    // An option that is left out accepts what the first opener chose.
+    fn differs<T: PartialEq + Default>(given: Option<T>, first: Option<T>) -> bool {
+        given.is_some_and(|it| it != first.unwrap_or_default())
+    }
+    let durability = differs(options.durability, first.durability);
+    let foreign_keys = differs(options.has_foreign_keys, first.has_foreign_keys);
+    let quotes = differs(
+        options.allows_double_quoted_strings,
+        first.allows_double_quoted_strings,
+    );
+    let locale = (options.locale()?).is_some_and(|it| it.order != settings.locale.order);
+    let setup = !options.setup.is_empty() && options.setup != first.setup;
+    let extensions = !options.extensions.is_empty() && options.extensions != first.extensions;
+    let is_unlocked = settings.access == Access::Unlocked;
     let conflicts = [
-        ("`encryption` key", options.key != settings.given_key),
+        ("`encryption` key", options.key != first.key),
         (
             "`durability`",
-            chooses_durability
-                && options
-                    .durability
-                    .is_some_and(|it| it != settings.durability),
+            durability && is_writing && !is_first_to_write,
         ),
-        (
-            "`foreignKeys`",
-            (options.has_foreign_keys)
-                .is_some_and(|are_on| Some(are_on) != settings.has_foreign_keys),
-        ),
-        (
-            "`doubleQuotedStrings`",
-            options.allows_double_quoted_strings == Some(!settings.allows_double_quoted_strings),
-        ),
-        (
-            "`locale`",
-            (options.locale()?).is_some_and(|it| it.order != settings.locale.order),
-        ),
-        (
-            "`setup`",
-            !options.setup.is_empty() && options.setup != settings.setup,
-        ),
-        (
-            "list of `extensions`",
-            !options.extensions.is_empty() && options.extensions != settings.extensions,
-        ),
-        (
-            "`readOnly`",
-            is_first_to_write && settings.access == Access::Unlocked,
-        ),
+        ("`foreignKeys`", foreign_keys),
+        ("`doubleQuotedStrings`", quotes),
+        ("`locale`", locale),
+        ("`setup`", setup),
+        ("list of `extensions`", extensions),
+        ("`readOnly`", is_first_to_write && is_unlocked),
     ];
     if let Some((option, _)) = conflicts.iter().find(|(_, is_conflict)| *is_conflict) {
         let name = settings.location.name();
@@ -223,11 +214,9 @@ fn reconcile(
     if !is_first_to_write {
         return Ok(None);
     }
-    let mut writable = Settings {
-        access: Access::ReadWrite,
-        durability: options.durability.unwrap_or(settings.durability),
-        ..Settings::clone(settings)
-    };
+    let mut writable = Settings::clone(settings);
+    writable.access = Access::ReadWrite;
+    writable.options.durability = options.durability.or(first.durability);
     let writer = writable.connect_first(&responder.limits(), options.newest_version)?;
     *settings = Arc::new(writable);
     Ok(Some(writer))

@@ -10,7 +10,7 @@ use super::Engine;
 use super::open::{self, Membership};
 use super::stages::Stages;
 use super::tasks::answer_after_scope;
-use crate::client::{Call, Client, Job, Options, Payload, Responder, Session, SessionCall, Ticket};
+use crate::client::{Call, Client, Job, Payload, Responder, Session, SessionCall, Ticket};
 use crate::driver::{Driver, Inlet, Tasks};
 use crate::exec::{BlobRead, BlobWrite, Read, Reopening, Work, Write};
 use crate::platform::IS_WEB;
@@ -22,7 +22,6 @@ use crate::sqlite::{Error, Result};
 use crate::subscriptions::{Definition, Listen, StreamRequest};
 use crate::tuning::SPENT_BUFFERS;
 use crate::wire::bytes::{Decoder, malformed, try_copy};
-use crate::wire::options::OpenOptions;
 use crate::wire::reply::Reply;
 use crate::wire::request::{self, Frame, Request};
 use crate::wire::transfer::Copying;
@@ -180,12 +179,16 @@ impl Router {
             Request::Refresh => Work::Write(Write::Refresh),
             Request::Checkpoint => Work::Write(Write::Checkpoint),
             Request::ReleaseMemory => Work::Write(Write::ReleaseMemory),
-            Request::OpenBlob(cell, range) => {
-                Work::Read(Read::OpenBlob(Box::new(BlobRead::new(cell, range))))
+            Request::OpenBlob(address, range) => {
+                Work::Read(Read::OpenBlob(Box::new(BlobRead::new(address, range))))
             }
-            Request::WriteBlob(cell, stage, bytes) => {
+            Request::WriteBlob(address, stage, bytes) => {
                 let bytes = payload(bytes);
-                Work::Write(Write::Blob(Box::new(BlobWrite { cell, stage, bytes })))
+                Work::Write(Write::Blob(Box::new(BlobWrite {
+                    address,
+                    stage,
+                    bytes,
+                })))
             }
             Request::Restore(stage) => Work::Write(Write::Restore(stage)),
             Request::Stage(request) => {
@@ -238,7 +241,7 @@ impl Router {
             }
             (Request::EndSession, _) => drop(self.sessions.remove(&id)),
             (Request::Open(options, stage), None) => {
-                client.set_options(client_options(&options));
+                client.set_options(options.client);
                 open::open(
                     &self.driver,
                     responder(),
@@ -349,13 +352,5 @@ impl Router {
             (None, Some(responder)) => responder.answer(Reply::done()),
             (None, None) => {}
         }
-    }
-}
-
-pub fn client_options(options: &OpenOptions) -> Options {
-    Options {
-        is_read_only: options.is_read_only,
-        may_group_commits: options.may_group_commits,
-        busy_timeout: options.busy_timeout,
     }
 }

@@ -67,9 +67,7 @@ impl Stages {
                 });
             }
             StageRequest::PrepareSeed(stage, options) => {
-                responder
-                    .client
-                    .set_options(super::router::client_options(&options));
+                responder.client.set_options(options.client);
                 work_on(stage, driver, responder, move |stage, limits| {
                     transfer::prepare_seed(seed_settings(&options)?, stage, limits)
                         .map(|()| Reply::done())

@@ -6,53 +6,57 @@ use std::sync::Arc;
 use super::Output;
 use crate::client::{Call, Payload};
 use crate::sql::Sql;
-use crate::sqlite::catalog::{self, RelationKind, Table, quote};
-use crate::sqlite::{Connection, Error, Record, Result, Value, sys};
+use crate::sqlite::catalog::{self, Relation, RelationKind, Table, quote};
+use crate::sqlite::{Blob, Connection, Error, Result, Value, sys};
 use crate::tuning::BLOB_CHUNK_BYTES;
 use crate::wire::bytes::try_copy;
 use crate::wire::parameters;
-use crate::wire::transfer::{ByteRange, Cell};
+use crate::wire::transfer::{BlobAddress, ByteRange};
 
 pub struct BlobRead {
-    pub cell: Cell,
+    pub address: BlobAddress,
     pub range: ByteRange,
-    /// Mentions what the table's name may stand for, to tell which connections see it.
+    /// A query that mentions each table that the name may mean, to tell which connections see it.
     pub names: Sql,
 }
 
-/// `cell`'s column, in the current schema.
+/// The column and the row of a [`BlobAddress`], in the current schema.
 pub struct BlobColumn {
     pub table: Table,
     pub index: usize,
     rowid_name: &'static str,
-    rowid: i64,
+    pub rowid: i64,
 }
 
 pub struct BlobCursor {
-    source: Source,
+    source: BlobSource,
     left: Range<usize>,
 }
 
-enum Source {
-    Stored(Record),
-    /// A value that the record does not hold as it is to be read.
+enum BlobSource {
+    Stored(Blob),
+    /// The whole value, where SQLite gives no handle or the file holds it in another encoding.
     Computed(Vec<u8>),
 }
 
 impl BlobRead {
-    pub fn new(cell: Cell, range: ByteRange) -> Self {
-        let mut names = format!("SELECT 1 FROM {}", quote(&cell.table));
-        if let Some((schema, table)) = cell.table.split_once('.') {
+    pub fn new(address: BlobAddress, range: ByteRange) -> Self {
+        let mut names = format!("SELECT 1 FROM {}", quote(&address.table));
+        if let Some((schema, table)) = address.table.split_once('.') {
             names += &format!(", {}.{}", quote(schema), quote(table));
         }
         let names = Sql::new(&names);
-        Self { cell, range, names }
+        Self {
+            address,
+            range,
+            names,
+        }
     }
 }
 
 impl BlobColumn {
-    pub fn find(connection: &Connection, cell: &Cell) -> Result<Self> {
-        let name = &cell.table;
+    pub fn find(connection: &Connection, address: &BlobAddress) -> Result<Self> {
+        let name = &address.table;
         if name.contains('\0') {
             return Err(Error::argument("A name cannot contain U+0000."));
         }
@@ -77,11 +81,11 @@ impl BlobColumn {
         let table = Table::describe(connection, relation)?;
         let mut rowid_names = ["rowid", "_rowid_", "oid"].into_iter();
         Ok(Self {
-            index: (table.column_named(&cell.column))
-                .ok_or_else(|| unknown(format!("column: {name}.{}", cell.column)))?,
+            index: (table.column_named(&address.column))
+                .ok_or_else(|| unknown(format!("column: {name}.{}", address.column)))?,
             rowid_name: (rowid_names.find(|it| table.column_named(it).is_none()))
                 .ok_or_else(|| refuse("has columns that hide its rowid"))?,
-            rowid: cell.rowid,
+            rowid: address.rowid,
             table,
         })
     }
@@ -90,22 +94,25 @@ impl BlobColumn {
         &self.table.columns[self.index].name
     }
 
-    /// `None` for a column that is computed when it is read.
-    pub fn field_index(&self) -> Option<usize> {
-        self.table.record.iter().position(|&it| it == self.index)
+    pub fn open(&self, connection: &Connection, may_write: bool) -> Result<Option<Blob>> {
+        let Relation { schema, name, .. } = &self.table.relation;
+        connection.open_blob([schema, name, self.name()], self.rowid, may_write)
     }
 
-    pub fn record(&self, connection: &Connection) -> Result<Option<Record>> {
-        let table = self.table.relation.quoted();
-        Record::find(connection, &table, self.rowid_name, self.rowid)
+    /// The name of the value's type, as `typeof` gives it without loading the value.
+    pub fn value_type(&self, connection: &Connection) -> Result<String> {
+        let (sql, rowid) = (self.select("typeof"), [Value::Integer(self.rowid)]);
+        let mut types =
+            connection.query(&sql, &rowid, |row| row.get(0).lossy_text().into_owned())?;
+        types.pop().ok_or_else(|| self.missing_row())
     }
 
-    pub fn missing_row(&self) -> Error {
+    fn missing_row(&self) -> Error {
         let (table, rowid) = (&self.table.relation.name, self.rowid);
         Error::argument(format!("{table} has no row with the rowid {rowid}."))
     }
 
-    /// Takes the value, then the rowid.
+    /// An UPDATE whose parameters are the value and the rowid.
     pub fn update(&self) -> String {
         let (table, column) = (self.table.relation.quoted(), quote(self.name()));
         format!(
@@ -114,10 +121,11 @@ impl BlobColumn {
         )
     }
 
-    /// Takes the rowid.
-    fn select(&self) -> String {
+    /// A query for `function` of the value, whose parameter is the rowid.
+    fn select(&self, function: &str) -> String {
         let (table, column) = (self.table.relation.quoted(), quote(self.name()));
-        format!("SELECT {column} FROM {table} WHERE {} = ?", self.rowid_name)
+        let rowid = self.rowid_name;
+        format!("SELECT {function}({table}.{column}) FROM {table} WHERE {rowid} = ?")
     }
 
     /// The query that gives the same value.
@@ -125,7 +133,7 @@ impl BlobColumn {
         let mut encoded = Vec::new();
         parameters::write(&mut encoded, &[Value::Integer(self.rowid)]);
         Call {
-            sql: Arc::new(Sql::new(&self.select())),
+            sql: Arc::new(Sql::new(&self.select(""))),
             parameters: Payload {
                 range: 0..encoded.len(),
                 submission: Arc::new(encoded),
@@ -141,7 +149,7 @@ impl BlobColumn {
             )))
         };
         let rowid = [Value::Integer(self.rowid)];
-        let mut values = connection.query(&self.select(), &rowid, |row| match row.get(0) {
+        let mut values = connection.query(&self.select(""), &rowid, |row| match row.get(0) {
             Value::Blob(bytes) | Value::Text(bytes) => try_copy(bytes),
             Value::Null => refuse("null"),
             Value::Integer(_) | Value::Real(_) => refuse("a number"),
@@ -152,36 +160,18 @@ impl BlobColumn {
 
 impl BlobCursor {
     pub fn open(connection: &Connection, read: &BlobRead) -> Result<Self> {
-        let (column, record) = loop {
-            let column = BlobColumn::find(connection, &read.cell)?;
-            let known = connection.versions().schema;
-            let record = column.record(connection)?;
-            // Only the record's statement takes a snapshot.
-            if connection.versions().schema == known {
-                let record = record.ok_or_else(|| column.missing_row())?;
-                break (column, record);
+        let column = BlobColumn::find(connection, &read.address)?;
+        let is_utf8 = connection.query_texts("PRAGMA encoding")? == ["UTF-8"];
+        let source = match column.open(connection, false)? {
+            Some(blob) if is_utf8 || column.value_type(connection)? == "blob" => {
+                BlobSource::Stored(blob)
             }
+            _ => BlobSource::Computed(column.compute(connection)?),
         };
-        let field = column
-            .field_index()
-            .map(|it| record.field(it))
-            .transpose()?;
-        let is_utf8 = || {
-            connection
-                .query_texts("PRAGMA encoding")
-                .map(|it| it == ["UTF-8"])
-        };
-        let (source, whole) = match field.flatten() {
-            Some(field) if field.is_blob() || field.is_text() && is_utf8()? => {
-                (Source::Stored(record), field.bytes)
-            }
-            _ => {
-                let bytes = column.compute(connection)?;
-                let whole = 0..bytes.len();
-                (Source::Computed(bytes), whole)
-            }
-        };
-        let length = whole.len() as u64;
+        let length = match &source {
+            BlobSource::Stored(blob) => blob.length(),
+            BlobSource::Computed(bytes) => bytes.len(),
+        } as u64;
         let (start, end) = (read.range.0, read.range.1.unwrap_or(length));
         if start > end || end > length {
             let end = read
@@ -192,7 +182,7 @@ impl BlobCursor {
                 "The range from {start} to {end} is outside the blob, whose length is {length}."
             )));
         }
-        let left = whole.start + start as usize..whole.start + end as usize;
+        let left = start as usize..end as usize;
         Ok(Self { source, left })
     }
 
@@ -201,9 +191,8 @@ impl BlobCursor {
         let (start, length) = (self.left.start, self.left.len().min(BLOB_CHUNK_BYTES));
         let chunk = output.room(length)?;
         match &self.source {
-            Source::Stored(_) if length == 0 => {}
-            Source::Stored(record) => record.read(start, chunk)?,
-            Source::Computed(bytes) => chunk.copy_from_slice(&bytes[start..][..length]),
+            BlobSource::Stored(blob) => blob.read(chunk, start)?,
+            BlobSource::Computed(bytes) => chunk.copy_from_slice(&bytes[start..][..length]),
         }
         self.left.start += length;
         Ok(!self.left.is_empty())

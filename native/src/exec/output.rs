@@ -1,6 +1,8 @@
 //! Steps a statement, and encodes its rows.
 
 use super::ResultLayout;
+use std::time::Duration;
+
 use crate::client::Responder;
 use crate::platform::clock;
 use crate::sqlite::{Result, Statement};
@@ -12,6 +14,22 @@ use crate::wire::buffer::{self, Buffer};
 use crate::wire::json;
 use crate::wire::reply::{Data, Reply};
 use crate::wire::rows::RowsEncoder;
+
+/// A read that succeeded. Its rows are in the runner's output.
+#[derive(Clone, Copy, Default)]
+pub struct Served {
+    pub(super) running: Duration,
+    pub(super) has_more: bool,
+}
+
+impl Served {
+    pub fn after(running: Duration) -> Self {
+        Self {
+            running,
+            has_more: false,
+        }
+    }
+}
 
 /// The latest result of a connection.
 #[derive(Default)]

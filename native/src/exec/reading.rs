@@ -2,29 +2,13 @@
 
 use std::time::Duration;
 
-use super::{Cursors, Read, Runner};
+use super::{Cursors, Read, Runner, Served};
 use crate::client::{Call, Responder, Span};
 use crate::platform::clock::{self, Instant};
 use crate::sqlite::{Error, Result, Stop};
 use crate::tuning::QUICK_READ;
 use crate::wire::reply::Reply;
 use crate::wire::request::Format;
-
-/// A read that succeeded. Its rows are in the runner's output.
-#[derive(Clone, Copy, Default)]
-pub struct Served {
-    pub(super) running: Duration,
-    pub(super) has_more: bool,
-}
-
-impl Served {
-    pub fn after(running: Duration) -> Self {
-        Self {
-            running,
-            has_more: false,
-        }
-    }
-}
 
 /// Runs a select, or a step of a cursor.
 pub fn serve(

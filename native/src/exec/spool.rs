@@ -1,7 +1,7 @@
 //! The chunks of a result, kept in a temporary file until they are asked for.
 
 use super::Output;
-use crate::sqlite::{Result, TemporaryFile};
+use crate::sqlite::{MemoryDatabase, Result, TemporaryFile};
 
 /// Each chunk is a u64 length, then its bytes.
 pub struct Spool {
@@ -13,7 +13,7 @@ pub struct Spool {
 impl Spool {
     pub fn new() -> Result<Self> {
         Ok(Self {
-            file: TemporaryFile::create()?,
+            file: TemporaryFile::create(MemoryDatabase::vfs()?)?,
             written: 0,
             read: 0,
         })

@@ -6,7 +6,7 @@ use super::{BlobRead, Runner, Spool};
 use crate::client::{Call, Payload, SessionCall};
 use crate::sqlite::Key;
 use crate::wire::request::{Control, Format};
-use crate::wire::transfer;
+use crate::wire::transfer::BlobAddress;
 
 pub enum Read {
     Select(Call, Format),
@@ -52,7 +52,7 @@ pub enum Write {
 }
 
 pub struct BlobWrite {
-    pub cell: transfer::Cell,
+    pub address: BlobAddress,
     /// The stage that holds the value, unless `bytes` does.
     pub stage: Option<u32>,
     pub bytes: Payload,

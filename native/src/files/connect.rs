@@ -24,30 +24,25 @@ pub struct Settings {
     pub location: Location,
     /// The file that the path led to when it was first opened.
     pub file: Option<fs::FileId>,
-    /// The same for each file that `setup` attaches.
+    /// The path and the identity of each file that `setup` attaches.
     pub attached: Vec<(String, fs::FileId)>,
     pub stamps: Arc<Stamps>,
     pub access: Access,
-    /// The key as the first opener gave it.
-    pub given_key: Option<Key>,
-    /// The same, stretched once the file has been opened.
+    /// The first opener's, of which later ones must not contradict those that hold for the whole
+    /// database. Once the file has been opened, `has_foreign_keys` also reflects `setup`.
+    pub options: OpenOptions,
+    /// The key of `options`, stretched once the file has been opened.
     pub key: Option<Key>,
-    pub durability: Durability,
-    /// As the first opener chose, by its option or in `setup`. Known once the file has been opened.
-    pub has_foreign_keys: Option<bool>,
-    pub allows_double_quoted_strings: bool,
     /// That of LOCALIZED: the first opener's choice, or else the file's once it has been opened.
     pub locale: Locale,
     pub is_locale_chosen: bool,
-    pub setup: Vec<String>,
-    pub extensions: Vec<Extension>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Access {
     ReadWrite,
     ReadOnly,
-    /// In a folder where SQLite cannot make the WAL's index, so without locks.
+    /// Read-only and without locks, for a folder where SQLite cannot make the WAL's index.
     Unlocked,
 }
 
@@ -55,7 +50,7 @@ impl Settings {
     /// For a database that has not been opened yet.
     pub fn new(location: Location, options: &OpenOptions) -> Self {
         // A new in-memory database has to be created before it can be read.
-        let is_read_only = options.is_read_only && matches!(location, Location::File(_));
+        let is_read_only = options.client.is_read_only && matches!(location, Location::File(_));
         Self {
             location,
             file: None,
@@ -66,16 +61,22 @@ impl Settings {
             } else {
                 Access::ReadWrite
             },
-            given_key: options.key.clone(),
+            options: options.clone(),
             key: options.key.clone(),
-            durability: options.durability.unwrap_or_default(),
-            has_foreign_keys: options.has_foreign_keys,
-            allows_double_quoted_strings: options.allows_double_quoted_strings.unwrap_or(false),
             locale: Locale::root(),
             is_locale_chosen: false,
-            setup: options.setup.clone(),
-            extensions: options.extensions.clone(),
         }
+    }
+
+    pub fn allows_double_quoted_strings(&self) -> bool {
+        self.options.allows_double_quoted_strings == Some(true)
+    }
+
+    /// A copy with another key.
+    pub fn with_key(&self, key: Option<Key>) -> Self {
+        let mut settings = self.clone();
+        (settings.options.key, settings.key) = (key.clone(), key);
+        settings
     }
 
     /// Opens the connection that starts an engine, with the file's indexes in the order of `chosen`.
@@ -138,7 +139,12 @@ impl Settings {
         }
         self.customise(&runner, true)?;
         let has_foreign_keys = runner.connection.has_foreign_keys();
-        if *self.has_foreign_keys.get_or_insert(has_foreign_keys) != has_foreign_keys {
+        if *self
+            .options
+            .has_foreign_keys
+            .get_or_insert(has_foreign_keys)
+            != has_foreign_keys
+        {
             return Err(Error::argument(
                 "`setup` sets PRAGMA foreign_keys against `foreignKeys`. Leave out one of them.",
             ));
@@ -163,7 +169,7 @@ impl Settings {
             self.make_writable(&runner, limits.busy_timeout)?;
             set(chosen)?;
         }
-        self.key = (self.given_key.as_ref()).and_then(|key| runner.connection.stretched_key(key));
+        self.key = (self.options.key.as_ref()).and_then(|key| runner.connection.stretched_key(key));
         Ok(runner)
     }
 
@@ -286,8 +292,8 @@ impl Settings {
         if let Some(key) = &self.key {
             connection.set_key(key)?;
         }
-        connection.allow_double_quoted_strings(self.allows_double_quoted_strings);
-        if self.has_foreign_keys == Some(false) {
+        connection.allow_double_quoted_strings(self.allows_double_quoted_strings());
+        if self.options.has_foreign_keys == Some(false) {
             connection.execute("PRAGMA foreign_keys = OFF")?;
         }
         if self.access == Access::Unlocked {
@@ -298,9 +304,9 @@ impl Settings {
         let mut runner = Runner::new(connection, limits.clone())?;
         runner.spill_folder = spill_folder;
         let connection = &runner.connection;
-        setup::run_before_first_read(connection, &self.setup);
+        setup::run_before_first_read(connection, &self.options.setup);
         (runner.look_at_files()).map_err(|error| connection.blame_missing_key(error))?;
-        let synchronous = match self.durability {
+        let synchronous = match self.options.durability.unwrap_or_default() {
             Durability::Normal => "NORMAL",
             Durability::Synced => "FULL",
             Durability::Full => "FULL; PRAGMA fullfsync = ON",
@@ -343,7 +349,7 @@ impl Settings {
 
     fn customise(&self, runner: &Runner, is_first: bool) -> Result<()> {
         runner.connection.set_localized(Some(self.locale.order))?;
-        for extension in &self.extensions {
+        for extension in &self.options.extensions {
             match extension {
                 Extension::File { path, .. } if let Some(dialect) = Dialect::at(path) => {
                     runner.connection.use_dialect(dialect)
@@ -361,7 +367,7 @@ impl Settings {
             }?;
         }
         let cipher = self.key.as_ref().map(Key::cipher);
-        setup::run(runner, &self.setup, cipher, is_first)?;
+        setup::run(runner, &self.options.setup, cipher, is_first)?;
         runner.watchdog.register();
         self.check_attachments(&runner.connection)
     }
@@ -438,7 +444,7 @@ mod tests {
             let mut settings = Settings::new(location, &options);
             let _writer = settings.connect_first(&Limits::default(), 0).unwrap();
             assert_ne!(settings.key, passphrase);
-            settings.given_key = None;
+            settings.options.key = None;
             settings.connect_reader(&Limits::default()).unwrap();
             assert!(format!("{settings:?}").contains(&format!("Key({cipher:?})")));
         }

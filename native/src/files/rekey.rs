@@ -28,10 +28,8 @@ pub fn rekey(
     let _wipe = WipeFreedMemory::start();
     let source = settings.connect_reader(limits)?;
     let rekeyed = Settings {
-        given_key: key.clone(),
-        key,
         file: None,
-        ..settings.clone()
+        ..settings.with_key(key)
     };
     match &settings.location {
         Location::File(path) => {
@@ -106,12 +104,8 @@ fn export(source: &Runner, target: Settings, limits: &Limits) -> Result<Settings
         from.connection.export(name, vfs, to.key.as_ref())
     };
     if needs_plain_copy(&source.connection, target.key.as_ref())? {
-        let plain = Settings {
-            location: Location::spilled()?,
-            key: None,
-            setup: Vec::new(),
-            ..target.clone()
-        };
+        let mut plain = target.with_key(None);
+        (plain.location, plain.options.setup) = (Location::spilled()?, Vec::new());
         write(source, &plain)?;
         write(&plain.connect_reader(limits)?, &target)?;
     } else {

@@ -132,15 +132,13 @@ fn placed(model: &Settings, location: Location, key: Option<Key>) -> Settings {
         // Opening it clears these, and the model's must stay.
         stamps: Default::default(),
         access: Access::ReadWrite,
-        given_key: key.clone(),
-        key,
-        ..model.clone()
+        ..model.with_key(key)
     }
 }
 
 pub fn connect_without_setup(settings: &Settings, limits: &Limits) -> Result<Runner> {
     let mut settings = settings.clone();
-    settings.setup.clear();
+    settings.options.setup.clear();
     let runner = settings.connect_reader(limits)?;
     limit_cache(&runner.connection).map(|()| runner)
 }
@@ -168,11 +166,10 @@ fn open_checked(
     }
     let mut given = Settings {
         access: Access::ReadOnly,
-        has_foreign_keys: None,
         is_locale_chosen: false,
-        setup: Vec::new(),
         ..placed(model, Location::Memory(bytes.clone()), key)
     };
+    (given.options.has_foreign_keys, given.options.setup) = (None, Vec::new());
     let checked = check_and_mend(&mut given, bytes.size(), limits);
     checked.map(|runner| (given, runner)).map_err(|mut error| {
         let prefix = format!("Cannot open {}: ", bytes.name());

@@ -11,6 +11,9 @@ mod tests;
 
 use std::io::{self, ErrorKind};
 
+use self::index::Entry;
+pub use self::index::FileId;
+
 const INDEX: usize = 0;
 const SPARE_INDEX: usize = 1;
 const FIRST_FILE: usize = 2;
@@ -26,21 +29,6 @@ pub trait Slots {
     fn truncate(&self, slot: usize, size: u64) -> io::Result<()>;
     fn flush(&self, slot: usize) -> io::Result<()>;
     fn random_number(&self) -> u32;
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct FileId {
-    pub slot: usize,
-    /// Tells it from the slot's earlier files.
-    serial: u64,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-struct Entry {
-    name: String,
-    file: FileId,
-    /// See [`Volume::birth`].
-    birth: u32,
 }
 
 pub struct Volume<S> {

@@ -167,7 +167,7 @@ impl Reader {
             Read::OpenBlob(read) if self.is_in_snapshot => {
                 // Where there is no such column, only a new schema can change the outcome.
                 if let Some(run) = &mut self.watched
-                    && let Ok(column) = BlobColumn::find(&self.runner.connection, &read.cell)
+                    && let Ok(column) = BlobColumn::find(&self.runner.connection, &read.address)
                 {
                     run.depend_on(context, &mut self.runner, &column.as_query());
                 }

@@ -128,7 +128,7 @@ impl WatchedRun {
         let place = match work {
             Read::Select(call, _) => self.next_place(hash_of(call)),
             Read::OpenCursor { call, .. } => self.open_cursor(id, hash_of(call)),
-            Read::OpenBlob(read) => self.open_cursor(id, hash((&read.cell, read.range))),
+            Read::OpenBlob(read) => self.open_cursor(id, hash((&read.address, read.range))),
             Read::NextChunk { cursor } => {
                 let Some(place) = self.cursors.get_mut(cursor) else {
                     return;

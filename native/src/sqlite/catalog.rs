@@ -4,13 +4,9 @@
 
 use std::ptr;
 
-use super::connection::{c_string, copy_text};
+pub use super::strings::quote;
+use super::strings::{c_string, copy_text};
 use super::{Connection, Result, Row, Value, sys};
-
-/// Quotes an identifier.
-pub fn quote(name: &str) -> String {
-    format!("\"{}\"", name.replace('"', "\"\""))
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum RelationKind {

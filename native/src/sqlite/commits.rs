@@ -1,6 +1,6 @@
 //! What a connection can tell about commits by others.
 
-use super::connection::copy_text;
+use super::strings::copy_text;
 use super::{Connection, sys};
 use crate::platform::notifier::CommitFile;
 

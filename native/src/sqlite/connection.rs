@@ -1,49 +1,20 @@
 //! A connection, and running SQL of the core's own on it.
 
-use std::cell::{Cell, OnceCell};
 use std::ffi::{CStr, CString, c_char, c_int};
 use std::ptr::{self, NonNull};
 use std::rc::Rc;
-use std::sync::{Arc, Once};
+use std::sync::Once;
 
-use super::catalog::quote;
-use super::statement::outlasting_schema_changes;
-use super::{Error, Result, Row, Stamps, Statement, Value, sys};
-use crate::platform::clock::Instant;
+use super::raw_connection::{RawConnection, outlasting_schema_changes};
+use super::strings::{c_string, copy_text, quote};
+use super::{Error, Result, Row, Statement, Value, sys};
 
 /// An open SQLite connection. It closes once its statements and hooks are gone too.
-pub struct Connection(pub(super) Rc<Handle>);
-
-/// Shared by all that needs the connection open, so none of it can outlive it.
-pub(super) struct Handle {
-    raw: NonNull<sys::sqlite3>,
-    /// Whether the watchdog has told SQLite to stop, within the current prepare or step.
-    pub was_stopped: Cell<bool>,
-    pub stamps: OnceCell<Arc<Stamps>>,
-    /// When an unsynced commit last made sure that the main file was not written over.
-    pub checked_at: Cell<Option<Instant>>,
-}
+pub struct Connection(pub(super) Rc<RawConnection>);
 
 // SAFETY: SQLite is built multi-threaded, so a connection may move between
 // threads. It is not `Sync`, and its statements and hooks always move with it.
 unsafe impl Send for Connection {}
-
-impl Handle {
-    pub fn raw(&self) -> *mut sys::sqlite3 {
-        self.raw.as_ptr()
-    }
-
-    /// Runs a prepare or a step, and gives its code, and whether it was stopped.
-    ///
-    /// The code alone does not tell. A stop may hit a statement that a virtual table or a
-    /// function runs, and FTS4, for one, can take that for the end of the rows.
-    #[inline]
-    pub fn noting_stop(&self, call: impl FnMut() -> c_int) -> (c_int, bool) {
-        self.was_stopped.set(false);
-        let code = outlasting_schema_changes(call);
-        (code, self.was_stopped.take())
-    }
-}
 
 /// What `last_insert_rowid()`, `changes()` and `total_changes()` return.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -78,12 +49,9 @@ impl Connection {
         let mut db = ptr::null_mut();
         // SAFETY: both strings are NUL-terminated and outlive the call.
         let code = unsafe { sys::sqlite3_open_v2(name.as_ptr(), &mut db, flags, vfs) };
-        let connection = Self(Rc::new(Handle {
-            raw: NonNull::new(db).ok_or_else(Error::out_of_memory)?,
-            was_stopped: Cell::new(false),
-            stamps: OnceCell::new(),
-            checked_at: Cell::new(None),
-        }));
+        let db = NonNull::new(db).ok_or_else(Error::out_of_memory)?;
+        // SAFETY: SQLite has just made this connection, and nothing else owns it.
+        let connection = Self(Rc::new(unsafe { RawConnection::new(db) }));
         connection.check(code)?;
         connection.limit_parameters(MAX_PARAMETERS);
         connection.use_own_clock();
@@ -359,47 +327,6 @@ impl Connection {
 
     /// Turns the result code of the connection's latest call into a `Result`.
     pub(super) fn check(&self, code: c_int) -> Result<()> {
-        if code == sys::SQLITE_OK {
-            Ok(())
-        } else {
-            // SAFETY: the connection is open.
-            Err(unsafe { last_error(self.raw(), code) })
-        }
+        self.0.check(code)
     }
-}
-
-impl Drop for Handle {
-    fn drop(&mut self) {
-        // SAFETY: closed once, after all of our statements. SQLite waits for an extension's.
-        unsafe { sys::sqlite3_close_v2(self.raw()) };
-    }
-}
-
-/// # Safety
-/// `db` is an open connection that no other thread is using.
-#[cold]
-pub(super) unsafe fn last_error(db: *mut sys::sqlite3, code: c_int) -> Error {
-    // SAFETY: by the contract; the message is copied before any other call.
-    unsafe {
-        if sys::sqlite3_errcode(db) & 0xff != code & 0xff {
-            return Error::of_code(code);
-        }
-        let error = Error::sqlite(code, copy_text(sys::sqlite3_errmsg(db)).unwrap_or_default());
-        error.with_system_cause(sys::sqlite3_system_errno(db))
-    }
-}
-
-/// # Safety
-/// `text` is null or NUL-terminated.
-pub(super) unsafe fn copy_text(text: *const c_char) -> Option<String> {
-    if text.is_null() {
-        return None;
-    }
-    // SAFETY: by the contract.
-    let text = unsafe { CStr::from_ptr(text) };
-    Some(text.to_string_lossy().into_owned())
-}
-
-pub(super) fn c_string(text: &str, what: &str) -> Result<CString> {
-    CString::new(text).map_err(|_| Error::argument(format!("{what} cannot contain U+0000.")))
 }

@@ -1,10 +1,9 @@
 //! The one error type, and what it becomes in Dart.
 
 use std::collections::TryReserveError;
-use std::ffi::c_int;
+use std::ffi::{CStr, c_int};
 use std::ops::{Deref, DerefMut};
 
-use super::connection::copy_text;
 use super::sys;
 pub use crate::protocol::ErrorKind;
 
@@ -48,8 +47,8 @@ impl Error {
     /// With SQLite's own words for `extended_code`.
     pub fn of_code(extended_code: c_int) -> Self {
         // SAFETY: SQLite returns a static, NUL-terminated string.
-        let message = unsafe { copy_text(sys::sqlite3_errstr(extended_code)) };
-        Self::sqlite(extended_code, message.unwrap_or_default())
+        let message = unsafe { CStr::from_ptr(sys::sqlite3_errstr(extended_code)) };
+        Self::sqlite(extended_code, message.to_string_lossy())
     }
 
     /// SQLite says only that it cannot open or write a file. `errno` may say why.

@@ -3,7 +3,7 @@
 use std::ffi::{CStr, c_char, c_int};
 use std::ptr;
 
-use super::connection::{c_string, copy_text};
+use super::strings::{c_string, copy_text};
 use super::{Connection, Error, Result, sys};
 
 impl Connection {

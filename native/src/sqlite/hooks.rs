@@ -6,7 +6,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr;
 use std::rc::Rc;
 
-use super::connection::Handle;
+use super::raw_connection::RawConnection;
 use super::{Connection, Error, PreUpdate, Result, sys};
 
 /// What changes a row.
@@ -49,7 +49,7 @@ struct State<T> {
     observer: RefCell<T>,
     /// The hooks of extensions. SQLite writes to this as they set them.
     chained: Cell<sys::llsql_hooks>,
-    connection: Rc<Handle>,
+    connection: Rc<RawConnection>,
 }
 
 impl<T: Observer> Hooks<T> {

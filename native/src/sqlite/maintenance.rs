@@ -3,7 +3,7 @@
 use std::ffi::{CStr, CString, c_char, c_int};
 use std::ptr;
 
-use super::connection::copy_text;
+use super::strings::copy_text;
 use super::{Connection, Error, Result, sys};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,5 +1,6 @@
 //! Safe wrappers over SQLite.
 
+mod blob;
 pub mod catalog;
 mod cipher;
 mod commits;
@@ -8,14 +9,17 @@ mod dialect;
 mod error;
 #[cfg(not(target_family = "wasm"))]
 mod extensions;
+mod functions;
 mod hooks;
 mod list_table;
 mod maintenance;
 mod memory;
 mod preupdate;
-mod record;
+mod raw_connection;
 mod spill;
+mod stamps;
 mod statement;
+mod strings;
 mod temporary_file;
 mod text;
 mod time;
@@ -26,6 +30,7 @@ mod watchdog;
 #[cfg(test)]
 mod tests;
 
+pub use blob::{Blob, PLACEHOLDER};
 pub use cipher::{Cipher, Key, WipeFreedMemory, file_uri};
 pub use commits::Versions;
 pub use connection::{CommitNumber, Connection, Counters};
@@ -36,11 +41,10 @@ pub use livelite_sqlite_sys as sys;
 pub use maintenance::{Checkpoint, library_version};
 pub use memory::MemoryDatabase;
 pub use preupdate::{Operation, PreUpdate};
-pub use record::{PLACEHOLDER, Record};
 pub use spill::SpillFolder;
+pub use stamps::Stamps;
 pub use statement::{Row, Run, Statement};
 pub use temporary_file::TemporaryFile;
 pub use time::noting_clock;
 pub use value::Value;
-pub use wal::Stamps;
 pub use watchdog::{Budget, Limits, Shield, Stop, StopSignal, Watchdog};

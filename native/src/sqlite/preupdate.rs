@@ -4,14 +4,13 @@ use std::ffi::{CStr, c_char, c_int};
 use std::ptr;
 
 use super::{PLACEHOLDER, Value, sys};
+use crate::tuning::BLOB_CHUNK_BYTES;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Operation {
     Insert,
     Update,
     Delete,
-    /// An extension is writing into a blob; the new value cannot be read.
-    BlobWrite,
 }
 
 /// A row that is about to change, as the pre-update hook sees it.
@@ -66,10 +65,20 @@ impl<'a> PreUpdate<'a> {
         match self.op {
             sys::SQLITE_INSERT => Operation::Insert,
             sys::SQLITE_UPDATE => Operation::Update,
-            // SAFETY: the callback is running.
-            _ if unsafe { sys::sqlite3_preupdate_blobwrite(self.db) } >= 0 => Operation::BlobWrite,
+            _ if self.blob_column().is_some() => Operation::Update,
             _ => Operation::Delete,
         }
+    }
+
+    /// The column that a blob handle is writing into. SQLite reports that as a delete. Here it is
+    /// an update of the one column, whose old and new values are unknown.
+    fn blob_column(&self) -> Option<usize> {
+        // SAFETY: the callback is running.
+        let column = || unsafe { sys::sqlite3_preupdate_blobwrite(self.db) };
+        (self.op == sys::SQLITE_DELETE)
+            .then(column)?
+            .try_into()
+            .ok()
     }
 
     /// Whether it is an insert or an update.
@@ -80,6 +89,9 @@ impl<'a> PreUpdate<'a> {
 
     /// Whether an update changes this column, or may.
     pub fn changes(&self, column: usize) -> bool {
+        if let Some(written) = self.blob_column() {
+            return column == written;
+        }
         // The new one first: the old one may be large, and has to be read from the file.
         let is_same = |new| {
             self.old_value(column)
@@ -90,6 +102,9 @@ impl<'a> PreUpdate<'a> {
 
     /// The value before an update or a delete; `None` if SQLite cannot give it.
     pub fn old_value(&self, column: usize) -> Option<Value<'_>> {
+        if self.blob_column() == Some(column) {
+            return None;
+        }
         let mut value = ptr::null_mut();
         // SAFETY: the callback is running, SQLite checks the column's range, and
         // it keeps the value until the callback returns.
@@ -102,6 +117,9 @@ impl<'a> PreUpdate<'a> {
     /// The value after an insert or an update; `None` if SQLite cannot give it, or
     /// it stands for a blob that is still to be written.
     pub fn new_value(&self, column: usize) -> Option<Value<'_>> {
+        if self.blob_column().is_some() {
+            return self.old_value(column);
+        }
         let mut value = ptr::null_mut();
         // SAFETY: as in `old_value`. `sqlite3_column_value` accepts a null statement.
         unsafe {
@@ -109,9 +127,24 @@ impl<'a> PreUpdate<'a> {
             // `INSERT … SELECT *` may copy a record that is older than an added column.
             // SQLite then gives its one shared NULL, though the row holds the default.
             let is_absent = value == sys::sqlite3_column_value(ptr::null_mut(), 0);
-            let value = (code == sys::SQLITE_OK && !is_absent).then(|| borrow_value(value))?;
+            let is_known = code == sys::SQLITE_OK && !is_absent && !is_large_parameter(value);
+            let value = is_known.then(|| borrow_value(value))?;
             value.filter(|&it| it != Value::Blob(PLACEHOLDER))
         }
+    }
+}
+
+/// Whether a value is a large blob that was bound. It may be the zeros that make room for a
+/// blob, and those take memory only once they are read.
+///
+/// # Safety
+/// `value` is live.
+unsafe fn is_large_parameter(value: *mut sys::sqlite3_value) -> bool {
+    // SAFETY: by the contract. Asking a blob for its length does not convert it.
+    unsafe {
+        sys::sqlite3_value_type(value) == sys::SQLITE_BLOB
+            && sys::sqlite3_value_frombind(value) != 0
+            && sys::sqlite3_value_bytes(value) as usize > BLOB_CHUNK_BYTES
     }
 }
 

@@ -6,7 +6,7 @@
 use std::ffi::CString;
 use std::ptr;
 
-use super::connection::c_string;
+use super::strings::c_string;
 use super::{Connection, Error, Result, sys};
 use crate::platform::fs::can_write_in;
 use crate::platform::sync::Mutex;

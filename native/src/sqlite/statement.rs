@@ -2,17 +2,18 @@
 
 use std::ffi::c_int;
 use std::marker::PhantomData;
-use std::ptr::NonNull;
+use std::ptr::{NonNull, null_mut};
 use std::rc::Rc;
 
-use super::connection::{Handle, copy_text, last_error};
-use super::{Connection, Error, Result, Value, sys};
+use super::raw_connection::RawConnection;
+use super::strings::copy_text;
+use super::{Error, Result, Value, sys};
 
 /// A prepared statement.
 pub struct Statement {
     raw: NonNull<sys::sqlite3_stmt>,
     cells: Vec<sys::llsql_cell>,
-    connection: Rc<Handle>,
+    connection: Rc<RawConnection>,
 }
 
 // SAFETY: a statement is stored beside its connection and moves only with it.
@@ -21,7 +22,10 @@ unsafe impl Send for Statement {}
 impl Statement {
     /// # Safety
     /// `raw` is a live statement of `connection` that nothing else owns.
-    pub(super) unsafe fn from_raw(raw: NonNull<sys::sqlite3_stmt>, connection: Rc<Handle>) -> Self {
+    pub(super) unsafe fn from_raw(
+        raw: NonNull<sys::sqlite3_stmt>,
+        connection: Rc<RawConnection>,
+    ) -> Self {
         Self {
             raw,
             cells: Vec::new(),
@@ -142,11 +146,7 @@ impl Statement {
                 ),
             }
         };
-        if code == sys::SQLITE_OK {
-            Ok(())
-        } else {
-            Err(self.error(code))
-        }
+        self.connection.check(code)
     }
 
     /// Moves to the next row; false at the end.
@@ -156,7 +156,9 @@ impl Statement {
         match (self.connection).noting_stop(|| unsafe { sys::sqlite3_step(self.raw()) }) {
             (sys::SQLITE_ROW, false) => Ok(true),
             (sys::SQLITE_DONE, false) => Ok(false),
-            (code, false) | (code @ sys::SQLITE_INTERRUPT, true) => Err(self.error(code)),
+            (code, false) | (code @ sys::SQLITE_INTERRUPT, true) => {
+                Err(self.connection.error(code))
+            }
             (_, true) => Err(self.abandon()),
         }
     }
@@ -169,16 +171,16 @@ impl Statement {
         self.connection.was_stopped.set(true);
         self.reset();
         self.connection.was_stopped.set(false);
-        let connection = Connection(self.connection.clone());
-        let is_undone = self.is_read_only() || !connection.in_transaction();
-        let outcome = if is_undone {
-            Ok(())
-        } else {
-            connection.execute("ROLLBACK")
+        let db = self.connection.raw();
+        // SAFETY: the connection is open, the SQL is NUL-terminated, and the rest may be null.
+        let code = unsafe {
+            match self.is_read_only() || sys::sqlite3_get_autocommit(db) != 0 {
+                true => sys::SQLITE_OK,
+                false => sys::sqlite3_exec(db, c"ROLLBACK".as_ptr(), None, null_mut(), null_mut()),
+            }
         };
-        outcome
-            .err()
-            .unwrap_or(Error::of_code(sys::SQLITE_INTERRUPT))
+        let failure = self.connection.check(code).err();
+        failure.unwrap_or(Error::of_code(sys::SQLITE_INTERRUPT))
     }
 
     /// The current row; it has no values unless the last step gave a row.
@@ -204,12 +206,6 @@ impl Statement {
     pub fn reset(&mut self) {
         // SAFETY: the statement is live.
         unsafe { sys::sqlite3_reset(self.raw()) };
-    }
-
-    #[cold]
-    fn error(&self, code: c_int) -> Error {
-        // SAFETY: the statement keeps its connection open.
-        unsafe { last_error(self.connection.raw(), code) }
     }
 }
 
@@ -321,19 +317,5 @@ impl<'a> Row<'a> {
     #[inline]
     pub fn values(&self) -> impl Iterator<Item = Value<'a>> {
         (0..self.column_count()).map(|column| self.get(column))
-    }
-}
-
-/// Repeats a prepare, or a step that has to prepare anew. SQLite gives up if
-/// another connection changes the schema twice meanwhile, though nothing has run.
-#[inline]
-pub(super) fn outlasting_schema_changes(mut call: impl FnMut() -> c_int) -> c_int {
-    const MAX_TRIES: u32 = 1000;
-    let mut tries = 1;
-    loop {
-        match call() {
-            sys::SQLITE_SCHEMA if tries < MAX_TRIES => tries += 1,
-            code => return code,
-        }
     }
 }

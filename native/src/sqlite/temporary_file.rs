@@ -1,9 +1,9 @@
 //! A file that is encrypted under a key of its own, and gone once it is dropped.
 
-use std::ffi::c_int;
+use std::ffi::{CStr, c_int};
 use std::ptr;
 
-use super::{Error, MemoryDatabase, Result, sys};
+use super::{Error, Result, sys};
 
 /// SQLite's Unix VFS takes under 128 KiB at once.
 const MAX_TRANSFER_BYTES: usize = 64 << 10;
@@ -12,18 +12,17 @@ const MAX_TRANSFER_BYTES: usize = 64 << 10;
 pub struct TemporaryFile(Box<[u64]>);
 
 impl TemporaryFile {
-    /// It stays in memory where there is no folder for it.
-    pub fn create() -> Result<Self> {
-        let vfs = MemoryDatabase::vfs()?;
+    /// `vfs` is `MemoryDatabase::vfs`, which keeps the file in memory if it has no folder to go to.
+    pub fn create(vfs: &CStr) -> Result<Self> {
         let flags = sys::SQLITE_OPEN_TEMP_JOURNAL
             | sys::SQLITE_OPEN_READWRITE
             | sys::SQLITE_OPEN_CREATE
             | sys::SQLITE_OPEN_EXCLUSIVE
             | sys::SQLITE_OPEN_DELETEONCLOSE;
-        // SAFETY: the VFS is registered for good, every VFS has `xOpen`, and it
-        // gets as many zeroed bytes as it asks for.
+        // SAFETY: a VFS is registered for good, and it gets as many zeroed bytes as it asks for.
         unsafe {
             let vfs = sys::sqlite3_vfs_find(vfs.as_ptr());
+            assert!(!vfs.is_null(), "the VFS is registered");
             let mut file = Self(vec![0; ((*vfs).szOsFile as usize).div_ceil(8)].into());
             let open = (*vfs).xOpen.expect("a VFS can open");
             check(open(vfs, ptr::null(), file.raw(), flags, ptr::null_mut())).map(|()| file)

@@ -40,3 +40,9 @@ impl<'a> From<&'a str> for Value<'a> {
         Self::Text(text.as_bytes())
     }
 }
+
+impl From<bool> for Value<'_> {
+    fn from(is_true: bool) -> Self {
+        Self::Integer(is_true.into())
+    }
+}

@@ -2,63 +2,19 @@
 //! at rest was written over.
 
 use std::ffi::{CStr, CString, c_char, c_int};
-use std::fmt;
 use std::sync::Arc;
 
-use super::connection::Handle;
 use super::maintenance::{has_moved, schemas};
 use super::memory::is_memory_name;
-use super::{Checkpoint, Connection, Error, Result, sys};
-use crate::platform::sync::Mutex;
+use super::raw_connection::RawConnection;
+use super::{Checkpoint, Connection, Error, Result, Stamps, sys};
 use crate::platform::{IS_WEB, clock};
 use crate::tuning::{OVERWRITE_CHECK_GAP, WAL_SIZE_LIMIT};
-
-/// What each file looked like when it last had every commit. All connections to a database
-/// share these, since one that is opened later would take a new file for the right one.
-#[derive(Default)]
-pub struct Stamps(Mutex<Vec<Stamp>>);
-
-impl fmt::Debug for Stamps {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.write_str("Stamps")
-    }
-}
-
-#[derive(Default)]
-struct Stamp {
-    path: CString,
-    /// The WAL's count of commits, and a hash of the file's first bytes at that count.
-    seen: Option<(u32, u32)>,
-    /// The hash of those bytes when the WAL was last found to be the file's own.
-    owner: Option<u32>,
-    is_overwritten: bool,
-}
-
-impl Stamps {
-    /// Call when files are opened anew, since their counts of commits then start over.
-    pub fn keep_only(&self, path: Option<&str>) {
-        let is_kept = |stamp: &Stamp| Some(stamp.path.as_bytes()) == path.map(str::as_bytes);
-        self.0.lock().retain(is_kept);
-    }
-
-    fn update<T>(&self, path: &CStr, change: impl FnOnce(&mut Stamp) -> T) -> T {
-        let mut stamps = self.0.lock();
-        let known = stamps.iter().position(|stamp| *stamp.path == *path);
-        let at = known.unwrap_or_else(|| {
-            stamps.push(Stamp {
-                path: path.to_owned(),
-                ..Stamp::default()
-            });
-            stamps.len() - 1
-        });
-        change(&mut stamps[at])
-    }
-}
 
 /// One of a connection's files, for as long as nothing is attached or detached.
 #[derive(Clone, Copy)]
 struct File<'a> {
-    handle: &'a Handle,
+    connection: &'a RawConnection,
     index: c_int,
     schema: &'a CStr,
     path: &'a CStr,
@@ -68,18 +24,18 @@ impl File<'_> {
     /// Asks one of the questions that take a connection and the index of a schema.
     fn is(self, question: unsafe extern "C" fn(*mut sys::sqlite3, c_int) -> c_int) -> bool {
         // SAFETY: the connection is open, and has this schema.
-        unsafe { question(self.handle.raw(), self.index) != 0 }
+        unsafe { question(self.connection.raw(), self.index) != 0 }
     }
 
     /// True if the file has changed though nobody has committed.
     fn is_overwritten(self) -> bool {
-        let Some(stamps) = self.handle.stamps.get() else {
+        let Some(stamps) = self.connection.stamps.get() else {
             return false;
         };
         let (mut commit, mut hash) = (0, 0);
         // SAFETY: the connection is open and has this schema, and both outputs are writable.
         let is_whole =
-            unsafe { sys::llsql_stamp(self.handle.raw(), self.index, &mut commit, &mut hash) };
+            unsafe { sys::llsql_stamp(self.connection.raw(), self.index, &mut commit, &mut hash) };
         stamps.update(self.path, |stamp| {
             if is_whole != 0
                 && let Some(before) = stamp.seen.replace((commit, hash))
@@ -93,7 +49,7 @@ impl File<'_> {
     /// Unsynced commits come so fast that a look for each would be felt, so those of one moment
     /// share it. The file is safe either way, since a checkpoint makes its own.
     fn refuses_commit(self) -> bool {
-        let (checked_at, now) = (&self.handle.checked_at, clock::now());
+        let (checked_at, now) = (&self.connection.checked_at, clock::now());
         if self.index == 0 && self.is(sys::llsql_syncs_late) {
             if (checked_at.get()).is_some_and(|at| now - at < OVERWRITE_CHECK_GAP) {
                 return self.is_overwritten();
@@ -105,11 +61,11 @@ impl File<'_> {
 
     /// As [`Self::is_overwritten`], but also before the file has come to rest. A snapshot must be open.
     fn is_overwritten_under_snapshot(self) -> bool {
-        let Some(stamps) = self.handle.stamps.get() else {
+        let Some(stamps) = self.connection.stamps.get() else {
             return false;
         };
         // SAFETY: the connection is open, and has this schema.
-        let hash_now = || unsafe { sys::llsql_hash_start(self.handle.raw(), self.index) };
+        let hash_now = || unsafe { sys::llsql_hash_start(self.connection.raw(), self.index) };
         let hash = hash_now();
         // The full look can read much of the WAL, so it is made once for each header.
         if stamps.update(self.path, |stamp| stamp.owner != Some(hash)) {
@@ -126,7 +82,7 @@ impl File<'_> {
     }
 }
 
-impl Handle {
+impl RawConnection {
     /// The files that outlive the connection: not TEMP, and not in memory.
     fn files(&self) -> impl Iterator<Item = File<'_>> {
         let file = |(index, schema): (c_int, *const c_char)| {
@@ -136,7 +92,7 @@ impl Handle {
                 (CStr::from_ptr(schema), CStr::from_ptr(path.as_ref()?))
             };
             (!path.is_empty() && !is_memory_name(path)).then_some(File {
-                handle: self,
+                connection: self,
                 index,
                 schema,
                 path,

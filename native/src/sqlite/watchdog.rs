@@ -11,7 +11,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use super::connection::Handle;
+use super::raw_connection::RawConnection;
 use super::{Connection, sys};
 use crate::platform::clock::{self, Instant};
 use crate::platform::work_timer::WorkTimer;
@@ -98,7 +98,7 @@ struct State {
     steps: Cell<u64>,
     last_step: Cell<Option<u64>>,
     timer: RefCell<Option<WorkTimer>>,
-    connection: Rc<Handle>,
+    connection: Rc<RawConnection>,
 }
 
 impl State {

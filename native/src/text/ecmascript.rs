@@ -1,5 +1,8 @@
 //! Patterns as Dart's `RegExp` reads them, for drift. They are rewritten for `regex-lite`,
 //! so there are no backreferences, look-around or Unicode properties.
+//!
+//! An engine for ECMAScript, such as the crate `regress`, has to backtrack. A pattern as plain as
+//! `^(\w+\s?)+$` then takes twice as long for each letter of a text, and no limit can stop it.
 
 use std::borrow::Cow;
 

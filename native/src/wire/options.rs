@@ -24,20 +24,26 @@ pub enum Durability {
     Full,
 }
 
+/// The options that each handle chooses for itself.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct ClientOptions {
+    pub is_read_only: bool,
+    pub may_group_commits: bool,
+    pub busy_timeout: Duration,
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct OpenOptions {
     /// `None` for an in-memory database.
     pub path: Option<String>,
-    /// For a handle that has had the file open on an engine that is gone.
+    /// Set by a tab that had the file open on an engine that is gone.
     pub must_exist: bool,
     pub key: Option<Key>,
-    pub is_read_only: bool,
-    /// 0 for the default.
+    pub client: ClientOptions,
+    /// The most readers, or 0 for the default.
     pub readers: u32,
     /// `None` accepts what the first opener that writes chose.
     pub durability: Option<Durability>,
-    pub may_group_commits: bool,
-    pub busy_timeout: Duration,
     /// The highest `user_version` to accept; 0 for any.
     pub newest_version: u32,
     /// For these three, `None` accepts what the first opener chose.
@@ -102,11 +108,13 @@ pub fn open_options(body: &mut Decoder<'_>) -> Result<OpenOptions> {
         path: optional_text(body)?.map(str::to_owned),
         must_exist: body.flag()?,
         key: key(body)?,
-        is_read_only: body.flag()?,
+        client: ClientOptions {
+            is_read_only: body.flag()?,
+            may_group_commits: body.flag()?,
+            busy_timeout: Duration::from_micros(body.u64()?),
+        },
         readers: body.u32()?,
         durability: durability(body)?,
-        may_group_commits: body.flag()?,
-        busy_timeout: Duration::from_micros(body.u64()?),
         newest_version: body.u32()?,
         has_foreign_keys: optional_flag(body)?,
         allows_double_quoted_strings: optional_flag(body)?,

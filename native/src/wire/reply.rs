@@ -10,13 +10,13 @@
 //!
 //! Each constructor of [`Reply`] says what it puts into the two numbers and the data.
 
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
 use super::buffer::Buffer;
 use super::bytes::{Decoder, Encode};
 use super::rows::Rows;
-use super::segments::Shared;
 use crate::protocol::constants::{CHANGE_BYTES, REPLY_HEADER_BYTES};
 use crate::protocol::reply_flag::{HAS_SECOND, IN_TRANSACTION, SHARED, WOKE_STREAMS};
 use crate::protocol::{ReplyKind, change_kind};
@@ -62,6 +62,13 @@ pub struct Written {
     pub rowid: Option<i64>,
     /// Of a RETURNING clause.
     pub rows: Data<'static>,
+}
+
+/// Segments that follow each other in two results.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Shared {
+    pub previous: Range<usize>,
+    pub current: Range<usize>,
 }
 
 /// One run of a statement.

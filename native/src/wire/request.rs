@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 use super::bytes::{Decoder, malformed};
 use super::options::{OpenOptions, key, open_options};
-use super::transfer::{self, ByteRange, Cell, Copying, StageRequest};
+use super::transfer::{self, BlobAddress, ByteRange, Copying, StageRequest};
 use crate::protocol::constants::STATEMENT_SLOTS;
 use crate::protocol::{listener_kind, operation};
 use crate::sqlite::{Key, Result};
@@ -155,9 +155,9 @@ pub enum Request<'a> {
     EndSession,
     ReleaseMemory,
     /// Opens a cursor whose chunks are bytes.
-    OpenBlob(Cell, ByteRange),
+    OpenBlob(BlobAddress, ByteRange),
     /// The value is in a stage, or else it is the rest of the frame.
-    WriteBlob(Cell, Option<u32>, &'a [u8]),
+    WriteBlob(BlobAddress, Option<u32>, &'a [u8]),
     Stage(StageRequest<'a>),
     /// From a stage that has been prepared.
     Restore(u32),
@@ -261,9 +261,9 @@ pub fn decode<'a>(frames: &mut Decoder<'a>) -> Result<Frame<'a>> {
         RUN_SETS => Request::Run(call(body)?, Place::Sets),
         END_SESSION => Request::EndSession,
         RELEASE_MEMORY => Request::ReleaseMemory,
-        OPEN_BLOB => Request::OpenBlob(transfer::cell(body)?, transfer::byte_range(body)?),
+        OPEN_BLOB => Request::OpenBlob(transfer::address(body)?, transfer::byte_range(body)?),
         WRITE_BLOB => Request::WriteBlob(
-            transfer::cell(body)?,
+            transfer::address(body)?,
             Some(body.u32()?).filter(|&stage| stage != 0),
             body.rest(),
         ),

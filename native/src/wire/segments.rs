@@ -1,23 +1,16 @@
 //! A live result: runs of rows that never change, so that one result can share them with the next.
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use foldhash::HashMap;
 
+pub use super::reply::Shared;
 use super::reply::{Data, Reply};
 use super::rows::Rows;
 
 /// There is one at least, and all have the same columns. Only a lone one can be empty.
 #[derive(Clone, Debug)]
 pub struct Segments(pub Arc<[Rows]>);
-
-/// Segments that follow each other in two results.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Shared {
-    pub previous: Range<usize>,
-    pub current: Range<usize>,
-}
 
 impl From<Rows> for Segments {
     fn from(rows: Rows) -> Self {

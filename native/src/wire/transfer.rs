@@ -7,7 +7,7 @@ use crate::sqlite::{Key, Result};
 
 /// One value of a table. A name that no table has may be `schema.table`.
 #[derive(Clone, Debug, Hash)]
-pub struct Cell {
+pub struct BlobAddress {
     pub table: String,
     pub column: String,
     pub rowid: i64,
@@ -41,8 +41,8 @@ pub enum Copying {
     PrepareRestore(u32, Option<Key>),
 }
 
-pub fn cell(body: &mut Decoder<'_>) -> Result<Cell> {
-    Ok(Cell {
+pub fn address(body: &mut Decoder<'_>) -> Result<BlobAddress> {
+    Ok(BlobAddress {
         table: body.text()?.to_owned(),
         column: body.text()?.to_owned(),
         rowid: body.u64()? as i64,

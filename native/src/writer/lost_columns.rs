@@ -31,7 +31,7 @@ impl LostColumns {
     ) -> Result<T> {
         let (leaving, coming) = names_in_play(sql);
         if let Some(name) = leaving
-            && !context.current_settings().allows_double_quoted_strings
+            && !context.current_settings().allows_double_quoted_strings()
             && let Some((relation, columns)) = describe(&db.runner.connection, &name)
             && !edits(&db.runner.connection, &relation, &columns)?.is_empty()
         {

@@ -9,6 +9,7 @@
 mod batch;
 mod blob;
 mod checkpoint;
+mod column_use;
 mod commit;
 mod early_checkpoint;
 mod group;
@@ -27,7 +28,6 @@ mod settings;
 mod slot;
 mod statement;
 mod transaction;
-mod triggers;
 mod unusable_table;
 
 use self::checkpoint::Checkpoints;

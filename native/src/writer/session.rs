@@ -46,7 +46,7 @@ pub fn run_session(writer: &mut Writer, context: &Context, jobs: &mut Jobs) {
     let own_counters = writer.db.runner.connection.counters();
     writer.db.runner.connection.set_counters(state.counters);
     let count = jobs.len();
-    let is_synced = context.current_settings().durability != Durability::Normal;
+    let is_synced = context.current_settings().options.durability != Some(Durability::Normal);
     while let Some(next) = jobs.front() {
         let done = count - jobs.len();
         let rests = is_synced && !state.has_chosen_wal;

@@ -74,10 +74,10 @@ fn open_options(path: Option<&str>, key: Key, durability: Durability) -> Vec<u8>
     path.inspect(|path| body.put_bytes(path.as_bytes()));
     body.push(0);
     put_key(&mut body, key);
-    body.push(0);
-    body.put_u32(2);
-    body.extend([durability as u8, 1]);
+    body.extend([0, 1]);
     body.put_u64(5_000_000);
+    body.put_u32(2);
+    body.push(durability as u8);
     // Any version, no choice of keys, quotes or locale, no set-up, no extensions.
     body.extend([0; 15]);
     body

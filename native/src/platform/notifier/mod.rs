@@ -3,6 +3,7 @@
 //! A request is served once, so a run of writes wakes nobody after its first. The whole
 //! process shares one queue of the system's and one thread, while any [`Notifier`] lives.
 
+mod commit_file;
 #[cfg_attr(any(target_os = "linux", target_os = "android"), path = "inotify.rs")]
 #[cfg_attr(target_vendor = "apple", path = "kqueue.rs")]
 mod queue;
@@ -10,18 +11,12 @@ mod queue;
 use std::io;
 use std::sync::{Arc, Weak};
 
+pub use self::commit_file::CommitFile;
 use self::queue::Queue;
 use super::sync::Mutex;
 use super::{IS_WEB, threads};
 
 static SERVICE: Mutex<Weak<Service>> = Mutex::new(Weak::new());
-
-/// The file that a database's commits are written to.
-pub struct CommitFile {
-    pub path: String,
-    /// Whether it is a WAL, and not the database itself.
-    pub is_wal: bool,
-}
 
 /// Has at most one request at a time. Dropping it withdraws that.
 pub struct Notifier {

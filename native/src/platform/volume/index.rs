@@ -11,10 +11,23 @@
 
 use std::io::{self, ErrorKind};
 
-use super::{Entry, FileId};
-
 const MAGIC: &[u8; 8] = b"livelite";
 const VERSION: u32 = 1;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct FileId {
+    pub slot: usize,
+    /// This tells the file from the slot's earlier files.
+    pub(super) serial: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Entry {
+    pub name: String,
+    pub file: FileId,
+    /// See `Volume::birth`.
+    pub birth: u32,
+}
 
 pub fn encode(entries: &[Entry]) -> Vec<u8> {
     let number = |value: usize| (value as u32).to_le_bytes();

@@ -4,15 +4,16 @@ use std::sync::Arc;
 
 use super::sessions::{READ, WRITE, run};
 use super::*;
-use crate::client::{Client, Options};
+use crate::client::Client;
+use crate::wire::options::ClientOptions;
 
 const TIMEOUT: Duration = Duration::from_secs(5);
 
 fn client_with(busy_timeout: Duration) -> Arc<Client> {
     let client = new_client();
-    client.set_options(Options {
+    client.set_options(ClientOptions {
         busy_timeout,
-        ..Options::default()
+        ..ClientOptions::default()
     });
     client
 }

@@ -8,7 +8,7 @@ use std::sync::{Arc, Weak};
 use std::{ptr, slice};
 
 use super::file::File;
-use super::methods::Handle;
+use super::methods::FileHandle;
 use super::storage::Storage;
 use crate::platform::fs::{self, FileId, OpenFile};
 use crate::platform::sync::Mutex;
@@ -24,7 +24,7 @@ static ERRNO: AtomicI32 = AtomicI32::new(0);
 extern "C" fn sqlite3_os_init() -> c_int {
     let vfs = sqlite3_vfs {
         iVersion: 2,
-        szOsFile: size_of::<Handle>() as c_int,
+        szOsFile: size_of::<FileHandle>() as c_int,
         mxPathname: 1024,
         zName: c"browser".as_ptr(),
         xOpen: Some(open),
@@ -95,9 +95,9 @@ unsafe extern "C" fn open(
             (*handle).pMethods = ptr::null();
             return sys::SQLITE_CANTOPEN;
         };
-        let mut opened = Handle::new(file);
+        let mut opened = FileHandle::new(file);
         opened.is_read_only = flags & sys::SQLITE_OPEN_READONLY != 0;
-        handle.cast::<Handle>().write(opened);
+        handle.cast::<FileHandle>().write(opened);
         if !granted.is_null() {
             *granted = flags;
         }

@@ -10,7 +10,7 @@ use crate::sqlite::Result;
 use crate::sqlite::sys::{self, SQLITE_BUSY, SQLITE_OK, sqlite3_file};
 
 #[repr(C)]
-pub struct Handle {
+pub struct FileHandle {
     base: sqlite3_file,
     file: Arc<File>,
     held: Held,
@@ -18,7 +18,7 @@ pub struct Handle {
     pub is_read_only: bool,
 }
 
-impl Handle {
+impl FileHandle {
     pub fn new(file: Arc<File>) -> Self {
         Self {
             base: sqlite3_file { pMethods: &METHODS },
@@ -52,8 +52,8 @@ static METHODS: sys::sqlite3_io_methods = sys::sqlite3_io_methods {
 };
 
 /// # Safety
-/// `file` is an open [`Handle`], which SQLite uses on one thread at a time.
-unsafe fn handle<'a>(file: *mut sqlite3_file) -> &'a mut Handle {
+/// `file` is an open [`FileHandle`], which SQLite uses on one thread at a time.
+unsafe fn handle<'a>(file: *mut sqlite3_file) -> &'a mut FileHandle {
     // SAFETY: by the contract.
     unsafe { &mut *file.cast() }
 }
@@ -64,7 +64,7 @@ fn code_of(outcome: Result<()>) -> c_int {
 
 unsafe extern "C" fn close(file: *mut sqlite3_file) -> c_int {
     // SAFETY: SQLite closes a handle once, and does not use it afterwards.
-    let mut handle = unsafe { file.cast::<Handle>().read() };
+    let mut handle = unsafe { file.cast::<FileHandle>().read() };
     handle.file.unlock(&mut handle.held, 0..LOCK_COUNT);
     SQLITE_OK
 }
@@ -124,7 +124,7 @@ unsafe extern "C" fn lock(file: *mut sqlite3_file, level: c_int) -> c_int {
 
 unsafe extern "C" fn unlock(file: *mut sqlite3_file, level: c_int) -> c_int {
     // SAFETY: SQLite passes an open handle.
-    let Handle { file, held, .. } = unsafe { handle(file) };
+    let FileHandle { file, held, .. } = unsafe { handle(file) };
     file.unlock(held, RESERVED_LOCK);
     if level == sys::SQLITE_LOCK_NONE {
         file.unlock(held, FILE_LOCK);
@@ -160,7 +160,7 @@ unsafe extern "C" fn map_index(
 
 unsafe extern "C" fn lock_index(file: *mut sqlite3_file, at: c_int, n: c_int, how: c_int) -> c_int {
     // SAFETY: SQLite passes an open handle.
-    let Handle { file, held, .. } = unsafe { handle(file) };
+    let FileHandle { file, held, .. } = unsafe { handle(file) };
     let slots = at as usize..(at + n) as usize;
     if how & sys::SQLITE_SHM_UNLOCK != 0 {
         file.unlock(held, slots);

@@ -21,7 +21,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, LazyLock};
 
 use self::file::File;
-use self::methods::Handle;
+use self::methods::FileHandle;
 use self::storage::{OnRead, Storage};
 use super::spill::has_temporary_folder;
 use super::{Connection, Error, Result, sys};
@@ -128,10 +128,10 @@ impl Connection {
     }
 }
 
-/// Makes it if it is missing.
+/// Makes the file if it is missing.
 fn file_named(name: &[u8]) -> Arc<File> {
     let make = || match name.starts_with(SPILLED_PREFIX.as_bytes()) {
-        true => Arc::new(File::new(Storage::spilled())),
+        true => Arc::new(File::new(Storage::spilled(MemoryDatabase::VFS))),
         false => Arc::default(),
     };
     FILES
@@ -171,7 +171,7 @@ fn register() -> c_int {
             system = sys::sqlite3_vfs_find((*system).zName.add(CIPHER_PREFIX.len()));
         }
         let base = sys::sqlite3_vfs {
-            szOsFile: (*system).szOsFile.max(size_of::<Handle>() as c_int),
+            szOsFile: (*system).szOsFile.max(size_of::<FileHandle>() as c_int),
             pNext: ptr::null_mut(),
             zName: c"livelite-memory".as_ptr(),
             xOpen: Some(open),
@@ -214,7 +214,7 @@ unsafe extern "C" fn open(
             None if name.is_null() && !has_temporary_folder() => Arc::default(),
             None => return pass_on!(vfs.xOpen(name, handle, flags, granted)),
         };
-        handle.cast::<Handle>().write(Handle::new(file));
+        handle.cast::<FileHandle>().write(FileHandle::new(file));
         if !granted.is_null() {
             *granted = flags;
         }

@@ -1,5 +1,7 @@
 //! Where the bytes of a file of this VFS are.
 
+use std::ffi::CStr;
+
 use crate::platform::sync::{Mutex, RwLock};
 use crate::sqlite::{Error, Result, TemporaryFile, sys};
 
@@ -10,15 +12,15 @@ pub enum Storage {
     Browser(crate::platform::fs::OpenFile),
 }
 
-#[derive(Default)]
 pub struct Spilled {
-    /// Made by the first write.
+    /// The first write makes the file, on this VFS.
+    vfs: &'static CStr,
     file: Option<TemporaryFile>,
     size: u64,
     on_read: Option<OnRead>,
 }
 
-/// Is told the length of each read.
+/// A function that is told the length of each read.
 pub type OnRead = Box<dyn FnMut(usize) + Send>;
 
 impl Default for Storage {
@@ -28,8 +30,13 @@ impl Default for Storage {
 }
 
 impl Storage {
-    pub fn spilled() -> Self {
-        Self::Spilled(Mutex::default())
+    pub fn spilled(vfs: &'static CStr) -> Self {
+        Self::Spilled(Mutex::new(Spilled {
+            vfs,
+            file: None,
+            size: 0,
+            on_read: None,
+        }))
     }
 
     /// Only the reads of a spilled file are watched.
@@ -100,7 +107,10 @@ impl Storage {
             }
             Self::Spilled(spilled) => {
                 let mut spilled = spilled.lock();
-                let file = spilled.file.take().map_or_else(TemporaryFile::create, Ok)?;
+                let file = spilled
+                    .file
+                    .take()
+                    .map_or_else(|| TemporaryFile::create(spilled.vfs), Ok)?;
                 spilled.file.insert(file).write(data, offset)?;
                 spilled.size = spilled.size.max(end);
             }

@@ -4,7 +4,7 @@
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::ptr;
 
-use super::{bytes, guarded};
+use crate::sqlite::functions::{bytes, guarded};
 use crate::sqlite::{Connection, Result, sys};
 use crate::text::{Locale, Order};
 
@@ -38,7 +38,7 @@ impl Connection {
         self.choose(order)
     }
 
-    /// `None` if an extension has taken the name.
+    /// The order of LOCALIZED, or `None` if an extension has taken the name.
     pub fn localized(&self) -> Option<&'static Order> {
         self.order_of(LOCALIZED)
     }

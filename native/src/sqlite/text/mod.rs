@@ -1,13 +1,10 @@
-//! Offers the rules of `crate::text` to SQL. An extension's of the same name come first.
+//! Offers the rules of `crate::text` to SQL. What an extension defines under the same name wins.
 
 mod android;
-mod calls;
 mod collations;
 mod drift;
-mod functions;
+mod standard;
 mod tokenizer;
-
-use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use super::{Connection, Result};
 
@@ -17,22 +14,5 @@ impl Connection {
         self.add_text_functions()?;
         self.add_drift_functions()?;
         self.add_tokenizer()
-    }
-}
-
-/// `None` after a panic, which must not cross SQLite's frames.
-fn guarded<T>(body: impl FnOnce() -> T) -> Option<T> {
-    catch_unwind(AssertUnwindSafe(body)).ok()
-}
-
-/// # Safety
-/// `start` is readable for `length` bytes, for as long as the result is used. It may be null for none.
-unsafe fn bytes<'a, T>(start: *const T, length: std::ffi::c_int) -> &'a [u8] {
-    match usize::try_from(length) {
-        // SAFETY: by the contract.
-        Ok(length) if !start.is_null() => unsafe {
-            std::slice::from_raw_parts(start.cast(), length)
-        },
-        _ => &[],
     }
 }

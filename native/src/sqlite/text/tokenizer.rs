@@ -3,7 +3,7 @@
 use std::ffi::{c_char, c_int, c_void};
 use std::ptr::{self, NonNull};
 
-use super::{bytes, guarded};
+use crate::sqlite::functions::{bytes, guarded};
 use crate::sqlite::{Connection, Error, Result, sys};
 use crate::text::{for_each_word, other_spellings};
 
@@ -13,7 +13,7 @@ const MAX_SYNONYMS: usize = 512;
 type Emit = unsafe extern "C" fn(*mut c_void, c_int, *const c_char, c_int, c_int, c_int) -> c_int;
 
 impl Connection {
-    /// One that is added later under the same name hides it.
+    /// A tokenizer that an extension adds under the same name hides this one.
     pub(super) fn add_tokenizer(&self) -> Result<()> {
         let mut methods = sys::fts5_tokenizer {
             xCreate: Some(create),

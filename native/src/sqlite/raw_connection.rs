@@ -1,0 +1,91 @@
+//! The part of a connection that its statements, blobs and hooks share.
+
+use std::cell::{Cell, OnceCell};
+use std::ffi::c_int;
+use std::ptr::NonNull;
+use std::sync::Arc;
+
+use super::strings::copy_text;
+use super::{Error, Result, Stamps, sys};
+use crate::platform::clock::Instant;
+
+/// Whatever needs the connection open holds this, so none of it can outlive the connection.
+pub(super) struct RawConnection {
+    raw: NonNull<sys::sqlite3>,
+    /// Whether the watchdog has told SQLite to stop, within the current prepare or step.
+    pub was_stopped: Cell<bool>,
+    pub stamps: OnceCell<Arc<Stamps>>,
+    /// When an unsynced commit last made sure that the main file was not written over.
+    pub checked_at: Cell<Option<Instant>>,
+}
+
+impl RawConnection {
+    /// # Safety
+    /// `raw` comes from `sqlite3_open_v2`, and nothing else closes it.
+    pub unsafe fn new(raw: NonNull<sys::sqlite3>) -> Self {
+        Self {
+            raw,
+            was_stopped: Cell::new(false),
+            stamps: OnceCell::new(),
+            checked_at: Cell::new(None),
+        }
+    }
+
+    pub fn raw(&self) -> *mut sys::sqlite3 {
+        self.raw.as_ptr()
+    }
+
+    /// Runs a prepare or a step, and gives its code, and whether it was stopped.
+    ///
+    /// The code alone does not tell. A stop may hit a statement that a virtual table or a
+    /// function runs, and FTS4, for one, can take that for the end of the rows.
+    #[inline]
+    pub fn noting_stop(&self, call: impl FnMut() -> c_int) -> (c_int, bool) {
+        self.was_stopped.set(false);
+        let code = outlasting_schema_changes(call);
+        (code, self.was_stopped.take())
+    }
+
+    /// Turns the result code of the connection's latest call into a `Result`.
+    #[inline]
+    pub fn check(&self, code: c_int) -> Result<()> {
+        match code {
+            sys::SQLITE_OK => Ok(()),
+            _ => Err(self.error(code)),
+        }
+    }
+
+    #[cold]
+    pub fn error(&self, code: c_int) -> Error {
+        let db = self.raw();
+        // SAFETY: the connection is open, and the message is copied before any other call.
+        unsafe {
+            if sys::sqlite3_errcode(db) & 0xff != code & 0xff {
+                return Error::of_code(code);
+            }
+            let error = Error::sqlite(code, copy_text(sys::sqlite3_errmsg(db)).unwrap_or_default());
+            error.with_system_cause(sys::sqlite3_system_errno(db))
+        }
+    }
+}
+
+impl Drop for RawConnection {
+    fn drop(&mut self) {
+        // SAFETY: it is closed once, after all of our statements. SQLite waits for an extension's.
+        unsafe { sys::sqlite3_close_v2(self.raw()) };
+    }
+}
+
+/// Repeats a prepare, or a step that has to prepare anew. SQLite gives up if
+/// another connection changes the schema twice meanwhile, though nothing has run.
+#[inline]
+pub(super) fn outlasting_schema_changes(mut call: impl FnMut() -> c_int) -> c_int {
+    const MAX_TRIES: u32 = 1000;
+    let mut tries = 1;
+    loop {
+        match call() {
+            sys::SQLITE_SCHEMA if tries < MAX_TRIES => tries += 1,
+            code => return code,
+        }
+    }
+}

@@ -1,0 +1,26 @@
+//! Text on its way to and from SQLite.
+
+use std::ffi::{CStr, CString, c_char};
+
+use super::{Error, Result};
+
+/// Quotes an identifier.
+pub fn quote(name: &str) -> String {
+    format!("\"{}\"", name.replace('"', "\"\""))
+}
+
+/// # Safety
+/// `text` is null or NUL-terminated.
+pub(super) unsafe fn copy_text(text: *const c_char) -> Option<String> {
+    // SAFETY: by the contract.
+    (!text.is_null()).then(|| {
+        unsafe { CStr::from_ptr(text) }
+            .to_string_lossy()
+            .into_owned()
+    })
+}
+
+/// `what` names the text in the error, as in "A path".
+pub(super) fn c_string(text: &str, what: &str) -> Result<CString> {
+    CString::new(text).map_err(|_| Error::argument(format!("{what} cannot contain U+0000.")))
+}
