@@ -6,6 +6,7 @@
 use std::sync::Arc;
 
 use super::interest::Interest;
+use super::table::Origin;
 use super::transaction::Changes;
 use crate::sqlite::{Author, Connection, Error, Observer, PreUpdate, Shield, sys};
 
@@ -45,8 +46,8 @@ pub struct StatementWork {
     /// The moment of its first own row. What came sooner may be a full-text table that wrote
     /// out its buffer as the statement began, which a failure does not undo.
     first_moment: u64,
-    /// Whether it has inserted or updated a row by itself.
-    has_stored_row: bool,
+    /// Whether it has inserted or updated that row, and not deleted it.
+    has_stored_first: bool,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -56,8 +57,6 @@ pub struct Ending {
     pub did_roll_back: bool,
     /// Whether rows may have changed that were not captured.
     pub has_lost_track: bool,
-    /// How many rows were changed, including those that were undone.
-    pub rows: u64,
     /// Each WAL that a commit wrote to adds one.
     pub wal_commits: u64,
     pub wal_frames: WalFrames,
@@ -88,7 +87,7 @@ impl Capture {
     pub fn clear(&mut self) {
         self.changes.undo_from(0);
         self.savepoints.clear();
-        self.changes.next.cause = 0;
+        self.changes.next = Origin::default();
     }
 
     /// `cause` is the trace id of the statement that makes the next changes.
@@ -103,7 +102,7 @@ impl Capture {
     #[cold]
     pub fn fail_statement(&mut self, connection: &Connection, error: &Error, is_delete: bool) {
         let work = self.statement;
-        if (work.has_stored_row || is_delete && work.own_rows > 0)
+        if (work.has_stored_first || is_delete && work.own_rows > 0)
             && CONFLICTS.contains(&error.extended_code)
             && connection.counters().changes == 0
             // The app can turn off the journal of any file but the main one.
@@ -136,10 +135,10 @@ impl Observer for Capture {
         if let Author::Statement(rowid) = author {
             if work.own_rows == 0 {
                 work.first_moment = self.changes.next.moment;
+                work.has_stored_first = change.stores_row();
             }
             work.own_rows += 1;
             work.last_rowid = rowid.or(work.last_rowid);
-            work.has_stored_row |= change.stores_row();
             if let Some(rowids) = &mut self.new_rowids {
                 rowids.extend(rowid);
             }
@@ -147,7 +146,6 @@ impl Observer for Capture {
             work.has_had_help = true;
         }
         self.changes.record(change);
-        self.ending.rows += 1;
     }
 
     fn lost_track(&mut self) {

@@ -33,7 +33,7 @@ pub use self::interest::{Interest, TableInterest, TableKey, table_key};
 pub use self::log::Log;
 pub use self::probe::{Collation, Probe, ValueHash};
 pub use self::public_names::{PublicNames, public_name};
-pub use self::rank::{Rank, Span};
+pub use self::rank::{Rank, RankSpan};
 pub use self::summary::Summary;
 pub use self::table::{RowVersion, TableChanges};
 pub use self::transaction::Changes;

@@ -13,7 +13,7 @@ pub struct Rank(u128, u128);
 
 /// Holds both its ends.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Span {
+pub struct RankSpan {
     pub low: Rank,
     pub high: Rank,
 }
@@ -101,17 +101,17 @@ impl Rank {
     }
 
     /// The aligned block of 2^level ranks that holds it.
-    pub fn block(self, level: u32) -> Span {
+    pub fn block(self, level: u32) -> RankSpan {
         let ones = |count: u32| u128::MAX.checked_shr(128 - count.min(128)).unwrap_or(0);
         let (high, low) = (ones(level.saturating_sub(128)), ones(level));
-        Span::new(
+        RankSpan::new(
             Self(self.0 & !high, self.1 & !low),
             Self(self.0 | high, self.1 | low),
         )
     }
 }
 
-impl Span {
+impl RankSpan {
     pub fn new(low: Rank, high: Rank) -> Self {
         Self { low, high }
     }

@@ -4,7 +4,7 @@
 use super::columns::Columns;
 use super::interest::TableInterest;
 use super::probe::ValueHash;
-use super::rank::{Rank, Span};
+use super::rank::{Rank, RankSpan};
 
 /// 256 KB. With 100,000 distinct keys, about one in 400 others passes for one of them.
 const WORDS: usize = 1 << 15;
@@ -14,7 +14,7 @@ pub struct Summary {
     /// For each keyed probe.
     keys: Vec<KeySet>,
     /// For each ranked probe, the least and greatest value of each type.
-    extents: Vec<[Option<Span>; Rank::TYPE_COUNT]>,
+    extents: Vec<[Option<RankSpan>; Rank::TYPE_COUNT]>,
 }
 
 /// A Bloom filter that keeps each key in one word.
@@ -40,7 +40,7 @@ impl Summary {
             set.0[word] |= bits;
         }
         for (extents, &rank) in self.extents.iter_mut().zip(ranks) {
-            let (extent, point) = (&mut extents[rank.kind()], Span::at(rank));
+            let (extent, point) = (&mut extents[rank.kind()], RankSpan::at(rank));
             *extent = Some(extent.map_or(point, |extent| extent.hull(point)));
         }
     }
@@ -51,7 +51,7 @@ impl Summary {
     }
 
     /// Spans that hold all that the ranked probe at this place has met.
-    pub fn extents(&self, probe: usize) -> impl Iterator<Item = Span> {
+    pub fn extents(&self, probe: usize) -> impl Iterator<Item = RankSpan> {
         self.extents[probe].into_iter().flatten()
     }
 }

@@ -21,16 +21,23 @@ pub struct Changes {
 impl Changes {
     #[inline]
     pub(super) fn record(&mut self, update: &PreUpdate<'_>) {
-        let (table, origin) = self.table(update.schema(), update.table());
-        if !table.is_saturated() {
-            table.record(update, origin);
+        let (schema, name) = (update.schema(), update.table());
+        let latest = self.tables().get(self.latest);
+        if !latest.is_some_and(|table| table.is(schema, name)) {
+            self.latest = self.find_or_add(schema, name);
         }
+        let table = &mut self.tables[self.latest];
+        if !table.is_saturated() {
+            table.record(update, self.next);
+        }
+        self.next.moment += 1;
     }
 
     /// Counts every row of a table as changed, as after a change of its schema.
     pub fn touch(&mut self, schema: &str, table: &str) {
-        let (table, origin) = self.table(schema.as_bytes(), table.as_bytes());
-        table.touch(origin);
+        let at = self.find_or_add(schema.as_bytes(), table.as_bytes());
+        self.tables[at].touch(self.next);
+        self.next.moment += 1;
     }
 
     /// Forgets the changes from `moment` on.
@@ -44,6 +51,11 @@ impl Changes {
         &self.tables[..self.count]
     }
 
+    /// How many rows have changed, including those that were undone.
+    pub fn row_count(&self) -> u64 {
+        self.next.moment
+    }
+
     /// The trace id of the latest statement.
     pub fn latest_cause(&self) -> u64 {
         self.next.cause
@@ -54,17 +66,7 @@ impl Changes {
         (self.tables().first()).map_or(self.next.cause, TableChanges::first_cause)
     }
 
-    /// Finds the table for the next change, and gives that its origin.
-    #[inline]
-    fn table(&mut self, schema: &[u8], name: &[u8]) -> (&mut TableChanges, Origin) {
-        let (origin, latest) = (self.next, self.tables().get(self.latest));
-        if !latest.is_some_and(|table| table.is(schema, name)) {
-            self.latest = self.find_or_add(schema, name);
-        }
-        self.next.moment += 1;
-        (&mut self.tables[self.latest], origin)
-    }
-
+    #[inline(never)]
     fn find_or_add(&mut self, schema: &[u8], name: &[u8]) -> usize {
         if let Some(at) = self.tables().iter().position(|it| it.is(schema, name)) {
             return at;

@@ -1,6 +1,6 @@
 use std::collections::BTreeSet;
 
-use crate::changes::{Rank, Span};
+use crate::changes::{Rank, RankSpan};
 
 /// Spans of ranks, found by a rank that they contain.
 ///
@@ -13,18 +13,18 @@ pub struct Ranges {
     ends: BTreeSet<(u32, Rank, u64)>,
 }
 
-fn ends(span: Span, id: u64) -> [(u32, Rank, u64); 2] {
+fn ends(span: RankSpan, id: u64) -> [(u32, Rank, u64); 2] {
     [span.low, span.high].map(|end| (span.level(), end, id))
 }
 
 impl Ranges {
     /// The span must not be empty.
-    pub fn insert(&mut self, span: Span, id: u64) {
+    pub fn insert(&mut self, span: RankSpan, id: u64) {
         self.ends.extend(ends(span, id));
     }
 
     /// Spans with one id may share an end, so remove them all together.
-    pub fn remove(&mut self, span: Span, id: u64) {
+    pub fn remove(&mut self, span: RankSpan, id: u64) {
         for end in ends(span, id) {
             self.ends.remove(&end);
         }

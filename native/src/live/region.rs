@@ -4,7 +4,7 @@ use super::facts::Comparison;
 use super::filters::Filter;
 use super::key::convert;
 use crate::changes::{
-    Columns, Probe, Rank, RowVersion, Span, Summary, TableInterest, TableKey, ValueHash,
+    Columns, Probe, Rank, RankSpan, RowVersion, Summary, TableInterest, TableKey, ValueHash,
 };
 use crate::sqlite::{Connection, Value};
 use crate::wire::parameters::{Argument, List};
@@ -46,7 +46,7 @@ pub(super) struct Criterion {
 pub(super) enum Values {
     /// The hashes are sorted, and have no repeats.
     Keys(Box<[ValueHash]>),
-    Spans(Box<[Span]>),
+    Spans(Box<[RankSpan]>),
 }
 
 impl TableRegion {
@@ -110,7 +110,7 @@ impl TableRegion {
     pub fn has_version(&self, row: &RowVersion<'_>, captured: &TableInterest) -> bool {
         self.matches(row.changed, captured, |values, at| match values {
             Values::Keys(keys) => keys.binary_search(&row.keys[at]).is_ok(),
-            Values::Spans(_) => values.meets(Span::at(row.ranks[at])),
+            Values::Spans(_) => values.meets(RankSpan::at(row.ranks[at])),
         })
     }
 
@@ -162,7 +162,7 @@ impl Values {
     }
 
     /// Whether one of its spans overlaps `other`.
-    pub fn meets(&self, other: Span) -> bool {
+    pub fn meets(&self, other: RankSpan) -> bool {
         matches!(self, Self::Spans(spans) if spans.iter().any(|span| span.overlap(other).is_some()))
     }
 }
@@ -186,7 +186,8 @@ fn criteria(
         match (earlier.map(|criterion| &mut criterion.values), values) {
             // Two bounds make one short span, which the index can find.
             (Some(Values::Spans(known)), Values::Spans(spans)) => {
-                let within = |&one: &Span| spans.iter().filter_map(move |span| span.overlap(one));
+                let within =
+                    |&one: &RankSpan| spans.iter().filter_map(move |span| span.overlap(one));
                 *known = known.iter().flat_map(within).collect();
             }
             (_, values) => criteria.push(Criterion {
@@ -220,14 +221,18 @@ fn values(connection: &Connection, filter: &Filter, given: &[Argument<'_>]) -> O
     Some(Values::Keys(keys.into()))
 }
 
-fn spans(connection: &Connection, filter: &Filter, operands: &[Value<'_>]) -> Option<Vec<Span>> {
-    let from = |low| Span::new(low, Rank::LAST);
-    let up_to = |high| Span::new(Rank::FIRST_NUMBER, high);
+fn spans(
+    connection: &Connection,
+    filter: &Filter,
+    operands: &[Value<'_>],
+) -> Option<Vec<RankSpan>> {
+    let from = |low| RankSpan::new(low, Rank::LAST);
+    let up_to = |high| RankSpan::new(Rank::FIRST_NUMBER, high);
     let bound = || {
         let [operand] = *operands else { return None };
-        let mut bound = None::<Span>;
+        let mut bound = None::<RankSpan>;
         convert(connection, filter.affinity, operand, &mut |value| {
-            let point = Span::at(Rank::of(filter.probe, value));
+            let point = RankSpan::at(Rank::of(filter.probe, value));
             bound = Some(bound.map_or(point, |bound| bound.hull(point)));
         })?;
         bound
@@ -239,9 +244,9 @@ fn spans(connection: &Connection, filter: &Filter, operands: &[Value<'_>]) -> Op
             // A text or a blob may spell any number.
             let mut spans = match value {
                 true => vec![up_to(zero.below()), from(zero.above())],
-                false => vec![Span::at(zero), from(Rank::FIRST_TEXT)],
+                false => vec![RankSpan::at(zero), from(Rank::FIRST_TEXT)],
             };
-            spans.extend(or_null.then_some(Span::at(Rank::NULL)));
+            spans.extend(or_null.then_some(RankSpan::at(Rank::NULL)));
             spans
         }
         order => match (order, bound()?) {

@@ -88,7 +88,7 @@ impl Publisher {
             commits: number.map(|it| (previous, it)),
             changes: (ending.did_try_commit || commit.has_new_setting).then_some(changes),
             is_commit: ending.did_try_commit && !ending.did_roll_back,
-            is_bulk: ending.rows >= BULK_ROWS,
+            is_bulk: changes.row_count() >= BULK_ROWS,
             is_incomplete: ending.has_lost_track || commit.has_foreign_commit,
             has_new_schema: commit.has_new_schema,
             cause: changes.latest_cause(),

@@ -132,15 +132,9 @@ fn run_members(
         let Some(call) = groupable_call(&jobs[done]) else {
             break;
         };
-        let (reply, running) = run_member(
-            writer,
-            context,
-            &jobs[done].responder,
-            call,
-            opened + spent,
-            &mut traces,
-        )
-        .ok_or(GroupFailure::Member(done))?;
+        let (responder, started) = (&jobs[done].responder, opened + spent);
+        let outcome = run_member(writer, context, responder, call, started, &mut traces);
+        let (reply, running) = outcome.ok_or(GroupFailure::Member(done))?;
         // Each starts where the last ended, which saves reading the clock.
         spent += running;
         replies.push(reply);
@@ -150,10 +144,7 @@ fn run_members(
     }
     // Only now is it certain that no member runs again because of another.
     traces.into_iter().for_each(Trace::send);
-    writer
-        .db
-        .commit()
-        .map_err(|_| GroupFailure::Commit(replies.len()))?;
+    (writer.db.commit()).map_err(|_| GroupFailure::Commit(replies.len()))?;
     Ok(replies)
 }
 

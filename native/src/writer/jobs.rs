@@ -27,9 +27,7 @@ pub fn run_write(writer: &mut Writer, context: &Context, job: Job<Write>) {
     }
     let outcome = writer.write(context, responder.limits(), |writer| {
         perform(writer, context, &responder, work).map_err(|error| {
-            let error = writer
-                .checkpoints
-                .explain_refused_commit(&writer.db.runner, error);
+            let error = (writer.checkpoints).explain_refused_commit(&writer.db.runner, error);
             writer.db.note_failure(&responder, error)
         })
     });
@@ -54,9 +52,7 @@ fn perform(
         Write::Script(script) => run_script(writer, context, responder, &script),
         Write::Control(control) => writer.db.control(responder, control),
         Write::Refresh => refresh(writer, context),
-        Write::Checkpoint => writer
-            .checkpoints
-            .run_fully(&writer.db.runner, context, responder),
+        Write::Checkpoint => (writer.checkpoints).run_fully(&writer.db.runner, context, responder),
         Write::ReleaseMemory => Ok(release_memory(writer, context)),
         Write::Blob(write) => {
             writer.settings.follows_pragma = false;
@@ -102,13 +98,9 @@ pub fn read_in_transaction(writer: &mut Writer, context: &Context, job: Job<Read
     if let Err(error) = writer.db.admit(&responder, even_if_failed) {
         return responder.fail(&error);
     }
-    writer.db.runner.watchdog.arm(responder.limits());
-    let outcome = serve(
-        &mut writer.db.runner,
-        &mut writer.db.cursors,
-        &responder,
-        &work,
-    );
+    let db = &mut writer.db;
+    db.runner.watchdog.arm(responder.limits());
+    let outcome = serve(&mut db.runner, &mut db.cursors, &responder, &work);
     if let Err(error) = &outcome
         && !writer.db.in_transaction()
     {

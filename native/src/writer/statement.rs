@@ -35,12 +35,9 @@ pub fn execute(
     let outcome = observe(writer, context, call.sql.text(), kind, |db| {
         db.runner.run(&call.sql, &call.parameters, Format::Rows)
     });
-    if let Err(error) = &outcome {
-        writer
-            .db
-            .note_failed_statement(call.sql.text(), kind, error);
-    }
-    let counters = writer.db.runner.connection.counters();
+    let db = &mut writer.db;
+    let outcome = outcome.inspect_err(|it| db.note_failed_statement(call.sql.text(), kind, it));
+    let counters = db.runner.connection.counters();
     let affected = if kind.changes_rows() && outcome.is_ok() {
         counters.changes
     } else {
@@ -56,28 +53,21 @@ pub fn execute(
 
     // SQLite keeps its last rowid when nothing is inserted, so the hook has to tell.
     // Only a virtual table takes rows without showing them to the hook.
-    let own = writer.db.capture().statement;
-    let is_virtual_insert = kind == Kind::Insert && affected > 0 && own.own_rows == 0;
-    let rowid = own
-        .last_rowid
-        .or(is_virtual_insert.then_some(counters.last_insert_rowid));
-    let has_rows = !writer.db.runner.output.bytes().is_empty();
-    // Moved, not copied: the write has happened, so nothing may fail now.
-    let rows = if has_rows {
-        writer.db.runner.output.take().into()
-    } else {
-        Data::NONE
+    let own = db.capture().statement;
+    let virtual_rowid = (affected > 0 && own.own_rows == 0).then_some(counters.last_insert_rowid);
+    let rowid = (own.last_rowid.or(virtual_rowid)).filter(|_| kind == Kind::Insert);
+    // The rows are moved, not copied: the write has happened, so nothing may fail now.
+    let rows = match db.runner.output.bytes() {
+        [] => Data::NONE,
+        _ => db.runner.output.take().into(),
     };
-    writer.db.runner.output.clear();
-    let rowid = rowid.filter(|_| kind == Kind::Insert);
-    Ok((
-        Written {
-            affected,
-            rowid,
-            rows,
-        },
-        running,
-    ))
+    db.runner.output.clear();
+    let written = Written {
+        affected,
+        rowid,
+        rows,
+    };
+    Ok((written, running))
 }
 
 /// Runs a statement, and notes those of its effects that fire no hook.
@@ -93,27 +83,27 @@ pub fn observe<T>(
         writer.settings.follows_pragma = false;
         return run(&mut writer.db);
     }
+    let (db, effects) = (&mut writer.db, &mut writer.effects);
     let mentions = |words: &[&str]| tokens(sql).any(|token| token.names_any(words));
-    let mut tables = if kind == Kind::Other {
-        defined_tables(sql)
-    } else {
-        Vec::new()
+    let mut tables = match kind {
+        Kind::Other => defined_tables(sql),
+        _ => Vec::new(),
     };
     if context.subscriptions.has_table_listeners() {
         tables
             .iter_mut()
-            .for_each(|table| spell_as_declared(&writer.db.runner.connection, table));
+            .for_each(|table| spell_as_declared(&db.runner.connection, table));
     }
     if matches!(kind, Kind::Pragma(_)) {
         writer.checkpoints.call_off_early();
     }
     if kind == Kind::Attachment {
         // DETACH is the way out for a file that has moved, and would leave its WAL.
-        let _ = writer.checkpoints.require_unmoved(&writer.db.runner);
+        let _ = writer.checkpoints.require_unmoved(&db.runner);
     }
-    let before = writer.db.runner.connection.versions();
+    let before = db.runner.connection.versions();
     let mut shift = 0;
-    let outcome = keeping_locale(&mut writer.db, context, sql, kind, |db| {
+    let outcome = keeping_locale(db, context, sql, kind, |db| {
         let outcome = accepting_old_schema(db, reparses_schema(sql), |db| {
             (writer.lost_columns).minding(db, context, sql, |db| helping_drop(db, sql, run))
         });
@@ -121,37 +111,31 @@ pub fn observe<T>(
         shift = (db.runner.connection.versions().foreign).wrapping_sub(before.foreign);
         outcome
     });
-    let after = writer.db.runner.connection.versions();
+    let after = db.runner.connection.versions();
     if outcome.is_ok() && after.schema != before.schema {
-        // SQLite keeps one on an attached table even when a new table hides that.
-        writer.db.runner.statements.clear();
-        writer.effects.has_new_statistics |=
-            writer.db.runner.connection.has_statistics() || mentions(&["sqlite_stat1"]);
+        // SQLite keeps a statement on an attached table even when a new table hides that.
+        db.runner.statements.clear();
+        effects.has_new_statistics |=
+            db.runner.connection.has_statistics() || mentions(&["sqlite_stat1"]);
         for (schema, table) in &tables {
-            writer
-                .db
-                .capture()
+            db.capture()
                 .changes
                 .touch(schema.as_deref().unwrap_or("main"), table);
         }
     }
     match kind {
-        Kind::Analysis => writer.effects.has_new_statistics |= outcome.is_ok(),
+        Kind::Analysis => effects.has_new_statistics |= outcome.is_ok(),
         Kind::Attachment if outcome.is_ok() => {
-            writer.effects.needs_replanning = true;
+            effects.needs_replanning = true;
             // The file's own count comes or goes with it, and stands for no commit.
             let foreign = &mut writer.publisher.versions.foreign;
             *foreign = foreign.wrapping_add(shift);
-            writer
-                .settings
-                .note_attachments(&writer.db.runner.connection, context)?;
+            (writer.settings).note_attachments(&db.runner.connection, context)?;
         }
         Kind::Pragma(Pragma::WritesFile) if mentions(&["journal_mode"]) => {
-            stamp_attachments_anew(&writer.db.runner.connection, context)
+            stamp_attachments_anew(&db.runner.connection, context)
         }
-        Kind::Pragma(Pragma::WritesFile) => {
-            writer.effects.has_new_statistics |= mentions(&["optimize"])
-        }
+        Kind::Pragma(Pragma::WritesFile) => effects.has_new_statistics |= mentions(&["optimize"]),
         Kind::Pragma(Pragma::ChangesSetting) => {
             note_setting(writer, context, sql, outcome.is_ok())?
         }
@@ -168,10 +152,8 @@ pub fn note_setting(
     has_run: bool,
 ) -> Result<()> {
     let runner = &writer.db.runner;
-    (
-        writer.settings.follows_pragma,
-        writer.effects.has_new_setting,
-    ) = (true, true);
+    writer.settings.follows_pragma = true;
+    writer.effects.has_new_setting = true;
     runner.watchdog.register();
     if !has_run {
         return Ok(());

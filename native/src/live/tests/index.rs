@@ -3,7 +3,7 @@ use std::sync::Arc;
 use proptest::prelude::*;
 
 use super::{Fixture, seeded};
-use crate::changes::{Collation, Probe, Rank, Span};
+use crate::changes::{Collation, Probe, Rank, RankSpan};
 use crate::live::ranges::Ranges;
 use crate::live::{Plan, Region};
 use crate::sqlite::Value::Integer;
@@ -98,7 +98,7 @@ proptest! {
         let mut expected = Vec::new();
         for (id, (a, b)) in (0..).zip(ends) {
             let range = a.min(b)..=a.max(b);
-            let span = Span::new(rank(a.min(b)), rank(a.max(b)));
+            let span = RankSpan::new(rank(a.min(b)), rank(a.max(b)));
             ranges.insert(span, id);
             if id % 4 == 3 {
                 ranges.remove(span, id);
