@@ -37,7 +37,7 @@ pub struct Router {
     tickets: HashMap<u32, Weak<Ticket>>,
     sessions: foldhash::HashMap<u32, Arc<Session>>,
     stages: Stages,
-    /// Collected, so that a burst reaches the scheduler whole.
+    /// Requests gather here, so that a burst reaches the scheduler whole.
     routed: Vec<Routed>,
     /// The latest submissions, oldest first.
     spent: VecDeque<Arc<Vec<u8>>>,

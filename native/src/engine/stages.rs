@@ -15,7 +15,7 @@ use crate::wire::reply::Reply;
 use crate::wire::transfer::StageRequest;
 use crate::writer::require_writable;
 
-/// They go with the client, also if its isolate dies.
+/// A client's stages go with it, also if its isolate dies.
 #[derive(Default)]
 pub struct Stages(Vec<Arc<Stage>>);
 

@@ -17,7 +17,7 @@ pub struct Cursors {
 struct Cursor {
     id: u32,
     call: Call,
-    /// Its own, so that the same SQL can run beside it.
+    /// The cursor has a statement of its own, so that the same SQL can run beside it.
     prepared: Prepared,
     rows_per_chunk: u64,
 }

@@ -16,7 +16,7 @@ mod writer_only;
 use self::blob::BlobCursor;
 pub use self::blob::{BlobColumn, BlobRead};
 pub use self::cursors::Cursors;
-pub use self::multi_row::Form;
+pub use self::multi_row::InsertForm;
 use self::output::Output;
 pub use self::output::Served;
 pub use self::overrides::Overrides;

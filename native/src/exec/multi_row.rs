@@ -11,15 +11,15 @@ use crate::sqlite::{Connection, Counters, Result, sys};
 use crate::tuning::MAX_MULTI_ROW_WIDTH;
 use crate::wire::parameters::{self, Arguments, Signature};
 
-pub struct Form {
+pub struct InsertForm {
     sql: Arc<Sql>,
     rows: usize,
-    /// Of one row.
+    /// The parameters of one row.
     pub signature: Signature,
     schema: u64,
 }
 
-impl Form {
+impl InsertForm {
     /// The form of `sql` that inserts `rows` rows, if the schema as the
     /// connection knows it allows one.
     pub fn of(runner: &mut Runner, sql: &Arc<Sql>, rows: usize) -> Result<Option<Self>> {

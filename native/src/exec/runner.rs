@@ -20,7 +20,7 @@ pub struct Runner {
     /// Holds the snapshot of a patch.
     pub anchor: Option<Statement>,
     pub watchdog: Watchdog,
-    /// From `PRAGMA wal_autocheckpoint`.
+    /// What the app has set by `PRAGMA wal_autocheckpoint`.
     pub checkpoint_frames: Cell<Option<u32>>,
     pub spill_folder: Option<SpillFolder>,
     /// The trace id of the write that its reads are due to, or 0.

@@ -47,7 +47,7 @@ pub enum Write {
     Checkpoint,
     ReleaseMemory,
     Blob(Box<BlobWrite>),
-    /// From the stage with this number.
+    /// Restores the database from the stage with this number.
     Restore(u32),
 }
 
@@ -61,9 +61,9 @@ pub struct BlobWrite {
 /// What waits for the writer, in one queue so that it keeps its order.
 pub enum Work {
     Write(Write),
-    /// Inside a transaction.
+    /// A read inside a transaction.
     Read(Read),
-    /// Of a `SqlSession`.
+    /// A call of a `SqlSession`.
     Session(SessionCall),
     Reopen(Reopening),
     /// A connection that can write, in the place of a read-only one.
@@ -85,7 +85,7 @@ impl Work {
         }
     }
 
-    /// Whether it is a session's, and for the readers.
+    /// Whether this is a session's call that the readers can run.
     pub fn is_session_read(&self) -> bool {
         self.as_session_call()
             .is_some_and(|call| call.is_for_readers)

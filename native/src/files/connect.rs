@@ -47,7 +47,7 @@ pub enum Access {
 }
 
 impl Settings {
-    /// For a database that has not been opened yet.
+    /// The settings of a database that has not been opened yet.
     pub fn new(location: Location, options: &OpenOptions) -> Self {
         // A new in-memory database has to be created before it can be read.
         let is_read_only = options.client.is_read_only && matches!(location, Location::File(_));

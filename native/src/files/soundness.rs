@@ -171,7 +171,7 @@ struct Listed {
 
 /// What each entry of an index holds.
 struct Fields {
-    /// As SQL.
+    /// The columns, spelt as SQL.
     columns: Vec<String>,
     order: Vec<SortTerm>,
     /// How many are the index's own. The rest lead to the row.

@@ -17,7 +17,7 @@ type Numbered = (u32, Weak<Stage>);
 static STAGES: Mutex<(u32, Vec<Numbered>)> = Mutex::new((0, Vec::new()));
 
 pub struct Stage {
-    /// Never 0. Any client can name the stage by it.
+    /// Any client can name the stage by this number, which is never 0.
     pub number: u32,
     pub dropped: StopSignal,
     /// A database whose folder can take temporary files, if the system has none.

@@ -124,7 +124,7 @@ fn fits(staged: &Settings, source: &Runner, live: &Settings, page_size: i64) -> 
     Ok(cipher(staged) == cipher(live) && source.connection.page_size()? == page_size)
 }
 
-/// For a new database that is otherwise like `model`.
+/// The settings of a new database that is otherwise like `model`.
 fn placed(model: &Settings, location: Location, key: Option<Key>) -> Settings {
     Settings {
         location,

@@ -17,7 +17,7 @@ use crate::tuning::{REST_MICROS, STREAK_GAP_MICROS, STRIKES};
 pub struct BackOff {
     strikes: AtomicU32,
     last_strike: AtomicU64,
-    /// 0 unless resting.
+    /// When spinning may start again, or 0 if it has not been stopped.
     rest_end: AtomicU64,
     /// Where a worker last took a task.
     worker_core: AtomicU32,

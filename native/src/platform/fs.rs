@@ -38,7 +38,7 @@ pub fn remove(path: &str) -> io::Result<()> {
     })
 }
 
-/// For a name that no other process will choose.
+/// A number from which to make a name that no other process will choose.
 pub fn random_number() -> u32 {
     RandomState::new().hash_one(std::process::id()) as u32
 }

@@ -44,7 +44,7 @@ impl Error {
         Self::new(ErrorKind::Sql, extended_code, message)
     }
 
-    /// With SQLite's own words for `extended_code`.
+    /// An error with SQLite's own words for `extended_code`.
     pub fn of_code(extended_code: c_int) -> Self {
         // SAFETY: SQLite returns a static, NUL-terminated string.
         let message = unsafe { CStr::from_ptr(sys::sqlite3_errstr(extended_code)) };

@@ -13,7 +13,7 @@ pub const PURE: c_int = sys::SQLITE_DETERMINISTIC | sys::SQLITE_INNOCUOUS | sys:
 /// One call of a function. Its answer is null, unless it gives another.
 ///
 /// `Kept` is what the function derives from its first argument, and keeps for the next rows.
-pub struct FunctionCall<'a, Kept = ()> {
+pub struct Invocation<'a, Kept = ()> {
     context: *mut sys::sqlite3_context,
     arguments: &'a [*mut sys::sqlite3_value],
     kept: PhantomData<Kept>,
@@ -29,7 +29,7 @@ impl Connection {
         body: F,
     ) -> Result<()>
     where
-        F: Fn(FunctionCall<'_, Kept>) -> Result<()> + Send + 'static,
+        F: Fn(Invocation<'_, Kept>) -> Result<()> + Send + 'static,
     {
         let (db, name, body) = (
             self.raw(),
@@ -44,7 +44,7 @@ impl Connection {
     }
 }
 
-unsafe extern "C" fn trampoline<Kept, F: Fn(FunctionCall<'_, Kept>) -> Result<()>>(
+unsafe extern "C" fn trampoline<Kept, F: Fn(Invocation<'_, Kept>) -> Result<()>>(
     context: *mut sys::sqlite3_context,
     count: c_int,
     arguments: *mut *mut sys::sqlite3_value,
@@ -57,7 +57,7 @@ unsafe extern "C" fn trampoline<Kept, F: Fn(FunctionCall<'_, Kept>) -> Result<()
             _ => std::slice::from_raw_parts(arguments, count as usize),
         };
         let outcome = guarded(|| {
-            body(FunctionCall {
+            body(Invocation {
                 context,
                 arguments,
                 kept: PhantomData,
@@ -81,7 +81,7 @@ pub fn failure(message: impl Into<String>) -> Error {
     Error::sqlite(sys::SQLITE_ERROR, message)
 }
 
-impl<'a, Kept> FunctionCall<'a, Kept> {
+impl<'a, Kept> Invocation<'a, Kept> {
     pub fn count(&self) -> usize {
         self.arguments.len()
     }

@@ -148,7 +148,7 @@ unsafe fn is_large_parameter(value: *mut sys::sqlite3_value) -> bool {
     }
 }
 
-/// `None` if memory ran out.
+/// Reads one of SQLite's values. Returns `None` if memory ran out.
 ///
 /// # Safety
 /// `value` is null, or lives for `'a` and is read in no other way meanwhile.

@@ -13,11 +13,8 @@ pub fn quote(name: &str) -> String {
 /// `text` is null or NUL-terminated.
 pub(super) unsafe fn copy_text(text: *const c_char) -> Option<String> {
     // SAFETY: by the contract.
-    (!text.is_null()).then(|| {
-        unsafe { CStr::from_ptr(text) }
-            .to_string_lossy()
-            .into_owned()
-    })
+    let text = unsafe { (!text.is_null()).then(|| CStr::from_ptr(text)) }?;
+    Some(text.to_string_lossy().into_owned())
 }
 
 /// `what` names the text in the error, as in "A path".

@@ -33,7 +33,7 @@ impl TemporaryFile {
         self.0.as_mut_ptr().cast()
     }
 
-    /// `None` if opening it has failed.
+    /// The file's methods, or `None` if opening it has failed.
     fn methods(&mut self) -> Option<&'static sys::sqlite3_io_methods> {
         // SAFETY: the pointer is null, or to the cipher layer's static table.
         unsafe { (*self.raw()).pMethods.as_ref() }

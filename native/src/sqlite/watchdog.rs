@@ -42,7 +42,7 @@ impl Shield {
         self.0.store(true, Ordering::Relaxed);
     }
 
-    /// For a call that goes on after a rollback.
+    /// Lets a call that goes on after a rollback be stopped again.
     pub fn lower(&self) {
         self.0.store(false, Ordering::Relaxed);
     }
@@ -183,7 +183,7 @@ impl Watchdog {
         self.state.patience()
     }
 
-    /// Sets that for every call from now on.
+    /// Sets the busy timeout for every call from now on.
     pub fn choose_busy_timeout(&self, timeout: Duration) {
         self.state.chosen_timeout.set(Some(timeout));
     }

@@ -294,7 +294,7 @@ fn spell(code: u32) -> String {
     }
 }
 
-/// Of ranges that are in order, apart, and above 0.
+/// All that lies outside `ranges`, which must be in order, apart, and above 0.
 fn complement(ranges: &[(u32, u32)]) -> Ranges {
     let lows = [0].into_iter().chain(ranges.iter().map(|it| it.1 + 1));
     let highs = ranges.iter().map(|it| it.0 - 1).chain([LAST]);

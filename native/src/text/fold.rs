@@ -7,7 +7,7 @@ use icu_properties::props::DefaultIgnorableCodePoint;
 
 const BREVE: char = '\u{306}';
 
-/// In NFC. Bytes that are not UTF-8 stay as they are.
+/// The folded text is in NFC. Bytes that are not UTF-8 stay as they are.
 pub fn fold(text: &[u8]) -> Vec<u8> {
     if text.is_ascii() {
         return text.to_ascii_lowercase();

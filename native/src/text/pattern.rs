@@ -9,7 +9,7 @@ use std::sync::LazyLock;
 use icu_casemap::CaseMapper;
 use regex_lite::{Regex, RegexBuilder};
 
-/// Of the compiled form. This bounds the work for each character about as SQLite's limit does.
+/// The largest compiled pattern. This bounds the work for each character about as SQLite's limit does.
 const MAX_BYTES: usize = 1 << 20;
 
 /// The last letter that has a case is Adlam's.
@@ -21,7 +21,7 @@ impl Pattern {
     /// An error says what is wrong, and quotes nothing.
     pub fn new(pattern: &str) -> Result<Self, String> {
         let mut builder = RegexBuilder::new(&Speller::spell(pattern));
-        // As in SQLite's.
+        // A dot matches a newline, as it does in SQLite's engine.
         builder.dot_matches_new_line(true).size_limit(MAX_BYTES);
         builder.build().map(Self).map_err(|error| error.to_string())
     }
@@ -36,7 +36,7 @@ struct Speller<'a> {
     rest: &'a str,
     out: String,
     ignores_case: bool,
-    /// The same, outside each open group.
+    /// Whether case is ignored outside each group that is open.
     outer: Vec<bool>,
 }
 
@@ -56,7 +56,7 @@ impl<'a> Speller<'a> {
             } else if it.copy("[") {
                 it.class();
             } else if it.rest.starts_with("{,") {
-                // SQLite's takes that for none at least.
+                // SQLite's engine reads `{,n}` as `{0,n}`.
                 it.copy("{");
                 it.out.push('0');
             } else {
@@ -157,7 +157,7 @@ impl<'a> Speller<'a> {
         )
     }
 
-    /// As members of a class: what differs only by case from one of `letters`, and is none of them.
+    /// Spells, as members of a class, the other cases of `letters` that are not among them.
     fn other_cases(&self, letters: RangeInclusive<char>) -> String {
         let mut others = String::new();
         if !self.ignores_case || letters.end().is_ascii() {

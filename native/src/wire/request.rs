@@ -21,11 +21,11 @@ use crate::sqlite::{Key, Result};
 /// What a listener gets before its rows.
 #[derive(Clone)]
 pub enum ListenerKind {
-    /// Nothing.
+    /// It gets nothing but the rows.
     Rows,
-    /// The changes, by this key.
+    /// It gets the changes, with rows matched by this column.
     Diffs(Arc<str>),
-    /// Where its last rows are now.
+    /// It learns where its last rows are now.
     Mapped,
 }
 
@@ -159,7 +159,7 @@ pub enum Request<'a> {
     /// The value is in a stage, or else it is the rest of the frame.
     WriteBlob(BlobAddress, Option<u32>, &'a [u8]),
     Stage(StageRequest<'a>),
-    /// From a stage that has been prepared.
+    /// Restores the database from a stage that has been prepared.
     Restore(u32),
 }
 

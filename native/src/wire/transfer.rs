@@ -13,18 +13,18 @@ pub struct BlobAddress {
     pub rowid: i64,
 }
 
-/// `None` stands for the value's end.
+/// A start and an end, where `None` stands for the value's end.
 pub type ByteRange = (u64, Option<u64>);
 
-/// What needs no engine.
+/// A request about a stage that needs no engine.
 pub enum StageRequest<'a> {
-    /// Is answered with the stage's number. `beside` is the path that a seed is for.
+    /// The answer is the stage's number. `beside` is the path that a seed is for.
     New {
         is_for_write: bool,
         beside: Option<&'a str>,
     },
     Append(u32, &'a [u8]),
-    /// Is answered with the chunk at this offset, and whether more follow.
+    /// The answer is the chunk at this offset, and whether more follow.
     Read(u32, u64),
     Drop(u32),
     IsMissing(&'a str),
@@ -32,10 +32,10 @@ pub enum StageRequest<'a> {
     PlaceSeed(u32, &'a str),
 }
 
-/// What takes long, and has connections of its own.
+/// A copy that takes long, and has connections of its own.
 pub enum Copying {
     Backup(String),
-    /// Into a stage, under this key.
+    /// Copies the database into a stage, under this key.
     Export(u32, Option<Key>),
     /// Checks a stage that has this key, and converts it for a restore.
     PrepareRestore(u32, Option<Key>),

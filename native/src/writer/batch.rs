@@ -5,7 +5,7 @@ use super::statement::observe;
 use super::transaction::WriteConnection;
 use crate::client::{Call, Responder, Span};
 use crate::context::Context;
-use crate::exec::Form;
+use crate::exec::InsertForm;
 use crate::platform::clock;
 use crate::sql::kind::Kind;
 use crate::sqlite::{Error, Result, sys};
@@ -99,7 +99,7 @@ fn insert_many_at_once(db: &mut WriteConnection, call: &Call, sets: &mut Sets<'_
     }
     // Another process may have added a trigger.
     db.runner.look_at_files()?;
-    let Some(form) = Form::of(&mut db.runner, &call.sql, BATCH_ROWS)? else {
+    let Some(form) = InsertForm::of(&mut db.runner, &call.sql, BATCH_ROWS)? else {
         return Ok(0);
     };
     let mut inserted = 0;

@@ -9,7 +9,7 @@ use crate::sqlite::catalog::{self, Relation, quote};
 use crate::sqlite::{Connection, Result};
 
 /// A row of `sqlite_schema`.
-struct Definition {
+struct SchemaEntry {
     schema: String,
     kind: String,
     /// The table of an index or a trigger, and otherwise its own name.
@@ -29,7 +29,7 @@ pub fn is_column_used(connection: &Connection, column: &BlobColumn) -> Result<bo
         return Ok(true);
     }
     let definitions = definitions_naming(connection, table)?;
-    let is_own = |it: &Definition| it.table.eq_ignore_ascii_case(&table.name);
+    let is_own = |it: &SchemaEntry| it.table.eq_ignore_ascii_case(&table.name);
     let has_triggers = definitions
         .iter()
         .any(|it| it.kind == "trigger" && is_own(it));
@@ -65,7 +65,7 @@ pub fn is_column_used(connection: &Connection, column: &BlobColumn) -> Result<bo
 }
 
 /// Only its own schema and TEMP can refer to a table.
-fn definitions_naming(connection: &Connection, table: &Relation) -> Result<Vec<Definition>> {
+fn definitions_naming(connection: &Connection, table: &Relation) -> Result<Vec<SchemaEntry>> {
     let mut all = Vec::new();
     for schema in [&*table.schema]
         .into_iter()
@@ -77,7 +77,7 @@ fn definitions_naming(connection: &Connection, table: &Relation) -> Result<Vec<D
         );
         all.extend(connection.query(&sql, &[], |row| {
             let [kind, table, sql] = [0, 1, 2].map(|at| row.get(at).lossy_text().into_owned());
-            Definition {
+            SchemaEntry {
                 schema: schema.to_owned(),
                 kind,
                 table,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::transaction::WriteConnection;
 use crate::client::{Call, Job, next_trace_id};
-use crate::exec::{Form, Work, Write};
+use crate::exec::{InsertForm, Work, Write};
 use crate::platform::clock::{self, Instant};
 use crate::sql::kind::Kind;
 use crate::tuning::JOINED_ROWS;
@@ -38,7 +38,7 @@ pub fn join(
     if alike < JOINED_ROWS {
         return Joining::Declined(alike);
     }
-    let form = match Form::of(&mut db.runner, &first.sql, JOINED_ROWS) {
+    let form = match InsertForm::of(&mut db.runner, &first.sql, JOINED_ROWS) {
         Ok(Some(form)) => form,
         Ok(None) => return Joining::Declined(JOINED_ROWS),
         Err(_) => return Joining::Failed,

@@ -1,7 +1,7 @@
 //! The functions that Android's SQLite takes from ICU, so that they know the case of every letter.
 
 use super::standard::unusable_pattern;
-use crate::sqlite::functions::{FunctionCall, PURE, failure};
+use crate::sqlite::functions::{Invocation, PURE, failure};
 use crate::sqlite::{Connection, Result, Value};
 use crate::text::{Pattern, is_like};
 
@@ -19,12 +19,12 @@ impl Connection {
     }
 }
 
-fn change_case(call: FunctionCall, change: impl Fn(&str) -> String) -> Result<()> {
+fn change_case(call: Invocation, change: impl Fn(&str) -> String) -> Result<()> {
     let changed = call.text(0).map(|text| change(&text));
     call.answer(changed.as_deref().map_or(Value::Null, Value::from))
 }
 
-fn like(call: FunctionCall) -> Result<()> {
+fn like(call: Invocation) -> Result<()> {
     let (Some(pattern), Some(text)) = (call.text(0), call.text(1)) else {
         return Ok(());
     };
@@ -41,7 +41,7 @@ fn like(call: FunctionCall) -> Result<()> {
 }
 
 /// ICU's pattern has to match the whole text, and its `.` is no line end.
-fn regexp(call: FunctionCall<Pattern>) -> Result<()> {
+fn regexp(call: Invocation<Pattern>) -> Result<()> {
     let (Some(source), Some(text)) = (call.text(0), call.text(1)) else {
         return Ok(());
     };

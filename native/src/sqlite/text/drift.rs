@@ -1,7 +1,7 @@
 //! The functions that drift's SQL calls, and that its files may name in a default or a trigger.
 
 use super::standard::unusable_pattern;
-use crate::sqlite::functions::{FunctionCall, PURE};
+use crate::sqlite::functions::{Invocation, PURE};
 use crate::sqlite::{Connection, Result, Value, sys, time};
 use crate::text::{DartPattern, Flags};
 
@@ -11,7 +11,7 @@ impl Connection {
         self.add_function(c"moor_contains", 2, PURE, contains)?;
         self.add_function(c"moor_contains", 3, PURE, contains)?;
         // The clock is not deterministic, so a live query that reads it is never patched.
-        let clock = |call: FunctionCall| call.answer(Value::Integer(time::unix_millis()));
+        let clock = |call: Invocation| call.answer(Value::Integer(time::unix_millis()));
         self.add_function(
             c"current_time_millis",
             0,
@@ -28,7 +28,7 @@ impl Connection {
     }
 }
 
-fn contains(call: FunctionCall) -> Result<()> {
+fn contains(call: Invocation) -> Result<()> {
     // Dart goes letter by letter: a final sigma is no special case, and İ is i.
     let lower = |text: &str| -> String {
         let letters = text.chars().filter_map(|it| it.to_lowercase().next());
@@ -41,7 +41,7 @@ fn contains(call: FunctionCall) -> Result<()> {
     }
 }
 
-fn regexp(call: FunctionCall<DartPattern>) -> Result<()> {
+fn regexp(call: Invocation<DartPattern>) -> Result<()> {
     let (Some(source), Some(text)) = (call.text(0), call.text(1)) else {
         return Ok(());
     };
@@ -55,7 +55,7 @@ fn regexp(call: FunctionCall<DartPattern>) -> Result<()> {
 }
 
 /// As in Dart, a power of integers is an integer, which wraps around.
-fn power(call: FunctionCall) -> Result<()> {
+fn power(call: Invocation) -> Result<()> {
     let real = |value| match value {
         Value::Real(real) => Some(real),
         other => other.integer().map(|it| it as f64),

@@ -4,7 +4,7 @@ use std::ffi::{CStr, c_void};
 use std::ptr;
 
 use crate::platform::IS_WEB;
-use crate::sqlite::functions::{FunctionCall, PURE, failure};
+use crate::sqlite::functions::{Invocation, PURE, failure};
 use crate::sqlite::{Connection, Error, Result, Value, sys};
 use crate::text::{self, Pattern};
 
@@ -25,7 +25,7 @@ impl Connection {
     }
 }
 
-fn fold(call: FunctionCall) -> Result<()> {
+fn fold(call: Invocation) -> Result<()> {
     if call.count() != 1 {
         return Err(failure("wrong number of arguments to function fold()"));
     }
@@ -33,7 +33,7 @@ fn fold(call: FunctionCall) -> Result<()> {
     call.answer(folded.as_deref().map_or(Value::Null, Value::Text))
 }
 
-fn regexp(call: FunctionCall<Compiled>) -> Result<()> {
+fn regexp(call: Invocation<Compiled>) -> Result<()> {
     let (Some(pattern), text) = (call.c_text(0), call.c_text(1)) else {
         return Ok(());
     };
@@ -67,9 +67,9 @@ impl Compiled {
         let groups = || pattern.to_bytes().iter().filter(|&&it| it == b'(').count();
         let may_overflow = IS_WEB && groups() > MAX_WEB_GROUPS;
         // SAFETY: by the contract; the pattern is NUL-terminated.
-        if !may_overflow
-            && unsafe { sys::llsql_regexp_compile(db, pattern.as_ptr(), &mut compiled) }.is_null()
-        {
+        let mut compile =
+            || unsafe { sys::llsql_regexp_compile(db, pattern.as_ptr(), &mut compiled) };
+        if !may_overflow && compile().is_null() {
             return Ok(Self::BySqlite(compiled));
         }
         Pattern::new(&pattern.to_string_lossy())
