@@ -230,7 +230,7 @@ void _testSchemas() {
     'a trigger that skips it':
         '$log; CREATE TRIGGER a BEFORE UPDATE ON file BEGIN INSERT INTO log VALUES (1); SELECT raise(IGNORE); END',
     'a trigger that replaces the row':
-        "$log; CREATE TRIGGER a AFTER UPDATE ON file BEGIN REPLACE INTO file VALUES (zeroblob(29), 1); "
+        '$log; CREATE TRIGGER a AFTER UPDATE ON file BEGIN REPLACE INTO file VALUES (zeroblob(29), 1); '
         'UPDATE OR REPLACE file SET rowid = 1 WHERE rowid = 2 AND new.n IS NULL; END',
     'a trigger on that column':
         '$log; CREATE TRIGGER a AFTER UPDATE OF data ON file BEGIN INSERT INTO log VALUES (1); END',
