@@ -137,15 +137,35 @@ Future<String> _compare(_Step ours, _Step? theirs) async {
   ].join(' | ');
 }
 
+Future<Database> _open(String path, Durability durability) => Database.open(
+  path,
+  durability: durability,
+  webAssets: Uri.parse('livelite'),
+);
+
+/// This has to come last, since the peer goes on syncing each commit.
+Future<String> _compareSyncedInserts(Peer? peer) async {
+  Future<_Step> inserting(Driver db) async {
+    await db.execute(_create('synced'), const []);
+    return () => db.execute(_insert('synced'), _items[0]);
+  }
+
+  final Driver ours = LiveliteDriver(
+    await _open('synced.db', Durability.synced),
+  );
+  final Driver? theirs = peer == null ? null : PeerDriver(peer);
+  await theirs?.execute('PRAGMA synchronous = FULL', const []);
+  return _compare(
+    await inserting(ours),
+    theirs == null ? null : await inserting(theirs),
+  );
+}
+
 Future<String> _report() async {
   final Peer? peer = Uri.base.queryParameters.containsKey('peer')
       ? await importModule('/peer/driver.js'.toJS).toDart as Peer
       : null;
-  final Database db = await Database.open(
-    'bench.db',
-    durability: Durability.normal,
-    webAssets: Uri.parse('livelite'),
-  );
+  final Database db = await _open('bench.db', Durability.normal);
   final Map<String, _Step> ours = await _lanes(LiveliteDriver(db));
   const String counting =
       'WITH RECURSIVE c(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM c WHERE n < ?) SELECT max(n) FROM c';
@@ -165,6 +185,7 @@ Future<String> _report() async {
     '|---|---:|${peer == null ? '' : '---:|---:|'}',
     for (final MapEntry(key: name, value: step) in ours.entries)
       '| $name | ${await _compare(step, theirs?[name])} |',
+    '| Awaited insert, synced | ${await _compareSyncedInserts(peer)} |',
     '',
     ...gaps,
   ].join('\n');
