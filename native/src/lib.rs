@@ -1,6 +1,6 @@
 //! The native core of livelite. `doc/architecture.md` has a map and a glossary.
 //!
-//! Each module uses only those below it in this list, which `tests/layout.rs` checks.
+//! Each module uses only those below it in this list, which `tests/layout` checks.
 
 mod ffi;
 

@@ -1,9 +1,9 @@
 //! Keeps the layout that `doc/architecture.md` describes. Test code is exempt.
 
-use std::fs;
-use std::path::Path;
+mod circles;
+mod source;
 
-use proc_macro2::{Delimiter, TokenStream, TokenTree};
+use source::{collect_paths, dart_imports, dart_sources, dart_target, rust_sources};
 
 /// Each may import only those after it, and the files directly in `lib/src`.
 const DART_FOLDERS: [&str; 7] = [
@@ -45,49 +45,11 @@ const LOCKS: [&str; 5] = ["Mutex", "RwLock", "Condvar", ".lock", ".try_lock"];
 
 /// The top modules, in the order of `lib.rs`.
 fn modules() -> Vec<&'static str> {
-    let lines = include_str!("../src/lib.rs").lines();
+    let lines = include_str!("../../src/lib.rs").lines();
     lines
         .filter_map(|line| line.trim_start_matches("pub ").strip_prefix("mod "))
         .map(|name| name.trim_end_matches(';'))
         .collect()
-}
-
-/// Every path in `tokens`, with `use` groups spelt out. A method that is called is `.name`.
-fn collect_paths(tokens: TokenStream, prefix: &str, paths: &mut Vec<String>) {
-    let tokens: Vec<_> = tokens.into_iter().collect();
-    let is = |at: usize, sign| matches!(tokens.get(at), Some(TokenTree::Punct(it)) if it.as_char() == sign);
-    let is_group = |at: usize, delimiter| matches!(tokens.get(at), Some(TokenTree::Group(it)) if it.delimiter() == delimiter);
-    let (mut path, mut at) = (prefix.to_owned(), 0);
-    while let Some(token) = tokens.get(at) {
-        at += 1;
-        match token {
-            TokenTree::Ident(name) if is(at, ':') && is(at + 1, ':') => {
-                path += &format!("{name}::");
-                at += 2;
-                continue;
-            }
-            TokenTree::Ident(name) => {
-                let is_call = at > 1 && is(at - 2, '.') && is_group(at, Delimiter::Parenthesis);
-                paths.push(format!("{}{name}", if is_call { "." } else { &path }));
-            }
-            TokenTree::Group(_) if at > 1 && is(at - 2, '#') && is_for_tests(token) => {
-                while at < tokens.len() && !is(at, ';') && !is_group(at, Delimiter::Brace) {
-                    at += 1;
-                }
-                at += 1;
-            }
-            TokenTree::Group(group) => collect_paths(group.stream(), &path, paths),
-            // A glob, or the start of type arguments.
-            other if path != prefix || is(at - 1, '*') => paths.push(format!("{path}{other}")),
-            _ => {}
-        }
-        path = prefix.to_owned();
-    }
-}
-
-fn is_for_tests(attribute: &TokenTree) -> bool {
-    let text = attribute.to_string().replace(' ', "");
-    text == "[cfg(test)]" || text.starts_with("[cfg(all(test,")
 }
 
 /// The top module that `path` leads into, if it leaves that of `file`.
@@ -142,26 +104,6 @@ fn rust_faults(file: &str, source: &str) -> Vec<String> {
         .collect()
 }
 
-/// The addresses in the directives of `source`, conditional ones included.
-fn dart_imports(source: &str) -> Vec<&str> {
-    let starts = std::iter::once(0).chain(source.match_indices('\n').map(|(at, _)| at + 1));
-    (starts.map(|at| &source[at..]))
-        .filter(|rest| {
-            ["import ", "export ", "part "]
-                .iter()
-                .any(|it| rest.starts_with(it))
-        })
-        .flat_map(|rest| {
-            rest.split(';')
-                .next()
-                .unwrap()
-                .split(['\'', '"'])
-                .skip(1)
-                .step_by(2)
-        })
-        .collect()
-}
-
 /// 0 for a public library, and higher further down. `None` for an unknown folder.
 fn dart_rank(file: &[&str]) -> Option<usize> {
     match file {
@@ -183,44 +125,17 @@ fn dart_faults(file: &str, source: &str) -> Vec<String> {
             return (DART_PLATFORM.contains(&import) && !file.starts_with("src/transport/"))
                 .then_some("is for transport/");
         }
-        let (mut target, relative) = match import.strip_prefix("package:livelite/") {
-            Some(relative) => (Vec::new(), relative),
-            None => (parts[..parts.len() - 1].to_vec(), import),
-        };
-        for part in relative.split('/') {
-            match part {
-                ".." => drop(target.pop()),
-                _ => target.push(part),
-            }
-        }
-        (dart_rank(&target) < Some(rank)).then_some("points upward")
+        (dart_rank(&dart_target(file, import)) < Some(rank)).then_some("points upward")
     };
     (dart_imports(source).into_iter())
         .filter_map(|import| Some(format!("{file}: {import} {}", broken_rule(import)?)))
         .collect()
 }
 
-/// The name, relative to `root`, and the text of each file under it that ends in `suffix`.
-fn sources(root: &str, suffix: &str) -> Vec<(String, String)> {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join(root);
-    let (mut pending, mut found) = (vec![root.clone()], Vec::new());
-    while let Some(path) = pending.pop() {
-        let name = path.strip_prefix(&root).unwrap().to_str().unwrap();
-        if path.is_dir() {
-            pending.extend(path.read_dir().unwrap().map(|it| it.unwrap().path()));
-        } else if name.ends_with(suffix) {
-            found.push((name.replace('\\', "/"), fs::read_to_string(&path).unwrap()));
-        }
-    }
-    assert!(!found.is_empty());
-    found
-}
-
 #[test]
 fn the_core_keeps_its_layout() {
-    let is_test = |file: &str| file.split('/').any(|it| it == "tests" || it == "tests.rs");
-    let faults: Vec<_> = (sources("src", ".rs").iter())
-        .filter(|(file, _)| file != "lib.rs" && !is_test(file))
+    let faults: Vec<_> = (rust_sources().iter())
+        .filter(|(file, _)| file != "lib.rs")
         .flat_map(|(file, source)| rust_faults(file, source))
         .collect();
     assert_eq!(faults, [""; 0]);
@@ -228,7 +143,7 @@ fn the_core_keeps_its_layout() {
 
 #[test]
 fn the_dart_side_keeps_its_layout() {
-    let faults: Vec<_> = (sources("../lib", ".dart").iter())
+    let faults: Vec<_> = (dart_sources().iter())
         .flat_map(|(file, source)| dart_faults(file, source))
         .collect();
     assert_eq!(faults, [""; 0]);
