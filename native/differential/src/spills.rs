@@ -54,10 +54,15 @@ fn repeated_pages_lengthen_a_wal_by_a_third_at_most() {
     let settings = settings(None, &["cache_size = 40", "wal_autocheckpoint = 0"]);
     let mut pair = with_table(&settings);
     save(&mut pair, 0, 600, 3000);
-    for (repeated, growth) in [(60, 1.05..1.2), (600, 1.25..1.34)] {
+    let cases = [
+        (60, 20, 1.0..1.001),
+        (600, 60, 1.05..1.2),
+        (600, 600, 1.25..1.34),
+    ];
+    for (changed, repeated, growth) in cases {
         pair.expect("PRAGMA wal_checkpoint(truncate)", &[]);
         pair.expect("BEGIN", &[]);
-        for count in [600, repeated] {
+        for count in [changed, repeated] {
             touch(&mut pair, 0, count);
         }
         pair.expect("COMMIT", &[]);
