@@ -11,9 +11,9 @@ use crate::tuning::{
     MIN_POOLED_BYTES, MIN_SEGMENT_BYTES,
 };
 use crate::wire::buffer::{self, Buffer};
+use crate::wire::encoder::RowsEncoder;
 use crate::wire::json;
 use crate::wire::reply::{Data, Reply};
-use crate::wire::rows::RowsEncoder;
 
 /// A read that succeeded. Its rows are in the runner's output.
 #[derive(Clone, Copy, Default)]

@@ -10,9 +10,9 @@ use crate::sql::kind::Kind;
 use crate::sql::{Sql, numbering, rewrite};
 use crate::sqlite::{Connection, Error, Result, Statement, sys};
 use crate::tuning::{CACHED_STATEMENTS, MAX_CACHED_SQL_BYTES};
+use crate::wire::encoder::encode_header;
 use crate::wire::json::Keys;
 use crate::wire::parameters::{Argument, Signature};
-use crate::wire::rows::encode_header;
 
 pub struct Statements {
     cached: LruCache<Arc<Sql>, Prepared, FixedState>,

@@ -10,7 +10,8 @@ use crate::live::Bloom;
 use crate::sqlite::{Result, Value};
 use crate::tuning::{BLOCK_ROWS, ROW_WEIGHT_BYTES};
 use crate::wire::bytes::try_copy;
-use crate::wire::rows::{Rows, RowsEncoder};
+use crate::wire::encoder::RowsEncoder;
+use crate::wire::rows::Rows;
 
 pub struct Block {
     pub rows: Rows,

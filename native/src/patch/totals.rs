@@ -15,8 +15,9 @@ use super::subtotal::{Aggregate, Subtotal};
 use crate::changes::Log;
 use crate::sqlite::{Row, Value};
 use crate::tuning::RANGE_ROWS;
+use crate::wire::encoder::RowsEncoder;
 use crate::wire::parameters::List;
-use crate::wire::rows::{Rows, RowsEncoder};
+use crate::wire::rows::Rows;
 use crate::wire::segments::Segments;
 
 pub struct TotalsShape {

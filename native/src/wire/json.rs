@@ -1,6 +1,6 @@
 //! A result as a JSON array of objects.
 
-use super::rows::reserve;
+use super::encoder::reserve;
 use super::words::{HIGH_BITS, append_scanning, append_short, special_in_json};
 use crate::sqlite::{Result, Row, Value};
 

@@ -2,6 +2,7 @@
 
 pub mod buffer;
 pub mod bytes;
+pub mod encoder;
 pub mod json;
 pub mod options;
 pub mod parameters;

@@ -44,8 +44,8 @@ use crate::query::{BoundQuery, Expr};
 use crate::sql::Sql;
 use crate::sql::kind::Kind;
 use crate::sqlite::{self, Value};
+use crate::wire::encoder::encode_header;
 use crate::wire::parameters::Argument;
-use crate::wire::rows::encode_header;
 
 /// A query's proof, or the reason why it has none.
 pub type Verdict = std::result::Result<Arc<Proof>, Refusal>;
