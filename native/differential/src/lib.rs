@@ -9,7 +9,6 @@ mod pages;
 mod pair;
 mod plans;
 mod random;
-mod rowids;
 mod rows;
 mod sorts;
 mod spills;
