@@ -8,6 +8,7 @@ use std::sync::Arc;
 use super::interest::Interest;
 use super::table::Origin;
 use super::transaction::Changes;
+use crate::sqlite::catalog::quote;
 use crate::sqlite::{Author, Connection, Error, Observer, PreUpdate, Shield, sys};
 
 /// After one of these errors, SQLite undoes the statement unless its conflict clause is FAIL.
@@ -105,11 +106,8 @@ impl Capture {
         if (work.has_stored_first || is_delete && work.own_rows > 0)
             && CONFLICTS.contains(&error.extended_code)
             && connection.counters().changes == 0
-            // The app can turn off the journal of any file but the main one.
-            && !connection.has_attachments()
-            && !connection.has_temp_schema()
         {
-            self.changes.undo_from(work.first_moment);
+            self.undo_if_journalled(connection, work.first_moment);
         }
     }
 
@@ -123,6 +121,22 @@ impl Capture {
     pub fn roll_back_to_savepoint(&mut self, connection: &Connection) {
         self.follow_savepoints(connection);
         if let Some(&moment) = self.savepoints.last() {
+            self.undo_if_journalled(connection, moment);
+        }
+    }
+
+    /// The app can turn off the journal of any file but the main one, and SQLite then undoes nothing.
+    fn undo_if_journalled(&mut self, connection: &Connection, moment: u64) {
+        let mut others = self
+            .changes
+            .tables()
+            .iter()
+            .filter(|it| it.schema != b"main");
+        if others.all(|table| {
+            let schema = quote(&String::from_utf8_lossy(&table.schema));
+            let mode = connection.query_texts(&format!("PRAGMA {schema}.journal_mode"));
+            mode.is_ok_and(|it| it != ["off"])
+        }) {
             self.changes.undo_from(moment);
         }
     }

@@ -171,3 +171,26 @@ fn keeps_what_a_full_text_table_wrote_out_as_a_failed_statement_began() {
     assert!(has_written());
     assert_eq!(rig.rowids().unwrap(), [0; 0]);
 }
+
+#[test]
+fn keeps_rows_that_a_file_without_a_journal_cannot_undo() {
+    for (schema, mode, kept) in [("aux", "OFF", 1), ("temp", "OFF", 1), ("aux", "MEMORY", 0)] {
+        for script in [
+            "SAVEPOINT a; INSERT INTO u VALUES (1); ROLLBACK TO a",
+            "INSERT INTO u VALUES (1), (1)",
+        ] {
+            let rig = Rig::new(&format!(
+                "ATTACH ':memory:' AS aux; CREATE TABLE {schema}.u(v UNIQUE);
+                 PRAGMA {schema}.journal_mode = {mode}"
+            ));
+            rig.run(script);
+            let rows = rig.connection.query_integer("SELECT count(*) FROM u");
+            let tables = rig.hooks.observer().changes.tables().len();
+            assert_eq!(
+                (rows, tables as i64),
+                (Ok(kept), kept),
+                "{schema}: {script}"
+            );
+        }
+    }
+}
