@@ -8,7 +8,7 @@ use sqlite3_parser::ast::{self, JoinConstraint, JoinOperator, JoinType, OneSelec
 use super::functions::FunctionList;
 use super::names::Namespace;
 use super::syntax::parse;
-use super::tree::{Arm, BoundQuery, Expr, Heading, OrderTerm, ResultColumn, Select};
+use super::tree::{Arm, BoundQuery, Expr, Heading, ResultColumn, Select};
 use crate::sql::tokens::unquote;
 use crate::sqlite::{Connection, Error};
 
@@ -118,21 +118,19 @@ impl Binder<'_> {
             with: Some(&with),
             ..site.deeper(SELECT_DEPTH)?
         };
-        let (order, mut select) = (written.order_by.unwrap_or_default(), Select::default());
+        let order = written.order_by.unwrap_or_default();
+        let compounds = written.body.compounds.as_deref().unwrap_or_default();
+        let own_order = if compounds.is_empty() { order } else { &[] };
+        let mut select = self.arm(&written.body.select, own_order, site)?;
+        for next in compounds {
+            let mut arms = self.arm(&next.select, &[], site)?.arms;
+            arms[0].operator = Some(next.operator);
+            select.arms.append(&mut arms);
+        }
         // Neither a LIMIT nor the ORDER BY of a compound sees any columns.
         let apart = site.seeing(None);
-        if let Some(compounds) = &written.body.compounds {
-            select
-                .arms
-                .push(self.arm(&written.body.select, &[], site)?.0);
-            for next in compounds {
-                let (arm, operator) = (self.arm(&next.select, &[], site)?.0, Some(next.operator));
-                select.arms.push(Arm { operator, ..arm });
-            }
+        if !compounds.is_empty() {
             select.order = self.order(order, apart)?;
-        } else {
-            let (arm, order) = self.arm(&written.body.select, order, site)?;
-            (select.arms, select.order) = (vec![arm], order);
         }
         select.limit = self.optional(written.limit.map(|it| &it.expr), apart)?;
         select.offset = self.optional(written.limit.and_then(|it| it.offset.as_ref()), apart)?;
@@ -145,27 +143,27 @@ impl Binder<'_> {
         tables: &[Joined<'_>],
         is_within_joins: bool,
         site: Site<'_>,
-    ) -> Result<Select> {
+    ) -> Result<Box<Select>> {
         let (star, site) = ([ast::ResultColumn::Star], site.deeper(SELECT_DEPTH)?);
-        let (arm, ()) = self.arm_over(tables, &star, is_within_joins, site, |_, _| Ok(()))?;
-        Ok(Select {
-            arms: vec![arm],
-            ..Select::default()
-        })
+        let select = self.arm_over(tables, &star, is_within_joins, site, |_, _, _| Ok(()));
+        select.map(Box::new)
     }
 
+    /// Binds one arm as a query of its own, which is sorted by `order`.
     fn arm(
         &mut self,
         written: &OneSelect<'_>,
         order: &[ast::SortedColumn<'_>],
         site: Site<'_>,
-    ) -> Result<(Arm, Vec<OrderTerm>)> {
+    ) -> Result<Select> {
         match written {
             OneSelect::Values(rows) => {
-                let (arm, values) = self.arm_over(&[], &[], false, site, |binder, site| {
-                    rows.iter().map(|row| binder.list(row, site)).collect()
-                })?;
-                Ok((Arm { values, ..arm }, Vec::new()))
+                self.arm_over(&[], &[], false, site, |binder, select, site| {
+                    for row in rows.iter() {
+                        select.arms[0].values.push(binder.list(row, site)?);
+                    }
+                    Ok(())
+                })
             }
             OneSelect::Select {
                 distinctness,
@@ -179,29 +177,29 @@ impl Binder<'_> {
                 let tables = from.as_ref().map_or_else(Vec::new, joined_tables);
                 let windows = window_clause.unwrap_or_default();
                 let site = Site { windows, ..site };
-                let (mut arm, clauses) =
-                    self.arm_over(&tables, columns, false, site, |binder, site| {
-                        let filter = binder.optional(*where_clause, site)?;
-                        let groups = binder.each(group_by.unwrap_or_default(), site)?;
-                        let having = binder.optional(*having, site)?;
-                        Ok(((filter, groups, having), binder.order(order, site)?))
-                    })?;
-                (arm.filter, arm.groups, arm.having) = clauses.0;
-                arm.is_distinct = *distinctness == Some(ast::Distinctness::Distinct);
-                Ok((arm, clauses.1))
+                self.arm_over(&tables, columns, false, site, |binder, select, site| {
+                    let arm = &mut select.arms[0];
+                    arm.is_distinct = *distinctness == Some(ast::Distinctness::Distinct);
+                    arm.filter = binder.optional(*where_clause, site)?;
+                    arm.groups = binder.each(group_by.unwrap_or_default(), site)?;
+                    arm.having = binder.optional(*having, site)?;
+                    select.order = binder.order(order, site)?;
+                    Ok(())
+                })
             }
         }
     }
 
-    /// Binds the FROM clause and the outputs of an arm, and lets `rest` bind what can see those.
-    fn arm_over<T>(
+    /// Binds the FROM clause and the outputs of a query with one arm. Then `rest` fills in
+    /// the clauses that can see those.
+    fn arm_over(
         &mut self,
         tables: &[Joined<'_>],
         columns: &[ast::ResultColumn<'_>],
         is_within_joins: bool,
         site: Site<'_>,
-        rest: impl FnOnce(&mut Self, Site<'_>) -> Result<T>,
-    ) -> Result<(Arm, T)> {
+        rest: impl FnOnce(&mut Self, &mut Select, Site<'_>) -> Result<()>,
+    ) -> Result<Select> {
         self.arm_count += 1;
         if self.arm_count > MAX_ARMS {
             return Err(Unbound::TooLarge);
@@ -215,7 +213,7 @@ impl Binder<'_> {
             }
             from.push(item);
         }
-        let (has_aggregate, has_window) = Default::default();
+        let (has_aggregate, has_window) = (Cell::new(false), Cell::new(false));
         let names = Namespace {
             from: &from,
             outputs: &[],
@@ -230,7 +228,9 @@ impl Binder<'_> {
             ..names
         };
         let site = site.seeing(Some(&names));
-        let rest = rest(self, site)?;
+        let mut select = Select::default();
+        select.arms.push(Arm::default());
+        rest(self, &mut select, site)?;
         let mut clauses = Vec::new();
         for (table, _, constraint) in tables {
             let (mut arguments, mut on) = (None, None);
@@ -249,15 +249,10 @@ impl Binder<'_> {
                 item.using.iter_mut().for_each(|it| it.1 = None);
             }
         }
-        let arm = Arm {
-            outputs,
-            from,
-            heading,
-            has_aggregate: Cell::get(&has_aggregate),
-            has_window: Cell::get(&has_window),
-            ..Arm::default()
-        };
-        Ok((arm, rest))
+        let arm = &mut select.arms[0];
+        (arm.outputs, arm.from, arm.heading) = (outputs, from, heading);
+        (arm.has_aggregate, arm.has_window) = (has_aggregate.get(), has_window.get());
+        Ok(select)
     }
 
     fn outputs(
@@ -275,13 +270,12 @@ impl Binder<'_> {
                 ast::ResultColumn::Expr(value, alias) => {
                     let value = self.expression(value, site.seeing(Some(names)))?;
                     let alias = alias_name(alias);
-                    let name = alias
-                        .clone()
-                        .or_else(|| Some(value.peel().0.name()?.name.clone()));
+                    let own_name = || Some(value.peel().0.name()?.name.clone());
                     let column = value.item_column().filter(|&it| names.owns(it));
-                    heading
-                        .columns
-                        .extend(heading.is_complete.then_some((name, column)));
+                    if heading.is_complete {
+                        let name = alias.clone().or_else(own_name);
+                        heading.columns.push((name, column));
+                    }
                     outputs.push(ResultColumn { value, alias });
                     continue;
                 }
@@ -324,7 +318,6 @@ pub fn owned(name: &ast::Name<'_>) -> String {
 }
 
 pub fn alias_name(alias: &Option<ast::As<'_>>) -> Option<String> {
-    alias
-        .as_ref()
-        .map(|(ast::As::As(name) | ast::As::Elided(name))| owned(name))
+    let (ast::As::As(name) | ast::As::Elided(name)) = alias.as_ref()?;
+    Some(owned(name))
 }

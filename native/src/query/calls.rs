@@ -5,6 +5,7 @@ use sqlite3_parser::ast::{self, FrameBound};
 use super::binder::{Binder, Result, Site, owned};
 use super::expressions::words;
 use super::functions::{FunctionList, FunctionTraits};
+use super::syntax::spelt;
 use super::tree::{Expr, FunctionCall, Meaning, Operator};
 use crate::sql::tokens::unquote;
 
@@ -40,11 +41,8 @@ impl Binder<'_> {
         let over = tail.and_then(|it| it.over_clause);
         operands.extend(over.map(|it| self.window(it, site)).transpose()?);
 
-        let is_aggregate = over.is_none()
-            && self
-                .functions
-                .iter()
-                .any(|it| it.is_aggregate(&name, arguments.len()));
+        let aggregates = |it: &FunctionList| it.is_aggregate(&name, arguments.len());
+        let is_aggregate = over.is_none() && self.functions.as_ref().is_some_and(aggregates);
         let mut may_aggregate_outside = false;
         if let Some(names) = site.names.filter(|_| is_aggregate) {
             let parts = || operands.iter().flat_map(Expr::parts);
@@ -97,46 +95,27 @@ impl Binder<'_> {
         }
         let mut clauses = Vec::new();
         if let Some(terms) = chain.iter().find_map(|it| it.partition_by) {
-            clauses.push(Expr::Operation(
-                Operator::PartitionBy,
-                self.each(terms, site)?,
-            ));
+            let terms = self.each(terms, site)?;
+            clauses.push(Expr::Operation(Operator::PartitionBy, terms));
         }
         let order = chain.iter().find_map(|it| it.order_by);
         clauses.extend(self.order_clause(order.unwrap_or_default(), site)?);
         if let Some(frame) = chain.first().and_then(|it| it.frame_clause.as_ref()) {
             let end = frame.end.as_ref().unwrap_or(&FrameBound::CurrentRow);
-            clauses.push(words(match frame.mode {
-                ast::FrameMode::Groups => "GROUPS",
-                ast::FrameMode::Range => "RANGE",
-                ast::FrameMode::Rows => "ROWS",
-            }));
+            clauses.push(Expr::Words(spelt(&frame.mode)));
             for (before, bound) in [("BETWEEN", &frame.start), ("AND", end)] {
                 let (offset, after) = match bound {
-                    FrameBound::CurrentRow => (None, "CURRENT ROW"),
-                    FrameBound::Following(offset) => (Some(offset), "FOLLOWING"),
-                    FrameBound::Preceding(offset) => (Some(offset), "PRECEDING"),
-                    FrameBound::UnboundedFollowing => (None, "UNBOUNDED FOLLOWING"),
-                    FrameBound::UnboundedPreceding => (None, "UNBOUNDED PRECEDING"),
+                    FrameBound::Following(offset) => (Some(offset), words("FOLLOWING")),
+                    FrameBound::Preceding(offset) => (Some(offset), words("PRECEDING")),
+                    keywords => (None, Expr::Words(spelt(keywords))),
                 };
-                clauses.extend(
-                    [
-                        Some(words(before)),
-                        self.optional(offset, site)?,
-                        Some(words(after)),
-                    ]
-                    .into_iter()
-                    .flatten(),
-                );
+                clauses.push(words(before));
+                clauses.extend(self.optional(offset, site)?);
+                clauses.push(after);
             }
-            clauses.extend(frame.exclude.as_ref().map(|it| {
-                words(match it {
-                    ast::FrameExclude::NoOthers => "EXCLUDE NO OTHERS",
-                    ast::FrameExclude::CurrentRow => "EXCLUDE CURRENT ROW",
-                    ast::FrameExclude::Group => "EXCLUDE GROUP",
-                    ast::FrameExclude::Ties => "EXCLUDE TIES",
-                })
-            }));
+            if let Some(rows) = &frame.exclude {
+                clauses.push(Expr::Words(format!("EXCLUDE {}", spelt(rows))));
+            }
         }
         Ok(Expr::Operation(Operator::Over, clauses))
     }

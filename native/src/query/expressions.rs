@@ -1,10 +1,11 @@
 //! Binds expressions. A subquery that is overlooked would hide a use of a table, so the match
 //! on the kinds of expression has no wildcard.
 
-use sqlite3_parser::ast::{self, LikeOperator, Literal, UnaryOperator};
+use sqlite3_parser::ast::{self, Literal, UnaryOperator};
 
 use super::binder::{Binder, Result, Site, Unbound};
 use super::names::Path;
+use super::syntax::spelt;
 use super::tree::{ColumnName, Expr, Meaning, Operator, OrderTerm};
 use crate::sql::tokens::unquote;
 
@@ -22,10 +23,8 @@ impl Binder<'_> {
     }
 
     pub fn list(&mut self, written: &[ast::Expr<'_>], site: Site<'_>) -> Result<Expr> {
-        Ok(Expr::Operation(
-            Operator::Parentheses,
-            self.each(written, site)?,
-        ))
+        let fields = self.each(written, site)?;
+        Ok(Expr::Operation(Operator::Parentheses, fields))
     }
 
     /// Binds the ORDER BY of a query, where an alias comes before a column of the same name.
@@ -43,10 +42,10 @@ impl Binder<'_> {
             if let Expr::Name(name) = value
                 && !name.is_qualified
             {
-                let alias = site
-                    .names
-                    .map_or(Some(Meaning::Unknown), |it| it.alias(&name.name));
-                name.meaning = alias.unwrap_or(name.meaning);
+                name.meaning = match site.names {
+                    Some(names) => names.alias(&name.name).unwrap_or(name.meaning),
+                    None => Meaning::Unknown,
+                };
             }
         }
         Ok(terms)
@@ -59,12 +58,11 @@ impl Binder<'_> {
     ) -> Result<Vec<OrderTerm>> {
         let term = |it: &ast::SortedColumn<'_>| {
             let is_descending = it.order == Some(ast::SortOrder::Desc);
+            let has_nulls_first = it.nulls.map(|it| it == ast::NullsOrder::First);
             Ok(OrderTerm {
                 value: self.expression(&it.expr, site)?,
                 is_descending,
-                has_nulls_first: it
-                    .nulls
-                    .map_or(!is_descending, |it| it == ast::NullsOrder::First),
+                has_nulls_first: has_nulls_first.unwrap_or(!is_descending),
             })
         };
         written.iter().map(term).collect()
@@ -75,15 +73,15 @@ impl Binder<'_> {
         let site = site.deeper(1)?;
         let mut bind = |it: &Written<'_>| self.expression(it, site);
         let (operator, operands) = match written {
-            Written::Literal(it) => return Ok(literal(it)),
+            Written::Literal(
+                it @ (Literal::CurrentDate | Literal::CurrentTime | Literal::CurrentTimestamp),
+            ) => return Ok(Expr::Now(spelt(it))),
+            Written::Literal(it) => return Ok(Expr::Literal(spelt(it))),
             Written::Unary(UnaryOperator::Negative, Written::Literal(Literal::Numeric(sql))) => {
                 return Ok(Expr::Literal(format!("-{sql}")));
             }
             Written::Variable(number) => {
-                let index = number
-                    .parse::<usize>()
-                    .ok()
-                    .and_then(|it| it.checked_sub(1));
+                let index = number.parse().ok().and_then(|it: usize| it.checked_sub(1));
                 return index.map(Expr::Parameter).ok_or(Unbound::Syntax);
             }
             Written::Id(ast::Id(it)) | Written::Name(ast::Name(it)) => {
@@ -114,27 +112,17 @@ impl Binder<'_> {
                 return self.call(name.0, is_distinct, inside, filter_over.as_ref(), site);
             }
             Written::Raise(..) => return Err(Unbound::Syntax),
-            Written::Exists(select) => (
-                Operator::Other,
-                vec![words("EXISTS"), self.subquery(select, site)?],
-            ),
+            Written::Exists(select) => other([words("EXISTS"), self.subquery(select, site)?]),
             Written::Collate(inner, name) => {
                 (Operator::Collate(unquote(name).into()), vec![bind(inner)?])
             }
             Written::IsNull(inner) => (Operator::IsNull, vec![bind(inner)?]),
             Written::NotNull(inner) => (Operator::NotNull, vec![bind(inner)?]),
-            Written::Unary(operator, inner) => match operator {
-                UnaryOperator::Not => (Operator::Not, vec![bind(inner)?]),
-                UnaryOperator::BitwiseNot => (Operator::Other, vec![words("~"), bind(inner)?]),
-                UnaryOperator::Negative => (Operator::Other, vec![words("-"), bind(inner)?]),
-                UnaryOperator::Positive => (Operator::Other, vec![words("+"), bind(inner)?]),
-            },
+            Written::Unary(UnaryOperator::Not, inner) => (Operator::Not, vec![bind(inner)?]),
+            Written::Unary(sign, inner) => other([Expr::Words(spelt(sign)), bind(inner)?]),
             Written::Cast { expr, type_name } => {
                 let end = format!("AS {})", type_name.as_ref().map_or("", |it| it.name));
-                (
-                    Operator::Other,
-                    vec![words("CAST("), bind(expr)?, Expr::Words(end)],
-                )
+                other([words("CAST("), bind(expr)?, Expr::Words(end)])
             }
             Written::Between {
                 lhs,
@@ -145,10 +133,7 @@ impl Binder<'_> {
                 let (value, low, high) = (bind(lhs)?, bind(start)?, bind(end)?);
                 match not {
                     false => (Operator::Between, vec![value, low, high]),
-                    true => (
-                        Operator::Other,
-                        vec![value, words("NOT BETWEEN"), low, words("AND"), high],
-                    ),
+                    true => other([value, words("NOT BETWEEN"), low, words("AND"), high]),
                 }
             }
             Written::InList { lhs, not, rhs } => {
@@ -163,23 +148,15 @@ impl Binder<'_> {
                 rhs,
                 args,
             } => {
-                let name = ast::QualifiedName {
-                    db_name: rhs.db_name.as_ref().map(|it| ast::Name(it.0)),
-                    ..ast::QualifiedName::single(ast::Name(rhs.name.0))
-                };
+                let mut name = ast::QualifiedName::single(ast::Name(rhs.name.0));
+                name.db_name = rhs.db_name.as_ref().map(|it| ast::Name(it.0));
                 let table = match args {
                     Some(_) => ast::SelectTable::TableCall(name, *args, None),
                     None => ast::SelectTable::Table(name, None, None),
                 };
-                membership(
-                    bind(lhs)?,
-                    *not,
-                    Expr::Subquery(Box::new(self.all_of(
-                        &[(&table, ast::JoinType::INNER, None)],
-                        false,
-                        site,
-                    )?)),
-                )
+                let value = bind(lhs)?;
+                let rows = self.all_of(&[(&table, ast::JoinType::INNER, None)], false, site)?;
+                membership(value, *not, Expr::Subquery(rows))
             }
             Written::Case {
                 base,
@@ -195,7 +172,7 @@ impl Binder<'_> {
                     parts.extend([words("ELSE"), bind(otherwise)?]);
                 }
                 parts.push(words("END"));
-                (Operator::Other, parts)
+                other(parts)
             }
             Written::Like {
                 lhs,
@@ -204,19 +181,14 @@ impl Binder<'_> {
                 rhs,
                 escape,
             } => {
-                let function = match op {
-                    LikeOperator::Glob => "glob",
-                    LikeOperator::Like => "like",
-                    LikeOperator::Match => "match",
-                    LikeOperator::Regexp => "regexp",
-                };
+                let function = spelt(op).to_ascii_lowercase();
                 let keywords = format!("{}{function}", if *not { "NOT " } else { "" });
                 let mut parts = vec![bind(lhs)?, Expr::Words(keywords), bind(rhs)?];
                 if let Some(escape) = escape {
                     parts.extend([words("ESCAPE"), bind(escape)?]);
                 }
-                self.function(function)?;
-                (Operator::Other, parts)
+                self.function(&function)?;
+                other(parts)
             }
         };
         Ok(Expr::Operation(operator, operands))
@@ -233,20 +205,20 @@ impl Binder<'_> {
         last: ast::Operator,
         site: Site<'_>,
     ) -> Result<Expr> {
-        let (operator, mut rights) = (binary_operator(last).0, Vec::new());
+        let (operator, mut rights) = (binary_operator(last), Vec::new());
         let is_run = matches!(operator, Operator::And | Operator::Or | Operator::Other);
         while let ast::Expr::Binary(rest, sign, right) = left
-            && (rights.is_empty() || is_run && binary_operator(*sign).0 == operator)
+            && (rights.is_empty() || is_run && binary_operator(*sign) == operator)
         {
-            rights.push((binary_operator(*sign).1, *right));
+            rights.push((spelt(sign), *right));
             left = rest;
         }
         let mut operands = vec![self.expression(left, site)?];
         for (sign, right) in rights.into_iter().rev() {
             if sign.starts_with("->") {
-                self.function(sign)?;
+                self.function(&sign)?;
             }
-            operands.extend((operator == Operator::Other).then(|| words(sign)));
+            operands.extend((operator == Operator::Other).then_some(Expr::Words(sign)));
             operands.push(match self.expression(right, site)? {
                 // `IS NOT DISTINCT FROM NOT a` must not be printed as `IS NOT a`.
                 negated @ Expr::Operation(Operator::Not, _) if operator == Operator::Is => {
@@ -263,23 +235,14 @@ pub fn words(sql: &str) -> Expr {
     Expr::Words(sql.to_owned())
 }
 
+fn other(parts: impl Into<Vec<Expr>>) -> (Operator, Vec<Expr>) {
+    (Operator::Other, parts.into())
+}
+
 fn membership(value: Expr, is_negated: bool, members: Expr) -> (Operator, Vec<Expr>) {
     match is_negated {
         false => (Operator::In, vec![value, members]),
-        true => (Operator::Other, vec![value, words("NOT IN"), members]),
-    }
-}
-
-fn literal(written: &Literal<'_>) -> Expr {
-    match written {
-        Literal::Numeric(sql) | Literal::String(sql) | Literal::Keyword(sql) => {
-            Expr::Literal((*sql).to_owned())
-        }
-        Literal::Blob(digits) => Expr::Literal(format!("x'{digits}'")),
-        Literal::Null => Expr::Literal("NULL".to_owned()),
-        Literal::CurrentDate => Expr::Now("CURRENT_DATE"),
-        Literal::CurrentTime => Expr::Now("CURRENT_TIME"),
-        Literal::CurrentTimestamp => Expr::Now("CURRENT_TIMESTAMP"),
+        true => other([value, words("NOT IN"), members]),
     }
 }
 
@@ -303,32 +266,17 @@ fn name(written: &[&str], site: Site<'_>) -> Expr {
     }))
 }
 
-/// Also gives the sign of one that is [`Operator::Other`].
-fn binary_operator(written: ast::Operator) -> (Operator, &'static str) {
-    use ast::Operator as Written;
-    let other = |sign| (Operator::Other, sign);
+fn binary_operator(written: ast::Operator) -> Operator {
     match written {
-        Written::And => (Operator::And, ""),
-        Written::Or => (Operator::Or, ""),
-        Written::Equals => (Operator::Equal, ""),
-        Written::Is => (Operator::Is, ""),
-        Written::IsNot => (Operator::IsNot, ""),
-        Written::Less => (Operator::Less, ""),
-        Written::LessEquals => (Operator::LessOrEqual, ""),
-        Written::Greater => (Operator::Greater, ""),
-        Written::GreaterEquals => (Operator::GreaterOrEqual, ""),
-        Written::NotEquals => other("<>"),
-        Written::Add => other("+"),
-        Written::Subtract => other("-"),
-        Written::Multiply => other("*"),
-        Written::Divide => other("/"),
-        Written::Modulus => other("%"),
-        Written::Concat => other("||"),
-        Written::BitwiseAnd => other("&"),
-        Written::BitwiseOr => other("|"),
-        Written::LeftShift => other("<<"),
-        Written::RightShift => other(">>"),
-        Written::ArrowRight => other("->"),
-        Written::ArrowRightShift => other("->>"),
+        ast::Operator::And => Operator::And,
+        ast::Operator::Or => Operator::Or,
+        ast::Operator::Equals => Operator::Equal,
+        ast::Operator::Is => Operator::Is,
+        ast::Operator::IsNot => Operator::IsNot,
+        ast::Operator::Less => Operator::Less,
+        ast::Operator::LessEquals => Operator::LessOrEqual,
+        ast::Operator::Greater => Operator::Greater,
+        ast::Operator::GreaterEquals => Operator::GreaterOrEqual,
+        _ => Operator::Other,
     }
 }

@@ -6,8 +6,9 @@ use std::rc::Rc;
 use sqlite3_parser::ast::{self, JoinType, SelectTable};
 
 use super::binder::{Binder, Result, Site, alias_name, joined_tables, owned};
-use super::tree::{Arm, Body, FromItem, Heading, ItemColumn, Use};
-use crate::sqlite::catalog::{self, Affinity, Relation, RelationKind, Table, quote};
+use super::syntax::spelt;
+use super::tree::{Arm, Body, FromItem, Heading, ItemColumn, Select, Use};
+use crate::sqlite::catalog::{self, Affinity, Relation, RelationKind, Table};
 
 /// The columns of `json_each` and `json_tree`.
 const JSON_COLUMNS: [&str; 10] = [
@@ -32,22 +33,12 @@ impl Binder<'_> {
                 (label, body)
             }
             SelectTable::Select(select, alias) => {
-                let (select, declaration) = (Box::new(self.select(select, site)?), None);
                 let label = alias_name(alias).unwrap_or_else(|| format!("livelite {id}"));
-                (
-                    label,
-                    Body::Query {
-                        select,
-                        declaration,
-                    },
-                )
+                (label, query_body(self.select(select, site)?, None))
             }
             SelectTable::Sub(from, alias) => {
                 let select = self.all_of(&joined_tables(from), true, site)?;
-                (
-                    alias_name(alias).unwrap_or_default(),
-                    Body::Joins(Box::new(select)),
-                )
+                (alias_name(alias).unwrap_or_default(), Body::Joins(select))
             }
         };
         Ok(FromItem {
@@ -81,9 +72,7 @@ impl Binder<'_> {
                 return Ok((None, self.cte(cte, name, Site { with, ..site })?));
             }
         }
-        let is_json = ["json_each", "json_tree"]
-            .iter()
-            .any(|it| it.eq_ignore_ascii_case(&name));
+        let is_json = matches!(&*name.to_ascii_lowercase(), "json_each" | "json_tree");
         let found = catalog::find(self.connection, site.home.or(schema.as_deref()), &name)?;
         let schema = found.as_ref().map(|it| it.schema.clone()).or(schema);
         let body = match (found, table) {
@@ -94,13 +83,7 @@ impl Binder<'_> {
                     Some(known) => known.table.clone(),
                     None => Rc::new(Table::describe(self.connection, relation)?),
                 };
-                let hint = match hint {
-                    Some(ast::Indexed::IndexedBy(index)) => {
-                        format!("INDEXED BY {}", quote(&owned(index)))
-                    }
-                    Some(ast::Indexed::NotIndexed) => "NOT INDEXED".to_owned(),
-                    None => String::new(),
-                };
+                let hint = hint.as_ref().map(spelt).unwrap_or_default();
                 let (of, label) = (uses.len(), label.to_owned());
                 uses.push(Use {
                     table: table.clone(),
@@ -126,40 +109,24 @@ impl Binder<'_> {
             return Ok(Body::Opaque(name));
         }
         self.open.push((address, false));
-        let mut select = Box::new(self.select(cte.select, site)?);
+        let mut select = self.select(cte.select, site)?;
         select.is_recursive = self.open.pop().is_some_and(|it| it.1);
-        let columns = cte
-            .columns
-            .unwrap_or_default()
-            .iter()
-            .map(|it| owned(&it.col_name));
-        let declaration =
-            (select.is_recursive || cte.columns.is_some()).then(|| (name, columns.collect()));
-        Ok(Body::Query {
-            select,
-            declaration,
-        })
+        let columns = cte.columns.unwrap_or_default().iter();
+        let columns = columns.map(|it| owned(&it.col_name)).collect();
+        let is_declared = select.is_recursive || cte.columns.is_some();
+        Ok(query_body(select, is_declared.then_some((name, columns))))
     }
 
     fn view(&mut self, view: Relation, site: Site<'_>) -> Result<Body> {
         let sql = catalog::definition(self.connection, &view.schema, &view.name)?;
         let columns = catalog::column_names(self.connection, &view)?;
-        let home = (view.schema != "temp").then_some(&*view.schema);
-        let select = Box::new(self.text(
-            &sql,
-            Site {
-                with: None,
-                home,
-                ..site
-            },
-        )?);
+        // A view sees no CTEs around it, and unless it is TEMP, only the tables of its own file.
+        let (with, home) = (None, (view.schema != "temp").then_some(&*view.schema));
+        let select = self.text(&sql, Site { with, home, ..site })?;
         let own = select.arm().heading.columns.iter().map(|it| it.0.as_ref());
         let declaration = (!own.eq(columns.iter().map(Some))).then(|| (view.name.clone(), columns));
         self.query.views.push(view);
-        Ok(Body::Query {
-            select,
-            declaration,
-        })
+        Ok(query_body(select, declaration))
     }
 
     /// The columns of the item numbered `item`.
@@ -189,29 +156,28 @@ impl Binder<'_> {
             _ => declared.iter().cloned().map(Some).collect(),
         };
         let rules = |column: Option<ItemColumn>| {
-            let declared = self.query.declared(column?.origin?);
-            Some(
-                declared.map_or((Affinity::Numeric, "BINARY".to_owned(), false), |it| {
-                    (
-                        it.affinity,
-                        it.collation.to_ascii_uppercase(),
-                        it.is_virtual,
-                    )
-                }),
-            )
+            let Some(declared) = self.query.declared(column?.origin?) else {
+                return Some((Affinity::Numeric, "BINARY".to_owned(), false));
+            };
+            let collation = declared.collation.to_ascii_uppercase();
+            Some((declared.affinity, collation, declared.is_virtual))
         };
         let columns = names.into_iter().enumerate().map(|(at, name)| {
             let inner = |arm: &Arm| arm.heading.columns.get(at)?.1;
             // Where the arms of a compound differ, it converts and compares by rules of its own.
-            let is_alike = |first: &ItemColumn| {
-                select.arms[1..]
-                    .iter()
-                    .all(|it| rules(inner(it)) == rules(Some(*first)))
-            };
-            let inner = inner(select.arm()).filter(is_alike);
+            let first_rules = rules(inner(select.arm()));
+            let is_alike = select.arms.iter().all(|it| rules(inner(it)) == first_rules);
+            let inner = inner(select.arm()).filter(|_| is_alike);
             let is_direct = select.is_plain() && inner.is_some_and(|it| it.is_direct);
             (name, column(at, inner.and_then(|it| it.origin), is_direct))
         });
         Heading::of_query(columns, first.is_complete || !declared.is_empty())
+    }
+}
+
+fn query_body(select: Select, declaration: Option<(String, Vec<String>)>) -> Body {
+    Body::Query {
+        select: Box::new(select),
+        declaration,
     }
 }

@@ -60,9 +60,7 @@ impl Namespace<'_> {
                 found => return found,
             }
         }
-        let is_rowid = ROWID_NAMES
-            .iter()
-            .any(|it| it.eq_ignore_ascii_case(path.column));
+        let is_rowid = ROWID_NAMES.contains(&&*path.column.to_ascii_lowercase());
         let mut items = self.labelled(path.table);
         match (items.next(), items.next()) {
             (Some(only), None) if is_rowid && let Some(rowid) = only.rowid() => {
@@ -76,44 +74,33 @@ impl Namespace<'_> {
 
     /// What `name` means if an output has it as its alias.
     pub fn alias(&self, name: &str) -> Option<Meaning> {
-        let at = self
-            .outputs
-            .iter()
-            .position(|it| is_same(&it.alias, name))?;
-        let follows_star = self.outputs[..at]
-            .iter()
-            .any(|it| matches!(it.value, Expr::Star(_)));
-        Some(if follows_star {
-            Meaning::Unknown
-        } else {
-            Meaning::Output(at)
+        let at = (self.outputs.iter()).position(|it| is_same(&it.alias, name))?;
+        let has_position = !self.outputs[..at].iter().any(ResultColumn::is_star);
+        Some(match has_position {
+            true => Meaning::Output(at),
+            false => Meaning::Unknown,
         })
     }
 
     /// The columns of `*` or of `label.*`, as far as they can be told.
     pub fn star(&self, label: Option<&str>) -> Heading {
         let mut heading = Heading::default();
-        let mut items = self.labelled(label).peekable();
-        heading.is_complete = !self.hides_names()
-            && items.peek().is_some()
-            && items.all(|item| {
-                let merged = || {
-                    item.using
-                        .iter()
-                        .map(|it| &*it.0)
-                        .filter(|_| label.is_none())
-                };
-                if item.is_natural() || matches!(item.body, Body::Json(_)) {
-                    return false;
-                }
-                if merged().any(|name| item.heading.find(name) == Meaning::Unknown) {
-                    return false;
-                }
-                let shown = item.heading.columns.iter();
-                let shown = shown.filter(|it| !merged().any(|name| is_same(&it.0, name)));
+        for item in self.labelled(label).filter(|_| !self.hides_names()) {
+            // A plain `*` shows the columns that USING merges only once.
+            let merged = || item.using.iter().filter(|_| label.is_none());
+            heading.is_complete = !item.is_natural()
+                && !matches!(item.body, Body::Json(_))
+                && merged().all(|it| item.heading.find(&it.0) != Meaning::Unknown);
+            if heading.is_complete {
+                let columns = item.heading.columns.iter();
+                let shown = columns.filter(|(name, _)| !merged().any(|it| is_same(name, &it.0)));
                 heading.columns.extend(shown.cloned());
-                item.heading.is_complete
-            });
+                heading.is_complete = item.heading.is_complete;
+            }
+            if !heading.is_complete {
+                break;
+            }
+        }
         heading
     }
 
@@ -216,10 +203,8 @@ impl FromItem {
     /// The two columns that `name` in its USING clause makes equal.
     pub(super) fn merged(&self, earlier: &[Self], name: &str) -> Option<[ItemColumn; 2]> {
         let mut earlier = earlier.iter().map(|it| it.heading.find(name));
-        match (
-            earlier.find(|&it| it != Meaning::Nothing)?,
-            self.heading.find(name),
-        ) {
+        let left = earlier.find(|&it| it != Meaning::Nothing)?;
+        match (left, self.heading.find(name)) {
             (Meaning::Column(left), Meaning::Column(right)) => Some([left, right]),
             _ => None,
         }
@@ -263,9 +248,7 @@ impl UseColumn {
 }
 
 fn is_same(known: &Option<String>, name: &str) -> bool {
-    known
-        .as_ref()
-        .is_some_and(|it| it.eq_ignore_ascii_case(name))
+    matches!(known, Some(it) if it.eq_ignore_ascii_case(name))
 }
 
 /// Whether it cannot be the text of an expression, other than a name.

@@ -7,7 +7,7 @@
 
 use std::fmt::{Display, Formatter, Result};
 
-use sqlite3_parser::ast::{CompoundOperator, JoinType};
+use sqlite3_parser::ast::JoinType;
 
 use super::tree::{Arm, Body, Expr, FromItem, Operator, OrderTerm, ResultColumn, Select};
 use crate::sqlite::catalog::quote;
@@ -30,35 +30,31 @@ impl Display for Select {
     fn fmt(&self, out: &mut Formatter<'_>) -> Result {
         clause(out, "", &self.arms, " ")?;
         clause(out, " ORDER BY ", &self.order, ", ")?;
-        clause(
-            out,
-            " LIMIT ",
-            self.limit.iter().chain(&self.offset),
-            " OFFSET ",
-        )
+        clause(out, " LIMIT ", &self.limit, "")?;
+        clause(out, " OFFSET ", &self.offset, "")
     }
 }
 
 impl Display for Arm {
     fn fmt(&self, out: &mut Formatter<'_>) -> Result {
-        out.write_str(match self.operator {
-            None => "",
-            Some(CompoundOperator::Union) => "UNION ",
-            Some(CompoundOperator::UnionAll) => "UNION ALL ",
-            Some(CompoundOperator::Except) => "EXCEPT ",
-            Some(CompoundOperator::Intersect) => "INTERSECT ",
-        })?;
-        let select = if self.is_distinct {
-            "SELECT DISTINCT "
-        } else {
-            "SELECT "
-        };
-        clause(out, select, &self.outputs, ", ")?;
+        if let Some(operator) = self.operator {
+            write!(out, "{operator} ")?;
+        }
+        let distinct = if self.is_distinct { "DISTINCT " } else { "" };
+        clause(out, &format!("SELECT {distinct}"), &self.outputs, ", ")?;
         clause(out, "VALUES ", &self.values, ", ")?;
         joins(out, " FROM ", &self.from)?;
         clause(out, " WHERE ", &self.filter, "")?;
         clause(out, " GROUP BY ", &self.groups, ", ")?;
         clause(out, " HAVING ", &self.having, "")
+    }
+}
+
+/// A list of names in parentheses, after `before`. An empty list gives nothing.
+fn names<'a>(before: &str, names: impl Iterator<Item = &'a String>) -> String {
+    match &*Vec::from_iter(names.map(|it| quote(it))).join(", ") {
+        "" => String::new(),
+        list => format!("{before}({list})"),
     }
 }
 
@@ -80,15 +76,12 @@ fn joins(out: &mut Formatter<'_>, before: &str, items: &[FromItem]) -> Result {
 
 impl Display for FromItem {
     fn fmt(&self, out: &mut Formatter<'_>) -> Result {
+        let label = quote(&self.label);
         match &self.body {
             Body::Table { table, .. } => out.write_str(&table.relation.quoted())?,
             Body::Json(name) | Body::Opaque(name) => {
-                clause(
-                    out,
-                    "",
-                    self.schema.iter().chain([name]).map(|it| quote(it)),
-                    ".",
-                )?;
+                let parts = self.schema.iter().chain([name]);
+                clause(out, "", parts.map(|it| quote(it)), ".")?;
             }
             Body::Query {
                 select,
@@ -96,14 +89,9 @@ impl Display for FromItem {
             } => match declaration {
                 None => write!(out, "({select})")?,
                 Some((name, columns)) => {
-                    let (name, end) = (quote(name), if columns.is_empty() { "" } else { ")" });
-                    write!(out, "(WITH {name}")?;
-                    clause(out, "(", columns.iter().map(|it| quote(it)), ", ")?;
-                    write!(
-                        out,
-                        "{end} AS ({select}) SELECT * FROM {name} AS {})",
-                        quote(&self.label)
-                    )?;
+                    let (name, columns) = (quote(name), names("", columns.iter()));
+                    write!(out, "(WITH {name}{columns} AS ({select}) ")?;
+                    write!(out, "SELECT * FROM {name} AS {label})")?;
                 }
             },
             Body::Joins(select) => {
@@ -113,7 +101,7 @@ impl Display for FromItem {
         }
         clause(out, "", &self.arguments, "")?;
         if !(self.label.is_empty() && matches!(self.body, Body::Joins(_))) {
-            write!(out, " AS {}", quote(&self.label))?;
+            write!(out, " AS {label}")?;
         }
         if let Body::Table { hint, .. } = &self.body
             && !hint.is_empty()
@@ -121,13 +109,7 @@ impl Display for FromItem {
             write!(out, " {hint}")?;
         }
         clause(out, " ON ", &self.on, "")?;
-        clause(
-            out,
-            " USING (",
-            self.using.iter().map(|it| quote(&it.0)),
-            ", ",
-        )?;
-        out.write_str(if self.using.is_empty() { "" } else { ")" })
+        out.write_str(&names(" USING ", self.using.iter().map(|it| &it.0)))
     }
 }
 
@@ -159,8 +141,7 @@ impl Display for OrderTerm {
 impl Display for Expr {
     fn fmt(&self, out: &mut Formatter<'_>) -> Result {
         let (operator, operands) = match self {
-            Self::Literal(sql) | Self::Words(sql) => return out.write_str(sql),
-            Self::Now(keyword) => return out.write_str(keyword),
+            Self::Literal(sql) | Self::Now(sql) | Self::Words(sql) => return out.write_str(sql),
             Self::Name(name) => return out.write_str(&name.sql),
             Self::Parameter(index) => return write!(out, "?{}", index + 1),
             Self::Star(None) => return out.write_str("*"),
@@ -192,11 +173,8 @@ impl Display for Expr {
                 return write!(out, "{} COLLATE {}", operands[0], quote(name));
             }
             Operator::Between => {
-                return write!(
-                    out,
-                    "{} BETWEEN {} AND {}",
-                    operands[0], operands[1], operands[2]
-                );
+                write!(out, "{} BETWEEN ", operands[0])?;
+                return clause(out, "", &operands[1..], " AND ");
             }
             Operator::Call(call) => {
                 let (arguments, clauses) = operands.split_at(call.argument_count);
@@ -204,12 +182,8 @@ impl Display for Expr {
                     clauses.split_at(self.clause(&Operator::OrderBy).is_some().into());
                 // To SQLite, `count()` and `count(*)` are the same.
                 write!(out, "{}(", call.sql)?;
-                clause(
-                    out,
-                    if call.is_distinct { "DISTINCT " } else { "" },
-                    arguments,
-                    ", ",
-                )?;
+                let distinct = if call.is_distinct { "DISTINCT " } else { "" };
+                clause(out, distinct, arguments, ", ")?;
                 clause(out, "", order, "")?;
                 out.write_str(")")?;
                 return clause(out, "", tail, "");

@@ -2,6 +2,7 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use sqlite3_parser::ast::fmt::ToTokens;
 use sqlite3_parser::ast::{Cmd, Select, Stmt};
 use sqlite3_parser::lexer::sql::Parser;
 use sqlite3_parser::{Bump, FallibleIterator};
@@ -24,6 +25,11 @@ pub fn parse<T>(sql: &str, read: impl FnOnce(&Select<'_>) -> T) -> Option<T> {
         Cmd::Stmt(Stmt::Select(select) | Stmt::CreateView { select, .. }) => Some(read(select)),
         _ => None,
     }
+}
+
+/// The SQL for a part of the crate's tree that needs no binding, such as an operator.
+pub fn spelt(part: &impl ToTokens) -> String {
+    std::fmt::from_fn(|out| part.to_fmt(out)).to_string()
 }
 
 /// The text within one pair of parentheses.

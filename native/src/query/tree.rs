@@ -149,7 +149,7 @@ pub enum Expr {
     /// A number, a string, a blob or NULL, as SQL.
     Literal(String),
     /// CURRENT_TIME or one of its kin.
-    Now(&'static str),
+    Now(String),
     /// Parameters are counted from 0.
     Parameter(usize),
     Name(Box<ColumnName>),

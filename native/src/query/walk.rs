@@ -4,7 +4,7 @@ use sqlite3_parser::ast::JoinType;
 
 use super::tree::{
     Arm, Body, BoundQuery, ColumnName, Expr, FromItem, FunctionCall, ItemColumn, Meaning, Operator,
-    Select, UseColumn,
+    ResultColumn, Select, UseColumn,
 };
 use crate::sqlite::catalog::{Column, Table};
 
@@ -111,9 +111,14 @@ impl Arm {
             _ => return None,
         };
         let mut leading = self.outputs.get(..=at)?.iter();
-        leading
-            .all(|it| !matches!(it.value, Expr::Star(_)))
-            .then_some(at)
+        leading.all(|it| !it.is_star()).then_some(at)
+    }
+}
+
+impl ResultColumn {
+    /// Whether it stands for an unknown number of columns, so that later ones have no known position.
+    pub fn is_star(&self) -> bool {
+        matches!(self.value, Expr::Star(_))
     }
 }
 
