@@ -12,15 +12,13 @@ pub struct Log {
     /// It holds the commits after the first of these, up to the second.
     pub commits: (CommitNumber, CommitNumber),
     interest: Arc<Interest>,
-    /// The tables that have changed, of those whose values were to be copied.
-    tables: Vec<TableLog>,
+    /// The tables that have changed, of those whose values were to be copied. A table has
+    /// `None` if some of its rows or values were not kept.
+    tables: Vec<(TableKey, Option<TableLog>)>,
 }
 
+/// The changed columns of each row version, and the copied values of all.
 struct TableLog {
-    key: TableKey,
-    /// If this is false, the rest is empty.
-    is_complete: bool,
-    /// The changed columns of each row version, and the copied values of all.
     changed: Vec<Columns>,
     values: Vec<u8>,
 }
@@ -30,21 +28,12 @@ impl Log {
         let interest = changes.interest.clone();
         let tables = changes.tables().iter().filter_map(|table| {
             table.interest.as_ref().filter(|it| !it.copied.is_empty())?;
-            let is_complete = table.knows_values();
-            let (changed, values) = match is_complete {
-                true => (
-                    table.row_versions().map(|it| it.changed).collect(),
-                    table.values.clone(),
-                ),
-                false => Default::default(),
-            };
             let key = interest.tables.get_key_value(&table.key[..])?.0.clone();
-            Some(TableLog {
-                key,
-                is_complete,
-                changed,
-                values,
-            })
+            let log = table.knows_values().then(|| TableLog {
+                changed: table.row_versions().map(|it| it.changed).collect(),
+                values: table.values.clone(),
+            });
+            Some((key, log))
         });
         Self {
             commits,
@@ -56,28 +45,24 @@ impl Log {
     /// Counts the row versions that matter to `needs`. Returns `None` if it lacks any that do.
     pub fn weight(&self, needs: &Interest) -> Option<usize> {
         let weights = needs.tables.iter().map(|(key, wanted)| {
-            self.interest
-                .tables
-                .get(key)
-                .filter(|it| it.covers(wanted))?;
-            let Some(table) = self.table(key) else {
+            let captured = self.interest.tables.get(key);
+            captured.filter(|it| it.covers(wanted))?;
+            let Some(log) = self.table(key) else {
                 return Some(0);
             };
             let matters = |changed: &&Columns| changed.intersects(wanted.columns);
-            table
-                .is_complete
-                .then(|| table.changed.iter().filter(matters).count())
+            Some(log.as_ref()?.changed.iter().filter(matters).count())
         });
         weights.sum()
     }
 
     pub fn bytes(&self) -> usize {
         let bytes = |it: &TableLog| size_of_val(&*it.changed) + it.values.len();
-        self.tables.iter().map(bytes).sum()
+        self.tables.iter().flat_map(|it| &it.1).map(bytes).sum()
     }
 
     /// Gives `each` the encoded values of `columns` in each version of a row in which one of
-    /// `relevant` has changed. They have to be part of needs for which it has a weight.
+    /// `relevant` has changed. Call it only for needs for which [`Self::weight`] gives a number.
     pub fn each_row(
         &self,
         table: &[u8],
@@ -85,7 +70,9 @@ impl Log {
         columns: &[Option<usize>],
         mut each: impl FnMut(Vec<u8>),
     ) {
-        let Some(log) = self.table(table) else { return };
+        let Some(Some(log)) = self.table(table) else {
+            return;
+        };
         let copied = &self.interest.tables[table].copied;
         let (mut rest, mut row) = (&log.values[..], Vec::new());
         for changed in &log.changed {
@@ -101,7 +88,7 @@ impl Log {
         }
     }
 
-    fn table(&self, key: &[u8]) -> Option<&TableLog> {
-        self.tables.iter().find(|it| *it.key == *key)
+    fn table(&self, key: &[u8]) -> Option<&Option<TableLog>> {
+        self.tables.iter().find(|it| *it.0 == *key).map(|it| &it.1)
     }
 }

@@ -13,6 +13,7 @@
 //! A row that stays by mistake costs a needless run, but one that is missing leaves a stream
 //! stale. So rows are dropped only when it is certain that SQLite has undone them.
 
+mod bloom;
 mod capture;
 mod columns;
 mod interest;
@@ -27,6 +28,7 @@ mod transaction;
 #[cfg(test)]
 mod tests;
 
+pub use self::bloom::Bloom;
 pub use self::capture::{Capture, Ending, WalFrames};
 pub use self::columns::Columns;
 pub use self::interest::{Interest, TableInterest, TableKey, table_key};

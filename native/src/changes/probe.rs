@@ -29,7 +29,7 @@ impl Collation {
     }
 }
 
-/// A way to take a key from a row.
+/// The value of a row that a filter looks at, and the collation by which it compares that.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Probe {
     Rowid,
@@ -44,7 +44,14 @@ impl Probe {
         }
     }
 
-    /// The key of a value as it is stored.
+    pub(super) fn collation(self) -> Collation {
+        match self {
+            Self::Rowid => Collation::Binary,
+            Self::Column(_, collation) => collation,
+        }
+    }
+
+    /// The hash of a value as it is stored.
     pub fn key(self, value: Value<'_>) -> ValueHash {
         let mut hasher = FixedState::default().build_hasher();
         self.hash(&mut hasher);
@@ -56,26 +63,20 @@ impl Probe {
             Value::Real(value) if !value.is_nan() => (2u8, value.to_bits()).hash(&mut hasher),
             Value::Text(text) => {
                 hasher.write_u8(3);
-                self.hash_text(text, &mut hasher);
+                match self.collation() {
+                    Collation::Binary => text.hash(&mut hasher),
+                    Collation::NoCase => {
+                        (text.iter()).for_each(|it| hasher.write_u8(it.to_ascii_lowercase()))
+                    }
+                    Collation::RightTrim => trim_right(text).hash(&mut hasher),
+                    Collation::Unknown => {}
+                }
             }
             Value::Blob(blob) => (4u8, blob).hash(&mut hasher),
             // SQLite binds NaN as NULL.
             Value::Null | Value::Real(_) => hasher.write_u8(0),
         }
         hasher.finish()
-    }
-
-    fn hash_text(self, text: &[u8], hasher: &mut impl Hasher) {
-        match self {
-            Self::Rowid | Self::Column(_, Collation::Binary) => text.hash(hasher),
-            Self::Column(_, Collation::NoCase) => {
-                for byte in text {
-                    hasher.write_u8(byte.to_ascii_lowercase());
-                }
-            }
-            Self::Column(_, Collation::RightTrim) => trim_right(text).hash(hasher),
-            Self::Column(_, Collation::Unknown) => {}
-        }
     }
 }
 

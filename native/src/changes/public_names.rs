@@ -7,17 +7,17 @@ use super::transaction::Changes;
 use crate::sqlite::Connection;
 use crate::sqlite::catalog::{self, Relation};
 
-/// Remembers them, since SQLite looks at the whole schema to find one table.
+/// Remembers the names, since SQLite looks at the whole schema to find one table.
 #[derive(Default)]
 pub struct PublicNames(HashMap<Vec<u8>, Option<String>>);
 
 impl PublicNames {
-    /// Call when the schema has changed.
+    /// Call this when the schema has changed.
     pub fn clear(&mut self) {
         self.0.clear();
     }
 
-    /// Sorted, without repeats.
+    /// The names of the tables in `changes`, sorted and without repeats.
     pub fn of(&mut self, changes: &Changes, connection: &Connection) -> Vec<String> {
         let mut names = Vec::new();
         for table in changes.tables() {
@@ -30,7 +30,7 @@ impl PublicNames {
     }
 }
 
-/// `None` for one of SQLite's own.
+/// Gives `None` for one of SQLite's own tables.
 fn look_up(table: &TableChanges, connection: &Connection) -> Option<String> {
     let schema = String::from_utf8_lossy(&table.schema);
     let name = String::from_utf8_lossy(&table.name);

@@ -7,11 +7,11 @@ use crate::sqlite::Value;
 /// How much of a text or a blob counts. A timestamp with microseconds fits.
 const PREFIX: usize = 30;
 
-/// 32 bytes, high half first: the type, the value, and the length of a text or a blob.
+/// Its 32 bytes, high half first, hold the type, the value, and the length of a text or a blob.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Rank(u128, u128);
 
-/// Holds both its ends.
+/// A range of ranks that includes both its ends.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct RankSpan {
     pub low: Rank,
@@ -27,17 +27,13 @@ impl Rank {
 
     /// The rank of a value as it is stored.
     pub fn of(probe: Probe, value: Value<'_>) -> Self {
-        let collation = match probe {
-            Probe::Rowid => Collation::Binary,
-            Probe::Column(_, collation) => collation,
-        };
         match value {
             Value::Integer(value) => {
                 let rounded = value as f64;
                 Self::of_number(rounded, (i128::from(value) - rounded as i128) as i16)
             }
             Value::Real(value) if !value.is_nan() => Self::of_number(value, 0),
-            Value::Text(text) => match collation {
+            Value::Text(text) => match probe.collation() {
                 Collation::Binary => Self::of_bytes(2, text, |_| {}),
                 Collation::NoCase => Self::of_bytes(2, text, <[u8]>::make_ascii_lowercase),
                 Collation::RightTrim => Self::of_bytes(2, trim_right(text), |_| {}),
@@ -59,10 +55,8 @@ impl Rank {
             bits | 1 << 63
         };
         let excess = excess as u16 ^ 1 << 15;
-        Self(
-            Self::FIRST_NUMBER.0 | u128::from(sortable) << 16 | u128::from(excess),
-            0,
-        )
+        let value = u128::from(sortable) << 16 | u128::from(excess);
+        Self(Self::FIRST_NUMBER.0 | value, 0)
     }
 
     fn of_bytes(kind: u8, value: &[u8], fold: impl Fn(&mut [u8])) -> Self {
@@ -73,13 +67,11 @@ impl Rank {
         bytes[1..=kept].copy_from_slice(&value[..kept]);
         fold(&mut bytes[1..=kept]);
         bytes[PREFIX + 1] = value.len().min(PREFIX + 1) as u8;
-        Self(
-            u128::from_be_bytes(halves[0]),
-            u128::from_be_bytes(halves[1]),
-        )
+        let [high, low] = halves.map(u128::from_be_bytes);
+        Self(high, low)
     }
 
-    /// Of a value's rank: NULL, number, text or blob, from 0.
+    /// The type of the value that has this rank: 0 for NULL, and then number, text and blob.
     pub fn kind(self) -> usize {
         (self.0 >> 120) as usize
     }
@@ -90,12 +82,13 @@ impl Rank {
         Self(self.0, self.1 + u128::from(!self.is_shared()))
     }
 
-    /// The highest rank of a lesser value. Not for NULL.
+    /// The highest rank of a lesser value. NULL has none, so do not ask it.
     pub fn below(self) -> Self {
         let (low, borrows) = self.1.overflowing_sub(u128::from(!self.is_shared()));
         Self(self.0 - u128::from(borrows), low)
     }
 
+    /// Whether it is of a text or a blob that was cut short, so that other values have it too.
     fn is_shared(self) -> bool {
         usize::from(self.1 as u8) > PREFIX
     }
@@ -125,11 +118,12 @@ impl RankSpan {
         (low <= high).then_some(Self { low, high })
     }
 
+    /// The smallest span that holds both.
     pub fn hull(self, other: Self) -> Self {
         Self::new(self.low.min(other.low), self.high.max(other.high))
     }
 
-    /// That of the smallest block that holds it.
+    /// The level of the smallest [`Rank::block`] that holds it.
     pub fn level(self) -> u32 {
         match self.low.0 ^ self.high.0 {
             0 => 128 - (self.low.1 ^ self.high.1).leading_zeros(),

@@ -173,9 +173,8 @@ impl TableChanges {
     pub(super) fn undo_from(&mut self, moment: u64) {
         self.widenings.retain(|(_, origin)| origin.moment < moment);
         self.changed = (self.widenings.iter()).fold(Columns::NONE, |all, &(it, _)| all | it);
-        let kept = self
-            .versions
-            .partition_point(|it| it.origin.moment < moment);
+        let is_earlier = |it: &Version| it.origin.moment < moment;
+        let kept = self.versions.partition_point(is_earlier);
         if let Some(first_undone) = self.versions.get(kept) {
             self.values.truncate(first_undone.values_start);
         }

@@ -10,12 +10,20 @@ use crate::sqlite::{Connection, Result};
 /// A b-tree: the number of its schema, and its root page.
 pub type TreeRoot = (usize, i64);
 
+/// These functions read what no cursor shows: tables by themselves, or counters that any write moves.
+const HIDDEN_READERS: [&str; 4] = [
+    "rtreecheck",
+    "changes",
+    "total_changes",
+    "last_insert_rowid",
+];
+
 #[derive(Default)]
 pub struct Program {
     pub trees: BTreeMap<TreeRoot, TreeUse>,
     /// These are keyed by their addresses, which mean something only on the connection that gave them.
     pub virtual_tables: BTreeMap<String, VirtualUse>,
-    /// The program calls a function that reads tables by itself.
+    /// The program calls one of the [`HIDDEN_READERS`].
     pub has_hidden_reads: bool,
 }
 
@@ -67,18 +75,16 @@ impl Program {
                     cursors.entry(p1).or_default().fields.insert(p3 as usize);
                 }
                 "Count" => cursors.entry(p1).or_default().is_counted = true,
-                "VOpen" => cursors
-                    .entry(p1)
-                    .or_default()
-                    .addresses
-                    .push(p4.into_owned()),
+                "VOpen" => cursors.entry(p1).or_default().addresses.push(p4.into()),
                 "Integer" => {
                     integers.insert(p2, p1);
                 }
                 "VFilter" => {
                     cursors.entry(p1).or_default().plan_bits |= integers.get(&p3).unwrap_or(&!0);
                 }
-                "Function" if p4.starts_with("rtreecheck(") => program.has_hidden_reads = true,
+                "Function" if let Some((name, _)) = p4.split_once('(') => {
+                    program.has_hidden_reads |= HIDDEN_READERS.contains(&name);
+                }
                 _ => {}
             }
         })?;

@@ -7,7 +7,7 @@ use crate::changes::Collation;
 use crate::query::{BoundQuery, Expr, ItemColumn, Operator};
 use crate::sql::tokens::unquote;
 use crate::sqlite::catalog::Affinity;
-use crate::sqlite::{Connection, Value};
+use crate::sqlite::{Connection, Row, Value};
 use crate::wire::parameters::write_value;
 
 /// Further fields of a row value seldom decide its order.
@@ -69,15 +69,17 @@ impl Conditions<'_> {
                 let above = self.rows(value, Comparison::GreaterOrEqual, low);
                 above.and(&self.rows(value, Comparison::LessOrEqual, high))
             }
-            (Operator::Equal, [left, right]) => self.rows(left, Comparison::Equal, right),
-            (Operator::Is, [left, right]) => self.rows(left, Comparison::Is, right),
-            (Operator::Less, [left, right]) => self.rows(left, Comparison::Less, right),
-            (Operator::LessOrEqual, [left, right]) => {
-                self.rows(left, Comparison::LessOrEqual, right)
-            }
-            (Operator::Greater, [left, right]) => self.rows(left, Comparison::Greater, right),
-            (Operator::GreaterOrEqual, [left, right]) => {
-                self.rows(left, Comparison::GreaterOrEqual, right)
+            (_, [left, right]) => {
+                let comparison = match operator {
+                    Operator::Equal => Comparison::Equal,
+                    Operator::Is => Comparison::Is,
+                    Operator::Less => Comparison::Less,
+                    Operator::LessOrEqual => Comparison::LessOrEqual,
+                    Operator::Greater => Comparison::Greater,
+                    Operator::GreaterOrEqual => Comparison::GreaterOrEqual,
+                    _ => return Facts::default(),
+                };
+                self.rows(left, comparison, right)
             }
             _ => Facts::default(),
         }
@@ -108,15 +110,18 @@ impl Conditions<'_> {
     fn pair(&self, left: &Expr, comparison: Comparison, right: &Expr) -> Facts {
         let ((left, on_left), (right, on_right)) = (left.peel(), right.peel());
         let collation = on_left.or(on_right);
-        match (
-            self.field(left.item_column()),
-            self.field(right.item_column()),
-        ) {
+        // A key cannot tell `=` from IS, which only adds that NULL equals NULL.
+        let tested = match comparison {
+            Comparison::Is => Comparison::Equal,
+            other => other,
+        };
+        let field = |side: &Expr| self.field(side.item_column());
+        match (field(left), field(right)) {
             (Some(left), Some(right)) if comparison == Comparison::Equal && collation.is_none() => {
                 Facts::equality(left, right)
             }
-            (Some(_), _) => self.test(left, comparison, [Some(right)], collation),
-            _ => self.test(right, comparison.mirrored(), [Some(left)], collation),
+            (Some(_), _) => self.test(left, tested, [Some(right)], collation),
+            _ => self.test(right, tested.mirrored(), [Some(left)], collation),
         }
     }
 
@@ -141,18 +146,12 @@ impl Conditions<'_> {
             return Facts::default();
         };
         let mut test = Test {
-            comparison: if comparison == Comparison::Is {
-                Comparison::Equal
-            } else {
-                comparison
-            },
+            comparison,
             literals: Vec::new(),
             parameters: Vec::new(),
         };
-        if !operands
-            .into_iter()
-            .all(|it| it.is_some_and(|it| self.add_operand(&mut test, it)))
-        {
+        let mut operands = operands.into_iter();
+        if !operands.all(|it| it.is_some_and(|it| self.add_operand(&mut test, it))) {
             return Facts::default();
         }
         Facts::of(Fact {
@@ -173,11 +172,8 @@ impl Conditions<'_> {
             Expr::Literal(sql) if let Ok(value) = sql.parse() => add(Value::Integer(value)),
             Expr::Literal(sql) if sql.starts_with('\'') => add((*unquote(sql)).into()),
             Expr::Literal(sql) => {
-                let sql = format!("SELECT {sql}");
-                return self
-                    .connection
-                    .query(&sql, &[], |row| add(row.get(0)))
-                    .is_ok();
+                let (sql, read) = (format!("SELECT {sql}"), |row: &Row<'_>| add(row.get(0)));
+                return self.connection.query(&sql, &[], read).is_ok();
             }
             _ => return false,
         }

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use foldhash::fast::FixedState;
 use foldhash::{HashMap, HashMapExt};
 
-use super::Bloom;
 use super::items::{Item, items};
+use crate::changes::Bloom;
 use crate::sqlite::{Error, Result};
 use crate::wire::reply::Change;
 use crate::wire::rows::{Cell, Rows};

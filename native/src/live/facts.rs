@@ -23,7 +23,7 @@ pub struct Field {
 
 impl Field {
     /// Whether `=` between the two converts neither, and means what it means for each.
-    pub fn compares_like(self, other: Self) -> bool {
+    fn compares_like(self, other: Self) -> bool {
         self.affinity == other.affinity && self.collation == other.collation
     }
 }
@@ -74,6 +74,7 @@ pub struct Test {
     pub parameters: Vec<usize>,
 }
 
+/// The field passes the test, when texts are compared by this collation.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Fact {
     pub field: Field,
@@ -87,7 +88,8 @@ impl Fact {
         self.collation == self.field.collation
     }
 
-    pub fn about(&self, field: Field) -> Self {
+    /// The same test, made of another field.
+    pub fn moved_to(&self, field: Field) -> Self {
         Self {
             field,
             ..self.clone()
@@ -115,9 +117,8 @@ impl Default for Facts {
 
 impl Facts {
     pub fn of(fact: Fact) -> Self {
-        let mut facts = Self::default();
-        facts.0[0].facts.push(fact);
-        facts
+        let (facts, links) = (vec![fact], Vec::new());
+        Self(vec![Case { facts, links }])
     }
 
     pub fn equality(first: Field, second: Field) -> Self {
@@ -183,6 +184,7 @@ impl Facts {
         }))
     }
 
+    /// Keeps only the facts about the columns of one item.
     pub fn about(&self, item: usize) -> Self {
         self.map(|fact| (fact.field.item == item).then(|| fact.clone()))
     }
@@ -214,14 +216,8 @@ impl Facts {
 
 impl Case {
     fn add(&mut self, other: &Self) {
-        other
-            .facts
-            .iter()
-            .for_each(|fact| add(&mut self.facts, fact));
-        other
-            .links
-            .iter()
-            .for_each(|link| add(&mut self.links, link));
+        other.facts.iter().for_each(|it| add(&mut self.facts, it));
+        other.links.iter().for_each(|it| add(&mut self.links, it));
     }
 
     /// Whether it holds whenever `other` does.
@@ -251,7 +247,7 @@ impl Case {
         while let Some(fact) = self.facts.get(next).cloned() {
             for &(from, to) in &self.links {
                 if from == fact.field && fact.holds_for_equals() {
-                    add(&mut self.facts, &fact.about(to));
+                    add(&mut self.facts, &fact.moved_to(to));
                 }
             }
             next += 1;

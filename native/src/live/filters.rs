@@ -27,20 +27,17 @@ pub fn alternatives(
     uses: &[(&Use, Facts)],
     is_utf8: bool,
 ) -> Option<Vec<Vec<Filter>>> {
-    let own = uses
-        .iter()
-        .filter(|at| at.0.table.relation == read.table.relation);
+    let is_own = |it: &&(&Use, Facts)| it.0.table.relation == read.table.relation;
+    let own = uses.iter().filter(is_own);
+    // The program must not open the table for a use that the bound query lacks.
     if own.clone().count() < read.least_uses() {
         return None;
     }
     let mut alternatives = Vec::new();
-    for facts in own.flat_map(|at| at.1.cases()) {
-        let mut filters: Vec<_> = facts
-            .iter()
-            .map(|fact| Filter::new(fact, is_utf8))
-            .collect();
+    for facts in own.flat_map(|it| it.1.cases()) {
+        let mut filters: Vec<_> = facts.iter().map(|it| Filter::new(it, is_utf8)).collect();
         // Parameters tell the streams of one statement apart, so the index tries them first.
-        filters.sort_by_key(|at| (at.test.parameters.is_empty(), at.is_ordered()));
+        filters.sort_by_key(|it| (it.test.parameters.is_empty(), it.is_ordered()));
         filters.truncate(MAX_FILTERS);
         if !alternatives.contains(&filters) {
             alternatives.push(filters);
@@ -55,11 +52,9 @@ pub fn alternatives(
 impl Filter {
     fn new(fact: &Fact, is_utf8: bool) -> Self {
         // UTF-16 sorts otherwise than the UTF-8 that a row is read as.
-        let is_known = is_utf8 || fact.test.comparison == Comparison::Equal;
-        let collation = if is_known {
-            fact.collation
-        } else {
-            Collation::Unknown
+        let collation = match is_utf8 || fact.test.comparison == Comparison::Equal {
+            true => fact.collation,
+            false => Collation::Unknown,
         };
         Self {
             probe: (fact.field.column).map_or(Probe::Rowid, |at| Probe::Column(at, collation)),

@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 use super::ranges::Ranges;
 use super::region::{Criterion, Region, TableRegion, Values};
 use crate::changes::{
-    Changes, Columns, Interest, Probe, Rank, TableChanges, TableInterest, TableKey, ValueHash,
+    Changes, Columns, Interest, Probe, TableChanges, TableInterest, TableKey, ValueHash,
 };
 
 /// A criterion whose values already lead to this many queries tells few of them apart.
@@ -32,7 +32,7 @@ pub struct Index {
 struct TableRegions {
     regions: HashMap<u64, TableRegion>,
     by_key: BTreeSet<(ValueHash, u64)>,
-    by_rank: BTreeMap<Probe, Ranges>,
+    by_rank: Ranges,
     by_columns: HashMap<Columns, HashSet<u64>>,
     /// How many regions read each set of columns, and how many criteria use each probe.
     column_uses: BTreeMap<Columns, usize>,
@@ -106,23 +106,18 @@ impl Index {
 impl TableRegions {
     fn insert(&mut self, id: u64, mut region: TableRegion) {
         for clause in &mut region.clauses {
-            clause
-                .criteria
-                .swap(0, self.least_crowded(&clause.criteria));
-            let Criterion { probe, values } = &clause.criteria[0];
+            clause.swap(0, self.least_crowded(clause));
+            let Criterion { probe, values } = &clause[0];
             match values {
                 Values::Keys(keys) => self.by_key.extend(keys.iter().map(|&key| (key, id))),
                 Values::Spans(spans) => {
-                    let ranges = self.by_rank.entry(*probe).or_default();
-                    spans.iter().for_each(|&span| ranges.insert(span, id));
+                    (spans.iter()).for_each(|&it| self.by_rank.insert(*probe, it, id))
                 }
             }
         }
         if region.wide_columns != Columns::NONE {
-            self.by_columns
-                .entry(region.wide_columns)
-                .or_default()
-                .insert(id);
+            let ids = self.by_columns.entry(region.wide_columns).or_default();
+            ids.insert(id);
         }
         self.count_uses(&region, 1);
         self.regions.insert(id, region);
@@ -133,7 +128,7 @@ impl TableRegions {
             return;
         };
         for clause in &region.clauses {
-            let Criterion { probe, values } = &clause.criteria[0];
+            let Criterion { probe, values } = &clause[0];
             match values {
                 Values::Keys(keys) => {
                     for &key in keys {
@@ -141,11 +136,7 @@ impl TableRegions {
                     }
                 }
                 Values::Spans(spans) => {
-                    let ranges = self.by_rank.entry(*probe).or_default();
-                    spans.iter().for_each(|&span| ranges.remove(span, id));
-                    if ranges.is_empty() {
-                        self.by_rank.remove(probe);
-                    }
+                    (spans.iter()).for_each(|&it| self.by_rank.remove(*probe, it, id));
                 }
             }
         }
@@ -158,33 +149,27 @@ impl TableRegions {
         self.count_uses(&region, -1);
     }
 
-    /// In `done = 0 AND owner = ?`, it is the owner that keeps a look-up short.
+    /// Which criterion to file a clause under. In `done = 0 AND owner = ?`, it is
+    /// the owner that keeps a look-up short.
     fn least_crowded(&self, criteria: &[Criterion]) -> usize {
         if criteria.len() == 1 {
             return 0;
         }
         let crowd = |criterion: &Criterion| match &criterion.values {
             Values::Keys(keys) => {
-                let keys = keys.iter().take(CROWDED);
-                let crowd = keys
-                    .flat_map(|&key| self.with_key(key))
-                    .take(CROWDED)
-                    .count();
+                let found = keys.iter().take(CROWDED).flat_map(|&it| self.with_key(it));
+                let crowd = found.take(CROWDED).count();
                 (crowd == CROWDED, crowd)
             }
             // A span may cover far more than its ends show, so it only replaces a crowded key.
             Values::Spans(spans) => {
                 let ends = spans.iter().flat_map(|span| [span.low, span.high]);
-                let found = ends.flat_map(|end| self.with_rank(criterion.probe, end));
+                let found = ends.flat_map(|end| self.by_rank.containing(criterion.probe, end));
                 (true, found.take(CROWDED).count())
             }
         };
-        criteria
-            .iter()
-            .map(crowd)
-            .zip(0..)
-            .min()
-            .map_or(0, |(_, at)| at)
+        let least = (0..criteria.len()).min_by_key(|&at| crowd(&criteria[at]));
+        least.unwrap_or(0)
     }
 
     /// Drops the interest if a kind of use has begun or ended.
@@ -216,11 +201,6 @@ impl TableRegions {
             })
         });
         interest.clone()
-    }
-
-    fn with_rank(&self, probe: Probe, rank: Rank) -> impl Iterator<Item = u64> {
-        let ranges = self.by_rank.get(&probe).into_iter();
-        ranges.flat_map(move |ranges| ranges.containing(rank))
     }
 
     fn with_key(&self, key: ValueHash) -> impl Iterator<Item = u64> {
@@ -280,7 +260,7 @@ impl TableRegions {
             }
             let by_key = version.keys.iter().flat_map(|&key| self.with_key(key));
             let ranks = captured.ranked.iter().zip(version.ranks);
-            let by_rank = ranks.flat_map(|(&probe, &rank)| self.with_rank(probe, rank));
+            let by_rank = ranks.flat_map(|(&probe, &rank)| self.by_rank.containing(probe, rank));
             for id in by_key.chain(by_rank) {
                 if !reported.contains(&id) && self.regions[&id].has_version(&version, captured) {
                     report(id, version.cause);

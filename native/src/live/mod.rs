@@ -21,7 +21,7 @@
 //!
 //! Only what is proven is narrowed: every doubt widens a region.
 
-mod bloom;
+mod affinity;
 mod bytecode;
 mod conditions;
 mod diff;
@@ -29,7 +29,6 @@ mod facts;
 mod filters;
 mod index;
 mod items;
-mod key;
 mod origins;
 mod plan;
 mod ranges;
@@ -41,7 +40,6 @@ mod virtual_tables;
 #[cfg(test)]
 mod tests;
 
-pub use bloom::Bloom;
 pub use diff::{KeyFilters, diff};
 pub use index::Index;
 pub use origins::origins;

@@ -5,12 +5,11 @@ use std::collections::BTreeMap;
 use super::bytecode::Program;
 use super::filters::{Filter, alternatives};
 use super::reads::{direct_reads, with_sources};
-use super::region::{Region, TableRegion};
+use super::region::{Region, TableRegion, clause};
 use super::uses::facts_of_uses;
 use super::virtual_tables::indirect_reads;
 use crate::changes::{Columns, Probe, TableKey, public_name, table_key};
 use crate::query::{Body, BoundQuery, Expr, Meaning};
-use crate::sql::kind::reads_connection_state;
 use crate::sql::tokens::{Class, Token, tokens};
 use crate::sqlite::catalog::{self, Table};
 use crate::sqlite::{Connection, Result};
@@ -50,37 +49,26 @@ pub enum Tracking {
 }
 
 impl Plan {
-    pub fn everything() -> Self {
-        Self { tables: None }
-    }
-
     /// Plans a read-only statement. Fails if it is a query that SQLite cannot prepare.
     pub fn new(connection: &Connection, sql: &str) -> Result<Self> {
-        // Merely preparing a PRAGMA can run it.
         let tokens: Vec<_> = tokens(sql).filter(|it| !it.is(";")).collect();
-        if !tokens
-            .first()
-            .is_some_and(|it| it.is_any(&["SELECT", "WITH", "VALUES"]))
-        {
-            return Ok(Self::everything());
+        let is_verb = |it: &Token<'_>| it.is_any(&["SELECT", "WITH", "VALUES"]);
+        // Merely preparing a PRAGMA can run it.
+        if !tokens.first().is_some_and(is_verb) {
+            return Ok(Self { tables: None });
         }
-        // What `changes()` and its kin return moves with a write to any table.
-        if reads_connection_state(sql) {
-            return connection.prepare(sql).map(|_| Self::everything());
-        }
-        match Program::explain(connection, &with_lists_widened(sql, &tokens)) {
-            Ok(program) => Ok(Self {
-                tables: plan_tables(connection, sql, &tokens, &program),
-            }),
-            Err(_) => connection.prepare(sql).map(|_| Self::everything()),
-        }
+        let tables = match Program::explain(connection, &with_lists_widened(sql, &tokens)) {
+            Ok(program) => plan_tables(connection, sql, &tokens, &program),
+            Err(_) => connection.prepare(sql).map(|_| None)?,
+        };
+        Ok(Self { tables })
     }
 
     /// Narrows the plan to the rows that matter with these arguments.
     pub fn region(&self, connection: &Connection, arguments: &[Argument<'_>]) -> Region {
         let region = |plan: &TablePlan| {
             let region = plan.region(connection, arguments);
-            (!region.is_empty()).then(|| (plan.table.clone(), region))
+            (region.all_columns() != Columns::NONE).then(|| (plan.table.clone(), region))
         };
         let tables = self.tables.as_ref();
         Region(tables.map(|tables| tables.iter().filter_map(region).collect()))
@@ -149,7 +137,7 @@ fn plan_tables(
         }
         plans.push(plan);
     }
-    for read in indirect_reads(connection, program)? {
+    for read in indirect_reads(connection, program, 0)? {
         let mut plan = TablePlan::new(&read.table);
         plan.wide_columns = read.columns;
         match plans.iter_mut().find(|known| known.table == plan.table) {
@@ -177,10 +165,8 @@ fn with_lists_widened(sql: &str, tokens: &[Token<'_>]) -> String {
 fn columns_under_any_index(query: &BoundQuery) -> Option<Columns> {
     let (select, arm) = (&query.select, query.select.arm());
     let is_rowid = |term: &Expr| {
-        let value = arm
-            .output_for(term)
-            .map_or(term, |at| &arm.outputs[at].value);
-        arm.column(value).is_some_and(|it| it.at.is_none())
+        let output = arm.output_for(term).map(|at| &arm.outputs[at].value);
+        (arm.column(output.unwrap_or(term))).is_some_and(|it| it.at.is_none())
     };
     let is_row_count =
         |it: &Expr| it.call().is_some_and(|it| it.name == "count") && it.operands().is_empty();
@@ -232,7 +218,8 @@ impl TablePlan {
     }
 
     fn region(&self, connection: &Connection, arguments: &[Argument<'_>]) -> TableRegion {
-        let wide = TableRegion::wide(self.wide_columns);
-        wide.with_rows(connection, self.columns, &self.alternatives, arguments)
+        let filled_in = |it: &Vec<Filter>| clause(connection, it, arguments);
+        let clauses = self.alternatives.iter().map(filled_in).collect();
+        TableRegion::new(self.wide_columns, self.columns, clauses)
     }
 }

@@ -45,16 +45,12 @@ pub fn direct_reads(
         let known = reads.iter().position(|read| is_it(&read.table));
         let at = known.unwrap_or(reads.len());
         if known.is_none() {
-            reads.push(TableRead::new(
-                match uses.iter().find(|it| is_it(&it.table)) {
-                    Some(described) => described.table.clone(),
-                    None => {
-                        let relation =
-                            catalog::find(connection, Some(schema), &tree.table).ok()??;
-                        Rc::new(Table::describe(connection, relation).ok()?)
-                    }
-                },
-            ));
+            let described = uses.iter().map(|it| &it.table).find(|it| is_it(it));
+            let table = described.cloned().or_else(|| {
+                let relation = catalog::find(connection, Some(schema), &tree.table).ok()??;
+                Table::describe(connection, relation).ok().map(Rc::new)
+            });
+            reads.push(TableRead::new(table?));
         }
         let read = &mut reads[at];
         match tree.index {

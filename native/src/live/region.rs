@@ -1,8 +1,8 @@
 //! The rows and columns that one live query reads, with its arguments filled in.
 
+use super::affinity::convert;
 use super::facts::Comparison;
 use super::filters::Filter;
-use super::key::convert;
 use crate::changes::{
     Columns, Probe, Rank, RankSpan, RowVersion, Summary, TableInterest, TableKey, ValueHash,
 };
@@ -10,15 +10,9 @@ use crate::sqlite::{Connection, Value};
 use crate::wire::parameters::{Argument, List};
 
 /// The changes that can matter to one statement with one set of arguments.
+/// It holds `None` if every commit can.
 #[derive(Debug)]
 pub struct Region(pub(super) Option<Vec<(TableKey, TableRegion)>>);
-
-impl Region {
-    /// The region that every commit touches.
-    pub fn everything() -> Self {
-        Self(None)
-    }
-}
 
 #[derive(Debug)]
 pub(super) struct TableRegion {
@@ -30,11 +24,8 @@ pub(super) struct TableRegion {
 }
 
 /// A row meets a clause by meeting all its criteria, of which there is at least one.
-#[derive(Debug)]
-pub(super) struct Clause {
-    /// The index files the clause under the first of these.
-    pub criteria: Box<[Criterion]>,
-}
+/// The index files the clause under the first of them.
+pub(super) type Clause = Box<[Criterion]>;
 
 #[derive(Debug)]
 pub(super) struct Criterion {
@@ -50,45 +41,18 @@ pub(super) enum Values {
 }
 
 impl TableRegion {
-    pub fn wide(wide_columns: Columns) -> Self {
+    /// Covers `wide_columns` in any row, and `columns` in the rows that meet one of the clauses.
+    pub fn new(wide_columns: Columns, columns: Columns, mut clauses: Vec<Clause>) -> Self {
+        clauses.retain(|clause| clause.iter().all(|it| !it.values.is_empty()));
+        // Every row meets a clause that has no criteria.
+        let is_wide = clauses.iter().any(|it| it.is_empty());
+        clauses.retain(|_| !is_wide);
+        let only_if = |is_so| if is_so { columns } else { Columns::NONE };
         Self {
-            wide_columns,
-            columns: Columns::NONE,
-            clauses: Box::default(),
-        }
-    }
-
-    /// Also covers `columns` in the rows that meet one of the alternatives.
-    pub fn with_rows(
-        self,
-        connection: &Connection,
-        columns: Columns,
-        alternatives: &[Vec<Filter>],
-        arguments: &[Argument<'_>],
-    ) -> Self {
-        let mut clauses = Vec::with_capacity(alternatives.len());
-        for filters in alternatives {
-            let criteria = criteria(connection, filters, arguments);
-            if criteria.is_empty() {
-                return Self::wide(self.wide_columns | columns);
-            }
-            if !criteria.iter().any(|criterion| criterion.values.is_empty()) {
-                clauses.push(Clause { criteria });
-            }
-        }
-        if clauses.is_empty() {
-            return self;
-        }
-        Self {
-            columns,
+            wide_columns: wide_columns | only_if(is_wide),
+            columns: only_if(!clauses.is_empty()),
             clauses: clauses.into(),
-            ..self
         }
-    }
-
-    /// Whether no change can matter.
-    pub fn is_empty(&self) -> bool {
-        self.all_columns() == Columns::NONE
     }
 
     pub fn all_columns(&self) -> Columns {
@@ -96,15 +60,13 @@ impl TableRegion {
     }
 
     pub fn criteria(&self) -> impl Iterator<Item = &Criterion> {
-        self.clauses.iter().flat_map(|clause| &clause.criteria)
+        self.clauses.iter().flatten()
     }
 
     /// Whether a capture that was made with this interest holds all that it asks about.
     pub fn is_covered_by(&self, captured: &TableInterest) -> bool {
-        captured.columns.contains(self.all_columns())
-            && self
-                .criteria()
-                .all(|criterion| criterion.place_in(captured).is_some())
+        let has_place = |it: &Criterion| it.place_in(captured).is_some();
+        captured.columns.contains(self.all_columns()) && self.criteria().all(has_place)
     }
 
     pub fn has_version(&self, row: &RowVersion<'_>, captured: &TableInterest) -> bool {
@@ -116,7 +78,7 @@ impl TableRegion {
 
     pub fn meets_summary(&self, rows: &Summary, captured: &TableInterest) -> bool {
         self.matches(rows.changed, captured, |values, at| match values {
-            Values::Keys(keys) => keys.iter().any(|&key| rows.may_hold(at, key)),
+            Values::Keys(keys) => keys.iter().any(|&key| rows.keys[at].may_have(key)),
             Values::Spans(_) => rows.extents(at).any(|extent| values.meets(extent)),
         })
     }
@@ -129,16 +91,8 @@ impl TableRegion {
         captured: &TableInterest,
         has: impl Fn(&Values, usize) -> bool,
     ) -> bool {
-        let meets = |criterion: &Criterion| {
-            criterion
-                .place_in(captured)
-                .is_none_or(|at| has(&criterion.values, at))
-        };
-        changed.intersects(self.columns)
-            && self
-                .clauses
-                .iter()
-                .any(|clause| clause.criteria.iter().all(meets))
+        let meets = |it: &Criterion| it.place_in(captured).is_none_or(|at| has(&it.values, at));
+        changed.intersects(self.columns) && self.clauses.iter().any(|it| it.iter().all(meets))
     }
 }
 
@@ -167,33 +121,31 @@ impl Values {
     }
 }
 
-/// Leaves out the filters whose values leave a doubt.
-fn criteria(
+/// Fills in the arguments of one alternative. Leaves out the filters whose values leave a doubt.
+pub(super) fn clause(
     connection: &Connection,
     filters: &[Filter],
     given: &[Argument<'_>],
-) -> Box<[Criterion]> {
+) -> Clause {
     let mut criteria = Vec::<Criterion>::with_capacity(filters.len());
     for filter in filters {
         let Some(values) = values(connection, filter, given) else {
             continue;
         };
-        let is_ordered = |criterion: &&mut Criterion| matches!(criterion.values, Values::Spans(_));
-        let earlier = criteria
-            .iter_mut()
-            .filter(is_ordered)
-            .find(|criterion| criterion.probe == filter.probe);
-        match (earlier.map(|criterion| &mut criterion.values), values) {
+        let probe = filter.probe;
+        let is_bound =
+            |it: &&mut Criterion| it.probe == probe && matches!(it.values, Values::Spans(_));
+        match (
+            criteria.iter_mut().find(is_bound).map(|it| &mut it.values),
+            values,
+        ) {
             // Two bounds make one short span, which the index can find.
             (Some(Values::Spans(known)), Values::Spans(spans)) => {
                 let within =
                     |&one: &RankSpan| spans.iter().filter_map(move |span| span.overlap(one));
                 *known = known.iter().flat_map(within).collect();
             }
-            (_, values) => criteria.push(Criterion {
-                probe: filter.probe,
-                values,
-            }),
+            (_, values) => criteria.push(Criterion { probe, values }),
         }
     }
     criteria.into()

@@ -26,17 +26,14 @@ pub fn facts_of_uses(connection: &Connection, query: &BoundQuery) -> Vec<Facts> 
         results: HashMap::default(),
         uses: vec![Facts::default(); query.uses.len()],
     };
-    // Such a subquery runs for an outer query's rows, of which the terms around it say nothing.
+    // A subquery within an aggregate of an outer query runs for that query's rows, of which the
+    // terms around the call say nothing.
     let escapes = |it: &Expr| {
         it.call().is_some_and(|it| it.may_aggregate_outside)
             && it.parts().any(|it| it.subquery().is_some())
     };
-    if !query
-        .select
-        .with_subqueries()
-        .flat_map(Select::expressions)
-        .any(escapes)
-    {
+    let selects = query.select.with_subqueries();
+    if !selects.flat_map(Select::expressions).any(escapes) {
         narrower.visit(&query.select, &Facts::default(), &Facts::default());
     }
     narrower.uses
@@ -64,10 +61,8 @@ impl Narrower<'_> {
             }
         }
         let order = select.order_values().filter(|_| select.arms.len() > 1);
-        self.visit_subqueries(
-            order.chain(&select.limit).chain(&select.offset),
-            &Facts::default(),
-        );
+        let apart = order.chain(&select.limit).chain(&select.offset);
+        self.visit_subqueries(apart, &Facts::default());
     }
 
     fn visit_subqueries<'a>(&mut self, clauses: impl Iterator<Item = &'a Expr>, known: &Facts) {
@@ -97,7 +92,7 @@ impl Narrower<'_> {
         let merges_rows =
             arm.is_distinct || is_grouped || operators.any(|it| it != CompoundOperator::UnionAll);
         (!needs_all_rows && (is_key || !is_grouped) && (!merges_rows || fact.holds_for_equals()))
-            .then(|| fact.about(field))
+            .then(|| fact.moved_to(field))
     }
 
     /// What holds for each joined row that matters. Also gives, for each item that is on the
@@ -106,9 +101,8 @@ impl Narrower<'_> {
         let inner = || arm.from.iter().filter(|it| !it.is_optional());
         let filter = arm.filter.iter().map(|it| self.conditions.facts(it));
         let known = Facts::all(filter.chain(inner().map(|it| self.constraint(it)))).and(given);
-        let mut known = inner()
-            .fold(known, |known, item| self.with_results(item, known))
-            .closed();
+        let known = inner().fold(known, |known, item| self.with_results(item, known));
+        let mut known = known.closed();
         let mut matches = vec![None; arm.from.len()];
         for (at, item) in arm.from.iter().enumerate().filter(|it| it.1.is_optional()) {
             // A row that fails the WHERE clause still suppresses a row of NULLs.
@@ -127,12 +121,8 @@ impl Narrower<'_> {
         let merged = item.using.iter().filter_map(|it| it.1);
         let equal =
             merged.filter_map(|[left, right]| Some(Facts::equality(field(left)?, field(right)?)));
-        Facts::all(
-            item.on
-                .iter()
-                .map(|it| self.conditions.facts(it))
-                .chain(equal),
-        )
+        let on = item.on.iter().map(|it| self.conditions.facts(it));
+        Facts::all(on.chain(equal))
     }
 
     /// Adds what holds for every row of `item`, if that is a subquery.
@@ -148,7 +138,7 @@ impl Narrower<'_> {
                     let showing =
                         columns.filter(|it| self.passed_on(arm, it.0) == Some(fact.field));
                     let fields = showing.filter_map(|(_, it)| self.conditions.field(it.1));
-                    fields.map(|it| fact.about(it)).collect::<Vec<_>>()
+                    fields.map(|it| fact.moved_to(it)).collect::<Vec<_>>()
                 })
             }));
             self.results.insert(item.id, results);

@@ -8,7 +8,7 @@ use super::bytecode::{Program, VirtualUse};
 use super::reads::{TableRead, direct_reads};
 use crate::sql::tokens::{Token, tokens};
 use crate::sqlite::Connection;
-use crate::sqlite::catalog::{self, Relation, RelationKind};
+use crate::sqlite::catalog::{self, Relation, RelationKind, quote};
 
 /// Table-valued functions whose rows depend on their arguments alone.
 const PURE_FUNCTIONS: [&str; 5] = [
@@ -29,11 +29,8 @@ const MAX_DEPTH: usize = 4;
 const FTS5_SORTS_BY_RANK: i64 = 0x20;
 
 /// What the virtual tables of `program` read. A table may be listed twice.
-pub fn indirect_reads(connection: &Connection, program: &Program) -> Option<Vec<TableRead>> {
-    reads_within(connection, program, MAX_DEPTH)
-}
-
-fn reads_within(
+/// `depth` counts the virtual tables whose content has led to this program.
+pub fn indirect_reads(
     connection: &Connection,
     program: &Program,
     depth: usize,
@@ -42,7 +39,7 @@ fn reads_within(
     if program.virtual_tables.is_empty() {
         return Some(reads);
     }
-    let depth = depth.checked_sub(1)?;
+    let depth = (depth < MAX_DEPTH).then_some(depth + 1)?;
     let relations = catalog::relations(connection).ok()?;
     // The bytecode names a virtual table only by its address, so ask each for its own.
     let mut unknown: HashMap<_, _> = program.virtual_tables.iter().collect();
@@ -59,16 +56,14 @@ fn reads_within(
             use_of(function);
         }
     }
-    for table in relations
-        .iter()
-        .filter(|at| at.kind == RelationKind::Virtual)
-    {
+    let is_virtual = |it: &&Relation| it.kind == RelationKind::Virtual;
+    for table in relations.iter().filter(is_virtual) {
         let Some(used) = use_of(&table.quoted()) else {
             continue;
         };
         for program in sources(connection, table, used, &relations)? {
             reads.extend(direct_reads(connection, &program, &[])?);
-            reads.extend(reads_within(connection, &program, depth)?);
+            reads.extend(indirect_reads(connection, &program, depth)?);
         }
     }
     unknown.is_empty().then_some(reads)
@@ -86,14 +81,13 @@ fn sources(
     let tokens: Vec<_> = tokens(&sql).collect();
     let module_at = tokens.iter().position(|token| token.is("USING"))? + 1;
     let module = tokens.get(module_at)?.name().to_ascii_lowercase();
-    let mut sources: Vec<Program> = all
+    let is_owner = |owner: &str| owner.eq_ignore_ascii_case(&table.name);
+    let is_shadow = |it: &&Relation| it.schema == table.schema && it.owner().is_some_and(is_owner);
+    let shadows = all
         .iter()
-        .filter(|shadow| {
-            let is_owned = |owner: &str| owner.eq_ignore_ascii_case(&table.name);
-            shadow.schema == table.schema && shadow.owner().is_some_and(is_owned)
-        })
-        .map(|shadow| read_all(&shadow.quoted()))
-        .collect::<Option<_>>()?;
+        .filter(is_shadow)
+        .map(|it| read_all(&it.quoted()));
+    let mut sources: Vec<_> = shadows.collect::<Option<_>>()?;
     if sources.is_empty() || !SHADOWED_MODULES.contains(&module.as_str()) {
         return None;
     }
@@ -102,12 +96,8 @@ fn sources(
         if content.is_empty() {
             continue;
         }
-        let content = format!(
-            "{}.{}",
-            catalog::quote(&table.schema),
-            catalog::quote(&content)
-        );
-        let look_up = content_look_up(connection, table, &tokens, used, &content);
+        let content = format!("{}.{}", quote(&table.schema), quote(&content));
+        let look_up = content_look_up(connection, table, &module, &tokens, used, &content);
         let program = look_up.and_then(|sql| Program::explain(connection, &sql).ok());
         sources.push(program.or_else(|| read_all(&content))?);
     }
@@ -129,6 +119,7 @@ fn options(tokens: &[Token<'_>], is_wanted: impl Fn(&str) -> bool) -> Option<Vec
 fn content_look_up(
     connection: &Connection,
     table: &Relation,
+    module: &str,
     definition: &[Token<'_>],
     used: &VirtualUse,
     content: &str,
@@ -138,24 +129,18 @@ fn content_look_up(
     let declared = catalog::column_names(connection, table).ok()?;
     // The hidden columns come last, and stand for functions such as `snippet` and `rank`.
     let calls_function = used.plan_bits & FTS5_SORTS_BY_RANK != 0
-        || used
-            .columns
-            .last()
-            .is_some_and(|&last| last >= declared.len());
-    let is_fts5 = definition
-        .windows(2)
-        .any(|pair| pair[0].is("USING") && pair[1].name().eq_ignore_ascii_case("fts5"));
+        || used.columns.iter().any(|&at| at >= declared.len());
     // FTS5 searches its index alone. FTS4 looks for a common word in the content.
     let unindexed = options(definition, |name| name == "notindexed")?;
     let is_searched =
-        |name: &str| !is_fts5 && !unindexed.iter().any(|it| it.eq_ignore_ascii_case(name));
+        |name: &str| module != "fts5" && !unindexed.iter().any(|it| it.eq_ignore_ascii_case(name));
     let mut columns = options(definition, |name| name == "languageid")?;
     for (at, name) in declared.into_iter().enumerate() {
         if calls_function || used.columns.contains(&at) || is_searched(&name) {
             columns.push(name);
         }
     }
-    let qualified = |name: &String| format!("c.{}", catalog::quote(name));
+    let qualified = |name: &String| format!("c.{}", quote(name));
     let columns: Vec<_> = columns.iter().chain([&key]).map(qualified).collect();
     let (columns, key) = (columns.join(", "), qualified(&key));
     Some(format!("SELECT {columns} FROM {content} c WHERE {key} = ?"))

@@ -6,7 +6,7 @@ use std::ptr;
 
 use foldhash::fast::FixedState;
 
-use crate::live::Bloom;
+use crate::changes::Bloom;
 use crate::sqlite::{Result, Value};
 use crate::tuning::{BLOCK_ROWS, ROW_WEIGHT_BYTES};
 use crate::wire::bytes::try_copy;

@@ -183,17 +183,11 @@ pub type TableName = (Option<String>, String);
 
 /// The tables that CREATE, DROP or ALTER TABLE names.
 pub fn defined_tables(statement: &str) -> Vec<TableName> {
-    let all: Vec<Token<'_>> = tokens(statement).take(12).collect();
     let preamble = ["CREATE", "DROP", "ALTER", "TEMP", "TEMPORARY", "VIRTUAL"];
-    let mut rest = &all[all
-        .iter()
-        .take_while(|token| token.is_any(&preamble))
-        .count()..];
-    let mut skip = |word: &str| {
-        let is_next = rest.first().is_some_and(|token| token.is(word));
-        rest = &rest[usize::from(is_next)..];
-        is_next
-    };
+    let mut words = tokens(statement)
+        .skip_while(|it| it.is_any(&preamble))
+        .peekable();
+    let mut skip = |word: &str| words.next_if(|it| it.is(word)).is_some();
     if !skip("TABLE") {
         return Vec::new();
     }
@@ -201,18 +195,18 @@ pub fn defined_tables(statement: &str) -> Vec<TableName> {
         skip("NOT");
         skip("EXISTS");
     }
-    let (schema, rest) = match rest {
+    let words: Vec<_> = words.take(6).collect();
+    let (schema, rest) = match &words[..] {
         [schema, dot, rest @ ..] if dot.is(".") => (Some(schema.name().into_owned()), rest),
-        _ => (None, rest),
+        all => (None, all),
     };
-    let names = match rest {
-        [old, rename, to, new, ..] if rename.is("RENAME") && to.is("TO") => vec![old, new],
-        _ => rest.iter().take(1).collect(),
-    };
-    names
-        .iter()
-        .map(|name| (schema.clone(), name.name().into_owned()))
-        .collect()
+    let named = |name: &Token<'_>| (schema.clone(), name.name().into_owned());
+    match rest {
+        [old, rename, to, new, ..] if rename.is("RENAME") && to.is("TO") => {
+            vec![named(old), named(new)]
+        }
+        _ => rest.iter().take(1).map(named).collect(),
+    }
 }
 
 #[cfg(test)]

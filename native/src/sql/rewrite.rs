@@ -11,11 +11,7 @@ const LIST_OPENING: &str = "SELECT +member FROM livelite_list(";
 pub fn expand_lists(sql: &str, names: &[Option<String>], lists: &[usize]) -> Result<String> {
     let all: Vec<Token<'_>> = tokens(sql).collect();
     let (mut expanded, mut copied, mut numbering) = (String::new(), 0, Numbering::default());
-    for (at, token) in all
-        .iter()
-        .enumerate()
-        .filter(|(_, token)| token.class == Class::Parameter)
-    {
+    for (at, token) in (all.iter().enumerate()).filter(|it| it.1.class == Class::Parameter) {
         let index = numbering.index_of(token.text);
         if !lists.contains(&index) {
             continue;

@@ -95,11 +95,8 @@ impl<'a> Iterator for Tokens<'a> {
                     (Some(Class::Quoted), end)
                 }
                 [b'?', after @ ..] => {
-                    let digits = after
-                        .iter()
-                        .take_while(|byte| byte.is_ascii_digit())
-                        .count();
-                    (Some(Class::Parameter), 1 + digits)
+                    let digits = after.iter().take_while(|it| it.is_ascii_digit());
+                    (Some(Class::Parameter), 1 + digits.count())
                 }
                 [b':' | b'@' | b'$' | b'#', after @ ..] => {
                     (Some(Class::Parameter), 1 + word_length(after))

@@ -36,7 +36,7 @@ fn finds_one_of_ten_thousand_watches() {
 #[test]
 fn replaces_a_watch() {
     let mut fixture = Fixture::new("CREATE TABLE t(v)");
-    fixture.index.insert(1, Region::everything());
+    fixture.index.insert(1, Region(None));
     assert_eq!(fixture.affected_by(""), [1]);
     fixture.watch(1, "SELECT v FROM t WHERE v = 1", &[]);
     fixture.watch(1, "SELECT v FROM t WHERE v = 2", &[]);
@@ -99,14 +99,14 @@ proptest! {
         for (id, (a, b)) in (0..).zip(ends) {
             let range = a.min(b)..=a.max(b);
             let span = RankSpan::new(rank(a.min(b)), rank(a.max(b)));
-            ranges.insert(span, id);
+            ranges.insert(Probe::Rowid, span, id);
             if id % 4 == 3 {
-                ranges.remove(span, id);
+                ranges.remove(Probe::Rowid, span, id);
             } else if range.contains(&at) {
                 expected.push(id);
             }
         }
-        let mut found: Vec<_> = ranges.containing(rank(at)).collect();
+        let mut found: Vec<_> = ranges.containing(Probe::Rowid, rank(at)).collect();
         found.sort_unstable();
         prop_assert_eq!(found, expected);
     }

@@ -206,7 +206,8 @@ fn reruns_on_every_commit_what_fires_no_hook() {
     let mut fixture = Fixture::new(
         "CREATE TABLE t(id INTEGER PRIMARY KEY AUTOINCREMENT); ANALYZE;
          CREATE VIRTUAL TABLE f USING fts5(body);
-         CREATE VIRTUAL TABLE words USING fts5vocab(f, row)",
+         CREATE VIRTUAL TABLE words USING fts5vocab(f, row);
+         CREATE VIEW counted AS SELECT TOTAL_CHANGES()",
     );
     let mut expect_rerun = |setup: &str, query| {
         fixture.write(setup).unwrap();
@@ -221,6 +222,10 @@ fn reruns_on_every_commit_what_fires_no_hook() {
         "SELECT * FROM pragma_page_count",
         "SELECT * FROM words",
         "EXPLAIN SELECT 1",
+        "SELECT changes(), id FROM t",
+        "SELECT last_insert_rowid()",
+        "SELECT * FROM pragma_foreign_keys",
+        "SELECT * FROM counted",
     ] {
         expect_rerun("", query);
     }

@@ -1,16 +1,23 @@
-//! A Bloom filter of two bytes an entry. It errs about once in 200 questions.
+//! A Bloom filter of hashes. At two bytes an entry, it errs about once in 200 questions.
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Bloom(Box<[u64]>);
 
 impl Bloom {
+    pub fn with_capacity(entries: usize) -> Self {
+        Self(vec![0; entries / 4 + 1].into())
+    }
+
     pub fn of(hashes: &[u64]) -> Self {
-        let mut bloom = Self(vec![0; hashes.len() / 4 + 1].into());
-        for &hash in hashes {
-            let (word, bits) = bloom.place(hash);
-            bloom.0[word] |= bits;
-        }
+        let mut bloom = Self::with_capacity(hashes.len());
+        hashes.iter().for_each(|&hash| bloom.add(hash));
         bloom
+    }
+
+    #[inline]
+    pub fn add(&mut self, hash: u64) {
+        let (word, bits) = self.place(hash);
+        self.0[word] |= bits;
     }
 
     #[inline]

@@ -4,7 +4,7 @@ use crate::sqlite::catalog::Affinity;
 use crate::sqlite::{Connection, Value};
 
 /// Gives `each` every value that a column's affinity may make of `operand`
-/// before they are compared. `None` if they cannot be told.
+/// before they are compared. Returns `None` if they cannot be told.
 pub fn convert(
     connection: &Connection,
     affinity: Affinity,
