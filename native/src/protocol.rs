@@ -37,7 +37,7 @@ macro_rules! shared {
 }
 
 shared! {
-    /// What a request asks for. `wire::request::decode` gives the body of each.
+    /// What a request asks for. `engine/router.rs` reads the body of each, and says what it means.
     mod operation: u8 {
         DEFINE, SELECT, SELECT_SEGMENTS, SELECT_FIRST, SELECT_JSON, EXPLAIN,
         EXECUTE, BATCH, BATCH_SLICE, SCRIPT,

@@ -4,23 +4,29 @@
 
 use libfuzzer_sys::fuzz_target;
 use livelite::protocol::constants::STATEMENT_SLOTS;
+use livelite::protocol::operation::*;
 use livelite::wire::bytes::Decoder;
 use livelite::wire::parameters::{self, Argument, Arguments, Signature};
-use livelite::wire::request::{self, Request};
+use livelite::wire::{options, request, transfer};
 
 fuzz_target!(|bytes: &[u8]| {
     let mut frames = Decoder::new(bytes);
-    while let Ok(frame) = request::decode(&mut frames) {
-        if let Request::Select(call, _)
-        | Request::Execute(call)
-        | Request::Batch { call, .. }
-        | Request::OpenCursor { call, .. }
-        | Request::Listen { call, .. } = frame.request
-        {
-            assert!(call.slot < STATEMENT_SLOTS);
+    while let Ok(mut frame) = request::decode(&mut frames) {
+        let body = &mut frame.body;
+        match frame.operation {
+            OPEN | OPEN_STAGE => drop(options::open_options(body)),
+            REKEY => drop(options::key(body)),
+            BACKUP | EXPORT | PREPARE_RESTORE => drop(transfer::copying(frame.operation, body)),
+            OPEN_BLOB | WRITE_BLOB => drop((transfer::address(body), transfer::byte_range(body))),
+            LISTEN => drop(request::listener_kind(body)),
+            OPEN_CURSOR => drop(body.u32()),
+            _ => {}
+        }
+        if let Ok(slot) = request::slot(body) {
+            assert!(slot < STATEMENT_SLOTS);
             let names = [Some(":a"), Some("@é"), Some("$a"), Some("?4"), None];
             let names = names.map(|name| name.map(str::to_owned));
-            read_sets(call.parameters, &names[..call.slot % (names.len() + 1)]);
+            read_sets(body.rest(), &names[..slot % (names.len() + 1)]);
         }
     }
 });

@@ -15,6 +15,18 @@ pub struct Payload {
     pub range: Range<usize>,
 }
 
+impl Payload {
+    /// Keeps `part`, which lies within `submission`, without copying it.
+    #[inline]
+    pub fn new(submission: &Arc<Vec<u8>>, part: &[u8]) -> Self {
+        let start = part.as_ptr().addr() - submission.as_ptr().addr();
+        Self {
+            submission: submission.clone(),
+            range: start..start + part.len(),
+        }
+    }
+}
+
 impl Deref for Payload {
     type Target = [u8];
 

@@ -4,6 +4,7 @@
 //! worker routes it, so that the engine's state stays in one core's cache.
 //! Otherwise the caller routes it.
 
+use std::borrow::Cow;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Weak};
 
@@ -15,9 +16,10 @@ use crate::client::{Client, Mailbox, Waker, internal_error};
 use crate::driver::{Driver, Inlet};
 use crate::platform::spin_slot::SpinSlot;
 use crate::platform::sync::{Mutex, MutexGuard};
+use crate::protocol::operation::*;
 use crate::sqlite::Result;
 use crate::wire::bytes::Decoder;
-use crate::wire::request::{self, Request};
+use crate::wire::request;
 
 /// Dropping it gives back all that the client holds.
 pub struct Intake {
@@ -27,11 +29,11 @@ pub struct Intake {
 
 /// The part that a lingering worker shares.
 struct SharedPart {
-    /// Emptied only under the router's lock, which keeps requests in order.
+    /// It is emptied only under the router's lock, which keeps requests in order.
     spin_slot: SpinSlot,
     router: Mutex<Router>,
     client: Arc<Client>,
-    /// A worker lost requests from the spin slot, which will get no reply.
+    /// Whether a worker has lost requests from the spin slot, which will get no reply.
     has_failed: CachePadded<AtomicBool>,
 }
 
@@ -58,21 +60,12 @@ impl Intake {
 
     /// Takes frames as `wire::request` describes them. An error means that they
     /// were malformed, and that some will get no reply.
-    pub fn submit(&mut self, frames: Vec<u8>) -> Result<()> {
-        if self.offer(&frames) {
-            Ok(())
-        } else {
-            self.shared.catch_up()?.submit(frames)
+    pub fn submit(&mut self, frames: Cow<'_, [u8]>) -> Result<()> {
+        let is_for_slot = frames.len() <= SpinSlot::BYTES && are_routine(&frames);
+        if is_for_slot && self.shared.spin_slot.offer(&frames) {
+            return Ok(());
         }
-    }
-
-    /// As [`Self::submit`], for frames that are quick to copy.
-    pub fn submit_copy(&mut self, frames: &[u8]) -> Result<()> {
-        if self.offer(frames) {
-            Ok(())
-        } else {
-            self.shared.catch_up()?.submit_copy(frames)
-        }
+        self.shared.catch_up()?.submit(frames)
     }
 
     /// The error that `submit` could not return, because a worker met it.
@@ -81,12 +74,6 @@ impl Intake {
             return Err(internal_error());
         }
         Ok(())
-    }
-
-    fn offer(&self, frames: &[u8]) -> bool {
-        frames.len() <= SpinSlot::BYTES
-            && are_routine(frames)
-            && self.shared.spin_slot.offer(frames)
     }
 }
 
@@ -116,25 +103,20 @@ impl SharedPart {
         let (mut router, mut frames) = (self.router.lock(), [0; SpinSlot::BYTES]);
         let length = self.spin_slot.take(&mut frames);
         if length > 0 {
-            router.submit_copy(&frames[..length])?;
+            router.submit(frames[..length].into())?;
         }
         Ok(router)
     }
 }
 
-/// Whether the frames are well formed, hold no key, and need not take effect at once.
+/// Whether the frames hold no key, and need not take effect at once.
 fn are_routine(frames: &[u8]) -> bool {
     let mut frames = Decoder::new(frames);
     while !frames.is_empty() {
-        let request = request::decode(&mut frames).map(|frame| frame.request);
-        if !matches!(
-            request,
-            Ok(Request::Select(..)
-                | Request::Execute(_)
-                | Request::Control(_)
-                | Request::Acknowledge { .. })
-        ) {
-            return false;
+        match request::decode(&mut frames).map(|frame| frame.operation) {
+            Ok(SELECT | SELECT_SEGMENTS | SELECT_FIRST | SELECT_JSON | EXECUTE | ACKNOWLEDGE) => {}
+            Ok(BEGIN | COMMIT | ROLLBACK | SAVEPOINT | RELEASE | ROLLBACK_SAVEPOINT) => {}
+            _ => return false,
         }
     }
     true
@@ -151,13 +133,13 @@ mod tests {
     fn a_request_that_a_worker_cannot_route_breaks_the_intake() {
         let (wake, wakes) = channel();
         let mut intake = Intake::new(Box::new(move || wake.send(()).unwrap()));
-        let mut of_undefined_statement = vec![crate::protocol::operation::SELECT];
+        let mut of_undefined_statement = vec![SELECT];
         of_undefined_statement.extend([0; 13]);
         let mut frames = Vec::new();
         frames.put_bytes(&of_undefined_statement);
 
         intake.shared.spin_slot.open();
-        intake.submit(frames).unwrap();
+        intake.submit(frames.into()).unwrap();
         intake.check().unwrap();
         intake.shared.take_in();
         wakes.try_recv().unwrap();

@@ -48,7 +48,7 @@ pub fn open(
     });
 }
 
-pub fn delete(driver: &Driver, responder: Responder, path: String) {
+pub fn delete(driver: &Driver, path: String, responder: Responder) {
     on_new_thread(driver, responder, move |responder| {
         // Where there is no folder, there is nothing to delete.
         if Path::new(&path).parent().is_some_and(fs::is_missing) {
@@ -68,7 +68,7 @@ pub fn on_new_thread(
     responder: Responder,
     task: impl FnOnce(Responder) + Send + 'static,
 ) {
-    // Shared, to be able to answer if the thread cannot start.
+    // The responder is shared, so that it can still answer if the thread cannot start.
     let shared = Arc::new(Mutex::new(Some(responder)));
     let theirs = shared.clone();
     let started = driver.spawn(move || {
@@ -135,7 +135,7 @@ fn admit(
     is_first: bool,
     membership: &Membership,
 ) {
-    // Held until a new writer is queued, so that no other opener's write precedes it.
+    // This lock is held until a new writer is queued, so that no other opener's write precedes it.
     let mut settings = engine.context.settings.lock();
     let writer = if is_first {
         Ok(None)

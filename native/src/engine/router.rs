@@ -1,6 +1,7 @@
 //! Routes a client's requests into the scheduler's queues. This may run on the
 //! caller's thread, so it does no SQL and no I/O, and holds no lock for long.
 
+use std::borrow::Cow;
 use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, Weak};
 
@@ -14,6 +15,7 @@ use crate::client::{Call, Client, Job, Payload, Responder, Session, SessionCall,
 use crate::driver::{Driver, Inlet, Tasks};
 use crate::exec::{BlobRead, BlobWrite, Read, Reopening, Work, Write};
 use crate::platform::IS_WEB;
+use crate::protocol::operation::*;
 use crate::protocol::request_flag::{BESIDE_TRANSACTION, CANCELLABLE, ON_READER};
 use crate::reader::LoneRead;
 use crate::scheduler::Chore;
@@ -22,16 +24,27 @@ use crate::sqlite::{Error, Result};
 use crate::subscriptions::{Definition, Listen, StreamRequest};
 use crate::tuning::SPENT_BUFFERS;
 use crate::wire::bytes::{Decoder, malformed, try_copy};
+use crate::wire::options::{key, open_options};
 use crate::wire::reply::Reply;
-use crate::wire::request::{self, Frame, Request};
-use crate::wire::transfer::Copying;
+use crate::wire::request::{self, Control, Format, Frame, Place};
+use crate::wire::transfer::{self, Copying};
+
+/// The operations whose bodies may hold a key.
+const WITH_KEYS: [u8; 6] = [
+    OPEN,
+    OPEN_STAGE,
+    REKEY,
+    EXPORT,
+    PREPARE_RESTORE,
+    PREPARE_SEED,
+];
 
 pub struct Router {
     driver: Driver,
     inlet: Weak<dyn Inlet>,
     client: Arc<Client>,
     membership: Membership,
-    /// A copy of the membership, once there is one.
+    /// The membership's engine, once there is one. This copy needs no lock.
     engine: Option<Arc<Engine>>,
     statements: Vec<Option<Arc<Sql>>>,
     tickets: HashMap<u32, Weak<Ticket>>,
@@ -69,13 +82,12 @@ impl Router {
         }
     }
 
-    pub fn submit(&mut self, frames: Vec<u8>) -> Result<()> {
-        self.route_all(&mut Arc::new(frames))
-    }
-
-    /// As [`Self::submit`], into a buffer that the workers are done with. Memory
+    /// Borrowed frames are copied into a buffer that the workers are done with. Memory
     /// that one thread allocates and another frees is slow in most allocators.
-    pub fn submit_copy(&mut self, frames: &[u8]) -> Result<()> {
+    pub fn submit(&mut self, frames: Cow<'_, [u8]>) -> Result<()> {
+        if let Cow::Owned(frames) = frames {
+            return self.route_all(&mut Arc::new(frames));
+        }
         let mut submission = self
             .spent
             .pop_front_if(|oldest| Arc::get_mut(oldest).is_some())
@@ -83,7 +95,7 @@ impl Router {
         let bytes = Arc::get_mut(&mut submission).expect("nothing shares it");
         bytes.clear();
         bytes.try_reserve(frames.len())?;
-        bytes.extend_from_slice(frames);
+        bytes.extend_from_slice(&frames);
         let outcome = self.route_all(&mut submission);
         self.spent
             .drain(..self.spent.len().saturating_sub(SPENT_BUFFERS - 1));
@@ -98,7 +110,7 @@ impl Router {
         let (mut frames, mut has_key, mut outcome) = (Decoder::new(submission), false, Ok(()));
         while !frames.is_empty() && outcome.is_ok() {
             outcome = request::decode(&mut frames).and_then(|frame| {
-                has_key |= frame.request.may_hold_key();
+                has_key |= WITH_KEYS.contains(&frame.operation);
                 self.route(frame, submission)
             });
         }
@@ -130,82 +142,88 @@ impl Router {
         too_late.into_iter().for_each(answer_after_scope);
     }
 
-    fn route(&mut self, frame: Frame<'_>, submission: &Arc<Vec<u8>>) -> Result<()> {
-        let Frame {
-            flags,
-            id,
-            mut scope,
-            request,
-        } = frame;
-        let payload = |part: &[u8]| {
-            let start = part.as_ptr().addr() - submission.as_ptr().addr();
-            Payload {
-                submission: submission.clone(),
-                range: start..start + part.len(),
-            }
-        };
-        let call = |call: request::EncodedCall<'_>| -> Result<Call> {
+    /// Makes a job of a request that needs a connection, and passes any other on.
+    fn route(&mut self, mut frame: Frame<'_>, submission: &Arc<Vec<u8>>) -> Result<()> {
+        let (operation, flags, id, body) =
+            (frame.operation, frame.flags, frame.id, &mut frame.body);
+        let call = |body: &mut Decoder<'_>| -> Result<Call> {
             Ok(Call {
-                sql: self.statement(call.slot)?,
-                parameters: payload(call.parameters),
+                sql: self.statement(body)?,
+                parameters: Payload::new(submission, body.rest()),
             })
         };
-        let work = match request {
-            Request::Select(select, format) => Work::Read(Read::Select(call(select)?, format)),
-            Request::Explain(query) => Work::Read(Read::Explain(call(query)?)),
-            Request::OpenCursor {
-                call: select,
-                rows_per_chunk,
-            } => Work::Read(Read::OpenCursor {
-                call: call(select)?,
-                rows_per_chunk,
+        let control = |control| Work::Write(Write::Control(control));
+        let work = match operation {
+            SELECT => Work::Read(Read::Select(call(body)?, Format::Rows)),
+            SELECT_SEGMENTS => Work::Read(Read::Select(call(body)?, Format::Segments)),
+            SELECT_FIRST => Work::Read(Read::Select(call(body)?, Format::FirstRow)),
+            SELECT_JSON => Work::Read(Read::Select(call(body)?, Format::Json)),
+            EXPLAIN => Work::Read(Read::Explain(call(body)?)),
+            OPEN_CURSOR => Work::Read(Read::OpenCursor {
+                rows_per_chunk: body.u32()?.max(1),
+                call: call(body)?,
             }),
-            Request::NextChunk { cursor } => Work::Read(Read::NextChunk { cursor }),
-            Request::CloseCursor { cursor } => Work::Read(Read::CloseCursor { cursor }),
-            Request::BeginSnapshot => Work::Read(Read::BeginSnapshot),
-            Request::EndSnapshot => Work::Read(Read::EndSnapshot),
-            Request::BeginWatchRun { watcher } => Work::Read(Read::BeginWatchRun { watcher }),
-            Request::EndWatchRun { has_thrown } => Work::Read(Read::EndWatchRun { has_thrown }),
-            Request::Execute(write) => Work::Write(Write::Execute(call(write)?)),
-            Request::Batch {
-                call: write,
-                is_whole,
-            } => Work::Write(Write::Batch {
-                call: call(write)?,
-                is_whole,
+            OPEN_BLOB => {
+                let read = BlobRead::new(transfer::address(body)?, transfer::byte_range(body)?);
+                Work::Read(Read::OpenBlob(Box::new(read)))
+            }
+            NEXT_CHUNK => Work::Read(Read::NextChunk {
+                cursor: body.u32()?,
             }),
-            Request::Script(text) => Work::Write(Write::Script(payload(text))),
-            Request::Control(control) => Work::Write(Write::Control(control)),
-            Request::Refresh => Work::Write(Write::Refresh),
-            Request::Checkpoint => Work::Write(Write::Checkpoint),
-            Request::ReleaseMemory => Work::Write(Write::ReleaseMemory),
-            Request::OpenBlob(address, range) => {
-                Work::Read(Read::OpenBlob(Box::new(BlobRead::new(address, range))))
+            CLOSE_CURSOR => Work::Read(Read::CloseCursor {
+                cursor: body.u32()?,
+            }),
+            BEGIN_SNAPSHOT => Work::Read(Read::BeginSnapshot),
+            END_SNAPSHOT => Work::Read(Read::EndSnapshot),
+            BEGIN_WATCH_RUN => Work::Read(Read::BeginWatchRun {
+                watcher: body.u32()?,
+            }),
+            END_WATCH_RUN => Work::Read(Read::EndWatchRun {
+                has_thrown: body.flag()?,
+            }),
+            EXECUTE => Work::Write(Write::Execute(call(body)?)),
+            BATCH | BATCH_SLICE => Work::Write(Write::Batch {
+                call: call(body)?,
+                is_whole: operation == BATCH,
+            }),
+            SCRIPT => Work::Write(Write::Script(Payload::new(submission, body.bytes()?))),
+            BEGIN => control(Control::Begin),
+            BEGIN_MIGRATION => control(Control::BeginMigration),
+            COMMIT => control(Control::Commit),
+            ROLLBACK => control(Control::Rollback),
+            SAVEPOINT => control(Control::Savepoint),
+            RELEASE => control(Control::Release),
+            ROLLBACK_SAVEPOINT => control(Control::RollbackSavepoint),
+            REFRESH => Work::Write(Write::Refresh),
+            CHECKPOINT => Work::Write(Write::Checkpoint),
+            RELEASE_MEMORY => Work::Write(Write::ReleaseMemory),
+            WRITE_BLOB => Work::Write(Write::Blob(Box::new(BlobWrite {
+                address: transfer::address(body)?,
+                stage: Some(body.u32()?).filter(|&stage| stage != 0),
+                bytes: Payload::new(submission, body.rest()),
+            }))),
+            RESTORE => Work::Write(Write::Restore(body.u32()?)),
+            REKEY => Work::Reopen(Reopening::Key(key(body)?)),
+            SET_LOCALE => Work::Reopen(Reopening::Locale(body.text()?.to_owned())),
+            RUN | RUN_FIRST | RUN_NEXT | RUN_ONWARD | RUN_SETS => {
+                // The frame's scope is the number of a session, which begins with its first call.
+                let call = call(body)?;
+                let session = self
+                    .sessions
+                    .entry(std::mem::take(&mut frame.scope))
+                    .or_default();
+                Work::Session(SessionCall::new(
+                    session.clone(),
+                    call,
+                    Place::of(operation),
+                ))
             }
-            Request::WriteBlob(address, stage, bytes) => {
-                let bytes = payload(bytes);
-                Work::Write(Write::Blob(Box::new(BlobWrite {
-                    address,
-                    stage,
-                    bytes,
-                })))
+            LISTEN | ACKNOWLEDGE | UNLISTEN | WATCH | SETTLE | SET_FEEDS | DIAGNOSTICS => {
+                return self.route_to_streams(frame);
             }
-            Request::Restore(stage) => Work::Write(Write::Restore(stage)),
-            Request::Stage(request) => {
-                let responder = Responder::new(self.client.clone(), id, 0);
-                self.stages
-                    .handle(&self.driver, responder, request, payload);
-                return Ok(());
-            }
-            Request::Rekey(key) => Work::Reopen(Reopening::Key(key)),
-            Request::SetLocale(name) => Work::Reopen(Reopening::Locale(name.to_owned())),
-            Request::Run(any, place) => {
-                let call = call(any)?;
-                let session = self.sessions.entry(std::mem::take(&mut scope)).or_default();
-                Work::Session(SessionCall::new(session.clone(), call, place))
-            }
-            other => return self.handle(other, id, flags),
+            _ => return self.handle(frame, submission),
         };
+        let scope = frame.scope;
         let mut responder = Responder::new(self.client.clone(), id, scope);
         if self.engine.is_none() {
             responder.fail(&Error::closed());
@@ -223,115 +241,116 @@ impl Router {
         Ok(())
     }
 
-    /// Handles a request that is no job for a connection.
-    fn handle(&mut self, request: Request<'_>, id: u32, flags: u8) -> Result<()> {
-        let client = &self.client;
-        let (responder, listener) = (|| Responder::new(client.clone(), id, 0), (client.id(), id));
-        match (request, &self.engine) {
-            (Request::Define { slot, sql }, _) => {
-                self.statements
-                    .resize(self.statements.len().max(slot + 1), None);
-                self.statements[slot] = Some(Arc::new(Sql::new(sql)));
+    /// Routes a request about live queries. The frame's id names the subscriber, if there is one.
+    fn route_to_streams(&mut self, mut frame: Frame<'_>) -> Result<()> {
+        let (client, id, body) = (&self.client, frame.id, &mut frame.body);
+        let (responder, key) = (|| Responder::new(client.clone(), id, 0), (client.id(), id));
+        let Some(subscriptions) = self.engine.as_ref().map(|it| &it.context.subscriptions) else {
+            if !matches!(frame.operation, ACKNOWLEDGE | UNLISTEN | SET_FEEDS) {
+                responder().fail(&Error::closed());
             }
-            (Request::Cancel, _) => {
+            return Ok(());
+        };
+        let request = match frame.operation {
+            LISTEN => StreamRequest::Listen(Box::new(Listen {
+                client: client.clone(),
+                id,
+                kind: request::listener_kind(body)?,
+                definition: Definition {
+                    sql: self.statement(body)?,
+                    parameters: try_copy(body.rest())?,
+                },
+                is_beside_transaction: frame.flags & BESIDE_TRANSACTION != 0,
+            })),
+            // The subscriber wants its next event, and has either taken the last or dropped it.
+            ACKNOWLEDGE => {
+                let was_delivered = body.flag()?;
+                // This is done here if the lock is free, which saves waking a worker.
+                if let Some(missed) = subscriptions.try_acknowledge(key, was_delivered) {
+                    let chore = missed.map(Box::new).map(Chore::Deliver);
+                    self.routed.extend(chore.map(Routed::Chore));
+                    return Ok(());
+                }
+                StreamRequest::Acknowledge { key, was_delivered }
+            }
+            UNLISTEN => {
+                // A browser's one thread may be in the run that this stops. The request
+                // is queued as well, since the `Listen` may still wait in that queue.
+                if IS_WEB {
+                    subscriptions.unlisten(key);
+                }
+                StreamRequest::Unlisten(key)
+            }
+            WATCH => StreamRequest::Watch(client.clone(), id),
+            SETTLE => StreamRequest::Settle {
+                client: client.clone(),
+                id,
+                skips_writer_only: body.flag()?,
+            },
+            SET_FEEDS => {
+                let (wants_changes, wants_traces) = (body.flag()?, body.flag()?);
+                client.set_wants_traces(wants_traces);
+                subscriptions.set_table_listener(client, wants_changes);
+                StreamRequest::Look
+            }
+            DIAGNOSTICS => StreamRequest::Diagnostics(responder()),
+            _ => return Err(malformed()),
+        };
+        self.routed.push(Routed::Streams(request));
+        Ok(())
+    }
+
+    /// Handles a request about the client itself, or about whole files.
+    fn handle(&mut self, mut frame: Frame<'_>, submission: &Arc<Vec<u8>>) -> Result<()> {
+        let (client, id, body) = (&self.client, frame.id, &mut frame.body);
+        let responder = || Responder::new(client.clone(), id, 0);
+        match frame.operation {
+            // This puts SQL text into a slot, and gets no reply.
+            DEFINE => {
+                let (slot, statements) = (request::slot(body)?, &mut self.statements);
+                statements.resize(statements.len().max(slot + 1), None);
+                statements[slot] = Some(Arc::new(Sql::new(body.text()?)));
+            }
+            // The frame's id is that of the request to cancel, which then answers.
+            CANCEL => {
                 let ticket = self.tickets.get(&id).and_then(Weak::upgrade);
                 if ticket.is_some_and(|ticket| ticket.cancel()) {
                     client.mailbox.send(id, Reply::failed(&Error::cancelled()));
                 }
             }
-            (Request::EndSession, _) => drop(self.sessions.remove(&id)),
-            (Request::Open(options, stage), None) => {
+            // The frame's id is the number of the session, and there is no reply.
+            END_SESSION => drop(self.sessions.remove(&id)),
+            // The database of a stage is opened whatever the path and the key.
+            OPEN | OPEN_STAGE if self.engine.is_none() => {
+                let (options, membership) = (open_options(body)?, self.membership.clone());
+                let stage = (frame.operation == OPEN_STAGE).then(|| body.u32());
+                let stage = stage.transpose()?;
                 client.set_options(options.client);
-                open::open(
-                    &self.driver,
-                    responder(),
-                    options,
-                    stage,
-                    self.membership.clone(),
-                );
+                open::open(&self.driver, responder(), options.into(), stage, membership);
             }
-            (Request::Delete { path }, _) => {
-                open::delete(&self.driver, responder(), path.to_owned())
-            }
-            (Request::Close, _) => {
+            DELETE => open::delete(&self.driver, body.text()?.to_owned(), responder()),
+            CLOSE => {
                 let responder = responder();
                 self.queue_routed();
                 self.leave(Some(responder));
             }
-            (Request::Listen { call, kind }, Some(_)) => {
-                let listen = Listen {
-                    client: client.clone(),
-                    id,
-                    definition: Definition {
-                        sql: self.statement(call.slot)?,
-                        parameters: try_copy(call.parameters)?,
-                    },
-                    kind,
-                    is_beside_transaction: flags & BESIDE_TRANSACTION != 0,
-                };
-                self.routed
-                    .push(Routed::Streams(StreamRequest::Listen(Box::new(listen))));
-            }
-            // Done here if the lock is free, which saves waking a worker.
-            (Request::Acknowledge { was_delivered }, Some(engine)) => {
-                let (subscriptions, key) = (&engine.context.subscriptions, listener);
-                let routed = match subscriptions.try_acknowledge(key, was_delivered) {
-                    Some(missed) => missed.map(|it| Routed::Chore(Chore::Deliver(Box::new(it)))),
-                    None => Some(Routed::Streams(StreamRequest::Acknowledge {
-                        key,
-                        was_delivered,
-                    })),
-                };
-                self.routed.extend(routed);
-            }
-            (Request::Unlisten, Some(engine)) => {
-                // The one thread may be in the run that this stops. Its `Listen` may still wait.
-                if IS_WEB {
-                    engine.context.subscriptions.unlisten(listener);
+            BACKUP | EXPORT | PREPARE_RESTORE => {
+                let (work, responder) = (transfer::copying(frame.operation, body)?, responder());
+                match self.engine {
+                    Some(_) => self.routed.push(Routed::Backup(Job { responder, work })),
+                    None => responder.fail(&Error::closed()),
                 }
-                self.routed
-                    .push(Routed::Streams(StreamRequest::Unlisten(listener)));
             }
-            (Request::Watch, Some(_)) => {
-                let request = StreamRequest::Watch(client.clone(), id);
-                self.routed.push(Routed::Streams(request));
-            }
-            (Request::Settle { skips_writer_only }, Some(_)) => {
-                self.routed.push(Routed::Streams(StreamRequest::Settle {
-                    client: client.clone(),
-                    id,
-                    skips_writer_only,
-                }));
-            }
-            (Request::SetFeeds { changes, traces }, Some(engine)) => {
-                client.set_wants_traces(traces);
-                engine
-                    .context
-                    .subscriptions
-                    .set_table_listener(client, changes);
-                self.routed.push(Routed::Streams(StreamRequest::Look));
-            }
-            (Request::Diagnostics, Some(_)) => {
-                self.routed
-                    .push(Routed::Streams(StreamRequest::Diagnostics(responder())));
-            }
-            (Request::Copy(work), Some(_)) => {
-                let responder = responder();
-                self.routed.push(Routed::Backup(Job { responder, work }));
-            }
-            (Request::Acknowledge { .. } | Request::Unlisten | Request::SetFeeds { .. }, None) => {}
-            (_, None) => responder().fail(&Error::closed()),
-            (_, Some(_)) => return Err(malformed()),
+            _ => (self.stages).handle(&self.driver, responder(), frame, submission)?,
         }
         Ok(())
     }
 
-    fn statement(&self, slot: usize) -> Result<Arc<Sql>> {
-        self.statements
-            .get(slot)
-            .cloned()
-            .flatten()
-            .ok_or_else(malformed)
+    /// Reads the number of a slot, and gives the SQL in it.
+    #[inline]
+    fn statement(&self, body: &mut Decoder<'_>) -> Result<Arc<Sql>> {
+        let slot = self.statements.get(request::slot(body)?);
+        slot.cloned().flatten().ok_or_else(malformed)
     }
 
     fn remember_ticket(&mut self, id: u32, ticket: &Arc<Ticket>) {
@@ -343,7 +362,7 @@ impl Router {
     }
 
     pub fn leave(&mut self, responder: Option<Responder>) {
-        // First, so that an open that is still under way leaves by itself.
+        // This comes first, so that an open that is still under way leaves by itself.
         self.client.gone.raise();
         self.engine = None;
         let engine = self.membership.lock().take();

@@ -8,11 +8,13 @@ use crate::client::{Payload, Responder};
 use crate::driver::{Driver, Tasks};
 use crate::files::{Location, Settings, Stage, location, seed, transfer};
 use crate::platform::fs;
+use crate::protocol::operation::*;
 use crate::sqlite::{Limits, Result};
 use crate::tuning::BLOB_CHUNK_BYTES;
-use crate::wire::options::OpenOptions;
+use crate::wire::bytes::malformed;
+use crate::wire::options::{OpenOptions, open_options, optional_text};
 use crate::wire::reply::Reply;
-use crate::wire::transfer::StageRequest;
+use crate::wire::request::Frame;
 use crate::writer::require_writable;
 
 /// A client's stages go with it, also if its isolate dies.
@@ -24,33 +26,34 @@ impl Stages {
         &mut self,
         driver: &Driver,
         responder: Responder,
-        request: StageRequest<'_>,
-        payload: impl Fn(&[u8]) -> Payload,
-    ) {
-        match request {
-            StageRequest::New {
-                is_for_write,
-                beside,
-            } => {
+        mut frame: Frame<'_>,
+        submission: &Arc<Vec<u8>>,
+    ) -> Result<()> {
+        let body = &mut frame.body;
+        match frame.operation {
+            // The answer is the stage's number. `beside` is the path that a seed is for.
+            NEW_STAGE => {
+                let (is_for_write, beside) = (body.flag()?, optional_text(body)?);
                 if is_for_write && let Err(error) = require_writable(&responder) {
-                    return responder.fail(&error);
+                    responder.fail(&error);
+                } else {
+                    let stage = Stage::new(beside);
+                    responder.answer(Reply::number(stage.number));
+                    self.0.push(stage);
                 }
-                let stage = Stage::new(beside);
-                responder.answer(Reply::number(stage.number));
-                self.0.push(stage);
             }
-            StageRequest::Append(stage, bytes) => {
-                let bytes = payload(bytes);
+            APPEND_TO_STAGE => {
+                let (stage, bytes) = (body.u32()?, Payload::new(submission, body.rest()));
                 work_on(stage, driver, responder, move |stage, _| {
                     stage.bytes()?.append(&bytes).map(|()| Reply::done())
                 });
             }
-            StageRequest::Read(stage, offset) => {
-                work_on(stage, driver, responder, move |stage, _| {
-                    read(stage, offset)
-                });
+            READ_STAGE => {
+                let (stage, offset) = (body.u32()?, body.u64()?);
+                work_on(stage, driver, responder, move |it, _| read(it, offset));
             }
-            StageRequest::Drop(number) => {
+            DROP_STAGE => {
+                let number = body.u32()?;
                 let stage = self.0.extract_if(.., |it| it.number == number).next();
                 stage.iter().for_each(|it| it.dropped.raise());
                 // Closing a large file takes long.
@@ -59,22 +62,23 @@ impl Stages {
                     responder.answer(Reply::done());
                 });
             }
-            StageRequest::IsMissing(path) => {
-                let path = path.to_owned();
+            IS_MISSING => {
+                let path = body.text()?.to_owned();
                 on_new_thread(driver, responder, move |responder| {
                     let size = location::resolve(&path).map(|path| fs::size(&path));
                     responder.finish(size.map(|it| Reply::number(it.is_none().into())));
                 });
             }
-            StageRequest::PrepareSeed(stage, options) => {
+            PREPARE_SEED => {
+                let (stage, options) = (body.u32()?, Box::new(open_options(body)?));
                 responder.client.set_options(options.client);
                 work_on(stage, driver, responder, move |stage, limits| {
-                    transfer::prepare_seed(seed_settings(&options)?, stage, limits)
-                        .map(|()| Reply::done())
+                    transfer::prepare_seed(seed_settings(&options)?, stage, limits)?;
+                    Ok(Reply::done())
                 });
             }
-            StageRequest::PlaceSeed(stage, path) => {
-                let path = path.to_owned();
+            PLACE_SEED => {
+                let (stage, path) = (body.u32()?, body.text()?.to_owned());
                 work_on(stage, driver, responder, move |stage, limits| {
                     let path = location::resolve(&path)?;
                     let lookup = registry::claim(&path, |it| it.dispatcher().has_clients())?;
@@ -84,7 +88,9 @@ impl Stages {
                     Ok(Reply::done())
                 });
             }
+            _ => return Err(malformed()),
         }
+        Ok(())
     }
 }
 
@@ -100,6 +106,7 @@ fn work_on(
     });
 }
 
+/// Answers with the chunk at `offset`, and whether more follow.
 fn read(stage: &Stage, offset: u64) -> Result<Reply<'static>> {
     let bytes = stage.bytes()?;
     let left = bytes.size().saturating_sub(offset);

@@ -18,7 +18,7 @@ use crate::wire::buffer;
 use crate::wire::reply::Reply;
 use crate::wire::transfer::Copying;
 
-/// `None` after a panic. The jobs that it dropped have answered with an error.
+/// Returns `None` after a panic. The jobs that the panic dropped have answered with an error.
 pub fn survives<T>(work: impl FnOnce() -> T) -> Option<T> {
     catch_unwind(AssertUnwindSafe(work)).ok()
 }
@@ -114,7 +114,7 @@ impl Engine {
             LoneRead::Rerun(rerun) => return reader.rerun(context, rerun, lease.time_limit),
         };
         let outcome = reader.serve(context, &responder, &work);
-        // Before the answer, so that the client's next request finds the scheduler up to date.
+        // This comes before the answer, so that the client's next request finds the scheduler up to date.
         let (scope, client) = (responder.scope_id(), &responder.client);
         match (responder.scope != 0, reader.is_pinned()) {
             (false, true) => self.dispatcher().with(|it| {
@@ -144,19 +144,16 @@ impl Engine {
                 let _registration = registry::claim_unused(&target, backup::ACTION)?;
                 backup(&live, &responder, &target)
             }
-            Copying::Export(stage, key) => Stage::find(stage)
-                .and_then(|it| transfer::export(&live, &it, key, &it.limits(&responder))),
-            Copying::PrepareRestore(stage, key) => Stage::find(stage).and_then(|it| {
-                transfer::prepare_restore(
-                    &live,
-                    &it,
-                    key,
-                    &it.limits(&responder),
-                    responder.progress(),
-                )
-            }),
+            Copying::Export(stage, key) => {
+                let stage = Stage::find(stage)?;
+                transfer::export(&live, &stage, key, &stage.limits(&responder))
+            }
+            Copying::PrepareRestore(stage, key) => {
+                let (stage, progress) = (Stage::find(stage)?, responder.progress());
+                transfer::prepare_restore(&live, &stage, key, &stage.limits(&responder), progress)
+            }
         });
-        // Before the answer, so that a rekey which follows it need not wait.
+        // This comes before the answer, so that a rekey which follows it need not wait.
         self.dispatcher().with(|it| it.end_backup(start));
         if let Some(outcome) = outcome {
             responder.finish(outcome.map(|()| Reply::done()));

@@ -8,13 +8,13 @@ use crate::sqlite::Result;
 use crate::wire::buffer::Buffer;
 use crate::wire::bytes::malformed;
 
-/// Aligned, so that it shares no cache line with what the workers write.
+/// It is aligned, so that it shares no cache line with what the workers write.
 #[repr(align(128))]
 pub struct Channel {
     intake: Intake,
     /// Dart writes into its capacity; its length is set only to hand it over.
     outbox: Vec<u8>,
-    /// Words, so that frames are aligned.
+    /// It is made of words, so that frames are aligned.
     inbox: Vec<u64>,
     /// Keeps the buffers of the inbox's frames until the next exchange.
     shared: Vec<Buffer>,
@@ -65,11 +65,11 @@ impl Channel {
         if length > 0 {
             // SAFETY: by the contract, and the length is within the capacity.
             unsafe { self.outbox.set_len(length) };
-            if self.outbox.capacity() > OUTBOX_BYTES {
-                self.intake.submit(std::mem::take(&mut self.outbox))?;
-            } else {
-                self.intake.submit_copy(&self.outbox)?;
-            }
+            self.intake
+                .submit(match self.outbox.capacity() > OUTBOX_BYTES {
+                    true => std::mem::take(&mut self.outbox).into(),
+                    false => self.outbox[..].into(),
+                })?;
         }
         if patience == SUBMIT_ONLY {
             return Ok(0);

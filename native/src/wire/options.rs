@@ -68,7 +68,7 @@ pub fn parse_locale(name: &str) -> Result<Locale> {
     })
 }
 
-pub(super) fn optional_text<'a>(body: &mut Decoder<'a>) -> Result<Option<&'a str>> {
+pub fn optional_text<'a>(body: &mut Decoder<'a>) -> Result<Option<&'a str>> {
     body.flag()?.then(|| body.text()).transpose()
 }
 

@@ -1,7 +1,7 @@
 //! The bodies of the requests that move files and blobs, by way of a *stage*.
 
 use super::bytes::{Decoder, malformed};
-use super::options::{OpenOptions, key, open_options, optional_text};
+use super::options::key;
 use crate::protocol::operation::*;
 use crate::sqlite::{Key, Result};
 
@@ -15,22 +15,6 @@ pub struct BlobAddress {
 
 /// A start and an end, where `None` stands for the value's end.
 pub type ByteRange = (u64, Option<u64>);
-
-/// A request about a stage that needs no engine.
-pub enum StageRequest<'a> {
-    /// The answer is the stage's number. `beside` is the path that a seed is for.
-    New {
-        is_for_write: bool,
-        beside: Option<&'a str>,
-    },
-    Append(u32, &'a [u8]),
-    /// The answer is the chunk at this offset, and whether more follow.
-    Read(u32, u64),
-    Drop(u32),
-    IsMissing(&'a str),
-    PrepareSeed(u32, Box<OpenOptions>),
-    PlaceSeed(u32, &'a str),
-}
 
 /// A copy that takes long, and has connections of its own.
 pub enum Copying {
@@ -51,22 +35,6 @@ pub fn address(body: &mut Decoder<'_>) -> Result<BlobAddress> {
 
 pub fn byte_range(body: &mut Decoder<'_>) -> Result<ByteRange> {
     Ok((body.u64()?, body.flag()?.then(|| body.u64()).transpose()?))
-}
-
-pub fn stage_request<'a>(operation: u8, body: &mut Decoder<'a>) -> Result<StageRequest<'a>> {
-    Ok(match operation {
-        NEW_STAGE => StageRequest::New {
-            is_for_write: body.flag()?,
-            beside: optional_text(body)?,
-        },
-        APPEND_TO_STAGE => StageRequest::Append(body.u32()?, body.rest()),
-        READ_STAGE => StageRequest::Read(body.u32()?, body.u64()?),
-        DROP_STAGE => StageRequest::Drop(body.u32()?),
-        IS_MISSING => StageRequest::IsMissing(body.text()?),
-        PREPARE_SEED => StageRequest::PrepareSeed(body.u32()?, Box::new(open_options(body)?)),
-        PLACE_SEED => StageRequest::PlaceSeed(body.u32()?, body.text()?),
-        _ => return Err(malformed()),
-    })
 }
 
 pub fn copying(operation: u8, body: &mut Decoder<'_>) -> Result<Copying> {

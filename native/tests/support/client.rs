@@ -202,7 +202,7 @@ impl Client {
 
     pub fn flush(&mut self) {
         let frames = std::mem::take(&mut self.outbox);
-        self.intake.submit(frames).unwrap();
+        self.intake.submit(frames.into()).unwrap();
     }
 
     /// Panics if any request is answered twice before its answer is taken.
