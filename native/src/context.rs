@@ -20,7 +20,7 @@ pub struct Context<S: ?Sized = dyn Scheduling> {
     pub writer_only: WriterOnly,
     pub overrides: Overrides,
     pub settings: Mutex<Arc<Settings>>,
-    /// `None` for an in-memory database, and once the files are closed.
+    /// The sole right to the file. It is `None` for an in-memory database, and once the files are closed.
     pub claim: Mutex<Option<Box<dyn Claim>>>,
     pub scheduling: S,
 }
@@ -50,8 +50,8 @@ pub trait Scheduling {
     fn has_only_passing_reads(&self) -> bool;
     /// Starts or stops holding new ones back. Wakes a worker as [`Self::wake_worker`] does.
     fn hold_long_reads(&self, is_holding: bool);
-    /// Closes all readers, and starts no read until [`Self::resume_readers`]. False
-    /// if some were still in use after `patience`.
+    /// Closes all readers, and starts no read until [`Self::resume_readers`]. Returns
+    /// false if some were still in use after `patience`.
     fn pause_readers(&self, patience: Duration) -> bool;
     fn resume_readers(&self);
     /// Empties the caches of the readers that no worker has.

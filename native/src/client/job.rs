@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::responder::Responder;
 use super::session::Session;
 use crate::sql::Sql;
+use crate::sql::kind::Kind;
 use crate::wire::request::Place;
 
 /// Part of what a client submitted at once.
@@ -42,6 +43,14 @@ pub struct Call {
     pub parameters: Payload,
 }
 
+impl Call {
+    /// Returns `None` unless the SQL is one statement that `execute` accepts.
+    #[inline]
+    pub fn kind(&self) -> Option<Kind> {
+        self.sql.traits().ok().map(|traits| traits.kind)
+    }
+}
+
 /// A call of a session, with its place among the calls that were made together.
 pub struct SessionCall {
     pub session: Arc<Session>,
@@ -71,8 +80,7 @@ impl<W> Job<W> {
     /// Takes the job apart to run it. Returns `None` if nobody waits for it any more.
     #[inline]
     pub fn start(mut self) -> Option<(Responder, W)> {
-        self.responder
-            .start()
-            .then_some((self.responder, self.work))
+        let is_awaited = self.responder.start();
+        is_awaited.then_some((self.responder, self.work))
     }
 }

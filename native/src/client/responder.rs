@@ -25,7 +25,7 @@ pub struct Responder {
     pub session_read: Option<SessionRead>,
     /// Whether the call comes from the body of a transaction on the same file, and is no part of it.
     pub is_beside_transaction: bool,
-    /// It is known only for a client that traces.
+    /// When the request arrived. That is noted only for a client that traces.
     queued_at: Option<Instant>,
     ticket: Option<Arc<Ticket>>,
     holds_ticket: bool,
@@ -134,13 +134,12 @@ impl Responder {
     pub fn answer_all(mut answers: Vec<(Self, Reply<'_>)>, woke_streams: bool) {
         for run in answers.chunk_by_mut(|a, b| Arc::ptr_eq(&a.0.client, &b.0.client)) {
             let client = run[0].0.client.clone();
-            client
-                .mailbox
-                .send_all(run.iter_mut().map(|(responder, reply)| {
-                    responder.is_answered = true;
-                    let reply = std::mem::replace(reply, Reply::done());
-                    (responder.id, reply.waking_streams(woke_streams))
-                }));
+            let replies = run.iter_mut().map(|(responder, reply)| {
+                responder.is_answered = true;
+                let reply = std::mem::replace(reply, Reply::done());
+                (responder.id, reply.waking_streams(woke_streams))
+            });
+            client.mailbox.send_all(replies);
         }
     }
 

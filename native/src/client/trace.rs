@@ -12,8 +12,8 @@ use crate::wire::reply::{Reply, TraceFields};
 
 /// A statement that is running.
 pub struct Span<'a> {
-    /// The id is 0 if nobody traces the statement.
-    id: u64,
+    /// The id is `None` if nobody traces the statement.
+    id: Option<u64>,
     cause: u64,
     responder: &'a Responder,
     sql: &'a str,
@@ -23,11 +23,7 @@ pub struct Span<'a> {
 impl<'a> Span<'a> {
     #[inline]
     pub fn start(responder: &'a Responder, sql: &'a str, started: Instant) -> Self {
-        let id = if responder.client.wants_traces() {
-            next_trace_id()
-        } else {
-            0
-        };
+        let id = responder.client.wants_traces().then(next_trace_id);
         Self {
             id,
             cause: 0,
@@ -46,11 +42,7 @@ impl<'a> Span<'a> {
     /// Gives a write an id even if it is not traced, since another client may trace what it causes.
     #[inline]
     pub fn as_cause(&self) -> u64 {
-        if self.id == 0 {
-            next_trace_id()
-        } else {
-            self.id
-        }
+        self.id.unwrap_or_else(next_trace_id)
     }
 
     /// Sends the trace, if anyone wants it, and says how long the statement ran.
@@ -64,31 +56,19 @@ impl<'a> Span<'a> {
     /// Like [`Self::finish`], but leaves the trace unsent, for a run that may yet be repeated.
     #[inline]
     pub fn end(self, rows: Result<u64, &Error>) -> (Duration, Option<Trace>) {
-        let Self {
+        let running = clock::since(self.started);
+        let fields = |id| TraceFields {
             id,
-            cause,
-            responder,
-            sql,
-            started,
-        } = self;
-        let running = clock::since(started);
-        let trace = (id != 0).then(|| {
-            let queued = responder.queued_for(started);
-            Trace::new(
-                &responder.client,
-                TraceFields {
-                    id,
-                    cause,
-                    queued,
-                    running,
-                    rows: rows.unwrap_or(0),
-                    is_patch: false,
-                    error: rows.err(),
-                    sql,
-                },
-            )
-        });
-        (running, trace)
+            cause: self.cause,
+            queued: self.responder.queued_for(self.started),
+            running,
+            rows: rows.unwrap_or(0),
+            is_patch: false,
+            error: rows.err(),
+            sql: self.sql,
+        };
+        let trace = |id| Trace::new(&self.responder.client, fields(id));
+        (running, self.id.map(trace))
     }
 }
 

@@ -40,9 +40,9 @@ pub(crate) trait Inlet: Send + Sync {
 
 pub struct Dispatcher {
     pub(super) state: Mutex<State>,
-    /// Moves when there is a task for a lingering worker. It is only a hint: the worker then checks under the lock.
+    /// This moves when there is a task for a lingering worker. It is only a hint: the worker then checks under the lock.
     pub(super) signal: AtomicU32,
-    /// Is notified after each task, while someone waits for the readers to drain.
+    /// This is notified after each task, while someone waits for the readers to drain.
     pub(super) task_ended: Condvar,
     pub(super) driver: Driver,
     pub(super) tasks: Weak<dyn Tasks>,

@@ -52,12 +52,8 @@ impl Engine {
 
     fn listen(&self, listen: Listen) {
         let (subscriptions, key) = (&self.context.subscriptions, (listen.client.id(), listen.id));
-        let needs_writer = || {
-            self.context
-                .writer_only
-                .needs_writer(&listen.definition.sql)
-        };
-        let is_blocked = listen.is_beside_transaction && needs_writer();
+        let (writer_only, sql) = (&self.context.writer_only, &listen.definition.sql);
+        let is_blocked = listen.is_beside_transaction && writer_only.needs_writer(sql);
         let rerun = subscriptions.lock().listen(listen);
         if is_blocked {
             let warning = Error::state(
@@ -80,16 +76,13 @@ impl Engine {
 
     fn queue_delivery(&self, delivery: Option<Delivery>) {
         if let Some(chore) = delivery.map(Box::new).map(Chore::Deliver) {
-            self.dispatcher()
-                .with(|scheduler| scheduler.push_chore(chore));
+            self.dispatcher().with(|it| it.push_chore(chore));
         }
     }
 
     fn diagnostics(&self) -> Reply<'static> {
         let live = self.context.subscriptions.lock().statistics();
-        let page_caches = self
-            .dispatcher()
-            .with(|scheduler| scheduler.page_cache_bytes());
+        let page_caches = self.dispatcher().with(|it| it.page_cache_bytes());
         Reply::diagnostics(Diagnostics {
             sqlite_version: library_version(),
             commits: live.commits,

@@ -56,14 +56,6 @@ pub struct Reply<'a> {
     data: Data<'a>,
 }
 
-/// What a statement or a batch has done.
-pub struct Written {
-    pub affected: i64,
-    pub rowid: Option<i64>,
-    /// Of a RETURNING clause.
-    pub rows: Data<'static>,
-}
-
 /// Segments that follow each other in two results.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Shared {
@@ -169,14 +161,9 @@ impl<'a> Reply<'a> {
         }
     }
 
+    /// What a statement or a batch has done. `rows` are those of a RETURNING clause.
     #[inline]
-    pub fn written(
-        Written {
-            affected,
-            rowid,
-            rows,
-        }: Written,
-    ) -> Self {
+    pub fn written(affected: i64, rowid: Option<i64>, rows: Data<'a>) -> Self {
         Self {
             first: affected,
             second: rowid,

@@ -12,7 +12,7 @@ use crate::sqlite::{Error, Result, sys};
 use crate::tuning::{BATCH_ROWS, MIN_BYTES_FOR_MULTI_ROW};
 use crate::wire::bytes::Decoder;
 use crate::wire::parameters::{self, Arguments, Signature};
-use crate::wire::reply::{Data, Reply, Written};
+use crate::wire::reply::{Data, Reply};
 
 /// A whole batch gets a transaction or savepoint; a slice is in one already. A failure
 /// undoes all of that, so no set has to be able to undo itself.
@@ -34,13 +34,7 @@ pub fn run_batch(
         run_sets(writer, context, call, false).inspect_err(|error| writer.db.fail_slice(error))
     };
     let running = span.finish(outcome.as_ref().map(|&affected| affected as u64));
-    let (affected, rowid, rows) = (outcome?, None, Data::NONE);
-    Ok(Reply::written(Written {
-        affected,
-        rowid,
-        rows,
-    })
-    .after(running))
+    Ok(Reply::written(outcome?, None, Data::NONE).after(running))
 }
 
 /// For a session in a transaction. The sets before one that fails stay, as after a loop.
@@ -106,13 +100,9 @@ fn insert_many_at_once(db: &mut WriteConnection, call: &Call, sets: &mut Sets<'_
     loop {
         let mut rest = sets.rest;
         let rows_before = db.capture().statement.own_rows;
-        let outcome = form.insert(
-            &mut db.runner,
-            &mut sets.arguments,
-            |signature, arguments| {
-                !rest.is_empty() && parameters::read(&mut rest, signature, arguments).is_ok()
-            },
-        );
+        let outcome = form.insert(&mut db.runner, &mut sets.arguments, |signature, set| {
+            !rest.is_empty() && parameters::read(&mut rest, signature, set).is_ok()
+        });
         if outcome.is_err() {
             // Rows go in in order, and the hook sees each once it has passed
             // its checks. So the set at fault is the first that it has not seen.

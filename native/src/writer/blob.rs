@@ -48,7 +48,7 @@ fn write_staged(
     bytes: &MemoryDatabase,
 ) -> Result<()> {
     let (length, mut needs_whole) = (bytes.size() as usize, false);
-    let counters = db.runner.connection.counters();
+    let counters = db.connection().counters();
     let outcome = db.atomically(|db| {
         needs_whole = !write_in_chunks(db, address, bytes)?;
         // An error undoes whatever the placeholder has set off.
@@ -57,7 +57,7 @@ fn write_staged(
     if !needs_whole || outcome != Err(Error::cancelled()) {
         return outcome;
     }
-    db.runner.connection.set_counters(counters);
+    db.connection().set_counters(counters);
     // The rollback has shielded the call from being stopped, but the call goes on.
     db.runner.watchdog.shield().lower();
     let mut whole = Vec::new();
@@ -74,11 +74,11 @@ fn write_in_chunks(
     bytes: &MemoryDatabase,
 ) -> Result<bool> {
     let column = find_row(db, address)?;
-    if is_column_used(&db.runner.connection, &column)? {
+    if is_column_used(db.connection(), &column)? {
         return Ok(false);
     }
     update(db, &column, PLACEHOLDER)?;
-    let (connection, length) = (&db.runner.connection, bytes.size() as usize);
+    let (connection, length) = (db.connection(), bytes.size() as usize);
     // A trigger may have skipped the change, or moved or replaced the row.
     let mut found = [0; PLACEHOLDER.len()];
     if let Some(blob) = column
@@ -114,8 +114,8 @@ fn write_whole(db: &mut WriteConnection, address: &BlobAddress, bytes: &[u8]) ->
 }
 
 fn find_row(db: &WriteConnection, address: &BlobAddress) -> Result<BlobColumn> {
-    let column = BlobColumn::find(&db.runner.connection, address)?;
-    column.value_type(&db.runner.connection).map(|_| column)
+    let column = BlobColumn::find(db.connection(), address)?;
+    column.value_type(db.connection()).map(|_| column)
 }
 
 fn update(db: &mut WriteConnection, column: &BlobColumn, bytes: &[u8]) -> Result<()> {
@@ -123,7 +123,7 @@ fn update(db: &mut WriteConnection, column: &BlobColumn, bytes: &[u8]) -> Result
         column.update(),
         [Value::Blob(bytes), Value::Integer(column.rowid)],
     );
-    let outcome = db.runner.connection.query(&sql, &values, |_| ());
+    let outcome = db.connection().query(&sql, &values, |_| ());
     let arguments = values.map(Argument::Value);
     (outcome.map(drop)).map_err(|error| db.runner.explain(error, &Sql::new(&sql), &arguments))
 }

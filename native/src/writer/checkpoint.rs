@@ -17,14 +17,14 @@ use crate::client::Responder;
 use crate::context::Context;
 use crate::exec::Runner;
 use crate::platform::IS_WEB;
-use crate::sqlite::{Checkpoint, Error, Limits, Result, sys};
+use crate::sqlite::{Checkpoint, Limits, Result, sys};
 use crate::tuning::{CHECKPOINT_PATIENCE, EARLY_CHECKPOINT_FRAMES, LONG_WAL_INTERVALS};
 use crate::wire::reply::Reply;
 
 pub struct Checkpoints {
     /// How many frames lie between two checkpoints, or 0 if there are none.
     pub interval: u32,
-    /// A shorter interval does not make a WAL long any sooner.
+    /// The interval that the writer began with. A shorter one does not make a WAL long any sooner.
     default_interval: u32,
     main: Wal,
     /// Of the attached files' WALs that the latest commit to any wrote, this is the longest.
@@ -128,9 +128,8 @@ impl Checkpoints {
         self.call_off_early();
         let schema = (!has_attached || has_moved_file).then_some(c"main");
         context.scheduling.hold_long_reads(is_overdue);
-        runner
-            .watchdog
-            .arm(Limits::waiting_up_to(CHECKPOINT_PATIENCE));
+        let limits = Limits::waiting_up_to(CHECKPOINT_PATIENCE);
+        runner.watchdog.arm(limits);
         if !is_off {
             let _ = connection.checkpoint(schema, Checkpoint::Passive);
         }
@@ -164,18 +163,6 @@ impl Checkpoints {
         self.moved.empty_wals(runner, &moved)
     }
 
-    /// The commit hook refuses a file that has moved or was written over, but cannot say so.
-    pub fn explain_refused_commit(&mut self, runner: &Runner, error: Error) -> Error {
-        if error.extended_code != sys::SQLITE_CONSTRAINT_COMMITHOOK {
-            return error;
-        }
-        let cause = runner.connection.require_not_overwritten();
-        cause
-            .and(self.require_unmoved(runner))
-            .err()
-            .unwrap_or(error)
-    }
-
     fn end_overdue(&mut self, context: &Context) {
         self.is_overdue = false;
         context.scheduling.hold_long_reads(false);
@@ -195,18 +182,16 @@ impl Checkpoints {
             longest_wait: Some(CHECKPOINT_PATIENCE),
             ..responder.limits()
         });
-        runner
-            .connection
-            .checkpoint(None, Checkpoint::Truncate)
-            .map_err(|error| match error.code() {
-                sys::SQLITE_BUSY => {
-                    error.within("A read, snapshot or other process still uses the WAL")
-                }
-                sys::SQLITE_READONLY if error.extended_code == sys::SQLITE_READONLY_DBMOVED => {
-                    error.within("A file was written over while it was open")
-                }
-                _ => error,
-            })?;
+        let outcome = runner.connection.checkpoint(None, Checkpoint::Truncate);
+        outcome.map_err(|error| match (error.code(), error.extended_code) {
+            (sys::SQLITE_BUSY, _) => {
+                error.within("A read, snapshot or other process still uses the WAL")
+            }
+            (_, sys::SQLITE_READONLY_DBMOVED) => {
+                error.within("A file was written over while it was open")
+            }
+            _ => error,
+        })?;
         self.note_empty_wals(context);
         // This takes the stamps of the files as they now are.
         runner.connection.require_not_overwritten()?;

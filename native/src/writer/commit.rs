@@ -1,14 +1,12 @@
 //! The end of a write, and telling everybody of it.
 
-use std::sync::Arc;
-
 use crate::changes::{Changes, Ending, PublicNames};
-use crate::client::{Client, Responder};
+use crate::client::Responder;
 use crate::context::Context;
 use crate::platform::{IS_WEB, notifier};
 use crate::protocol::constants::FEED_ID;
 use crate::sqlite::{CommitNumber, Connection, Versions};
-use crate::subscriptions::News;
+use crate::subscriptions::{News, Rerun};
 use crate::tuning::BULK_ROWS;
 use crate::wire::reply::Reply;
 
@@ -74,15 +72,16 @@ impl Publisher {
         }
     }
 
+    #[inline]
+    pub fn queue_reruns(&mut self, context: &Context, reruns: Vec<Rerun>) {
+        self.has_queued_reruns |= !reruns.is_empty();
+        context.scheduling.queue_reruns(reruns);
+    }
+
     /// Tells live queries, the listeners of `changes` and other tabs, and only then those who wrote.
     #[inline]
     pub fn publish(&mut self, connection: &Connection, context: &Context, commit: Commit<'_>) {
-        let Commit {
-            number,
-            changes,
-            ending,
-            ..
-        } = commit;
+        let (number, changes, ending) = (commit.number, commit.changes, commit.ending);
         let previous = std::mem::replace(&mut self.number, number.unwrap_or_default());
         let news = News {
             commits: number.map(|it| (previous, it)),
@@ -97,14 +96,11 @@ impl Publisher {
             self.public_names.clear();
         }
         if news.changes.is_some() || news.is_incomplete || news.has_new_schema {
-            let reruns = context.subscriptions.publish(&news);
-            self.has_queued_reruns |= !reruns.is_empty();
-            context.scheduling.queue_reruns(reruns);
-            let listeners = &context.subscriptions.table_listeners();
+            self.queue_reruns(context, context.subscriptions.publish(&news));
             if news.is_incomplete {
-                name_all_tables(connection, listeners);
-            } else if news.is_commit && !listeners.is_empty() {
-                name_tables(&self.public_names.of(changes, connection), listeners);
+                name_all_tables(connection, context);
+            } else if news.is_commit {
+                name_tables(context, || self.public_names.of(changes, connection));
             }
         }
         if IS_WEB && ending.did_try_commit {
@@ -115,16 +111,21 @@ impl Publisher {
 }
 
 /// Tells the listeners of `changes` that any table may have changed.
-pub fn name_all_tables(connection: &Connection, listeners: &[Arc<Client>]) {
+pub fn name_all_tables(connection: &Connection, context: &Context) {
     let sql = r"SELECT iif(schema = 'main', name, schema || '.' || name) FROM pragma_table_list
         WHERE type IN ('table', 'virtual') AND schema <> 'temp' AND name NOT LIKE 'sqlite\_%' ESCAPE '\'";
-    if !listeners.is_empty() {
-        name_tables(&connection.query_texts(sql).unwrap_or_default(), listeners);
-    }
+    name_tables(context, || connection.query_texts(sql).unwrap_or_default());
 }
 
-fn name_tables(tables: &[String], listeners: &[Arc<Client>]) {
+/// Finds the names only if anyone listens, since that may take a query.
+#[inline]
+fn name_tables(context: &Context, find: impl FnOnce() -> Vec<String>) {
+    let listeners = context.subscriptions.table_listeners();
+    if listeners.is_empty() {
+        return;
+    }
+    let tables = find();
     for client in listeners.iter().filter(|_| !tables.is_empty()) {
-        client.mailbox.send(FEED_ID, Reply::changes(tables));
+        client.mailbox.send(FEED_ID, Reply::changes(&tables));
     }
 }

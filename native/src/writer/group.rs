@@ -23,7 +23,7 @@ use crate::wire::reply::Reply;
 type Jobs = VecDeque<Job<Work>>;
 
 #[derive(Clone, Copy)]
-pub enum Grouping {
+enum Grouping {
     /// Inserts that are alike run as one statement.
     Joining,
     /// Up to so many jobs run, each as a statement of its own.
@@ -35,17 +35,20 @@ pub fn can_group(writer: &Writer, jobs: &Jobs) -> bool {
         && jobs.iter().take(2).all(|job| groupable_call(job).is_some())
         && !writer.settings.follows_pragma
         // A commit to several files can fail after some, and a replay would repeat those.
-        && !writer.db.runner.connection.has_attachments()
+        && !writer.db.connection().has_attachments()
         // An extension's hooks would see one commit for all, and a replay's rows twice.
         && !writer.db.has_shared_hooks()
 }
 
-pub fn run_group(writer: &mut Writer, context: &Context, jobs: &mut Jobs, grouping: Grouping) {
-    let alone = match try_group(writer, context, jobs, grouping) {
+/// Runs some of the first jobs: in one commit as far as they can, and then those that cannot.
+pub fn run_group(writer: &mut Writer, context: &Context, jobs: &mut Jobs) {
+    let mut outcome = try_group(writer, context, jobs, Grouping::Joining);
+    if matches!(outcome, Err(GroupFailure::Joined)) {
+        outcome = try_group(writer, context, jobs, Grouping::UpTo(usize::MAX));
+    }
+    let alone = match outcome {
         Ok(()) => 0,
-        Err(GroupFailure::Joined) => {
-            return run_group(writer, context, jobs, Grouping::UpTo(usize::MAX));
-        }
+        Err(GroupFailure::Joined) => unreachable!("the second attempt joins nothing"),
         // Those before that member can still share a commit.
         Err(GroupFailure::Member(before @ 2..)) => {
             match try_group(writer, context, jobs, Grouping::UpTo(before)) {
@@ -83,10 +86,10 @@ fn try_group(
         ..Limits::default()
     };
     let outcome = writer.write(context, limits, |writer| {
-        let counters = writer.db.runner.connection.counters();
+        let counters = writer.db.connection().counters();
         run_members(writer, context, jobs, grouping, opened).inspect_err(|_| {
             writer.db.roll_back();
-            writer.db.runner.connection.set_counters(counters);
+            writer.db.connection().set_counters(counters);
         })
     });
     let replies = outcome.inspect_err(|_| writer.end_write(context, Replies::None))?;
@@ -160,11 +163,10 @@ fn run_member(
     let outcome = execute(writer, context, responder, call, started, Some(traces));
     let own = writer.db.capture().statement;
     let has_changed_rows = own.own_rows > 0 || own.has_had_help;
+    let connection = writer.db.connection();
+    // Only a virtual table changes rows without showing them to the hook.
     let may_have_buffered = own.has_had_help
-        || outcome
-            .as_ref()
-            .is_ok_and(|(written, _)| written.affected > 0 && own.own_rows == 0);
-    let connection = &writer.db.runner.connection;
+        || own.own_rows == 0 && outcome.is_ok() && connection.counters().changes > 0;
     let is_as_alone = match &outcome {
         // Alone, it would have failed at its commit.
         Ok(_) => !connection.has_deferred_violations(),
@@ -176,11 +178,10 @@ fn run_member(
     if !is_as_alone || may_have_buffered && writer.db.flush_virtual_tables().is_err() {
         return None;
     }
-    let (reply, running) = match outcome {
-        Ok((written, running)) => (Reply::written(written), running),
-        Err(error) => (Reply::failed(&error), clock::since(started)),
-    };
-    Some((reply.after(running), running))
+    Some(outcome.unwrap_or_else(|error| {
+        let running = clock::since(started);
+        (Reply::failed(&error).after(running), running)
+    }))
 }
 
 /// Why a group was rolled back.

@@ -27,7 +27,7 @@ pub fn run_write(writer: &mut Writer, context: &Context, job: Job<Write>) {
     }
     let outcome = writer.write(context, responder.limits(), |writer| {
         perform(writer, context, &responder, work).map_err(|error| {
-            let error = (writer.checkpoints).explain_refused_commit(&writer.db.runner, error);
+            let error = writer.explain_refused_commit(error);
             writer.db.note_failure(&responder, error)
         })
     });
@@ -44,9 +44,7 @@ fn perform(
 ) -> Result<Reply<'static>> {
     match work {
         Write::Execute(call) => {
-            let (written, running) =
-                execute(writer, context, responder, &call, clock::now(), None)?;
-            Ok(Reply::written(written).after(running))
+            execute(writer, context, responder, &call, clock::now(), None).map(|(reply, _)| reply)
         }
         Write::Batch { call, is_whole } => run_batch(writer, context, responder, &call, is_whole),
         Write::Script(script) => run_script(writer, context, responder, &script),
@@ -121,8 +119,7 @@ fn release_memory(writer: &mut Writer, context: &Context) -> Reply<'static> {
 
 fn refresh(writer: &mut Writer, context: &Context) -> Result<Reply<'static>> {
     let reruns = context.subscriptions.lock().refresh();
-    writer.publisher.has_queued_reruns |= !reruns.is_empty();
-    context.scheduling.queue_reruns(reruns);
+    writer.publisher.queue_reruns(context, reruns);
     // While a transaction holds the lock nobody else can commit, and what
     // its BEGIN noticed is published when it ends.
     if !writer.db.in_transaction() {

@@ -10,7 +10,7 @@ use crate::platform::clock::{self, Instant};
 use crate::sql::kind::Kind;
 use crate::tuning::JOINED_ROWS;
 use crate::wire::parameters::Arguments;
-use crate::wire::reply::{Data, Reply, Written};
+use crate::wire::reply::{Data, Reply};
 
 pub enum Joining {
     /// They have run, and have their replies.
@@ -44,9 +44,9 @@ pub fn join(
         Err(_) => return Joining::Failed,
     };
     {
-        let mut recorder = db.capture();
-        recorder.begin_statement(next_trace_id());
-        recorder.new_rowids = Some(Vec::with_capacity(JOINED_ROWS));
+        let mut capture = db.capture();
+        capture.begin_statement(next_trace_id());
+        capture.new_rowids = Some(Vec::with_capacity(JOINED_ROWS));
     }
     let arguments = &mut Arguments::new();
     let outcome = form.insert(&mut db.runner, arguments, |signature, arguments| {
@@ -58,15 +58,11 @@ pub fn join(
         Ok(false) => Joining::Declined(JOINED_ROWS),
         Ok(true) if form.has_run_plainly(&mut db.runner) => {
             let running = clock::since(started) / JOINED_ROWS as u32;
-            replies.extend((0..JOINED_ROWS).map(|row| {
-                let (affected, rowid, rows) = (1, rowids.get(row).copied(), Data::NONE);
-                Reply::written(Written {
-                    affected,
-                    rowid,
-                    rows,
-                })
-                .after(running)
-            }));
+            replies.extend(
+                (0..JOINED_ROWS).map(|row| {
+                    Reply::written(1, rowids.get(row).copied(), Data::NONE).after(running)
+                }),
+            );
             Joining::Done
         }
         _ => Joining::Failed,
@@ -80,10 +76,7 @@ pub fn groupable_call(Job { responder, work }: &Job<Work>) -> Option<&Call> {
         return None;
     };
     let options = responder.client.options();
-    let is_groupable = call
-        .sql
-        .traits()
-        .is_ok_and(|traits| traits.kind.changes_rows())
+    let is_groupable = call.kind().is_some_and(Kind::changes_rows)
         && responder.scope == 0
         && !responder.is_cancellable()
         && options.may_group_commits
@@ -95,9 +88,5 @@ pub fn groupable_call(Job { responder, work }: &Job<Work>) -> Option<&Call> {
 /// A traced call runs by itself, so that its trace and those it causes are its own.
 fn joinable_call(job: &Job<Work>) -> Option<&Call> {
     let call = groupable_call(job)?;
-    let is_insert = call
-        .sql
-        .traits()
-        .is_ok_and(|traits| traits.kind == Kind::Insert);
-    (is_insert && !job.responder.client.wants_traces()).then_some(call)
+    (call.kind() == Some(Kind::Insert) && !job.responder.client.wants_traces()).then_some(call)
 }

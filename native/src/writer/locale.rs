@@ -22,43 +22,35 @@ pub fn keeping_locale<T>(
         if tokens(sql).next().is_some_and(|verb| verb.is("ATTACH")) {
             return check_attachments(db, context).map(|()| outcome);
         }
-        // The collation may be back. If this fails, it stays as it is.
-        let _ = context
-            .current_settings()
-            .check_attachments(&db.runner.connection);
+        // The detached file may have kept LOCALIZED out of use. If this fails, it stays so.
+        let settings = context.current_settings();
+        let _ = settings.check_attachments(db.connection());
         return Ok(outcome);
     }
-    let connection = &db.runner.connection;
+    let connection = db.connection();
     if kind != Kind::Other || !may_concern_locale(connection, sql)? {
         return run(db);
     }
     let settings = context.current_settings();
     db.atomically(|db| {
-        make_way(&db.runner.connection, sql)?;
+        make_way(db.connection(), sql)?;
         let outcome = run(db)?;
-        store_where_needed(&db.runner.connection, &settings.locale).map(|()| outcome)
+        store_where_needed(db.connection(), &settings.locale).map(|()| outcome)
     })
 }
 
 /// Detaches the newest file if it is refused.
 fn check_attachments(db: &mut WriteConnection, context: &Context) -> Result<()> {
     let settings = context.current_settings();
-    let Err(error) = settings.check_attachments(&db.runner.connection) else {
+    let Err(error) = settings.check_attachments(db.connection()) else {
         return Ok(());
     };
     // SQLite detaches nothing that an open transaction has read.
     db.fail_transaction(&error);
-    if let Some(newest) = db
-        .runner
-        .connection
-        .schema_names()
-        .iter()
-        .skip(2)
-        .next_back()
-    {
-        db.runner
-            .connection
-            .execute(&format!("DETACH {}", quote(newest)))?;
+    // The first two schemas are `main` and `temp`.
+    if let [_, _, .., newest] = &db.connection().schema_names()[..] {
+        let detach = format!("DETACH {}", quote(newest));
+        db.connection().execute(&detach)?;
     }
     Err(error)
 }

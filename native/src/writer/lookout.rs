@@ -38,10 +38,10 @@ impl Lookout {
 
     /// Takes one look, and sees to the next.
     pub fn look_out(&mut self, writer: &mut Writer, context: &Context) {
-        let files = writer.db.runner.connection.commit_files();
+        let files = writer.db.connection().commit_files();
         if files.is_empty() || !context.subscriptions.has_listeners() {
             *self = Self::default();
-        } else if writer.db.runner.connection.in_transaction() {
+        } else if writer.db.connection().in_transaction() {
             self.look_beside_transaction(writer, context);
             context.scheduling.look_in(LOOK_INTERVAL);
         } else if let Some(wait) = self.look(writer, context, &files) {
@@ -59,7 +59,7 @@ impl Lookout {
         let known = writer.publisher.versions.commits;
         let can_sleep = self.commits.is_none_or(|it| it == known)
             && self.ask_for_notice(context, files)
-            && !writer.db.runner.connection.is_any_wal_locked();
+            && !writer.db.connection().is_any_wal_locked();
         // A look must not hold up writes while another process has a lock.
         let outcome = writer.look(context, Limits::waiting_up_to(Duration::ZERO));
         self.commits = Some(writer.publisher.versions.commits);
@@ -73,8 +73,8 @@ impl Lookout {
     /// A transaction publishes when it ends, which may be long after a commit that came just
     /// before it. And one that has only read so far does not keep others from committing.
     fn look_beside_transaction(&mut self, writer: &Writer, context: &Context) {
-        let latest = if writer.db.runner.connection.is_writing_to("main") {
-            writer.db.runner.connection.commit_number()
+        let latest = if writer.db.connection().is_writing_to("main") {
+            writer.db.connection().commit_number()
         } else {
             let other = context
                 .current_settings()

@@ -32,8 +32,8 @@ impl LostColumns {
         let (leaving, coming) = names_in_play(sql);
         if let Some(name) = leaving
             && !context.current_settings().allows_double_quoted_strings()
-            && let Some((relation, columns)) = describe(&db.runner.connection, &name)
-            && !edits(&db.runner.connection, &relation, &columns)?.is_empty()
+            && let Some((relation, columns)) = describe(db.connection(), &name)
+            && !edits(db.connection(), &relation, &columns)?.is_empty()
         {
             self.0.insert(key(&relation), columns);
         }
@@ -45,7 +45,7 @@ impl LostColumns {
         };
         db.atomically(|db| {
             let outcome = run(db)?;
-            let connection = &db.runner.connection;
+            let connection = db.connection();
             if let Some((relation, columns)) = describe(connection, &name)
                 && let Some(former) = self.0.get(&key(&relation))
             {

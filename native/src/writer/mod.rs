@@ -126,11 +126,11 @@ impl Writer {
         self.checkpoints.note_commit(ending.wal_frames);
         let has_new_schema = effects.needs_replanning
             || effects.has_new_statistics
-            || self.db.runner.connection.versions().schema != self.publisher.versions.schema;
+            || self.db.connection().versions().schema != self.publisher.versions.schema;
         if has_new_schema {
             self.settings.note_schema(&mut self.db.runner, context);
         }
-        let connection = &self.db.runner.connection;
+        let connection = self.db.connection();
         let before = std::mem::replace(&mut self.publisher.versions, connection.versions());
         let has_foreign_commit =
             (self.publisher.versions).has_foreign_commit(before, ending.wal_commits);
@@ -169,7 +169,7 @@ impl Writer {
     /// Publishes what other processes have committed, and leaves the connection as the app had it.
     fn look(&mut self, context: &Context, limits: Limits) -> Result<()> {
         self.write_unanswered(context, limits, |writer| {
-            let connection = &writer.db.runner.connection;
+            let connection = writer.db.connection();
             // The end of any read turns this off, and the app may be about to begin its transaction.
             let defers_keys = writer.settings.follows_pragma
                 && connection.query_integer("PRAGMA defer_foreign_keys")? != 0;
@@ -179,6 +179,16 @@ impl Writer {
             }
             outcome
         })
+    }
+
+    /// The commit hook refuses a file that has moved or was written over, but cannot say so.
+    fn explain_refused_commit(&mut self, error: Error) -> Error {
+        if error.extended_code != sys::SQLITE_CONSTRAINT_COMMITHOOK {
+            return error;
+        }
+        let cause = self.db.connection().require_not_overwritten();
+        let cause = cause.and(self.checkpoints.require_unmoved(&self.db.runner));
+        cause.err().unwrap_or(error)
     }
 
     /// Ends the transaction of a client that is gone.
@@ -212,8 +222,9 @@ impl Drop for Writer {
     fn drop(&mut self) {
         self.checkpoints.call_off_early();
         self.db.cursors.clear();
-        if !self.db.runner.connection.moved_files().is_empty() {
-            // The first fails if there is no transaction, and the second always.
+        if !self.db.connection().moved_files().is_empty() {
+            // The rollback fails if there is no transaction. The check always fails, but first
+            // empties the WALs into the files that they belong to.
             let _ = self.db.shielded().execute("ROLLBACK");
             let _ = self.checkpoints.require_unmoved(&self.db.runner);
         }

@@ -34,11 +34,8 @@ impl MovedFiles {
             return Ok(());
         };
         runner.watchdog.arm(Limits::waiting_up_to(Duration::ZERO));
-        let empty = |schema: &CStr| {
-            runner
-                .connection
-                .checkpoint(Some(schema), Checkpoint::Truncate)
-        };
+        let connection = &runner.connection;
+        let empty = |schema: &CStr| connection.checkpoint(Some(schema), Checkpoint::Truncate);
         for file in moved {
             // That fails while a read goes on. Closing comes after every read.
             if !self.emptied.contains(file) && empty(&file.0).is_ok() {

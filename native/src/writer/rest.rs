@@ -101,7 +101,7 @@ impl Rest {
         context: &Context,
     ) {
         self.attempt(db, checkpoints, context);
-        sync_each(&db.runner.connection.unsynced_wals());
+        sync_each(&db.connection().unsynced_wals());
     }
 
     /// Returns false if it is worth trying again.
@@ -111,7 +111,7 @@ impl Rest {
         checkpoints: &mut Checkpoints,
         context: &Context,
     ) -> bool {
-        let connection = &db.runner.connection;
+        let connection = db.connection();
         if !can_rest(connection, checkpoints) {
             // The app may have checkpointed by itself, so the stamps are still to be taken.
             let _ = connection.require_not_overwritten();

@@ -17,8 +17,8 @@ pub fn restore(
     stage: u32,
 ) -> Result<Reply<'static>> {
     writer.checkpoints.require_unmoved(&writer.db.runner)?;
-    writer.db.runner.connection.require_own_file()?;
-    let (connection, watchdog) = (&writer.db.runner.connection, &writer.db.runner.watchdog);
+    writer.db.connection().require_own_file()?;
+    let (connection, watchdog) = (writer.db.connection(), &writer.db.runner.watchdog);
     // SQLite enforces this only in statements.
     if connection.query_integer("PRAGMA query_only")? != 0 {
         let message = "attempt to write a readonly database: PRAGMA query_only is on.";

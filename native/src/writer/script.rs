@@ -58,18 +58,17 @@ pub fn run_script(
     let started = clock::now();
     let mut progress = Progress {
         is_nested: responder.scope != 0,
-        outer_savepoints: writer.db.runner.connection.savepoint_count(),
+        outer_savepoints: writer.db.connection().savepoint_count(),
         outermost: None,
         had_foreign_keys: None,
         has_done_work: false,
         has_written_schema: false,
-        had_writable_schema: writer.db.runner.connection.has_writable_schema(),
+        had_writable_schema: writer.db.connection().has_writable_schema(),
     };
     let outcome = run_statements(writer, context, responder, &script, &mut progress);
     let ending = end_script(writer, context, progress);
-    outcome
-        .and(ending)
-        .map(|()| Reply::done().after(clock::since(started)))
+    outcome.and(ending)?;
+    Ok(Reply::done().after(clock::since(started)))
 }
 
 fn run_statements(
@@ -95,8 +94,8 @@ fn run_statements(
         outcome.map_err(|error| {
             let offset = error.offset.filter(|&at| at <= statement.len());
             let at = start + offset.unwrap_or(0);
-            let error = full_text::reword(&error, &writer.db.runner.connection, statement, &[])
-                .unwrap_or(error);
+            let error =
+                full_text::reword(&error, writer.db.connection(), statement, &[]).unwrap_or(error);
             at_line(error.in_sql(statement), script, at)
         })?;
         writer.checkpoint_if_due(context);
@@ -104,7 +103,7 @@ fn run_statements(
     Ok(())
 }
 
-/// Counts the rows that it changed.
+/// Returns how many rows the statement has changed.
 fn run_statement(
     writer: &mut Writer,
     context: &Context,
@@ -117,13 +116,13 @@ fn run_statement(
     let mut sql = Cow::from(statement);
     match kind {
         Kind::Transaction(step) if progress.is_nested => {
-            sql = nest_step(&writer.db.runner.connection, step, statement, progress)?
+            sql = nest_step(writer.db.connection(), step, statement, progress)?
         }
         Kind::Pragma(Pragma::ChangesSetting) => {
             let names = |name: &str| tokens(statement).any(|token| token.is(name));
             progress.has_written_schema |= names("writable_schema");
             if names("foreign_keys") && progress.had_foreign_keys.is_none() {
-                progress.had_foreign_keys = Some(writer.db.runner.connection.has_foreign_keys());
+                progress.had_foreign_keys = Some(writer.db.connection().has_foreign_keys());
             }
         }
         _ => {}
@@ -133,22 +132,15 @@ fn run_statement(
             .try_for_each(|(_, it)| db.run_step(it))
             .map(|()| 0),
         _ => accepting_old_schema(db, has_old_schema, |db| {
-            let mut prepared = db
-                .runner
-                .connection
-                .prepare_on_current_schema(statement, 0)?;
+            let mut prepared = db.connection().prepare_on_current_schema(statement, 0)?;
             if !prepared.parameter_names().is_empty() {
                 return Err(Error::argument(
                     "A script cannot take parameters. Run this statement with execute.",
                 ));
             }
             prepared.execute()?;
-            let changes = db.runner.connection.counters().changes;
-            Ok(if kind.changes_rows() {
-                changes as u64
-            } else {
-                0
-            })
+            let changes = db.connection().counters().changes as u64;
+            Ok(if kind.changes_rows() { changes } else { 0 })
         }),
     });
     outcome.inspect_err(|error| writer.db.note_failed_statement(statement, kind, error))
@@ -197,9 +189,7 @@ fn end_script(writer: &mut Writer, context: &Context, progress: Progress) -> Res
             .inspect_err(|error| writer.db.fail_transaction(error))?
     } else {
         writer.db.roll_back();
-        writer
-            .settings
-            .resume_foreign_keys(&writer.db.runner.connection);
+        writer.settings.resume_foreign_keys(writer.db.connection());
         is_open
     };
     if progress.has_written_schema {
@@ -208,7 +198,7 @@ fn end_script(writer: &mut Writer, context: &Context, progress: Progress) -> Res
         writer.db.runner.forget_schema()?;
         if !progress.had_writable_schema {
             let sql = "PRAGMA writable_schema = OFF";
-            writer.db.runner.connection.execute(sql)?;
+            writer.db.connection().execute(sql)?;
             note_setting(writer, context, sql, true)?;
         }
     }
@@ -216,7 +206,7 @@ fn end_script(writer: &mut Writer, context: &Context, progress: Progress) -> Res
     if let Some(had_foreign_keys) = progress.had_foreign_keys.filter(|_| progress.has_done_work) {
         writer
             .settings
-            .suspend_foreign_keys(&writer.db.runner.connection, !had_foreign_keys);
+            .suspend_foreign_keys(writer.db.connection(), !had_foreign_keys);
         writer.db.restore_foreign_keys(had_foreign_keys)?;
     }
     if is_left_open {
@@ -227,9 +217,9 @@ fn end_script(writer: &mut Writer, context: &Context, progress: Progress) -> Res
     Ok(())
 }
 
-/// Returns true if there were any.
+/// Rolls back the savepoints that the script has left open. Returns true if there were any.
 fn undo_script_savepoints(db: &WriteConnection, progress: &Progress) -> Result<bool> {
-    let is_open = || db.runner.connection.savepoint_count() > progress.outer_savepoints;
+    let is_open = || db.connection().savepoint_count() > progress.outer_savepoints;
     let Some(name) = progress.outermost.as_ref().filter(|_| is_open()) else {
         return Ok(false);
     };

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::batch::run_session_batch;
 use super::commit::Replies;
-use super::group::{Grouping, can_group, run_alone, run_group};
+use super::group::{can_group, run_alone, run_group};
 use super::session_flags::flag_in;
 use super::statement::execute;
 use super::transaction::WriteConnection;
@@ -36,15 +36,12 @@ enum Outcome {
 /// Runs the first of a session's `jobs`. Outside a transaction, it stops at a read
 /// that the readers can do, and after as many as a group would hold others up.
 pub fn run_session(writer: &mut Writer, context: &Context, jobs: &mut Jobs) {
-    let first = jobs[0]
-        .work
-        .as_session_call()
-        .expect("it is a session's turn");
-    let session = first.session.clone();
+    let first = jobs[0].work.as_session_call();
+    let session = first.expect("it is a session's turn").session.clone();
     let state = &mut *session.state.lock();
     writer.session_flags.apply(&writer.db, &session, state);
-    let own_counters = writer.db.runner.connection.counters();
-    writer.db.runner.connection.set_counters(state.counters);
+    let own_counters = writer.db.connection().counters();
+    writer.db.connection().set_counters(state.counters);
     let count = jobs.len();
     let is_synced = context.current_settings().options.durability != Some(Durability::Normal);
     while let Some(next) = jobs.front() {
@@ -67,17 +64,17 @@ pub fn run_session(writer: &mut Writer, context: &Context, jobs: &mut Jobs) {
         }
     }
     writer.rest.after_each_write = None;
-    state.counters = writer.db.runner.connection.counters();
-    writer.db.runner.connection.set_counters(own_counters);
+    state.counters = writer.db.connection().counters();
+    writer.db.connection().set_counters(own_counters);
 }
 
-/// If several come next, runs them as `execute`s, which can share a commit.
+/// If several single writes come next, runs them as `execute`s, which can share a commit.
 fn run_single_writes(writer: &mut Writer, context: &Context, jobs: &mut Jobs) -> bool {
     let is_single = |job: &&Job<Work>| {
         job.work.as_session_call().is_some_and(|it| {
             it.place == Place::Alone
                 && !job.responder.client.options().is_read_only
-                && (it.call.sql.traits()).is_ok_and(|it| it.kind.changes_rows())
+                && it.call.kind().is_some_and(Kind::changes_rows)
         })
     };
     let count = jobs.iter().take(MAX_GROUP).take_while(is_single).count();
@@ -88,25 +85,17 @@ fn run_single_writes(writer: &mut Writer, context: &Context, jobs: &mut Jobs) ->
         let work = Work::Write(Write::Execute(into_session_call(work).call));
         Job { responder, work }
     };
-    run_executes(
-        writer,
-        context,
-        &mut jobs.drain(..count).map(as_execute).collect(),
-    );
-    true
-}
-
-fn run_executes(writer: &mut Writer, context: &Context, jobs: &mut Jobs) {
-    while !jobs.is_empty() {
-        if can_group(writer, jobs) {
-            run_group(writer, context, jobs, Grouping::Joining);
-        } else {
-            run_alone(writer, context, jobs, 1);
+    let writes: &mut Jobs = &mut jobs.drain(..count).map(as_execute).collect();
+    while !writes.is_empty() {
+        match can_group(writer, writes) {
+            true => run_group(writer, context, writes),
+            false => run_alone(writer, context, writes, 1),
         }
-        if !jobs.is_empty() {
+        if !writes.is_empty() {
             writer.checkpoint_if_due(context);
         }
     }
+    true
 }
 
 fn run_session_call(
@@ -243,19 +232,15 @@ fn run_session_statement(
         if let Err(refusal) = require_writable(responder) {
             // SQLite would name a fault in the text first. Preparing a PRAGMA applies it.
             if !matches!(kind, Kind::Pragma(_)) {
-                writer
-                    .db
-                    .runner
-                    .connection
-                    .prepare_on_current_schema(sql, 0)?;
+                writer.db.connection().prepare_on_current_schema(sql, 0)?;
             }
             return Err(refusal.in_sql(sql));
         }
-        let (written, _) = execute(writer, context, responder, call, now, None)?;
+        let (reply, _) = execute(writer, context, responder, call, now, None)?;
         if kind == Kind::Pragma(Pragma::WritesFile) {
             apply_auto_vacuum(writer, context, responder, call)?;
         }
-        Ok(Outcome::Reply(Reply::written(written)))
+        Ok(Outcome::Reply(reply))
     })
 }
 
@@ -267,7 +252,7 @@ fn apply_auto_vacuum(
     responder: &Responder,
     pragma: &Call,
 ) -> Result<()> {
-    let connection = &writer.db.runner.connection;
+    let connection = writer.db.connection();
     if pragma_name(pragma.sql.text()).1 == "auto_vacuum"
         && !connection.in_transaction()
         && connection.query_integer("SELECT count(*) FROM main.sqlite_schema")? == 0
@@ -290,11 +275,7 @@ fn with_session_write(
     run: impl FnOnce(&mut Writer) -> Result<Outcome>,
 ) -> Result<Outcome> {
     writer.write(context, responder.limits(), |writer| {
-        let outcome = run(writer).map_err(|error| {
-            writer
-                .checkpoints
-                .explain_refused_commit(&writer.db.runner, error)
-        });
+        let outcome = run(writer).map_err(|error| writer.explain_refused_commit(error));
         writer.db.follow_autocommit(&responder.client);
         outcome
     })

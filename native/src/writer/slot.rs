@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::commit::name_all_tables;
-use super::group::{Grouping, can_group, run_group};
+use super::group::{can_group, run_group};
 use super::jobs::{read_in_transaction, run_write};
 use super::lookout::Lookout;
 use super::session::run_session;
@@ -40,7 +40,7 @@ pub enum WriterTask {
 }
 
 pub struct WriterSlot {
-    /// It starts over with each writer.
+    /// The lookout starts over with each writer.
     lookout: Lookout,
     /// It is `None` after a panic or a rekey, until the next job reopens it.
     writer: Option<Writer>,
@@ -82,29 +82,23 @@ impl WriterSlot {
 
     /// Whether a read gives the same answer here as on a reader.
     pub fn can_be_borrowed(&self) -> bool {
-        self.writer
-            .as_ref()
-            .is_some_and(|writer| writer.db.holder().is_none())
+        self.writer.is_some() && self.holder().is_none()
     }
 
     pub fn page_cache_bytes(&self) -> usize {
         self.writer
             .as_ref()
-            .map_or(0, |writer| writer.db.runner.connection.page_cache_bytes())
+            .map_or(0, |writer| writer.db.connection().page_cache_bytes())
     }
 
     /// Returns a read that has to go on on a reader.
     pub fn perform(&mut self, context: &Context, task: WriterTask) -> Option<Unfinished> {
-        let is_for_session = matches!(
-            self.jobs.front().map(|job| &job.work),
-            Some(Work::Session(_))
-        );
+        let next = self.jobs.front().map(|job| &job.work);
+        let is_for_session = matches!(next, Some(Work::Session(_)));
         let needs_own_flags = match &task {
             WriterTask::Jobs => !is_for_session,
             WriterTask::Borrow(read) | WriterTask::WriterOnly(read) => can_tell_flags(read),
-            WriterTask::Look | WriterTask::Abandon | WriterTask::Checkpoint | WriterTask::Rest => {
-                false
-            }
+            _ => false,
         };
         if let Some(writer) = self.writer.as_mut().filter(|_| needs_own_flags) {
             writer.session_flags.lift(&writer.db);
@@ -125,7 +119,7 @@ impl WriterSlot {
                 Err(error) => read.fail(context, error),
             },
         }
-        // This worker looks for a task next.
+        // This worker looks for a task next, so it will find the re-runs that are queued.
         self.writer.as_mut()?.publisher.has_queued_reruns = false;
         None
     }
@@ -154,7 +148,7 @@ impl WriterSlot {
         while !self.jobs.is_empty() {
             match &mut self.writer {
                 Some(writer) if can_group(writer, &self.jobs) => {
-                    run_group(writer, context, &mut self.jobs, Grouping::Joining)
+                    run_group(writer, context, &mut self.jobs)
                 }
                 _ => self.run_first_job(context),
             }
@@ -221,10 +215,7 @@ impl WriterSlot {
         })?;
         // Unlike a rekey, this lets another process commit between the two writers.
         let writer = self.open(context, responder.limits().busy_timeout)?;
-        name_all_tables(
-            &writer.db.runner.connection,
-            &context.subscriptions.table_listeners(),
-        );
+        name_all_tables(writer.db.connection(), context);
         Ok(())
     }
 
@@ -251,7 +242,7 @@ impl WriterSlot {
         }
         let writer = self.open(context, limits.busy_timeout)?;
         writer.db.runner.watchdog.arm(limits.clone());
-        writer.db.runner.connection.require_own_file()?;
+        writer.db.connection().require_own_file()?;
         let _ = writer.look(context, limits.clone());
         // This is held throughout, so that nobody is admitted with the old key meanwhile.
         let mut settings = context.settings.lock();
@@ -288,10 +279,7 @@ impl WriterSlot {
         writer.apply_overrides(context)?;
         announce_new_writer(context);
         if std::mem::take(&mut self.has_missed_commits) {
-            name_all_tables(
-                &writer.db.runner.connection,
-                &context.subscriptions.table_listeners(),
-            );
+            name_all_tables(writer.db.connection(), context);
         }
         self.writer = Some(writer);
         Ok(())
@@ -325,9 +313,8 @@ fn announce_new_writer(context: &Context) {
         has_new_schema: true,
         ..News::unknown()
     };
-    context
-        .scheduling
-        .queue_reruns(context.subscriptions.publish(&news));
+    let reruns = context.subscriptions.publish(&news);
+    context.scheduling.queue_reruns(reruns);
     context.scheduling.hold_long_reads(false);
     context.look_again();
 }

@@ -16,7 +16,7 @@ use crate::sql::old_schema::reparses_schema;
 use crate::sql::tokens::tokens;
 use crate::sqlite::catalog::quote;
 use crate::sqlite::{Connection, Result};
-use crate::wire::reply::{Data, Written};
+use crate::wire::reply::{Data, Reply};
 use crate::wire::request::Format;
 
 /// Runs one `execute` from `started`, and times it. The reply must wait until the commit.
@@ -28,7 +28,7 @@ pub fn execute(
     call: &Call,
     started: Instant,
     held_traces: Option<&mut Vec<Trace>>,
-) -> Result<(Written, Duration)> {
+) -> Result<(Reply<'static>, Duration)> {
     let kind = call.sql.traits()?.kind;
     let span = Span::start(responder, call.sql.text(), started);
     writer.db.capture().begin_statement(span.as_cause());
@@ -37,8 +37,9 @@ pub fn execute(
     });
     let db = &mut writer.db;
     let outcome = outcome.inspect_err(|it| db.note_failed_statement(call.sql.text(), kind, it));
-    let counters = db.runner.connection.counters();
-    let affected = if kind.changes_rows() && outcome.is_ok() {
+    let counters = db.connection().counters();
+    let has_changed_rows = kind.changes_rows() && outcome.is_ok();
+    let affected = if has_changed_rows {
         counters.changes
     } else {
         0
@@ -62,12 +63,10 @@ pub fn execute(
         _ => db.runner.output.take().into(),
     };
     db.runner.output.clear();
-    let written = Written {
-        affected,
-        rowid,
-        rows,
-    };
-    Ok((written, running))
+    Ok((
+        Reply::written(affected, rowid, rows).after(running),
+        running,
+    ))
 }
 
 /// Runs a statement, and notes those of its effects that fire no hook.
@@ -90,9 +89,9 @@ pub fn observe<T>(
         _ => Vec::new(),
     };
     if context.subscriptions.has_table_listeners() {
-        tables
-            .iter_mut()
-            .for_each(|table| spell_as_declared(&db.runner.connection, table));
+        for table in &mut tables {
+            spell_as_declared(db.connection(), table);
+        }
     }
     if matches!(kind, Kind::Pragma(_)) {
         writer.checkpoints.call_off_early();
@@ -101,26 +100,26 @@ pub fn observe<T>(
         // DETACH is the way out for a file that has moved, and would leave its WAL.
         let _ = writer.checkpoints.require_unmoved(&db.runner);
     }
-    let before = db.runner.connection.versions();
+    let before = db.connection().versions();
+    // How far the statement itself moves the count of other connections' commits.
     let mut shift = 0;
     let outcome = keeping_locale(db, context, sql, kind, |db| {
         let outcome = accepting_old_schema(db, reparses_schema(sql), |db| {
             (writer.lost_columns).minding(db, context, sql, |db| helping_drop(db, sql, run))
         });
         // This comes before the check of the locale, whose reads may meet another process's commit.
-        shift = (db.runner.connection.versions().foreign).wrapping_sub(before.foreign);
+        shift = (db.connection().versions().foreign).wrapping_sub(before.foreign);
         outcome
     });
-    let after = db.runner.connection.versions();
+    let after = db.connection().versions();
     if outcome.is_ok() && after.schema != before.schema {
         // SQLite keeps a statement on an attached table even when a new table hides that.
         db.runner.statements.clear();
         effects.has_new_statistics |=
-            db.runner.connection.has_statistics() || mentions(&["sqlite_stat1"]);
+            db.connection().has_statistics() || mentions(&["sqlite_stat1"]);
         for (schema, table) in &tables {
-            db.capture()
-                .changes
-                .touch(schema.as_deref().unwrap_or("main"), table);
+            let schema = schema.as_deref().unwrap_or("main");
+            db.capture().changes.touch(schema, table);
         }
     }
     match kind {
@@ -130,10 +129,10 @@ pub fn observe<T>(
             // The file's own count comes or goes with it, and stands for no commit.
             let foreign = &mut writer.publisher.versions.foreign;
             *foreign = foreign.wrapping_add(shift);
-            (writer.settings).note_attachments(&db.runner.connection, context)?;
+            (writer.settings).note_attachments(db.connection(), context)?;
         }
         Kind::Pragma(Pragma::WritesFile) if mentions(&["journal_mode"]) => {
-            stamp_attachments_anew(&db.runner.connection, context)
+            stamp_attachments_anew(db.connection(), context)
         }
         Kind::Pragma(Pragma::WritesFile) => effects.has_new_statistics |= mentions(&["optimize"]),
         Kind::Pragma(Pragma::ChangesSetting) => {
@@ -181,9 +180,10 @@ pub fn accepting_old_schema<T>(
     if !has_old_schema {
         return run(db);
     }
-    let was_allowed = (db.runner.connection).allow_double_quoted_strings_in_schema(true);
+    let was_allowed = db.connection().allow_double_quoted_strings_in_schema(true);
     let outcome = run(db);
-    (db.runner.connection).allow_double_quoted_strings_in_schema(was_allowed);
+    db.connection()
+        .allow_double_quoted_strings_in_schema(was_allowed);
     outcome
 }
 

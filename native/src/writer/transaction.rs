@@ -78,7 +78,12 @@ impl WriteConnection {
         })
     }
 
-    /// It must not be held while the connection writes.
+    #[inline]
+    pub fn connection(&self) -> &Connection {
+        &self.runner.connection
+    }
+
+    /// The capture must not be held while the connection writes.
     pub fn capture(&self) -> RefMut<'_, Capture> {
         self.hooks.observer()
     }
@@ -92,12 +97,12 @@ impl WriteConnection {
     /// stopped halfway. Nothing else is stopped either, until the next call arms the watchdog.
     pub fn shielded(&self) -> &Connection {
         self.runner.watchdog.shield().raise();
-        &self.runner.connection
+        self.connection()
     }
 
     /// Whether SQLite has a transaction open, be it a client's or not.
     pub fn in_transaction(&self) -> bool {
-        self.runner.connection.in_transaction()
+        self.connection().in_transaction()
     }
 
     /// The client whose transaction holds the writer.
@@ -130,15 +135,10 @@ impl WriteConnection {
 
     fn begin_scope(&mut self, responder: &Responder, is_migration: bool) -> Result<()> {
         // The setting cannot change inside a transaction.
-        let must_restore_foreign_keys = is_migration && self.runner.connection.has_foreign_keys();
-        let key = responder.scope_id();
-        self.transaction = Some(Transaction::new(
-            &responder.client,
-            key,
-            must_restore_foreign_keys,
-        ));
-        let keys_off =
-            is_migration.then(|| self.runner.connection.execute("PRAGMA foreign_keys = OFF"));
+        let must_restore = is_migration && self.connection().has_foreign_keys();
+        let (client, key) = (&responder.client, responder.scope_id());
+        self.transaction = Some(Transaction::new(client, key, must_restore));
+        let keys_off = is_migration.then(|| self.connection().execute("PRAGMA foreign_keys = OFF"));
         let begun = keys_off.transpose().and_then(|_| self.begin());
         begun.or_else(|error| self.end_scope(false).and(Err(error)))
     }
@@ -151,7 +151,7 @@ impl WriteConnection {
             return;
         }
         // A deferred transaction takes its locks later, which undoes this.
-        self.runner.connection.spill_statement_journals();
+        self.connection().spill_statement_journals();
         // No request has the id 0.
         (self.transaction).get_or_insert_with(|| Transaction::new(client, (client.id(), 0), false));
     }
@@ -211,13 +211,13 @@ impl WriteConnection {
     pub fn note_failed_statement(&self, sql: &str, kind: Kind, error: &Error) {
         if kind.changes_rows() {
             let is_delete = tokens(sql).next().is_some_and(|verb| verb.is("DELETE"));
-            (self.capture()).fail_statement(&self.runner.connection, error, is_delete);
+            (self.capture()).fail_statement(self.connection(), error, is_delete);
         }
     }
 
     /// Runs a statement that begins or ends a transaction or savepoint, and has the capture follow.
     pub fn run_step(&self, sql: &str) -> Result<()> {
-        let connection = &self.runner.connection;
+        let connection = self.connection();
         let outcome = connection.prepare(sql).and_then(|mut it| it.execute());
         let mut capture = self.capture();
         capture.follow_savepoints(connection);
@@ -229,7 +229,7 @@ impl WriteConnection {
 
     fn savepoint(&mut self) -> Result<()> {
         self.controls.savepoint.execute()?;
-        self.capture().follow_savepoints(&self.runner.connection);
+        self.capture().follow_savepoints(self.connection());
         Ok(())
     }
 
@@ -252,24 +252,21 @@ impl WriteConnection {
     /// Leaves a savepoint. If that fails, the whole transaction does.
     fn release(&mut self) -> Result<()> {
         (self.end(|it| &mut it.release)).inspect_err(|error| self.fail_transaction(error))?;
-        self.capture().follow_savepoints(&self.runner.connection);
+        self.capture().follow_savepoints(self.connection());
         Ok(())
     }
 
     fn undo_savepoint(&mut self) -> Result<()> {
         let outcome = self.end(|it| &mut it.rollback_savepoint);
         outcome.inspect_err(|error| self.fail_transaction(error))?;
-        self.capture()
-            .roll_back_to_savepoint(&self.runner.connection);
+        self.capture().roll_back_to_savepoint(self.connection());
         self.release()
     }
 
     pub fn begin(&mut self) -> Result<()> {
-        self.controls
-            .begin
-            .execute()
-            .inspect_err(|_| self.roll_back())?;
-        self.runner.connection.spill_statement_journals();
+        let outcome = self.controls.begin.execute();
+        outcome.inspect_err(|_| self.roll_back())?;
+        self.connection().spill_statement_journals();
         Ok(())
     }
 
@@ -290,10 +287,10 @@ impl WriteConnection {
 
     /// What virtual tables write during `step` must not show in `changes()`.
     fn keeping_changes(&mut self, step: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
-        let changes = self.runner.connection.counters().changes;
+        let changes = self.connection().counters().changes;
         step(self)?;
-        let counters = self.runner.connection.counters();
-        self.runner.connection.set_counters(Counters {
+        let counters = self.connection().counters();
+        self.connection().set_counters(Counters {
             changes,
             ..counters
         });

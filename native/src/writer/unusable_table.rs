@@ -18,17 +18,17 @@ pub fn helping_drop<T>(
     sql: &str,
     run: impl FnOnce(&mut WriteConnection) -> Result<T>,
 ) -> Result<T> {
-    let Some(table) = unusable_target(&db.runner.connection, sql) else {
+    let Some(table) = unusable_target(db.connection(), sql) else {
         return run(db);
     };
-    let counters = db.runner.connection.counters();
+    let counters = db.connection().counters();
     let outcome = db.atomically(|db| {
-        let connection = &db.runner.connection;
+        let connection = db.connection();
         let definition = catalog::definition(connection, &table.schema, &table.name)?;
         redefine(connection, &table)?;
         let result = run(db)?;
         for suffix in shadow_suffixes(&definition) {
-            db.runner.connection.execute(&format!(
+            db.connection().execute(&format!(
                 "DROP TABLE IF EXISTS {}.{}",
                 quote(&table.schema),
                 quote(&format!("{}_{suffix}", table.name))
@@ -36,7 +36,7 @@ pub fn helping_drop<T>(
         }
         Ok(result)
     });
-    db.runner.connection.set_counters(counters);
+    db.connection().set_counters(counters);
     if outcome.is_err() {
         // The file has the old definition back, but the connection may not.
         edit_schema(db.shielded(), || Ok(()))?;
