@@ -13,6 +13,9 @@ const _schema = 'CREATE TABLE t(v); CREATE INDEX by_v ON t(v)';
 
 String _insert(int count) => 'INSERT INTO t SELECT n FROM (${countTo(count)})';
 
+/// Fails at its second row, and commits the first.
+const _halfInsert = 'INSERT OR FAIL INTO t(rowid) VALUES (100), (1)';
+
 Future<(Database, String)> _create([Encryption? encryption]) async {
   final path = tempPath();
   final db = await openAt(path, encryption);
@@ -68,6 +71,21 @@ void _copies() {
     await rested(path);
     expect(await rowsOfCopy(path), hasLength(5003));
     expect(File('$path-wal').lengthSync(), size);
+  });
+
+  test('a file rests after a statement that fails but commits', () async {
+    for (final isScript in [false, true]) {
+      final (db, path) = await _create();
+      await rested(path);
+      final changed = db.changes.first;
+      await expectLater(
+        isScript ? db.executeScript(_halfInsert) : db.execute(_halfInsert),
+        throwsA(isA<SqlException>()),
+      );
+      expect(await changed, {'t'});
+      await rested(path);
+      expect(await rowsOfCopy(path), hasLength(4));
+    }
   });
 
   test('a file rests once the snapshot in its way has ended', () async {
@@ -315,6 +333,8 @@ void _sessions() {
     await check(30);
     await session.run('VACUUM');
     await check(30);
+    await expectLater(session.run(_halfInsert), throwsA(isA<SqlException>()));
+    await check(31);
   });
 
   test("a session's write waits for a read, but not for a snapshot", () async {
