@@ -1,4 +1,4 @@
-//! The tests of `patches/changed-pages` and `patches/joined-writes`.
+//! The tests of `patches/changed-pages`, `patches/joined-reads` and `patches/joined-writes`.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -58,6 +58,14 @@ fn transact(pair: &mut Pair, random: &mut Rng) {
     pair.expect(random.pick(&["COMMIT", "COMMIT", "ROLLBACK"]), &[]);
 }
 
+/// Its answer counts frames, of which `wal-repeats` writes more, so that is not compared.
+fn checkpoint(pair: &mut Pair, mode: &str) {
+    let sql = format!("PRAGMA wal_checkpoint({mode})");
+    for build in BUILDS {
+        assert!(pair.only(build).start(&sql, &[], usize::MAX).is_done());
+    }
+}
+
 pub fn wal_of(path: &Path) -> PathBuf {
     path.with_extension("db-wal")
 }
@@ -96,11 +104,7 @@ fn connections_see_the_same_commits() {
                 7..=8 => transact(&mut pair, random),
                 9..=10 => {
                     let mode = random.pick(&["passive", "restart", "truncate"]);
-                    let sql = format!("PRAGMA wal_checkpoint({mode})");
-                    // It counts frames, of which `wal-repeats` writes more.
-                    for build in BUILDS {
-                        assert!(pair.only(build).start(&sql, &[], usize::MAX).is_done());
-                    }
+                    checkpoint(&mut pair, mode);
                 }
                 11 if random.one_in(3) => drop(pair.expect("VACUUM", &[])),
                 12 => {
@@ -119,6 +123,36 @@ fn connections_see_the_same_commits() {
         pair.swap_files();
         pair.expect(CONTENT, &[]);
         pair.expect_sound();
+    });
+}
+
+/// Each pause leaves the patched build with pages that it has read ahead.
+#[test]
+fn a_paused_scan_keeps_its_snapshot_and_the_next_sees_what_changed() {
+    for_each_seed(0..6, |mut random| {
+        let random = &mut random;
+        let mut pair = with_table(&settings(None, &["cache_size = 10"]));
+        save(&mut pair, 0, 400, 3000);
+        let scan = "SELECT id, n FROM t WHERE id >= ?";
+        for _ in 0..12 {
+            let first = random.i64(0..20);
+            pair.switch_to(1);
+            pair.start(scan, &[first.into()], 10);
+            // The scan's own connection writes, or another does.
+            pair.switch_to(random.usize(..2));
+            pair.expect(
+                "UPDATE t SET n = n + 1 WHERE id % 3 = ?",
+                &[(first % 3).into()],
+            );
+            pair.switch_to(0);
+            checkpoint(&mut pair, "passive");
+            pair.switch_to(1);
+            pair.resume(scan, random.usize(1..20));
+            for build in BUILDS {
+                pair.only(build).reset(scan);
+            }
+            checkpoint(&mut pair, random.pick(&["passive", "truncate"]));
+        }
     });
 }
 

@@ -1,4 +1,4 @@
-/* What joined-writes.c needs to know of the cipher. */
+/* What joined-writes.c and joined-reads.c need to know of the cipher. */
 
 /* Null unless the WAL's database is encrypted. */
 static Codec *llsql_wal_codec(Wal *wal) {
@@ -21,4 +21,8 @@ static int llsql_check_wal_page(Wal *wal, Pgno number, const u8 *page, u8 *scrat
   if (!codec) return SQLITE_OK;
   sqlite3mcCodec(codec, memcpy(scratch, page, wal->szPage), number, 3);
   return sqlite3mcGetCodecLastError(codec);
+}
+
+static sqlite3_file *llsql_plain_file(Wal *wal) {
+  return llsql_takes_any_range(wal) && !llsql_wal_codec(wal) ? llsql_raw_file(wal->pDbFd) : 0;
 }

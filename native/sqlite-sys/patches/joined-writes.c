@@ -17,14 +17,16 @@ static sqlite3_file *llsql_raw_file(sqlite3_file *file);
 static int llsql_are_wal_pages_final(Wal *wal);
 static int llsql_check_wal_page(Wal *wal, Pgno number, const u8 *page, u8 *scratch);
 
+/* Whether the VFS can do without seeing whole pages. A browser has none but livelite's own. */
+static int llsql_takes_any_range(Wal *wal) {
+  return SQLITE_OS_OTHER || sqlite3OsDeviceCharacteristics(wal->pDbFd) & SQLITE_IOCAP_SUBPAGE_READ;
+}
+
 /* Starts to join writes to `file`, of at most `total` bytes, if it allows that and memory does. */
 static void llsql_start_joining(llsql_joined_write *joined, Wal *wal, sqlite3_file *file,
                                 i64 total) {
   *joined = (llsql_joined_write){llsql_raw_file(file), 0, MIN(total, LLSQL_MAX_JOINED_BYTES)};
-  /* A browser has no VFS but livelite's own. */
-  int takes_any_range =
-      SQLITE_OS_OTHER || sqlite3OsDeviceCharacteristics(wal->pDbFd) & SQLITE_IOCAP_SUBPAGE_READ;
-  if (!takes_any_range || !llsql_are_wal_pages_final(wal)) return;
+  if (!llsql_takes_any_range(wal) || !llsql_are_wal_pages_final(wal)) return;
   sqlite3BeginBenignMalloc();
   joined->bytes = sqlite3Malloc(joined->capacity);
   sqlite3EndBenignMalloc();
