@@ -29,6 +29,8 @@ impl LiveQueries {
         let query = self.queries.get_mut(&rerun.id)?;
         if query.listeners.is_empty() {
             query.cycle.abandon();
+            // A run that was postponed has given back what it had taken.
+            query.release(&mut self.demand);
             return None;
         }
         Some(query.start(self.latest_news, self.epoch, (self.clocks.now)()))

@@ -108,3 +108,18 @@ fn the_writer_stops_logging_for_a_journal_that_has_ended() {
         assert!(!is_logging(&rig));
     }
 }
+
+#[test]
+fn a_postponed_run_keeps_no_parts_once_only_a_watcher_is_left() {
+    let (mut rig, _) = patched();
+    rig.watch(2);
+    rig.run_watcher(2, &["SELECT v FROM t ORDER BY id"]);
+    rig.write(ADD_TO_A);
+    let mut run = rig.start();
+    rig.unlisten(1);
+    let mut live = rig.subscriptions.lock();
+    live.postpone(&run.rerun, &mut run.start);
+    assert!(live.queries[&ID].result_bytes() > 0);
+    assert!(live.start(&run.rerun).is_none());
+    assert_eq!(live.queries[&ID].result_bytes(), 0);
+}
