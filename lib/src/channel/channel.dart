@@ -244,7 +244,7 @@ base class Channel {
   /// Sees each frame before its receiver does.
   void noteFrame(Reply reply) {}
 
-  /// Called when the engine has gone, which only a [RemoteTransport] reports.
+  /// This is called when the engine has gone, which only a [RemoteTransport] reports.
   void recover() {}
 
   /// Empties the outbox and forgets the requests in flight, which the caller must answer or

@@ -81,8 +81,10 @@ final class _Watcher<T> extends Subscriber<T> {
   ReaderPermit? _permit;
   bool _isSlow = false;
 
-  /// Both can be true only when a new engine asks while a run on the last has yet to fail.
-  bool _isDue = false, _isRunning = false;
+  /// Whether the core has asked for a run that has not begun. A new engine may ask
+  /// while a run on the last has yet to fail.
+  bool _isDue = false;
+  bool _isRunning = false;
 
   /// How many runs in a row went with their engine.
   int _lostRuns = 0;

@@ -36,7 +36,7 @@ bool _isSameRow(ResultRow a, ResultRow b) {
   try {
     return _areEqual(_cellsOf(a), _cellsOf(b));
   } on SqlException {
-    // An integer that JavaScript cannot hold.
+    // A cell is an integer that JavaScript cannot hold, so the rows count as different.
     return false;
   }
 }

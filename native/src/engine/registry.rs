@@ -19,9 +19,9 @@ static CHANGED: Condvar = Condvar::new();
 
 struct Entry {
     path: String,
-    /// `None` until the file exists.
+    /// It is `None` until the file exists.
     file: Option<fs::FileId>,
-    /// Dangling while the file is being opened, deleted or replaced.
+    /// It dangles while the file is being opened, deleted or replaced.
     engine: Weak<Engine>,
 }
 

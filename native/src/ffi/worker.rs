@@ -14,7 +14,7 @@ use crate::protocol::constants::WEB_VERSION;
 
 static INLINE: LazyLock<Arc<Inline>> = LazyLock::new(|| Inline::new(clock::now));
 
-/// Call first. Returns the version that the page must have.
+/// Call this first. Returns the version that the page must have.
 #[unsafe(no_mangle)]
 pub extern "C" fn livelite_start() -> u32 {
     web::report_panics();

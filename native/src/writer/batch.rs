@@ -37,7 +37,7 @@ pub fn run_batch(
     Ok(Reply::written(outcome?, None, Data::NONE).after(running))
 }
 
-/// For a session in a transaction. The sets before one that fails stay, as after a loop.
+/// Runs a batch for a session that is in a transaction. The sets before one that fails stay, as after a loop.
 pub fn run_session_batch(
     writer: &mut Writer,
     context: &Context,

@@ -16,7 +16,7 @@ pub struct Commit<'a> {
     pub number: Option<CommitNumber>,
     pub changes: &'a Changes,
     pub ending: Ending,
-    /// Whether another connection has committed since the last one.
+    /// Whether another connection has committed since the last `Commit`.
     pub has_foreign_commit: bool,
     pub has_new_schema: bool,
     pub has_new_setting: bool,

@@ -266,6 +266,7 @@ fn apply_auto_vacuum(
     Ok(())
 }
 
+/// Runs one statement of a session, which then holds the writer if a transaction is open.
 /// A read runs through this too, since some errors end a transaction.
 #[inline]
 fn with_session_write(
@@ -288,8 +289,8 @@ fn into_session_call(work: Work) -> SessionCall {
     }
 }
 
-/// For a PRAGMA that would change a mode which readers depend on, the query for that
-/// mode. So does SQLite answer when it cannot make the change.
+/// Turns a PRAGMA that would change a mode which readers depend on into the query for that mode.
+/// SQLite also answers with the present mode when it cannot make the change.
 fn kept_mode(statement: &str) -> Option<String> {
     let (_, name) = pragma_name(statement);
     (name == "journal_mode" || name == "locking_mode").then(|| format!("PRAGMA main.{name}"))

@@ -33,6 +33,7 @@ pub fn flag_in(pragma: &str) -> Option<&'static str> {
     FLAGS.into_iter().find(|flag| *flag == name)
 }
 
+/// Whether the answer of a read may depend on these flags.
 pub fn can_tell_flags(read: &LoneRead) -> bool {
     let sql = match read {
         LoneRead::Rerun(rerun) => &rerun.definition.sql,

@@ -72,7 +72,7 @@ pub fn edit_schema(connection: &Connection, edit: impl FnOnce() -> Result<()>) -
     let edited = connection
         .execute("PRAGMA writable_schema = ON")
         .and_then(|()| edit());
-    // Apart, since each takes effect as it is prepared, even if it is then interrupted.
+    // These run apart, since each takes effect as it is prepared, even if it is then interrupted.
     let reset = connection.execute("PRAGMA writable_schema = RESET");
     let restored = connection.execute(&format!("PRAGMA writable_schema = {was_writable}"));
     edited.and(reset).and(restored)
