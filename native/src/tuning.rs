@@ -23,8 +23,8 @@ pub const LONGEST_EMPTY_YIELD: Duration = Duration::from_micros(5);
 pub const STRIKES: u32 = 6;
 /// Strikes further apart than this cost too little to matter.
 pub const STREAK_GAP_MICROS: u64 = 1000;
-/// Long enough that the strikes which start a rest cost little beside it.
-pub const REST_MICROS: u64 = 10_000;
+/// Long enough that the strikes which start a pause cost little beside it.
+pub const PAUSE_MICROS: u64 = 10_000;
 /// In a browser, how long a statement runs before the worker looks for a request to cancel it.
 #[cfg(target_family = "wasm")]
 pub const WORKER_TURN: Duration = Duration::from_millis(8);

@@ -4,12 +4,12 @@
 //! one from running. A wait that merely times out is no sign of that: threads
 //! that are slow to wake miss each other too, and need to keep trying. So a *strike*
 //! is a worker's wait that ended only as it yielded its core, or a caller's that timed
-//! out on the worker's core. A streak of strikes starts a *rest*.
+//! out on the worker's core. A streak of strikes starts a *pause*.
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 
-use crate::tuning::{REST_MICROS, STREAK_GAP_MICROS, STRIKES};
+use crate::tuning::{PAUSE_MICROS, STREAK_GAP_MICROS, STRIKES};
 
 /// Only a hint, so updates may race. While waits pay, nothing writes to it.
 /// Times are in microseconds.
@@ -18,7 +18,7 @@ pub struct BackOff {
     strikes: AtomicU32,
     last_strike: AtomicU64,
     /// When spinning may start again, or 0 if it has not been stopped.
-    rest_end: AtomicU64,
+    pause_end: AtomicU64,
     /// Where a worker last took a task.
     worker_core: AtomicU32,
     /// A worker has been woken, and none has taken a task since.
@@ -30,19 +30,19 @@ impl BackOff {
         Self {
             strikes: AtomicU32::new(0),
             last_strike: AtomicU64::new(0),
-            rest_end: AtomicU64::new(0),
+            pause_end: AtomicU64::new(0),
             worker_core: AtomicU32::new(u32::MAX),
             is_waking: AtomicBool::new(false),
         }
     }
 
     #[inline]
-    pub fn is_resting(&self, now: impl FnOnce() -> u64) -> bool {
-        match self.rest_end.load(Relaxed) {
+    pub fn is_paused(&self, now: impl FnOnce() -> u64) -> bool {
+        match self.pause_end.load(Relaxed) {
             0 => false,
             end if now() < end => true,
             _ => {
-                self.rest_end.store(0, Relaxed);
+                self.pause_end.store(0, Relaxed);
                 false
             }
         }
@@ -71,7 +71,7 @@ impl BackOff {
 
     /// Whether a worker is on its way. Soon after a strike, it may be waiting for this very core.
     pub fn awaits_worker(&self, now: impl FnOnce() -> u64) -> bool {
-        let is_clear = || now().saturating_sub(self.last_strike.load(Relaxed)) > 2 * REST_MICROS;
+        let is_clear = || now().saturating_sub(self.last_strike.load(Relaxed)) > 2 * PAUSE_MICROS;
         self.is_waking.load(Relaxed) && (self.strikes.load(Relaxed) == 0 || is_clear())
     }
 
@@ -84,7 +84,7 @@ impl BackOff {
         if gap > STREAK_GAP_MICROS {
             self.strikes.store(1, Relaxed);
         } else if self.strikes.fetch_add(1, Relaxed) + 1 >= STRIKES {
-            self.rest_end.store(now + REST_MICROS, Relaxed);
+            self.pause_end.store(now + PAUSE_MICROS, Relaxed);
         }
     }
 }
@@ -103,13 +103,13 @@ mod tests {
     }
 
     #[test]
-    fn a_streak_of_strikes_starts_a_rest_that_ends() {
+    fn a_streak_of_strikes_starts_a_pause_that_ends() {
         let back_off = BackOff::new();
         let last = strike(&back_off, 0, STRIKES, 100);
-        assert!(back_off.is_resting(|| last + REST_MICROS - 1));
-        assert!(!back_off.is_resting(|| last + REST_MICROS));
-        let last = strike(&back_off, last + REST_MICROS, STRIKES - 1, 100);
-        assert!(!back_off.is_resting(|| last));
+        assert!(back_off.is_paused(|| last + PAUSE_MICROS - 1));
+        assert!(!back_off.is_paused(|| last + PAUSE_MICROS));
+        let last = strike(&back_off, last + PAUSE_MICROS, STRIKES - 1, 100);
+        assert!(!back_off.is_paused(|| last));
     }
 
     #[test]
@@ -122,7 +122,7 @@ mod tests {
         strike(&back_off, 0, 1, 0);
         back_off.note_waking();
         assert!(!back_off.awaits_worker(|| 0));
-        assert!(back_off.awaits_worker(|| 3 * REST_MICROS));
+        assert!(back_off.awaits_worker(|| 3 * PAUSE_MICROS));
         back_off.note_success();
         assert!(back_off.awaits_worker(|| 0));
     }
@@ -135,6 +135,6 @@ mod tests {
             back_off.note_success();
             last = strike(&back_off, last, STRIKES - 1, 100);
         }
-        assert!(!back_off.is_resting(|| last));
+        assert!(!back_off.is_paused(|| last));
     }
 }

@@ -2,7 +2,11 @@
 
 use std::time::Duration;
 
+#[cfg(not(target_family = "wasm"))]
 pub use std::time::Instant;
+
+#[cfg(target_family = "wasm")]
+pub use super::web::Instant;
 
 /// For logic that is told the time, and so can be tested on a made-up one.
 pub type Clock = fn() -> Instant;
@@ -27,11 +31,13 @@ pub fn now() -> Instant {
 
 #[inline]
 pub fn since(start: Instant) -> Duration {
-    start.elapsed()
+    now() - start
 }
 
 /// The time of day, for SQL. It is 0 before 1970.
 pub fn unix_millis() -> i64 {
-    let elapsed = std::time::UNIX_EPOCH.elapsed();
-    elapsed.map_or(0, |it| it.as_millis() as i64)
+    #[cfg(target_family = "wasm")]
+    return super::web::time_of_day() as i64;
+    #[cfg(not(target_family = "wasm"))]
+    (std::time::UNIX_EPOCH.elapsed()).map_or(0, |it| it.as_millis() as i64)
 }

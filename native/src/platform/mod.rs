@@ -1,7 +1,6 @@
 //! What the core needs from the operating system, or from a browser: the clock, threads, locks and files.
 
 mod back_off;
-#[cfg_attr(target_family = "wasm", path = "web/clock.rs")]
 pub mod clock;
 #[cfg_attr(target_family = "wasm", path = "web/fs.rs")]
 pub mod fs;

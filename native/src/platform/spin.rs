@@ -22,7 +22,7 @@ pub fn is_possible() -> bool {
 /// Whether waiting is likely to pay now.
 #[inline]
 pub fn is_enabled() -> bool {
-    is_possible() && !BACK_OFF.is_resting(now_micros)
+    is_possible() && !BACK_OFF.is_paused(now_micros)
 }
 
 /// Call as a worker takes a task, so that a caller can tell why its wait was in vain.

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 pub use std::sync::MutexGuard;
 
-#[derive(Default)]
+#[derive(Debug, Default)]
 pub struct Mutex<T>(sync::Mutex<T>);
 
 impl<T> Mutex<T> {

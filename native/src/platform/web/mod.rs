@@ -1,15 +1,15 @@
 //! What the worker's script, `assets/livelite_engine.js`, supplies to the module.
 
 mod c_library;
+mod instant;
 
 use std::io::{self, ErrorKind};
 
+pub use self::instant::Instant;
 use super::volume::Slots;
 
 #[link(wasm_import_module = "host")]
 unsafe extern "C" {
-    /// Milliseconds since the worker started.
-    pub safe fn now() -> f64;
     /// Milliseconds since 1970.
     pub safe fn time_of_day() -> f64;
     /// The seconds that local time is ahead of UTC at that time of day.

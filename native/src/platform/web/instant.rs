@@ -3,28 +3,16 @@
 use std::ops::{Add, Sub};
 use std::time::Duration;
 
-use super::web;
+#[link(wasm_import_module = "host")]
+unsafe extern "C" {
+    /// Gives the milliseconds since the worker started.
+    safe fn now() -> f64;
+}
 
-/// Since the worker started. It steps by 0.1 to 1 ms, as the browser chooses.
+/// A time since the worker started. It steps by 0.1 to 1 ms, as the browser chooses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Instant {
     micros: u64,
-}
-
-pub type Clock = fn() -> Instant;
-
-pub fn now() -> Instant {
-    let micros = (web::now() * 1000.0) as u64;
-    Instant { micros }
-}
-
-pub fn since(start: Instant) -> Duration {
-    now() - start
-}
-
-/// The time of day, for SQL.
-pub fn unix_millis() -> i64 {
-    web::time_of_day() as i64
 }
 
 fn micros_of(duration: Duration) -> u64 {
@@ -32,6 +20,11 @@ fn micros_of(duration: Duration) -> u64 {
 }
 
 impl Instant {
+    pub fn now() -> Self {
+        let micros = (now() * 1000.0) as u64;
+        Self { micros }
+    }
+
     pub fn saturating_duration_since(self, earlier: Self) -> Duration {
         Duration::from_micros(self.micros.saturating_sub(earlier.micros))
     }
