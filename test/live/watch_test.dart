@@ -404,8 +404,9 @@ void main() {
         db.watch((snapshot) async {
           final first = snapshot.scalar(endlessQuery);
           final second = snapshot.selectChunks(_all).toList();
+          final third = snapshot.readBlob('t', 'v', 1).toList();
           started.complete();
-          return [await first, await second];
+          return [await first, await second, await third];
         }),
       );
       final stuck = Recorder(db.watch((_) => Completer<void>().future));

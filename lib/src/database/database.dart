@@ -311,7 +311,7 @@ abstract interface class Database implements WriteContext {
   /// The copy, `NAME-livelite-rekey`, keeps the rowids, and is checked before it is
   /// renamed over the file. The next open removes an unfinished one. Attached files and
   /// earlier backups keep their keys. From an encrypted file to a SQLCipher format with
-  /// another page size, the whole database passes through memory.
+  /// another page size, it passes through an encrypted temporary file too.
   ///
   /// It waits up to the busy timeout for snapshots, cursors and backups to end. It is
   /// refused while there are TEMP tables or attached files that did not come from

@@ -42,12 +42,7 @@ abstract base class ReadMethods implements ReadContext {
   Future<ResultRow?> selectFirst(
     String sql, [
     Object parameters = noParameters,
-  ]) => runStatement<ResultRow?>(
-    Operation.selectFirst,
-    _firstRow,
-    sql,
-    parameters,
-  );
+  ]) => runStatement(Operation.selectFirst, _firstRow, sql, parameters);
 
   @override
   Future<Uint8List> selectBytes(
@@ -76,7 +71,7 @@ abstract base class ReadMethods implements ReadContext {
     String sql, [
     Object parameters = noParameters,
     int rowsPerChunk = 1000,
-  ]) => _chunks<ResultSet>((reply, slot) => reply.takeRows(slot), () {
+  ]) => cursorStream<ResultSet>((reply, slot) => reply.takeRows(slot), () {
     if (rowsPerChunk < 1) {
       const rule = 'Must be at least 1';
       throw ArgumentError.value(rowsPerChunk, 'rowsPerChunk', rule);
@@ -96,7 +91,7 @@ abstract base class ReadMethods implements ReadContext {
     int rowid, {
     int start = 0,
     int? end,
-  }) => _chunks<Uint8List>(_bytes, () {
+  }) => cursorStream<Uint8List>(_bytes, () {
     RangeError.checkNotNegative(start, 'start');
     if (end != null && end < start) {
       throw RangeError.range(end, start, null, 'end');
@@ -110,7 +105,7 @@ abstract base class ReadMethods implements ReadContext {
   });
 
   /// Opens a cursor for each listener. What [describe] throws becomes the first event.
-  Stream<T> _chunks<T extends List<Object>>(
+  Stream<T> cursorStream<T extends List<Object>>(
     Decode<T> take,
     CursorRequest Function() describe,
   ) {
@@ -150,7 +145,7 @@ abstract base class ReadMethods implements ReadContext {
       final scope = operation == Operation.execute
           ? scopeFor(zone)
           : readScopeFor(zone);
-      if (_limits != null || !scope.isPlain) {
+      if (_limits != null || scope.token != null) {
         return _runSupervised(scope, operation, Call(decode), sql, parameters);
       }
       final call = DirectCall<T>(decode, zone);
@@ -196,12 +191,7 @@ abstract base class WriteMethods extends ReadMethods implements WriteContext {
 
   @override
   Future<WriteResult> execute(String sql, [Object parameters = noParameters]) =>
-      runStatement<WriteResult>(
-        Operation.execute,
-        _writeResult,
-        sql,
-        parameters,
-      );
+      runStatement(Operation.execute, writeResultOf, sql, parameters);
 
   @override
   Future<int> executeBatch(String sql, Iterable<Object> parameterSets) async =>
@@ -313,5 +303,6 @@ ResultRow? _firstRow(Reply reply, SqlSlot? slot) =>
 
 Uint8List _bytes(Reply reply, SqlSlot? _) => reply.takeBytes();
 
-WriteResult _writeResult(Reply reply, SqlSlot? slot) =>
+/// Reads the answer to a write.
+WriteResult writeResultOf(Reply reply, SqlSlot? slot) =>
     reply.takeWriteResult(slot);

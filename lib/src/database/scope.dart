@@ -64,7 +64,7 @@ final class Scope {
   bool isAbandoned = false;
 
   /// The calls that a transaction or a watch must not end before, since they have more to send.
-  List<Future<void>>? longCalls;
+  List<Future<void>>? _longCalls;
 
   /// The requests and locks that wait for [unlock]. It is null while the scope is not locked.
   Queue<void Function()>? _waiting;
@@ -101,7 +101,7 @@ final class Scope {
   void Function() beginLongCall() {
     final finished = Completer<void>();
     if (isTransaction || isWatched) {
-      (longCalls ??= <Future<void>>[]).add(finished.future);
+      (_longCalls ??= <Future<void>>[]).add(finished.future);
     }
     handle.hold();
     return () {
@@ -110,8 +110,11 @@ final class Scope {
     };
   }
 
-  /// Whether nothing can cancel its calls, so that [submit] is all that they need.
-  bool get isPlain => token == null;
+  /// Marks its body as ended, and returns the wait for its long calls, if it has any.
+  Future<void>? end() {
+    hasEnded = true;
+    return _longCalls == null ? null : Future.wait(_longCalls!);
+  }
 
   /// Sends a request once the scope is unlocked. Throws if it cannot be encoded.
   void submit(
@@ -166,9 +169,9 @@ final class Scope {
   Future<Object?> _supervise(
     Call call,
     Operation operation,
-    CancelToken? token,
+    CancelToken token,
   ) async {
-    final stopListening = token?.onCancel(() {
+    final stopListening = token.onCancel(() {
       cancel(call, token.reason);
       // SQLite cannot be stopped in mid-sort, but a read has no outcome to wait for.
       if (operation
@@ -181,9 +184,9 @@ final class Scope {
       }
     });
     final outcome = await call.outcome;
-    stopListening?.call();
+    stopListening();
     if (outcome case Failure(error: QueryCancelledException())) {
-      if (token?.reason case final reason?) return Failure(reason);
+      if (token.reason case final reason?) return Failure(reason);
     }
     return outcome;
   }

@@ -170,7 +170,7 @@ interface class SqlSession {
   }
 
   Future<WriteResult> _runOne(String sql, Object parameters) {
-    final call = DirectCall<WriteResult>(_decode, Zone.current);
+    final call = DirectCall<WriteResult>(writeResultOf, Zone.current);
     _send(call, Operation.run, sql, parameters);
     return call.result;
   }
@@ -207,8 +207,6 @@ Handle _handleOf(Object db) => db is HandleMethods
         'SqlSession needs a Database that livelite opened, and this is a '
         "${db.runtimeType}. In tests, use Database.open(':memory:').",
       );
-
-WriteResult _decode(Reply reply, SqlSlot? slot) => reply.takeWriteResult(slot);
 
 /// Brings its session up to date before the app hears the answer, be it an error.
 final class _SessionCall extends Request {

@@ -52,8 +52,7 @@ Future<T> runTransaction<T>(
 Future<T> _runBody<T>(Scope scope, Future<T> Function(Scope) body) async {
   try {
     final result = await body(scope);
-    scope.hasEnded = true;
-    if (scope.longCalls case final calls?) await Future.wait(calls);
+    if (scope.end() case final wait?) await wait;
     return result;
   } on Object {
     scope.hasEnded = scope.isAbandoned = true;

@@ -15,6 +15,7 @@ import '../results/results.dart';
 import '../tuning.dart' as tuning;
 import '../wire/wire.dart';
 import 'contexts.dart';
+import 'cursor.dart';
 import 'handle.dart';
 import 'methods.dart';
 import 'reader_permits.dart';
@@ -50,8 +51,7 @@ Future<T> readInWatch<T>(
   try {
     return await runInScope(scope, () => body(SnapshotMethods(scope)));
   } finally {
-    scope.hasEnded = true;
-    if (scope.longCalls case final calls?) await Future.wait(calls);
+    if (scope.end() case final wait?) await wait;
     finish();
   }
 }
@@ -187,8 +187,8 @@ final class _Watcher<T> extends Subscriber<T> {
     } on Object catch (error, trace) {
       failure = AsyncError(error, trace);
     }
-    scope.hasEnded = joined.hasEnded = true;
-    if (joined.longCalls case final calls?) await Future.wait(calls);
+    scope.hasEnded = true;
+    if (joined.end() case final wait?) await wait;
     _isSlow = nowMicros - started > tuning.slowWatchMicros;
     final fields = endWatchRunFields(hasThrown: failure != null);
     final ended = scope.send(end, Operation.endWatchRun, null, fields: fields);
@@ -254,20 +254,18 @@ final class _Snapshot extends SnapshotMethods {
   ) => _quiet(super.selectMapped(sql, parameters, map));
 
   @override
-  Stream<ResultSet> selectChunks(
-    String sql, [
-    Object parameters = noParameters,
-    int rowsPerChunk = 1000,
-  ]) => super
-      .selectChunks(sql, parameters, rowsPerChunk)
-      .transform(
-        StreamTransformer<ResultSet, ResultSet>.fromHandlers(
-          handleError: (error, trace, sink) {
-            if (!_isAbandoned) sink.addError(error, trace);
-          },
-          handleDone: (sink) {
-            if (!_isAbandoned) sink.close();
-          },
-        ),
-      );
+  Stream<T> cursorStream<T extends List<Object>>(
+    Decode<T> take,
+    CursorRequest Function() describe,
+  ) {
+    final quiet = StreamTransformer<T, T>.fromHandlers(
+      handleError: (error, trace, sink) {
+        if (!_isAbandoned) sink.addError(error, trace);
+      },
+      handleDone: (sink) {
+        if (!_isAbandoned) sink.close();
+      },
+    );
+    return super.cursorStream(take, describe).transform(quiet);
+  }
 }
