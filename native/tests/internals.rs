@@ -12,7 +12,7 @@ use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::ptr::{self, null_mut};
 use std::sync::Mutex;
 
-use livelite::sqlite::{Cipher, Connection, Dialect, Key, PreUpdate, Value, sys};
+use livelite::sqlite::{Cipher, Connection, Key, PreUpdate, Value, sys};
 use tempfile::{TempDir, tempdir};
 
 const FLAGS: c_int = sys::SQLITE_OPEN_READWRITE | sys::SQLITE_OPEN_CREATE;
@@ -228,7 +228,7 @@ fn has_own_like() {
         after_each(&db, &scripts, || db.has_own_like()),
         [true, true]
     );
-    db.use_dialect(Dialect::Android).unwrap();
+    db.use_dialect(":android:").unwrap().unwrap();
     assert!(!db.has_own_like());
 }
 

@@ -79,11 +79,10 @@ impl BlobColumn {
             _ => {}
         }
         let table = Table::describe(connection, relation)?;
-        let mut rowid_names = ["rowid", "_rowid_", "oid"].into_iter();
         Ok(Self {
             index: (table.column_named(&address.column))
                 .ok_or_else(|| unknown(format!("column: {name}.{}", address.column)))?,
-            rowid_name: (rowid_names.find(|it| table.column_named(it).is_none()))
+            rowid_name: (table.rowid_name())
                 .ok_or_else(|| refuse("has columns that hide its rowid"))?,
             rowid: address.rowid,
             table,
@@ -102,8 +101,7 @@ impl BlobColumn {
     /// The name of the value's type, as `typeof` gives it without loading the value.
     pub fn value_type(&self, connection: &Connection) -> Result<String> {
         let (sql, rowid) = (self.select("typeof"), [Value::Integer(self.rowid)]);
-        let mut types =
-            connection.query(&sql, &rowid, |row| row.get(0).lossy_text().into_owned())?;
+        let mut types = connection.query(&sql, &rowid, |row| row.text(0))?;
         types.pop().ok_or_else(|| self.missing_row())
     }
 
@@ -161,7 +159,7 @@ impl BlobColumn {
 impl BlobCursor {
     pub fn open(connection: &Connection, read: &BlobRead) -> Result<Self> {
         let column = BlobColumn::find(connection, &read.address)?;
-        let is_utf8 = connection.query_texts("PRAGMA encoding")? == ["UTF-8"];
+        let is_utf8 = connection.encoding()? == "UTF-8";
         let source = match column.open(connection, false)? {
             Some(blob) if is_utf8 || column.value_type(connection)? == "blob" => {
                 BlobSource::Stored(blob)
@@ -172,12 +170,10 @@ impl BlobCursor {
             BlobSource::Stored(blob) => blob.length(),
             BlobSource::Computed(bytes) => bytes.len(),
         } as u64;
-        let (start, end) = (read.range.0, read.range.1.unwrap_or(length));
+        let (start, given_end) = read.range;
+        let end = given_end.unwrap_or(length);
         if start > end || end > length {
-            let end = read
-                .range
-                .1
-                .map_or("the end".to_owned(), |it| it.to_string());
+            let end = given_end.map_or("the end".to_owned(), |it| it.to_string());
             return Err(Error::argument(format!(
                 "The range from {start} to {end} is outside the blob, whose length is {length}."
             )));

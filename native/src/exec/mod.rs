@@ -16,6 +16,7 @@ mod writer_only;
 use self::blob::BlobCursor;
 pub use self::blob::{BlobColumn, BlobRead};
 pub use self::cursors::Cursors;
+use self::cursors::{Cursor, RowCursor};
 pub use self::multi_row::InsertForm;
 use self::output::Output;
 pub use self::output::Served;

@@ -7,7 +7,7 @@ use super::{Judgement, Runner, has_lists};
 use crate::sql::Sql;
 use crate::sql::rewrite::PlainInsert;
 use crate::sql::tokens::tokens;
-use crate::sqlite::{Connection, Counters, Result, sys};
+use crate::sqlite::{Connection, Counters, Error, Result, sys};
 use crate::tuning::MAX_MULTI_ROW_WIDTH;
 use crate::wire::parameters::{self, Arguments, Signature};
 
@@ -69,33 +69,13 @@ impl InsertForm {
         &self,
         runner: &mut Runner,
         arguments: &mut Arguments<'a>,
-        read_next: impl FnMut(&Signature, &mut Arguments<'a>) -> bool,
-    ) -> Result<bool> {
-        match self.bind_and_run(runner, arguments, read_next) {
-            // SQLite looks at the keys that point at a table only when it prepares
-            // an insert of several rows.
-            Err(error)
-                if error.code() == sys::SQLITE_ERROR
-                    && error.message.starts_with("foreign key mismatch") =>
-            {
-                Ok(false)
-            }
-            outcome => outcome,
-        }
-    }
-
-    fn bind_and_run<'a>(
-        &self,
-        runner: &mut Runner,
-        arguments: &mut Arguments<'a>,
         mut read_next: impl FnMut(&Signature, &mut Arguments<'a>) -> bool,
     ) -> Result<bool> {
         let (connection, signature) = (&runner.connection, &self.signature);
-        let mut run = runner
-            .statements
-            .get(connection, &self.sql)?
-            .statement
-            .run();
+        let mut run = match runner.statements.get(connection, &self.sql) {
+            Ok(prepared) => prepared.statement.run(),
+            Err(error) => return one_by_one_if_mismatch(error),
+        };
         for row in 0..self.rows {
             if !read_next(signature, arguments)
                 || has_lists(arguments)
@@ -106,13 +86,22 @@ impl InsertForm {
                 return Ok(false);
             }
         }
-        run.finish()?;
+        if let Err(error) = run.finish() {
+            return one_by_one_if_mismatch(error);
+        }
         connection.set_counters(Counters {
             changes: 1,
             ..connection.counters()
         });
         Ok(true)
     }
+}
+
+/// SQLite looks at the keys that point at a table only when it prepares an insert of several rows.
+fn one_by_one_if_mismatch(error: Error) -> Result<bool> {
+    let is_mismatch =
+        error.code() == sys::SQLITE_ERROR && error.message.starts_with("foreign key mismatch");
+    if is_mismatch { Ok(false) } else { Err(error) }
 }
 
 /// Whether nothing about the table can tell where one statement ends and the
@@ -126,8 +115,7 @@ fn is_plain_table(connection: &Connection, table: &str) -> Result<bool> {
         sql += &format!(" UNION ALL SELECT sql, 0 FROM temp.sqlite_schema WHERE {is_about_table}");
     }
     let objects = connection.query(&sql, &[table.into()], |row| {
-        let definition = row.get(0).lossy_text();
-        row.get(1).integer() == Some(1) && !is_telling(&definition)
+        row.integer(1) == 1 && !is_telling(&row.text(0))
     })?;
     Ok(objects == [true])
 }

@@ -1,8 +1,8 @@
 //! Steps a statement, and encodes its rows.
 
-use super::ResultLayout;
 use std::time::Duration;
 
+use super::ResultLayout;
 use crate::client::Responder;
 use crate::platform::clock;
 use crate::sqlite::{Result, Statement};
@@ -24,10 +24,14 @@ pub struct Served {
 
 impl Served {
     pub fn after(running: Duration) -> Self {
-        Self {
-            running,
-            has_more: false,
-        }
+        let has_more = false;
+        Self { running, has_more }
+    }
+
+    /// A chunk that took no SQL to read.
+    pub(super) fn chunk(has_more: bool) -> Self {
+        let running = Duration::ZERO;
+        Self { running, has_more }
     }
 }
 

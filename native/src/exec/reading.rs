@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Cursors, Read, Runner, Served};
+use super::{BlobCursor, Cursor, Cursors, Read, RowCursor, Runner, Served};
 use crate::client::{Call, Responder, Span};
 use crate::platform::clock::{self, Instant};
 use crate::sqlite::{Error, Result, Stop};
@@ -17,39 +17,39 @@ pub fn serve(
     responder: &Responder,
     work: &Read,
 ) -> Result<Served> {
-    match work {
-        Read::Select(call, format) => select(runner, responder, call, *format, clock::now()),
+    let opened = match work {
+        Read::Select(call, format) => {
+            return select(runner, responder, call, *format, clock::now());
+        }
         Read::OpenCursor {
             call,
             rows_per_chunk,
         } => {
             let started = clock::now();
-            if let Err(error) = cursors.open(runner, responder.id, call, *rows_per_chunk) {
+            let rows = RowCursor::open(runner, call, *rows_per_chunk).inspect_err(|error| {
                 let span = Span::start(responder, call.sql.text(), started);
-                span.caused_by(runner.cause).finish(Err(&error));
-                return Err(error);
-            }
-            cursors.advance(runner, responder, responder.id)
+                span.caused_by(runner.cause).finish(Err(error));
+            });
+            Cursor::Rows(rows?)
         }
         Read::OpenBlob(read) => {
-            cursors.open_blob(runner, responder.id, read)?;
-            cursors.advance(runner, responder, responder.id)
+            let blob = BlobCursor::open(&runner.connection, read);
+            Cursor::Blob(blob.map_err(|error| runner.unless_stopped(error))?)
         }
-        Read::Replay(spool) => {
-            cursors.adopt(responder.id, spool.take());
-            cursors.advance(runner, responder, responder.id)
-        }
-        Read::NextChunk { cursor } => cursors.advance(runner, responder, *cursor),
+        Read::Replay(spool) => Cursor::Replay(spool.take().ok_or_else(Error::cancelled)?),
+        Read::NextChunk { cursor } => return cursors.advance(runner, responder, *cursor),
         Read::CloseCursor { cursor } => {
             cursors.close(*cursor);
-            Ok(Served::default())
+            return Ok(Served::default());
         }
         Read::Explain(_) => unreachable!("reader::serve takes it"),
         Read::BeginSnapshot
         | Read::EndSnapshot
         | Read::BeginWatchRun { .. }
-        | Read::EndWatchRun { .. } => Err(Error::state("A snapshot needs a reader.")),
-    }
+        | Read::EndWatchRun { .. } => return Err(Error::state("A snapshot needs a reader.")),
+    };
+    cursors.add(responder.id, opened);
+    cursors.advance(runner, responder, responder.id)
 }
 
 #[inline]

@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::{Output, Statements};
 use crate::client::Responder;
@@ -81,12 +82,7 @@ impl Runner {
 
     /// The values of `parameters`, in the order in which `sql` takes them.
     pub fn arguments<'a>(&mut self, sql: &Arc<Sql>, parameters: &'a [u8]) -> Result<Arguments<'a>> {
-        let (prepared, mut arguments) = (
-            self.statements.get(&self.connection, sql)?,
-            Arguments::new(),
-        );
-        prepared.parameter_names.read(parameters, &mut arguments)?;
-        Ok(arguments)
+        (self.statements.get(&self.connection, sql)?).arguments(parameters)
     }
 
     /// Runs a statement, leaves its result in `output`, and counts its rows.
@@ -179,6 +175,16 @@ impl Runner {
     /// have done. Inside a transaction, this fixes the snapshot.
     pub fn look_at_files(&self) -> Result<()> {
         self.connection.look_at_files()
+    }
+
+    /// Runs `sql`, which fails at once if it needs another's lock. `limits` hold again afterwards.
+    pub fn execute_without_waiting(&self, sql: &str, limits: &Limits) -> Result<()> {
+        let mut impatient = limits.clone();
+        impatient.longest_wait = Some(Duration::ZERO);
+        self.watchdog.arm(impatient);
+        let outcome = self.connection.execute(sql);
+        self.watchdog.arm(limits.clone());
+        outcome
     }
 
     pub fn release_memory(&mut self) {

@@ -1,30 +1,22 @@
 //! The chunks of a result, kept in a temporary file until they are asked for.
 
 use super::Output;
-use crate::sqlite::{MemoryDatabase, Result, TemporaryFile};
+use crate::sqlite::{MemoryDatabase, Result};
 
 /// Each chunk is a u64 length, then its bytes.
 pub struct Spool {
-    file: TemporaryFile,
-    written: u64,
+    file: MemoryDatabase,
     read: u64,
 }
 
 impl Spool {
     pub fn new() -> Result<Self> {
-        Ok(Self {
-            file: TemporaryFile::create(MemoryDatabase::vfs()?)?,
-            written: 0,
-            read: 0,
-        })
+        MemoryDatabase::create_spilled().map(|file| Self { file, read: 0 })
     }
 
     pub fn push(&mut self, chunk: &[u8]) -> Result<()> {
-        for part in [&(chunk.len() as u64).to_le_bytes(), chunk] {
-            self.file.write(part, self.written)?;
-            self.written += part.len() as u64;
-        }
-        Ok(())
+        self.file.append(&(chunk.len() as u64).to_le_bytes())?;
+        self.file.append(chunk)
     }
 
     /// Moves the next chunk into `output`; true if more follow.
@@ -35,6 +27,6 @@ impl Spool {
         self.file
             .read(output.room(length as usize)?, self.read + 8)?;
         self.read += 8 + length;
-        Ok(self.read < self.written)
+        Ok(self.read < self.file.size())
     }
 }

@@ -12,7 +12,7 @@ use crate::sqlite::{Connection, Error, Result, Statement, sys};
 use crate::tuning::{CACHED_STATEMENTS, MAX_CACHED_SQL_BYTES};
 use crate::wire::encoder::encode_header;
 use crate::wire::json::Keys;
-use crate::wire::parameters::{Argument, Signature};
+use crate::wire::parameters::{Argument, Arguments, Signature};
 
 pub struct Statements {
     cached: LruCache<Arc<Sql>, Prepared, FixedState>,
@@ -102,6 +102,13 @@ impl Prepared {
             multi_row: None,
             with_lists: None,
         })
+    }
+
+    /// The values of `parameters`, in the order in which the statement takes them.
+    pub fn arguments<'a>(&self, parameters: &'a [u8]) -> Result<Arguments<'a>> {
+        let mut arguments = Arguments::new();
+        self.parameter_names.read(parameters, &mut arguments)?;
+        Ok(arguments)
     }
 
     /// The statement that takes these arguments: this one, unless some are lists.

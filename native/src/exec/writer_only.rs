@@ -8,7 +8,7 @@ use crate::platform::sync::RwLock;
 use crate::sql::Sql;
 use crate::sql::tokens::tokens;
 use crate::sqlite::catalog::quote;
-use crate::sqlite::{Connection, Result, Row};
+use crate::sqlite::{Connection, Result};
 
 /// Whether `name` is a way to look at all that a connection has, or at a table
 /// that a parameter names.
@@ -46,7 +46,7 @@ pub struct Names {
 }
 
 impl Names {
-    /// Has a file that `setup` attached count as one that only the writer has, or not.
+    /// For the names that all connections share: adds or removes a file that `setup` attached.
     pub fn set_shared(&mut self, schema: &str, is_shared: bool) {
         self.schemas.remove(schema);
         self.schemas.extend(is_shared.then(|| schema.to_owned()));
@@ -84,10 +84,8 @@ impl Names {
         }
         if connection.has_temp_schema() {
             let sql = "SELECT lower(name), sql FROM temp.sqlite_schema WHERE type = 'view'";
-            let text = |row: &Row<'_>, at| row.get(at).lossy_text().into_owned();
-            names
-                .views
-                .extend(connection.query(sql, &[], |row| (text(row, 0), text(row, 1)))?);
+            let views = connection.query(sql, &[], |row| (row.text(0), row.text(1)))?;
+            names.views.extend(views);
         }
         // A view of `setup` is the writer's own once it, or something that it reads, differs.
         while let Some((view, _)) = shared.views.iter().find(|&(view, sql)| {

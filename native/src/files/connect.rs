@@ -8,8 +8,8 @@ use super::{Location, locale, setup};
 use crate::exec::Runner;
 use crate::platform::{IS_WEB, clock, fs, threads};
 use crate::sqlite::{
-    Connection, Dialect, Error, ErrorKind, Key, Limits, MemoryDatabase, Result, Stamps, catalog,
-    file_uri, sys,
+    Connection, Error, ErrorKind, Key, Limits, MemoryDatabase, Result, Stamps, catalog, file_uri,
+    sys,
 };
 use crate::text::Locale;
 use crate::tuning::{BUSY_WAL_SIZE_LIMIT, WAL_SIZE_LIMIT};
@@ -139,12 +139,7 @@ impl Settings {
         }
         self.customise(&runner, true)?;
         let has_foreign_keys = runner.connection.has_foreign_keys();
-        if *self
-            .options
-            .has_foreign_keys
-            .get_or_insert(has_foreign_keys)
-            != has_foreign_keys
-        {
+        if self.options.has_foreign_keys.replace(has_foreign_keys) == Some(!has_foreign_keys) {
             return Err(Error::argument(
                 "`setup` sets PRAGMA foreign_keys against `foreignKeys`. Leave out one of them.",
             ));
@@ -153,21 +148,7 @@ impl Settings {
         let attached = catalog::attachments(&runner.connection)?;
         self.attached = attached.into_iter().filter_map(with_id).collect();
         if self.access == Access::ReadWrite {
-            // The switch to a WAL goes through a journal, and a cipher takes a torn one
-            // for damage. FULL syncs a journal's pages before it counts them.
-            let chosen = runner.connection.query_integer("PRAGMA main.synchronous")?;
-            let set = |level: i64| {
-                runner
-                    .connection
-                    .execute(&format!("PRAGMA main.synchronous = {level}"))
-            };
-            set(if self.key.is_some() {
-                chosen.max(2)
-            } else {
-                chosen
-            })?;
             self.make_writable(&runner, limits.busy_timeout)?;
-            set(chosen)?;
         }
         self.key = (self.options.key.as_ref()).and_then(|key| runner.connection.stretched_key(key));
         Ok(runner)
@@ -177,7 +158,7 @@ impl Settings {
         let name = self.location.name();
         let (size, file) = (fs::size(name), fs::get_file_id(name).ok());
         self.check_size(size)?;
-        let outcome = self.try_connect(limits);
+        let outcome = self.try_connect(None, limits);
         if file.is_some() && file != fs::get_file_id(name).ok() {
             // We waited for another process's rekey, and hold the file that it replaced.
             drop(outcome);
@@ -186,11 +167,11 @@ impl Settings {
         match outcome {
             Err(error) if self.access == Access::ReadOnly && needs_writable_folder(&error) => {
                 self.access = Access::Unlocked;
-                self.try_connect(limits)
+                self.try_connect(None, limits)
             }
             // Another process created the file meanwhile, with a salt of its own.
             Err(error) if error.code() == sys::SQLITE_NOTADB && size.unwrap_or(0) == 0 => {
-                self.try_connect(limits)
+                self.try_connect(None, limits)
             }
             outcome => outcome,
         }
@@ -207,7 +188,7 @@ impl Settings {
     /// As [`Self::connect_reader`], on the VFS of spilled databases, so that it can encrypt one.
     pub fn connect_exporter(&self, limits: &Limits) -> Result<Runner> {
         self.require_unmoved()?;
-        let runner = self.try_connect_on(Some(MemoryDatabase::vfs()?), limits);
+        let runner = self.try_connect(Some(MemoryDatabase::vfs()?), limits);
         let runner = runner.map_err(|error| self.explain(error))?;
         self.customise(&runner, false)?;
         Ok(runner)
@@ -216,7 +197,7 @@ impl Settings {
     /// Opens a connection without the app's extensions and set-up.
     pub fn connect_bare(&self, limits: &Limits) -> Result<Runner> {
         self.require_unmoved()?;
-        self.try_connect(limits)
+        self.try_connect(None, limits)
             .map_err(|error| self.explain(error))
     }
 
@@ -263,11 +244,7 @@ impl Settings {
         error.within(&format!("Cannot open {name}"))
     }
 
-    fn try_connect(&self, limits: &Limits) -> Result<Runner> {
-        self.try_connect_on(None, limits)
-    }
-
-    fn try_connect_on(&self, vfs: Option<&CStr>, limits: &Limits) -> Result<Runner> {
+    fn try_connect(&self, vfs: Option<&CStr>, limits: &Limits) -> Result<Runner> {
         let spill_folder = self.location.spill_folder()?;
         // The in-memory VFS finds room for temporary files that have no folder.
         let vfs = match spill_folder {
@@ -348,18 +325,17 @@ impl Settings {
     }
 
     fn customise(&self, runner: &Runner, is_first: bool) -> Result<()> {
-        runner.connection.set_localized(Some(self.locale.order))?;
+        let connection = &runner.connection;
+        connection.set_localized(Some(self.locale.order))?;
         for extension in &self.options.extensions {
             match extension {
-                Extension::File { path, .. } if let Some(dialect) = Dialect::at(path) => {
-                    runner.connection.use_dialect(dialect)
+                Extension::File { path, .. } if let Some(it) = connection.use_dialect(path) => it,
+                #[cfg(not(target_family = "wasm"))]
+                Extension::File { path, entry_point } => {
+                    connection.load_extension(path, entry_point.as_deref())
                 }
                 #[cfg(not(target_family = "wasm"))]
-                Extension::File { path, entry_point } => runner
-                    .connection
-                    .load_extension(path, entry_point.as_deref()),
-                #[cfg(not(target_family = "wasm"))]
-                Extension::Address(address) => runner.connection.run_extension(*address as usize),
+                Extension::Address(address) => connection.run_extension(*address as usize),
                 #[cfg(target_family = "wasm")]
                 _ => Err(Error::argument(
                     "A browser cannot load `extensions`, which are native code.",
@@ -378,22 +354,24 @@ impl Settings {
 
     fn make_writable(&self, runner: &Runner, patience: Duration) -> Result<()> {
         let (connection, name) = (&runner.connection, self.location.name());
-        let refuse = |code, reason: &str| {
-            Err(Error::sqlite(
-                code,
-                format!("Cannot write to {name}: {reason}"),
-            ))
-        };
+        let context = format!("Cannot write to {name}");
+        let refuse = |code, reason: &str| Err(Error::sqlite(code, reason).within(&context));
         if connection.is_read_only() {
-            return refuse(
-                sys::SQLITE_READONLY,
-                "it is read-only. Open it with readOnly.",
-            );
+            let reason = "it is read-only. Open it with readOnly.";
+            return refuse(sys::SQLITE_READONLY, reason);
+        }
+        // The switch to a WAL goes through a journal, and a cipher takes a torn one
+        // for damage. FULL syncs a journal's pages before it counts them.
+        const FULL: i64 = 2;
+        let chosen = connection.query_integer("PRAGMA main.synchronous")?;
+        let set_sync = |level| connection.execute(&format!("PRAGMA main.synchronous = {level}"));
+        if self.key.is_some() {
+            set_sync(chosen.max(FULL))?;
         }
         let start = clock::now();
         loop {
             match connection.query_texts("PRAGMA main.journal_mode = WAL") {
-                Ok(mode) if mode == ["wal"] => return Ok(()),
+                Ok(mode) if mode == ["wal"] => return set_sync(chosen),
                 Ok(_) => return refuse(sys::SQLITE_CANTOPEN, "its file system cannot hold a WAL."),
                 // When two processes switch at once, SQLite fails one without waiting.
                 Err(error)

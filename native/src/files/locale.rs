@@ -3,18 +3,16 @@
 //! A file names their locale in `android_metadata`, as on Android. An engine's locale never
 //! changes, so a file's changes only as it is opened, while no other process has it open.
 
-use std::time::Duration;
-
 use crate::exec::Runner;
 use crate::sql::tokens::tokens;
-use crate::sqlite::catalog::quote;
+use crate::sqlite::catalog::{self, IndexField, quote};
 use crate::sqlite::{Connection, Error, Limits, Result, sys};
 use crate::text::{Locale, Order};
 
 /// The rowid of the locale in a file whose indexes livelite has built. Android's row has 1.
 const OUR_ROW: i64 = 0x6C6C;
 
-/// One that is unknown has the root's order, as in ICU.
+/// The locale that a file names. One that is unknown has the root's order, as in ICU.
 pub fn stored(connection: &Connection, schema: &str) -> Result<Option<Locale>> {
     let sql = format!(
         "SELECT locale FROM {}.android_metadata LIMIT 1",
@@ -33,12 +31,10 @@ pub fn stored_or_root(connection: &Connection, schema: &str) -> Result<Locale> {
     Ok(stored(connection, schema)?.unwrap_or_else(Locale::root))
 }
 
-/// Call in a transaction.
+/// Has a file name `locale`. Call this in a transaction.
 pub fn store(connection: &Connection, schema: &str, locale: &Locale) -> Result<()> {
-    let (table, counters) = (
-        format!("{}.android_metadata", quote(schema)),
-        connection.counters(),
-    );
+    let table = format!("{}.android_metadata", quote(schema));
+    let counters = connection.counters();
     connection.execute(&format!(
         "CREATE TABLE IF NOT EXISTS {table} (locale TEXT); DELETE FROM {table}"
     ))?;
@@ -58,7 +54,7 @@ fn names(sql: &str, collation: &str) -> bool {
         .any(|(keyword, name)| keyword.is("COLLATE") && name.name().eq_ignore_ascii_case(collation))
 }
 
-/// Those whose definition, or an index's, names the collation.
+/// The tables whose definition, or an index's, names the collation.
 pub fn tables(connection: &Connection, schema: &str) -> Result<Vec<String>> {
     tables_with(connection, schema, "LOCALIZED")
 }
@@ -69,36 +65,34 @@ fn tables_with(connection: &Connection, schema: &str, collation: &str) -> Result
         quote(schema)
     );
     let found = connection.query(&sql, &[], |row| {
-        names(&row.get(1).lossy_text(), collation).then(|| row.get(0).lossy_text().into_owned())
+        names(&row.text(1), collation).then(|| row.text(0))
     })?;
     let mut tables: Vec<_> = found.into_iter().flatten().collect();
     tables.dedup();
     Ok(tables)
 }
 
-/// Those that may depend on the locale. `REINDEX LOCALIZED` would miss one that compares
+/// The indexes that may depend on the locale. `REINDEX LOCALIZED` would miss one that compares
 /// in an expression or a WHERE.
 pub fn indexes(connection: &Connection, schema: &str) -> Result<Vec<String>> {
     indexes_with(connection, schema, "LOCALIZED")
 }
 
 fn indexes_with(connection: &Connection, schema: &str, collation: &str) -> Result<Vec<String>> {
-    let pragma =
-        |name: &str, subject: &str| format!("PRAGMA {}.{name}({})", quote(schema), quote(subject));
     let mut indexes = Vec::new();
     for table in tables_with(connection, schema, collation)? {
-        let all = connection.query(&pragma("index_list", &table), &[], |row| {
-            let [name, origin] = [1, 3].map(|at| row.get(at).lossy_text().into_owned());
-            (name, origin == "pk", row.get(4).integer() == Some(1))
-        })?;
-        for (index, is_key, is_partial) in all {
-            let fields = connection.query(&pragma("index_xinfo", &index), &[], |row| {
-                let is_expression = row.get(1).integer() == Some(-2);
-                is_expression || row.get(4).lossy_text().eq_ignore_ascii_case(collation)
-            })?;
-            if is_partial || fields.contains(&true) {
+        for index in catalog::indexes(connection, schema, &table)? {
+            let may_compare = |it: &IndexField| {
+                it.column == IndexField::EXPRESSION || it.collation.eq_ignore_ascii_case(collation)
+            };
+            if index.is_partial || index.fields.iter().any(may_compare) {
                 // SQLite builds an index of a WITHOUT ROWID table from the order of its key.
-                indexes.insert(if is_key { 0 } else { indexes.len() }, index);
+                let at = if index.is_primary_key {
+                    0
+                } else {
+                    indexes.len()
+                };
+                indexes.insert(at, index.name);
             }
         }
     }
@@ -192,16 +186,11 @@ pub fn adopt(runner: &Runner, locale: &Locale, limits: &Limits) -> Result<bool> 
     runner.look_at_files().map(|()| true)
 }
 
-/// Another process would go on writing in the old order.
+/// Begins a transaction unless another process has the file open, since that would go on
+/// writing in the old order.
 fn begin_alone(runner: &Runner, limits: &Limits) -> Result<bool> {
-    runner.watchdog.arm(Limits {
-        longest_wait: Some(Duration::ZERO),
-        ..limits.clone()
-    });
-    let begun =
-        (runner.connection).execute("PRAGMA main.locking_mode = EXCLUSIVE; BEGIN IMMEDIATE");
-    runner.watchdog.arm(limits.clone());
-    match begun {
+    let sql = "PRAGMA main.locking_mode = EXCLUSIVE; BEGIN IMMEDIATE";
+    match runner.execute_without_waiting(sql, limits) {
         Err(error) if error.code() == sys::SQLITE_BUSY => Ok(false),
         begun => begun.map(|()| true),
     }

@@ -5,12 +5,10 @@
 //! after a power cut that can ruin an encrypted file: a torn journal is taken
 //! for damage, and an open without the key throws a sound one away.
 
-use std::time::Duration;
-
-use super::{Draft, Location, Settings, location};
+use super::{Draft, Location, Settings, location, transfer};
 use crate::exec::Runner;
 use crate::platform::fs;
-use crate::sqlite::{Checkpoint, Connection, Key, Limits, Result, WipeFreedMemory, sys};
+use crate::sqlite::{Checkpoint, Key, Limits, Result, WipeFreedMemory, sys};
 
 /// The process's sole right to a file.
 pub trait Claim: Send {
@@ -80,52 +78,20 @@ fn lock_out_other_processes(source: &Runner, limits: &Limits) -> Result<()> {
     // The write takes the lock, which outlasts the rollback.
     let sql = "PRAGMA main.journal_mode = WAL; PRAGMA main.locking_mode = EXCLUSIVE;
                BEGIN; PRAGMA main.user_version = 0; ROLLBACK";
-    source.watchdog.arm(Limits {
-        longest_wait: Some(Duration::ZERO),
-        ..limits.clone()
-    });
-    let locked = source.connection.execute(sql);
-    source.watchdog.arm(limits.clone());
+    let locked = source.execute_without_waiting(sql, limits);
     locked.map_err(|error| match error.code() {
         sys::SQLITE_BUSY => error.within("Cannot rekey while another process has the file open"),
         _ => error,
     })?;
-    let emptied = source
-        .connection
-        .checkpoint(Some(c"main"), Checkpoint::Truncate);
+    let emptied = (source.connection).checkpoint(Some(c"main"), Checkpoint::Truncate);
     emptied.map(drop)
 }
 
 /// Writes the copy, and proves that it opens, with the app's set-up. Returns
 /// its settings, with the key stretched.
 fn export(source: &Runner, target: Settings, limits: &Limits) -> Result<Settings> {
-    let write = |from: &Runner, to: &Settings| {
-        let (name, vfs) = (to.location.name(), to.location.vfs());
-        from.connection.export(name, vfs, to.key.as_ref())
-    };
-    if needs_plain_copy(&source.connection, target.key.as_ref())? {
-        let mut plain = target.with_key(None);
-        (plain.location, plain.options.setup) = (Location::spilled()?, Vec::new());
-        write(source, &plain)?;
-        write(&plain.connect_reader(limits)?, &target)?;
-    } else {
-        write(source, &target)?;
-    }
-    let copy = target
-        .connect_reader(limits)
-        .map_err(|error| error.within("With the new key"))?;
+    let target = transfer::convert(source, &target, None, limits)?;
+    let copy = (target.connect_reader(limits)).map_err(|error| error.within("With the new key"))?;
     copy.connection.execute("PRAGMA main.journal_mode = WAL")?;
-    let key = target
-        .key
-        .as_ref()
-        .and_then(|key| copy.connection.stretched_key(key));
-    Ok(Settings { key, ..target })
-}
-
-/// SQLite changes the page size only of a database that is not encrypted.
-fn needs_plain_copy(source: &Connection, key: Option<&Key>) -> Result<bool> {
-    let Some(needed) = key.and_then(|key| key.cipher().page_size()) else {
-        return Ok(false);
-    };
-    Ok(source.is_encrypted() && source.page_size()? != needed.into())
+    Ok(target)
 }

@@ -10,7 +10,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use crate::patch::{SortTerm, TextOrder};
 use crate::sql::tokens::tokens;
-use crate::sqlite::catalog::{self, Relation, RelationKind, Table, quote};
+use crate::sqlite::catalog::{self, IndexField, Relation, RelationKind, Table, TableIndex, quote};
 use crate::sqlite::{Connection, Error, Result, Row, Value, sys};
 
 /// Checks all but the contents of indexes, in a file of `size` bytes. The connection must be
@@ -51,10 +51,7 @@ pub fn find_repairs(connection: &Connection) -> Result<Vec<Repair>> {
             RelationKind::View => {}
             RelationKind::Virtual => full_text.extend(check_virtual_table(connection, relation)?),
             RelationKind::Table | RelationKind::Shadow => {
-                repairs.extend(unproven_indexes(connection, relation)?.map(|name| Repair {
-                    sql: format!("REINDEX main.{}", quote(&name)),
-                    name,
-                }));
+                repairs.extend(check_indexes(connection, relation)?);
             }
         }
     }
@@ -108,137 +105,103 @@ fn check_virtual_table(connection: &Connection, table: Relation) -> Result<Optio
     }))
 }
 
-/// The indexes of a table that are wrong, or that hold something computed: to prove such a
-/// one would cost as much as to build it.
-fn unproven_indexes(
-    connection: &Connection,
-    relation: Relation,
-) -> Result<impl Iterator<Item = String>> {
-    let list = format!("PRAGMA main.index_list({})", quote(&relation.name));
-    let mut listed = connection.query(&list, &[], |row| Listed {
-        name: row.get(1).lossy_text().into_owned(),
-        is_unique: row.get(2).integer() == Some(1),
-        is_table: !relation.has_rowid && row.get(3) == "pk".into(),
-        is_partial: row.get(4).integer() == Some(1),
-    })?;
-    // SQLite builds the indexes of a table WITHOUT ROWID from the order of its key.
-    listed.sort_by_key(|index| !index.is_table);
+/// Builds again the indexes of a table that are wrong, or that hold something computed: to prove
+/// such a one would cost as much as to build it.
+fn check_indexes(connection: &Connection, relation: Relation) -> Result<Vec<Repair>> {
+    let mut indexes = catalog::indexes(connection, "main", &relation.name)?;
     let table = Table::describe(connection, relation)?;
-    let mut sound = Vec::new();
-    for index in &listed {
-        if let Some(fields) = Fields::of(connection, &table, index)?
-            && let Some(digest) = fields.digest_of_index(connection, &table, index)?
+    // SQLite builds the indexes of a table WITHOUT ROWID from the order of its key.
+    indexes.sort_by_key(|index| !holds_rows(&table, index));
+    let (mut proven, mut ordered) = (Vec::new(), Vec::new());
+    for index in &indexes {
+        if let Some((columns, order)) = fields_of(connection, &table, index)
+            && let Some(digest) = digest_of(connection, &table, index, &columns, &order)?
         {
-            sound.push((index, fields, digest));
+            match holds_rows(&table, index) {
+                true => proven.push(&index.name),
+                false => ordered.push((&index.name, columns, digest)),
+            }
         }
     }
     // What is left of each digest once the table's rows are taken out of it must be nothing.
-    let mut columns: Vec<_> = (sound.iter().filter(|(index, ..)| !index.is_table))
-        .flat_map(|(_, fields, _)| fields.columns.clone())
-        .collect();
+    let mut columns: Vec<_> = (ordered.iter().flat_map(|(_, own, _)| own.clone())).collect();
     columns.sort();
     columns.dedup();
-    let mut left: Vec<_> = (sound.iter_mut().filter(|(index, ..)| !index.is_table))
-        .map(|(_, fields, digest)| {
-            let place = |column| columns.partition_point(|it| it < column);
-            (fields.columns.iter().map(place).collect::<Vec<_>>(), digest)
-        })
+    let place = |column| columns.partition_point(|it| *it < column);
+    let mut left: Vec<(_, Vec<_>, _)> = (ordered.into_iter())
+        .map(|(name, own, digest)| (name, own.into_iter().map(place).collect(), digest))
         .collect();
     if !left.is_empty() {
-        let key = listed.first().filter(|index| index.is_table);
+        let key = indexes.first().filter(|index| holds_rows(&table, index));
         scan(connection, &table, &columns, key, |row| {
-            for (places, digest) in &mut left {
-                **digest = digest.wrapping_sub(hash(places.iter().map(|&at| row.get(at))));
+            for (_, places, digest) in &mut left {
+                *digest = digest.wrapping_sub(hash(places.iter().map(|&at| row.get(at))));
             }
         })?;
     }
-    let proven: Vec<_> = (sound.into_iter())
-        .filter(|(index, _, digest)| index.is_table || *digest == 0)
-        .map(|(index, ..)| index.name.clone())
-        .collect();
-    let names = listed.into_iter().map(|index| index.name);
-    Ok(names.filter(move |name| !proven.contains(name)))
+    proven.extend((left.iter()).filter_map(|&(name, _, digest)| (digest == 0).then_some(name)));
+    let unproven = indexes.iter().filter(|it| !proven.contains(&&it.name));
+    let repairs = unproven.map(|index| Repair {
+        name: index.name.clone(),
+        sql: format!("REINDEX main.{}", quote(&index.name)),
+    });
+    Ok(repairs.collect())
 }
 
-/// A row of `PRAGMA index_list`.
-struct Listed {
-    name: String,
-    is_unique: bool,
-    is_partial: bool,
-    /// It is the key of a table WITHOUT ROWID, and so holds the rows themselves.
-    is_table: bool,
+/// Whether `index` is the key of a table WITHOUT ROWID, and so holds the rows themselves.
+fn holds_rows(table: &Table, index: &TableIndex) -> bool {
+    index.is_primary_key && !table.relation.has_rowid
 }
 
-/// What each entry of an index holds.
-struct Fields {
-    /// The columns, spelt as SQL.
-    columns: Vec<String>,
-    order: Vec<SortTerm>,
-    /// How many are the index's own. The rest lead to the row.
-    key_count: usize,
-}
-
-impl Fields {
-    /// `None` if the index is partial, holds something computed, or has an extension's collation.
-    fn of(connection: &Connection, table: &Table, index: &Listed) -> Result<Option<Self>> {
-        const ROWID: i64 = -1;
-        let is_free = |name: &&str| table.column_named(name).is_none();
-        let rowid = ["rowid", "_rowid_", "oid"].into_iter().find(is_free);
-        let field = |row: &Row<'_>| {
-            let column = match row.get(1).integer()? {
-                ROWID => rowid?.to_owned(),
-                number => {
-                    let column = table.columns.get(usize::try_from(number).ok()?)?;
-                    (!column.is_virtual).then(|| quote(&column.name))?
-                }
-            };
-            let collation = TextOrder::named(&row.get(4).lossy_text(), connection)?;
-            let term = SortTerm {
-                is_descending: row.get(3).integer() == Some(1),
-                ..SortTerm::ascending(row.get(0).integer()? as usize, collation)
-            };
-            Some((column, term))
+/// What each entry of an index holds, spelt as SQL, and how that is ordered. Returns `None`
+/// if the index is partial, holds something computed, or has an extension's collation.
+fn fields_of(
+    connection: &Connection,
+    table: &Table,
+    index: &TableIndex,
+) -> Option<(Vec<String>, Vec<SortTerm>)> {
+    let describe = |(at, field): (usize, &IndexField)| {
+        let column = match field.column {
+            IndexField::ROWID => table.rowid_name()?.to_owned(),
+            number => {
+                let column = table.columns.get(usize::try_from(number).ok()?)?;
+                (!column.is_virtual).then(|| quote(&column.name))?
+            }
         };
-        let sql = format!("PRAGMA main.index_xinfo({})", quote(&index.name));
-        let all = connection.query(&sql, &[], |row| {
-            (row.get(5).integer() == Some(1), field(row))
-        })?;
-        let key_count = all.iter().filter(|(is_key, _)| *is_key).count();
-        let kept = (all.into_iter()).filter(|(is_key, _)| *is_key || !index.is_table);
-        let fields: Option<(_, _)> = kept.map(|(_, field)| field).collect();
-        Ok(
-            (fields.filter(|_| !index.is_partial)).map(|(columns, order)| Self {
-                columns,
-                order,
-                key_count,
-            }),
-        )
-    }
+        let term = SortTerm {
+            is_descending: field.is_descending,
+            ..SortTerm::ascending(at, TextOrder::named(&field.collation, connection)?)
+        };
+        Some((column, term))
+    };
+    let kept = (index.fields.iter()).filter(|field| field.is_key || !holds_rows(table, index));
+    (!index.is_partial).then(|| kept.enumerate().map(describe).collect())?
+}
 
-    /// The sum of the hashes of its entries. `None` if they are out of order, or not unique.
-    fn digest_of_index(
-        &self,
-        connection: &Connection,
-        table: &Table,
-        index: &Listed,
-    ) -> Result<Option<u64>> {
-        let (mut label, mut previous) = (Vec::new(), Vec::new());
-        let (mut digest, mut is_sound) = (0_u64, true);
-        let (key, rest) = self.order.split_at(self.key_count);
-        scan(connection, table, &self.columns, Some(index), |row| {
-            let append = |terms: &[SortTerm], label: &mut Vec<u8>| {
-                (terms.iter()).all(|term| term.append(row.get(term.at), label).is_ok())
-            };
-            label.clear();
-            is_sound &= append(key, &mut label);
-            let has_null = || key.iter().any(|term| row.get(term.at) == Value::Null);
-            is_sound &= !(index.is_unique && previous.starts_with(&label) && !has_null());
-            is_sound &= append(rest, &mut label) && previous < label;
-            std::mem::swap(&mut previous, &mut label);
-            digest = digest.wrapping_add(hash(row.values()));
-        })?;
-        Ok(is_sound.then_some(digest))
-    }
+/// The sum of the hashes of an index's entries. Returns `None` if they are out of order, or not unique.
+fn digest_of(
+    connection: &Connection,
+    table: &Table,
+    index: &TableIndex,
+    columns: &[String],
+    order: &[SortTerm],
+) -> Result<Option<u64>> {
+    let (mut label, mut previous) = (Vec::new(), Vec::new());
+    let (mut digest, mut is_sound) = (0_u64, true);
+    let (key, rest) = order.split_at(index.fields.iter().filter(|it| it.is_key).count());
+    scan(connection, table, columns, Some(index), |row| {
+        let append = |terms: &[SortTerm], label: &mut Vec<u8>| {
+            (terms.iter()).all(|term| term.append(row.get(term.at), label).is_ok())
+        };
+        label.clear();
+        is_sound &= append(key, &mut label);
+        let has_null = || key.iter().any(|term| row.get(term.at) == Value::Null);
+        is_sound &= !(index.is_unique && previous.starts_with(&label) && !has_null());
+        is_sound &= append(rest, &mut label) && previous < label;
+        std::mem::swap(&mut previous, &mut label);
+        digest = digest.wrapping_add(hash(row.values()));
+    })?;
+    Ok(is_sound.then_some(digest))
 }
 
 /// Reads `columns` from end to end of `index`, or of the table itself.
@@ -246,7 +209,7 @@ fn scan(
     connection: &Connection,
     table: &Table,
     columns: &[String],
-    index: Option<&Listed>,
+    index: Option<&TableIndex>,
     mut visit: impl FnMut(&Row<'_>),
 ) -> Result<()> {
     let source = match index {

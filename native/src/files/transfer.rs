@@ -14,13 +14,8 @@ pub fn export(live: &Settings, stage: &Stage, key: Option<Key>, limits: &Limits)
     // `setup` may have forbidden writes.
     source.connection.execute("PRAGMA query_only = OFF")?;
     source.connection.require_own_file()?;
-    let copy = convert(
-        source,
-        &placed(live, Location::spilled()?, key),
-        None,
-        limits,
-    )?;
-    stage.set_database(copy);
+    let target = placed(live, Location::spilled()?, key);
+    stage.set_database(convert(&source, &target, None, limits)?);
     Ok(())
 }
 
@@ -53,17 +48,16 @@ fn make_like(
     key: Option<Key>,
     limits: &Limits,
 ) -> Result<Settings> {
-    let (page_size, encoding, version) = {
-        let runner = live.connect_bare(limits)?;
-        (
-            runner.connection.page_size()?,
-            encoding_of(&runner.connection)?,
-            runner.connection.query_integer("PRAGMA user_version")?,
-        )
-    };
+    let runner = live.connect_bare(limits)?;
+    let (page_size, encoding) = (
+        runner.connection.page_size()?,
+        runner.connection.encoding()?,
+    );
+    let version = runner.connection.query_integer("PRAGMA user_version")?;
+    drop(runner);
     let (given, source) = open_checked(live, stage, key, limits)?;
     // A connection cannot change its encoding, and other processes may have some.
-    let given_encoding = encoding_of(&source.connection)?;
+    let given_encoding = source.connection.encoding()?;
     if given_encoding != encoding {
         return Err(Error::sqlite(
             sys::SQLITE_MISMATCH,
@@ -84,7 +78,7 @@ fn make_like(
     if !may_attach && fits(&given, &source, live, page_size)? {
         return Ok(placed(&model, given.location, given.key));
     }
-    conform(&given, source, model, Some(page_size), limits)
+    conform(&given, &source, model, Some(page_size), limits)
 }
 
 /// Makes the file in `stage` the database that `model` describes. It is plain, or has that key.
@@ -96,7 +90,7 @@ pub fn prepare_seed(model: Settings, stage: &Stage, limits: &Limits) -> Result<(
         }
         outcome => outcome,
     }?;
-    stage.set_database(conform(&given, source, model, None, limits)?);
+    stage.set_database(conform(&given, &source, model, None, limits)?);
     Ok(())
 }
 
@@ -112,7 +106,7 @@ pub fn open_fitting(
     if !fits(&staged, &source, live, page_size)? {
         let _wipe = WipeFreedMemory::start();
         let target = placed(live, Location::spilled()?, live.key.clone());
-        staged = convert(source, &target, Some(page_size), limits)?;
+        staged = convert(&source, &target, Some(page_size), limits)?;
         source = connect_without_setup(&staged, limits)?;
     }
     Ok((source, staged))
@@ -145,10 +139,6 @@ pub fn connect_without_setup(settings: &Settings, limits: &Limits) -> Result<Run
 
 fn limit_cache(connection: &Connection) -> Result<()> {
     connection.execute(&format!("PRAGMA main.cache_size = -{TRANSFER_CACHE_KIB}"))
-}
-
-fn encoding_of(connection: &Connection) -> Result<String> {
-    Ok(connection.query_texts("PRAGMA encoding")?.concat())
 }
 
 /// Opens the file, checked and with its indexes mended, in its own locale and with the app's extensions.
@@ -189,10 +179,8 @@ fn check_and_mend(given: &mut Settings, size: u64, limits: &Limits) -> Result<Ru
     let repairs = soundness::find_repairs(&connect_without_setup(given, limits)?.connection)?;
     if !repairs.is_empty() {
         let writable = placed(given, given.location.clone(), given.key.clone());
-        soundness::repair(
-            &connect_without_setup(&writable, limits)?.connection,
-            &repairs,
-        )?;
+        let runner = connect_without_setup(&writable, limits)?;
+        soundness::repair(&runner.connection, &repairs)?;
     }
     connect_without_setup(given, limits)
 }
@@ -200,7 +188,7 @@ fn check_and_mend(given: &mut Settings, size: u64, limits: &Limits) -> Result<Ru
 /// As [`convert`], but a plain file that is fit as it is stays where it is.
 fn conform(
     given: &Settings,
-    source: Runner,
+    source: &Runner,
     model: Settings,
     page_size: Option<i64>,
     limits: &Limits,
@@ -216,8 +204,8 @@ fn conform(
 
 /// Writes `target`, and proves that it opens. Returns its settings, with the key stretched.
 /// With no `page_size`, it keeps the source's if its cipher allows.
-fn convert(
-    mut source: Runner,
+pub fn convert(
+    source: &Runner,
     target: &Settings,
     page_size: Option<i64>,
     limits: &Limits,
@@ -231,26 +219,23 @@ fn convert(
     let fixed_size = target.key.as_ref().and_then(|key| key.cipher().page_size());
     let own_size = source.connection.page_size()?;
     let page_size = fixed_size.map(i64::from).or(page_size).unwrap_or(own_size);
-    let plain = placed(target, Location::spilled()?, None);
+    let resize = format!("PRAGMA main.page_size = {page_size}");
+    let is_keyed_in_memory = target.key.is_some() && target.location.vfs().is_some();
     // See `Connection::export` for what it cannot do in one step.
     if page_size != own_size && source.connection.is_encrypted()
-        || target.key.is_some() && !source.connection.uses_memory_vfs()
+        || is_keyed_in_memory && !source.connection.uses_memory_vfs()
     {
-        write(&source, &plain)?;
-        let order = source.connection.localized();
-        source = connect_without_setup(&plain, limits)?;
-        source.connection.set_localized(order)?;
+        let plain = placed(target, Location::spilled()?, None);
+        write(source, &plain)?;
+        let between = connect_without_setup(&plain, limits)?;
+        (between.connection).set_localized(source.connection.localized())?;
+        between.connection.execute(&resize)?;
+        write(&between, target)?;
+    } else {
+        source.connection.execute(&resize)?;
+        write(source, target)?;
     }
-    (source.connection).execute(&format!("PRAGMA main.page_size = {page_size}"))?;
-    write(&source, target)?;
-    drop((source, plain));
-    let copy = connect_without_setup(target, limits)?;
-    let key = target
-        .key
-        .as_ref()
-        .and_then(|key| copy.connection.stretched_key(key));
-    Ok(Settings {
-        key,
-        ..target.clone()
-    })
+    let (copy, mut written) = (connect_without_setup(target, limits)?, target.clone());
+    written.key = (target.key.as_ref()).and_then(|key| copy.connection.stretched_key(key));
+    Ok(written)
 }

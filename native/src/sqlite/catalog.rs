@@ -2,11 +2,9 @@
 //!
 //! These use PRAGMA statements, because a user's table can hide `pragma_*` functions.
 
-use std::ptr;
-
+use super::strings::c_string;
 pub use super::strings::quote;
-use super::strings::{c_string, copy_text};
-use super::{Connection, Result, Row, Value, sys};
+use super::{Connection, Result, Row, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum RelationKind {
@@ -52,8 +50,26 @@ pub struct TableIndex {
     pub name: String,
     /// These are in the index's order, without the rowid. `None` is an expression.
     pub columns: Vec<Option<usize>>,
+    /// These are the columns again, and then those that lead to the row.
+    pub fields: Vec<IndexField>,
+    pub is_unique: bool,
     pub is_partial: bool,
-    is_primary_key: bool,
+    pub is_primary_key: bool,
+}
+
+#[derive(Debug)]
+pub struct IndexField {
+    /// The number of a column, or [`Self::ROWID`] or [`Self::EXPRESSION`].
+    pub column: i64,
+    pub is_descending: bool,
+    pub collation: String,
+    /// Whether the index was declared on it. If not, it only leads to the row.
+    pub is_key: bool,
+}
+
+impl IndexField {
+    pub const ROWID: i64 = -1;
+    pub const EXPRESSION: i64 = -2;
 }
 
 /// The layout of an ordinary or a shadow table.
@@ -74,26 +90,18 @@ pub struct Tree {
     pub index: Option<String>,
 }
 
-fn text(row: &Row<'_>, column: usize) -> String {
-    row.get(column).lossy_text().into_owned()
-}
-
-fn number(row: &Row<'_>, column: usize) -> i64 {
-    row.get(column).integer().unwrap_or(0)
-}
-
 fn relation(row: &Row<'_>) -> Relation {
     Relation {
-        schema: text(row, 0),
-        name: text(row, 1),
-        kind: match &*row.get(2).lossy_text() {
+        schema: row.text(0),
+        name: row.text(1),
+        kind: match &*row.text(2) {
             "table" => RelationKind::Table,
             "shadow" => RelationKind::Shadow,
             "virtual" => RelationKind::Virtual,
             _ => RelationKind::View,
         },
-        has_rowid: number(row, 4) == 0,
-        is_strict: number(row, 5) != 0,
+        has_rowid: row.integer(4) == 0,
+        is_strict: row.integer(5) != 0,
     }
 }
 
@@ -118,8 +126,8 @@ pub fn tree_at(connection: &Connection, schema: &str, root_page: i64) -> Result<
         quote(schema)
     );
     let mut trees = connection.query(&sql, &[Value::Integer(root_page)], |row| Tree {
-        table: text(row, 0),
-        index: (number(row, 2) != 0).then(|| text(row, 1)),
+        table: row.text(0),
+        index: (row.integer(2) != 0).then(|| row.text(1)),
     })?;
     Ok(trees.pop())
 }
@@ -130,26 +138,44 @@ pub fn definition(connection: &Connection, schema: &str, name: &str) -> Result<S
         "SELECT sql FROM {}.sqlite_master WHERE name = ? AND type <> 'trigger'",
         quote(schema)
     );
-    let mut found = connection.query(&sql, &[name.into()], |row| text(row, 0))?;
+    let mut found = connection.query(&sql, &[name.into()], |row| row.text(0))?;
     Ok(found.pop().unwrap_or_default())
 }
 
 /// The columns that `*` stands for, of a view or a virtual table too.
 pub fn column_names(connection: &Connection, relation: &Relation) -> Result<Vec<String>> {
     const HIDDEN: i64 = 1;
-    let (schema, name) = (quote(&relation.schema), quote(&relation.name));
-    let names = connection.query(
-        &format!("PRAGMA {schema}.table_xinfo({name})"),
-        &[],
-        |row| (number(row, 6) != HIDDEN).then(|| text(row, 1)),
-    )?;
+    let shown = |row: &Row<'_>| (row.integer(6) != HIDDEN).then(|| row.text(1));
+    let names = connection.pragma(&relation.schema, "table_xinfo", &relation.name, shown)?;
     Ok(names.into_iter().flatten().collect())
+}
+
+/// The indexes of a table. Without rowids, that of its primary key is the table itself.
+pub fn indexes(connection: &Connection, schema: &str, table: &str) -> Result<Vec<TableIndex>> {
+    let indexes = connection.pragma(schema, "index_list", table, |row| {
+        let fields = connection.pragma(schema, "index_xinfo", &row.text(1), |row| IndexField {
+            column: row.integer(1),
+            is_descending: row.integer(3) != 0,
+            collation: row.text(4),
+            is_key: row.integer(5) != 0,
+        })?;
+        let columns = fields.iter().filter(|it| it.column != IndexField::ROWID);
+        Ok(TableIndex {
+            name: row.text(1),
+            columns: columns.map(|it| it.column.try_into().ok()).collect(),
+            fields,
+            is_unique: row.integer(2) != 0,
+            is_partial: row.integer(4) != 0,
+            is_primary_key: row.text(3) == "pk",
+        })
+    })?;
+    indexes.into_iter().collect()
 }
 
 /// The name, in lower case, and the path of each attached file, in order.
 pub fn attachments(connection: &Connection) -> Result<Vec<(String, String)>> {
     let mut all = connection.query("PRAGMA database_list", &[], |row| {
-        (text(row, 1).to_ascii_lowercase(), text(row, 2))
+        (row.text(1).to_ascii_lowercase(), row.text(2))
     })?;
     all.retain(|(schema, _)| schema != "main" && schema != "temp");
     Ok(all)
@@ -160,7 +186,7 @@ pub fn has_aliased_file(connection: &Connection) -> Result<bool> {
     if !connection.has_attachments() {
         return Ok(false);
     }
-    let files = connection.query("PRAGMA database_list", &[], |row| text(row, 2))?;
+    let files = connection.query("PRAGMA database_list", &[], |row| row.text(2))?;
     Ok((0..files.len()).any(|at| !files[at].is_empty() && files[..at].contains(&files[at])))
 }
 
@@ -182,33 +208,11 @@ impl Relation {
 
 impl Table {
     pub fn describe(connection: &Connection, relation: Relation) -> Result<Self> {
-        let schema = quote(&relation.schema);
-        let pragma = |pragma, name: &str| format!("PRAGMA {schema}.{pragma}({})", quote(name));
-        let columns = connection
-            .query(&pragma("table_xinfo", &relation.name), &[], |row| {
-                describe_column(connection, &relation, row)
-            })?
-            .into_iter()
-            .collect::<Result<Vec<_>>>()?;
-        let mut indexes = connection.query(&pragma("index_list", &relation.name), &[], |row| {
-            TableIndex {
-                name: text(row, 1),
-                columns: Vec::new(),
-                is_primary_key: text(row, 3) == "pk",
-                is_partial: number(row, 4) != 0,
-            }
-        })?;
-        for index in &mut indexes {
-            const ROWID: i64 = -1;
-            index.columns = connection
-                .query(&pragma("index_xinfo", &index.name), &[], |row| {
-                    number(row, 1)
-                })?
-                .into_iter()
-                .filter(|&column| column != ROWID)
-                .map(|column| usize::try_from(column).ok())
-                .collect();
-        }
+        let Relation { schema, name, .. } = &relation;
+        let describe = |row: &Row<'_>| describe_column(connection, &relation, row);
+        let columns = connection.pragma(schema, "table_xinfo", name, describe)?;
+        let columns: Vec<_> = columns.into_iter().collect::<Result<_>>()?;
+        let mut indexes = indexes(connection, schema, name)?;
         // A primary key has an index of its own unless it is the rowid.
         let key_index = indexes.iter().position(|index| index.is_primary_key);
         let rowid_alias = columns
@@ -230,6 +234,12 @@ impl Table {
         })
     }
 
+    /// A name for its rowid that no column has taken.
+    pub fn rowid_name(&self) -> Option<&'static str> {
+        let mut names = ["rowid", "_rowid_", "oid"].into_iter();
+        names.find(|name| self.column_named(name).is_none())
+    }
+
     pub fn column_named(&self, name: &str) -> Option<usize> {
         self.columns
             .iter()
@@ -240,33 +250,17 @@ impl Table {
 /// Completes a row of `table_xinfo`, which has no collation.
 fn describe_column(connection: &Connection, table: &Relation, row: &Row<'_>) -> Result<Column> {
     const VIRTUAL: i64 = 2;
-    let name = text(row, 1);
-    let schema_name = c_string(&table.schema, "A name")?;
-    let table_name = c_string(&table.name, "A name")?;
-    let column_name = c_string(&name, "A name")?;
-    let (mut declared_type, mut collation) = (ptr::null(), ptr::null());
-    // SAFETY: the names are NUL-terminated, unwanted outputs may be null, and
-    // both strings are copied before the next call on the connection.
-    let (declared_type, collation) = unsafe {
-        connection.check(sys::sqlite3_table_column_metadata(
-            connection.raw(),
-            schema_name.as_ptr(),
-            table_name.as_ptr(),
-            column_name.as_ptr(),
-            &mut declared_type,
-            &mut collation,
-            ptr::null_mut(),
-            ptr::null_mut(),
-            ptr::null_mut(),
-        ))?;
-        (copy_text(declared_type), copy_text(collation))
-    };
+    let name = row.text(1);
+    let [schema, owner, column] =
+        [&table.schema, &table.name, &name].map(|it| c_string(it, "A name"));
+    let place = [&*schema?, &*owner?, &*column?];
+    let [declared_type, collation] = connection.column_metadata(place.map(Some))?;
     Ok(Column {
         name,
         affinity: declared_type.map_or(Affinity::None, |name| affinity(&name, table.is_strict)),
         collation: collation.unwrap_or_default(),
-        is_virtual: number(row, 6) == VIRTUAL,
-        is_primary_key: number(row, 5) != 0,
+        is_virtual: row.integer(6) == VIRTUAL,
+        is_primary_key: row.integer(5) != 0,
     })
 }
 

@@ -24,8 +24,8 @@ const PLAIN_HEADER_BYTES: c_int = 32;
 impl Cipher {
     /// The only page size that the format allows, if it allows just one.
     pub fn page_size(self) -> Option<c_int> {
-        let mut settings = self.settings().iter();
-        settings.find_map(|&(name, size)| (name == "legacy_page_size").then_some(size))
+        let mut settings = self.settings().into_iter();
+        settings.find_map(|(name, size)| (name == "legacy_page_size").then_some(size))
     }
 
     fn name(self) -> &'static CStr {
@@ -37,37 +37,27 @@ impl Cipher {
 
     /// Every setting, so that new defaults upstream cannot change the format.
     /// Changing one makes users' files unreadable.
-    fn settings(self) -> &'static [(&'static str, c_int)] {
+    fn settings(self) -> Vec<(&'static str, c_int)> {
         const SHA1: c_int = 0;
         const SHA512: c_int = 2;
         const LITTLE_ENDIAN: c_int = 1;
-        match self {
-            Self::ChaCha20 => &[("legacy", 0), ("kdf_iter", 64_007)],
-            Self::SqlCipher4 => &[
-                ("legacy", 4),
-                ("legacy_page_size", 4096),
-                ("kdf_iter", 256_000),
-                ("fast_kdf_iter", 2),
-                ("hmac_use", 1),
-                ("hmac_pgno", LITTLE_ENDIAN),
-                ("hmac_salt_mask", 0x3a),
-                ("kdf_algorithm", SHA512),
-                ("hmac_algorithm", SHA512),
-                ("hmac_algorithm_compat", 1),
-            ],
-            Self::SqlCipher3 => &[
-                ("legacy", 3),
-                ("legacy_page_size", 1024),
-                ("kdf_iter", 64_000),
-                ("fast_kdf_iter", 2),
-                ("hmac_use", 1),
-                ("hmac_pgno", LITTLE_ENDIAN),
-                ("hmac_salt_mask", 0x3a),
-                ("kdf_algorithm", SHA1),
-                ("hmac_algorithm", SHA1),
-                ("hmac_algorithm_compat", 1),
-            ],
-        }
+        let (version, page_size, iterations, hash) = match self {
+            Self::ChaCha20 => return vec![("legacy", 0), ("kdf_iter", 64_007)],
+            Self::SqlCipher4 => (4, 4096, 256_000, SHA512),
+            Self::SqlCipher3 => (3, 1024, 64_000, SHA1),
+        };
+        vec![
+            ("legacy", version),
+            ("legacy_page_size", page_size),
+            ("kdf_iter", iterations),
+            ("fast_kdf_iter", 2),
+            ("hmac_use", 1),
+            ("hmac_pgno", LITTLE_ENDIAN),
+            ("hmac_salt_mask", 0x3a),
+            ("kdf_algorithm", hash),
+            ("hmac_algorithm", hash),
+            ("hmac_algorithm_compat", 1),
+        ]
     }
 }
 
@@ -104,7 +94,7 @@ impl Key {
 
     fn settings(&self) -> impl Iterator<Item = (&'static str, c_int)> {
         let plain_bytes = c_int::from(self.has_plain_header) * PLAIN_HEADER_BYTES;
-        let fixed = self.cipher.settings().iter().copied();
+        let fixed = self.cipher.settings().into_iter();
         fixed.chain([(PLAIN_HEADER_SETTING, plain_bytes)])
     }
 }
@@ -178,10 +168,9 @@ impl Connection {
     /// seems damaged then, but that header shows the room which a cipher takes in each page.
     pub fn blame_missing_key(&self, error: Error) -> Error {
         const CIPHERS_RESERVES: [c_int; 2] = [32, 80];
-        let mut reserve: c_int = -1;
-        let (control, out) = (sys::SQLITE_FCNTL_RESERVE_BYTES, (&raw mut reserve).cast());
-        // SAFETY: the connection is open, and given a negative int this control only reports.
-        unsafe { sys::sqlite3_file_control(self.raw(), c"main".as_ptr(), control, out) };
+        // SAFETY: this control takes an int, and only reports if that is negative.
+        let reserve =
+            unsafe { (self.0).file_control(c"main", sys::SQLITE_FCNTL_RESERVE_BYTES, -1) };
         let is_noise = [sys::SQLITE_ERROR, sys::SQLITE_CORRUPT].contains(&error.code())
             && !error.message.starts_with("malformed database schema");
         if is_noise && CIPHERS_RESERVES.contains(&reserve) && !self.is_encrypted() {

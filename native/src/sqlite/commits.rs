@@ -1,8 +1,6 @@
 //! What a connection can tell about commits by others.
 
-use super::strings::copy_text;
 use super::{Connection, sys};
-use crate::platform::notifier::CommitFile;
 
 /// Numbers that move when a connection notices a change.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -30,23 +28,6 @@ impl Connection {
             sys::llsql_versions(self.raw(), &mut it.schema, &mut it.foreign, &mut it.commits)
         };
         it
-    }
-
-    /// Where a commit to any of its databases would be written. Those in memory have no such file.
-    pub fn commit_files(&self) -> Vec<CommitFile> {
-        let file = |(at, name)| {
-            // SAFETY: the connection is open, the schema exists, and its path is copied at once.
-            let (path, is_wal) = unsafe {
-                let path = copy_text(sys::sqlite3_db_filename(self.raw(), name))?;
-                (path, sys::llsql_has_wal(self.raw(), at) != 0)
-            };
-            let is_file = !path.is_empty() && !super::MemoryDatabase::has_name(&path);
-            let path = if is_wal { path + "-wal" } else { path };
-            is_file.then_some(CommitFile { path, is_wal })
-        };
-        // SAFETY: the connection is open, and this thread has it.
-        let schemas = unsafe { super::maintenance::schemas(self.raw()) };
-        schemas.filter_map(file).collect()
     }
 
     /// Whether any connection has the lock to write to one of its WALs. Asking takes no lock.

@@ -61,11 +61,8 @@ impl Connection {
 
     /// A scratch database that only this connection sees.
     pub fn open_scratch() -> Result<Self> {
-        Self::open(
-            ":memory:",
-            sys::SQLITE_OPEN_READWRITE | sys::SQLITE_OPEN_CREATE,
-            None,
-        )
+        let flags = sys::SQLITE_OPEN_READWRITE | sys::SQLITE_OPEN_CREATE;
+        Self::open(":memory:", flags, None)
     }
 
     pub fn raw(&self) -> *mut sys::sqlite3 {
@@ -137,13 +134,25 @@ impl Connection {
 
     /// The first value of the first row, or 0 if that is no integer.
     pub fn query_integer(&self, sql: &str) -> Result<i64> {
-        let rows = self.query(sql, &[], |row| row.get(0).integer())?;
-        Ok(rows.first().copied().flatten().unwrap_or(0))
+        let rows = self.query(sql, &[], |row| row.integer(0))?;
+        Ok(rows.first().copied().unwrap_or(0))
     }
 
     /// The first column of every row.
     pub fn query_texts(&self, sql: &str) -> Result<Vec<String>> {
-        self.query(sql, &[], |row| row.get(0).lossy_text().into_owned())
+        self.query(sql, &[], |row| row.text(0))
+    }
+
+    /// Runs `PRAGMA schema.name(subject)`, and maps each of its rows.
+    pub fn pragma<T>(
+        &self,
+        schema: &str,
+        name: &str,
+        subject: &str,
+        map: impl FnMut(&Row<'_>) -> T,
+    ) -> Result<Vec<T>> {
+        let sql = format!("PRAGMA {}.{name}({})", quote(schema), quote(subject));
+        self.query(&sql, &[], map)
     }
 
     /// `main`, `temp`, then the attached files.
@@ -182,23 +191,22 @@ impl Connection {
 
     /// Whether ANALYZE has ever run on any of its files.
     pub fn has_statistics(&self) -> bool {
-        let (any, table) = (ptr::null(), c"sqlite_stat1".as_ptr());
-        let (text, flag) = (ptr::null_mut(), ptr::null_mut());
-        // SAFETY: the connection is open, and all but the table's name may be null.
-        let code = unsafe {
-            sys::sqlite3_table_column_metadata(
-                self.raw(),
-                any,
-                table,
-                any,
-                text,
-                text,
-                flag,
-                flag,
-                flag,
-            )
-        };
-        code == sys::SQLITE_OK
+        (self.column_metadata([None, Some(c"sqlite_stat1"), None])).is_ok()
+    }
+
+    /// The declared type and the collation of a column. `place` names a schema, a table and a
+    /// column. Without a schema it looks in all, and without a column it only finds the table.
+    pub(super) fn column_metadata(&self, place: [Option<&CStr>; 3]) -> Result<[Option<String>; 2]> {
+        let [schema, table, column] = place.map(|name| name.map_or(ptr::null(), CStr::as_ptr));
+        let (mut texts, no) = ([ptr::null(); 2], ptr::null_mut());
+        let ([kind, order], db) = (texts.each_mut(), self.raw());
+        // SAFETY: the names are null or NUL-terminated, unwanted outputs may be null, and
+        // both strings are copied before the next call on the connection.
+        unsafe {
+            let describe = sys::sqlite3_table_column_metadata;
+            self.check(describe(db, schema, table, column, kind, order, no, no, no))?;
+            Ok(texts.map(|text| copy_text(text)))
+        }
     }
 
     pub fn has_attachments(&self) -> bool {
@@ -239,7 +247,7 @@ impl Connection {
     }
 
     pub fn has_foreign_keys(&self) -> bool {
-        self.is_enabled(sys::SQLITE_DBCONFIG_ENABLE_FKEY)
+        self.configure(sys::SQLITE_DBCONFIG_ENABLE_FKEY, -1)
     }
 
     /// Unlike the PRAGMA, this also works inside a transaction.
@@ -248,7 +256,7 @@ impl Connection {
     }
 
     pub fn has_writable_schema(&self) -> bool {
-        self.is_enabled(sys::SQLITE_DBCONFIG_WRITABLE_SCHEMA)
+        self.configure(sys::SQLITE_DBCONFIG_WRITABLE_SCHEMA, -1)
     }
 
     /// Whether `"text"` is a string where no column has that name. In the schema that a file
@@ -260,7 +268,7 @@ impl Connection {
 
     /// The same for the schema that statements create or alter, alone. Returns the old setting.
     pub fn allow_double_quoted_strings_in_schema(&self, is_allowed: bool) -> bool {
-        let was_allowed = self.is_enabled(sys::SQLITE_DBCONFIG_DQS_DDL);
+        let was_allowed = self.configure(sys::SQLITE_DBCONFIG_DQS_DDL, -1);
         self.configure(sys::SQLITE_DBCONFIG_DQS_DDL, is_allowed.into());
         was_allowed
     }
@@ -269,10 +277,6 @@ impl Connection {
     pub(super) fn limit_parameters(&self, count: c_int) {
         // SAFETY: the connection is open.
         unsafe { sys::sqlite3_limit(self.raw(), sys::SQLITE_LIMIT_VARIABLE_NUMBER, count) };
-    }
-
-    fn is_enabled(&self, option: c_int) -> bool {
-        self.configure(option, -1)
     }
 
     /// Sets a switch, unless `value` is negative, and says whether it is on.

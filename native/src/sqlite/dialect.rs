@@ -7,36 +7,19 @@ use super::{Connection, Result};
 /// The bindings are those of an older SQLite, which lacks this option.
 const SQLITE_DBCONFIG_FP_DIGITS: c_int = 1023;
 
-/// `lib/src/database/dialects.dart` says what each one changes.
-#[derive(Clone, Copy)]
-pub enum Dialect {
-    Drift,
-    Sqflite,
-    Android,
-}
-
-impl Dialect {
-    /// The dialect that an extension's path stands for, if any.
-    pub fn at(path: &str) -> Option<Self> {
-        match path {
-            ":dart-regexp:" => Some(Self::Drift),
-            ":sqflite:" => Some(Self::Sqflite),
-            ":android:" => Some(Self::Android),
-            _ => None,
-        }
-    }
-}
-
 impl Connection {
-    pub fn use_dialect(&self, dialect: Dialect) -> Result<()> {
-        match dialect {
-            Dialect::Drift => self.use_dart_functions(),
-            Dialect::Android => self.use_android_functions(),
-            Dialect::Sqflite => {
+    /// Applies the dialect that an extension's `path` stands for, or returns `None` if it is none.
+    /// `lib/src/database/dialects.dart` says what each one changes.
+    pub fn use_dialect(&self, path: &str) -> Option<Result<()>> {
+        match path {
+            ":dart-regexp:" => Some(self.use_dart_functions()),
+            ":android:" => Some(self.use_android_functions()),
+            ":sqflite:" => {
                 self.configure(SQLITE_DBCONFIG_FP_DIGITS, 15);
                 self.limit_parameters(c_int::MAX);
-                Ok(())
+                Some(Ok(()))
             }
+            _ => None,
         }
     }
 }

@@ -5,6 +5,7 @@ use std::ffi::{CStr, c_int, c_void};
 use std::marker::PhantomData;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use super::strings::{UTF8, pointer_and_length};
 use super::{Connection, Error, Result, Value, sys};
 
 /// The flags of a function whose answer depends on nothing but its arguments.
@@ -31,11 +32,8 @@ impl Connection {
     where
         F: Fn(Invocation<'_, Kept>) -> Result<()> + Send + 'static,
     {
-        let (db, name, body) = (
-            self.raw(),
-            name.as_ptr(),
-            Box::into_raw(Box::new(body)).cast(),
-        );
+        let (db, name) = (self.raw(), name.as_ptr());
+        let body = Box::into_raw(Box::new(body)).cast();
         let (call, free) = (Some(trampoline::<Kept, F> as _), Some(free::<F> as _));
         // SAFETY: the connection is open. SQLite frees the body once, also if this fails.
         self.check(unsafe {
@@ -136,29 +134,8 @@ impl<'a, Kept> Invocation<'a, Kept> {
 
     /// Ends the call with a copy of `value`.
     pub fn answer<'v>(self, value: impl Into<Value<'v>>) -> Result<()> {
-        let (it, copy, utf8) = (
-            self.context,
-            sys::SQLITE_TRANSIENT(),
-            sys::SQLITE_UTF8 as u8,
-        );
-        // SAFETY: the context lasts for the call, and SQLite copies the bytes.
-        unsafe {
-            match value.into() {
-                Value::Null => {}
-                Value::Integer(value) => sys::sqlite3_result_int64(it, value),
-                Value::Real(value) => sys::sqlite3_result_double(it, value),
-                Value::Text(text) => sys::sqlite3_result_text64(
-                    it,
-                    text.as_ptr().cast(),
-                    text.len() as u64,
-                    copy,
-                    utf8,
-                ),
-                Value::Blob(blob) => {
-                    sys::sqlite3_result_blob64(it, blob.as_ptr().cast(), blob.len() as u64, copy)
-                }
-            }
-        }
+        // SAFETY: the context lasts for the call.
+        unsafe { set_result(self.context, value.into()) };
         Ok(())
     }
 
@@ -186,6 +163,29 @@ impl<'a, Kept> Invocation<'a, Kept> {
             }
         };
         self.answer(value?)
+    }
+}
+
+/// Gives SQLite a copy of `value`.
+///
+/// # Safety
+/// `context` is that of a callback that is running.
+pub(super) unsafe fn set_result(context: *mut sys::sqlite3_context, value: Value<'_>) {
+    // SAFETY: by the contract, and SQLite copies transient bytes.
+    unsafe {
+        match value {
+            Value::Null => sys::sqlite3_result_null(context),
+            Value::Integer(value) => sys::sqlite3_result_int64(context, value),
+            Value::Real(value) => sys::sqlite3_result_double(context, value),
+            Value::Text(text) => {
+                let (start, length) = pointer_and_length(text);
+                sys::sqlite3_result_text64(context, start, length, sys::SQLITE_TRANSIENT(), UTF8)
+            }
+            Value::Blob(blob) => {
+                let (start, length) = pointer_and_length(blob);
+                sys::sqlite3_result_blob64(context, start, length, sys::SQLITE_TRANSIENT())
+            }
+        }
     }
 }
 

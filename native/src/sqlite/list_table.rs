@@ -3,6 +3,7 @@
 
 use std::ffi::{c_char, c_int, c_void};
 
+use super::functions::{bytes, set_result};
 use super::{Connection, Result, Value, sys};
 
 /// Takes the first member off an encoded list.
@@ -36,9 +37,9 @@ impl Cursor {
 static MODULE: sys::sqlite3_module = sys::sqlite3_module {
     xConnect: Some(connect),
     xBestIndex: Some(best_index),
-    xDisconnect: Some(disconnect),
+    xDisconnect: Some(free::<_, Table>),
     xOpen: Some(open),
-    xClose: Some(close),
+    xClose: Some(free::<_, Cursor>),
     xFilter: Some(filter),
     xNext: Some(next),
     xEof: Some(is_at_end),
@@ -65,7 +66,7 @@ unsafe extern "C" fn connect(
     _: *mut *mut c_char,
 ) -> c_int {
     // SAFETY: `data` is the registered function, a zeroed base is what SQLite
-    // asks for, and `disconnect` frees the box.
+    // asks for, and `free` frees the box.
     unsafe {
         let code = sys::sqlite3_declare_vtab(db, c"CREATE TABLE x(member, list HIDDEN)".as_ptr());
         if code == sys::SQLITE_OK {
@@ -77,9 +78,10 @@ unsafe extern "C" fn connect(
     }
 }
 
-unsafe extern "C" fn disconnect(table: *mut sys::sqlite3_vtab) -> c_int {
-    // SAFETY: `connect` made the box.
-    drop(unsafe { Box::from_raw(table.cast::<Table>()) });
+/// Frees a table or a cursor, whose first field SQLite knows as a `Base`.
+unsafe extern "C" fn free<Base, T>(base: *mut Base) -> c_int {
+    // SAFETY: SQLite passes, once, the box that `connect` or `open` made.
+    drop(unsafe { Box::from_raw(base.cast::<T>()) });
     sys::SQLITE_OK
 }
 
@@ -109,7 +111,7 @@ unsafe extern "C" fn open(
     table: *mut sys::sqlite3_vtab,
     out: *mut *mut sys::sqlite3_vtab_cursor,
 ) -> c_int {
-    // SAFETY: `connect` made the table, SQLite fills the base in, and `close` frees the box.
+    // SAFETY: `connect` made the table, SQLite fills the base in, and `free` frees the box.
     unsafe {
         let cursor = Cursor {
             base: std::mem::zeroed(),
@@ -119,12 +121,6 @@ unsafe extern "C" fn open(
         };
         *out = Box::into_raw(Box::new(cursor)).cast();
     }
-    sys::SQLITE_OK
-}
-
-unsafe extern "C" fn close(cursor: *mut sys::sqlite3_vtab_cursor) -> c_int {
-    // SAFETY: `open` made the box.
-    drop(unsafe { Box::from_raw(cursor.cast::<Cursor>()) });
     sys::SQLITE_OK
 }
 
@@ -139,18 +135,14 @@ unsafe extern "C" fn filter(
     // argument, and its bytes are copied at once.
     unsafe {
         let cursor = &mut *cursor.cast::<Cursor>();
-        let bytes = sys::sqlite3_value_blob(*arguments).cast::<u8>();
-        let length = sys::sqlite3_value_bytes(*arguments) as usize;
+        let start = sys::sqlite3_value_blob(*arguments);
+        let list = bytes(start, sys::sqlite3_value_bytes(*arguments));
         cursor.list.clear();
         cursor.position = 0;
-        if cursor.list.try_reserve(length).is_err() {
+        if cursor.list.try_reserve(list.len()).is_err() {
             return sys::SQLITE_NOMEM;
         }
-        if !bytes.is_null() {
-            cursor
-                .list
-                .extend_from_slice(std::slice::from_raw_parts(bytes, length));
-        }
+        cursor.list.extend_from_slice(list);
     }
     sys::SQLITE_OK
 }
@@ -164,10 +156,8 @@ unsafe extern "C" fn next(cursor: *mut sys::sqlite3_vtab_cursor) -> c_int {
 
 unsafe extern "C" fn is_at_end(cursor: *mut sys::sqlite3_vtab_cursor) -> c_int {
     // SAFETY: `open` made the cursor.
-    unsafe { &*cursor.cast::<Cursor>() }
-        .current()
-        .is_none()
-        .into()
+    let cursor = unsafe { &*cursor.cast::<Cursor>() };
+    cursor.current().is_none().into()
 }
 
 unsafe extern "C" fn column(
@@ -175,23 +165,10 @@ unsafe extern "C" fn column(
     context: *mut sys::sqlite3_context,
     _: c_int,
 ) -> c_int {
-    // SAFETY: `open` made the cursor, and SQLite copies transient values.
+    // SAFETY: `open` made the cursor, and the context is this call's.
     unsafe {
-        let copy = sys::SQLITE_TRANSIENT();
-        match (*cursor.cast::<Cursor>())
-            .current()
-            .map_or(Value::Null, |(member, _)| member)
-        {
-            Value::Null => sys::sqlite3_result_null(context),
-            Value::Integer(value) => sys::sqlite3_result_int64(context, value),
-            Value::Real(value) => sys::sqlite3_result_double(context, value),
-            Value::Text(text) => {
-                sys::sqlite3_result_text(context, text.as_ptr().cast(), text.len() as c_int, copy)
-            }
-            Value::Blob(blob) => {
-                sys::sqlite3_result_blob(context, blob.as_ptr().cast(), blob.len() as c_int, copy)
-            }
-        }
+        let current = (*cursor.cast::<Cursor>()).current();
+        set_result(context, current.map_or(Value::Null, |(member, _)| member));
     }
     sys::SQLITE_OK
 }

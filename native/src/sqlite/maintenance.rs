@@ -1,9 +1,8 @@
 //! Calls that act on a connection's files, rather than run SQL.
 
-use std::ffi::{CStr, CString, c_char, c_int};
+use std::ffi::{CStr, c_int};
 use std::ptr;
 
-use super::strings::copy_text;
 use super::{Connection, Error, Result, sys};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,19 +41,9 @@ impl Connection {
         unsafe { sys::sqlite3_interrupt(self.raw()) };
     }
 
-    /// The schema and the path of each file whose path now leads to another file, or to none.
-    /// A file that has lost its WAL is among them.
-    pub fn moved_files(&self) -> Vec<(CString, String)> {
-        let db = self.raw();
-        // SAFETY: the connection is open, and the names are copied before any other call.
-        unsafe {
-            let moved = schemas(db).filter(|&(_, name)| has_moved(db, name));
-            let path = |name| copy_text(sys::sqlite3_db_filename(db, name)).unwrap_or_default();
-            moved
-                .map(|(_, name)| (CStr::from_ptr(name).to_owned(), path(name)))
-                .chain(self.lost_wals())
-                .collect()
-        }
+    /// The encoding of its texts, such as `UTF-8`.
+    pub fn encoding(&self) -> Result<String> {
+        Ok(self.query_texts("PRAGMA encoding")?.concat())
     }
 
     pub fn page_size(&self) -> Result<i64> {
@@ -64,24 +53,21 @@ impl Connection {
     /// Whether another connection has a lock on the main file, as each one in
     /// WAL mode has until it closes. Nothing is read, so no key is needed.
     pub fn is_file_in_use(self) -> bool {
-        let mut file: *mut sys::sqlite3_file = ptr::null_mut();
+        use sys::{SQLITE_LOCK_EXCLUSIVE, SQLITE_LOCK_RESERVED, SQLITE_LOCK_SHARED};
         // SAFETY: this control writes a pointer to the connection's own file.
         // Locks rise in the order that SQLite requires, and closing drops them.
         unsafe {
-            let (control, out) = (sys::SQLITE_FCNTL_FILE_POINTER, (&raw mut file).cast());
-            sys::sqlite3_file_control(self.raw(), c"main".as_ptr(), control, out);
-            let methods = file.as_ref().and_then(|file| file.pMethods.as_ref());
-            methods
-                .and_then(|methods| methods.xLock)
-                .is_some_and(|lock| {
-                    let levels = [
-                        sys::SQLITE_LOCK_SHARED,
-                        sys::SQLITE_LOCK_RESERVED,
-                        sys::SQLITE_LOCK_EXCLUSIVE,
-                    ];
-                    let mut codes = levels.into_iter().map(|level| lock(file, level));
-                    codes.find(|&code| code != sys::SQLITE_OK) == Some(sys::SQLITE_BUSY)
-                })
+            let none = ptr::null_mut::<sys::sqlite3_file>();
+            let file = (self.0).file_control(c"main", sys::SQLITE_FCNTL_FILE_POINTER, none);
+            let lock = |level| Some(file.as_ref()?.pMethods.as_ref()?.xLock?(file, level));
+            let mut codes = [
+                SQLITE_LOCK_SHARED,
+                SQLITE_LOCK_RESERVED,
+                SQLITE_LOCK_EXCLUSIVE,
+            ]
+            .into_iter()
+            .map_while(lock);
+            codes.find(|&code| code != sys::SQLITE_OK) == Some(sys::SQLITE_BUSY)
         }
     }
 
@@ -136,35 +122,5 @@ impl Connection {
     pub fn release_memory(&self) {
         // SAFETY: the connection is open.
         unsafe { sys::sqlite3_db_release_memory(self.raw()) };
-    }
-}
-
-/// # Safety
-/// `db` is an open connection that no other thread uses while the iterator lives.
-pub(super) unsafe fn schemas(
-    db: *mut sys::sqlite3,
-) -> impl Iterator<Item = (c_int, *const c_char)> {
-    // SAFETY: by the contract; an index past the last gives null.
-    let names = (0..).map(move |at| (at, unsafe { sys::sqlite3_db_name(db, at) }));
-    // The TEMP schema's file has no path.
-    names
-        .take_while(|(_, name)| !name.is_null())
-        .filter(|(at, _)| *at != 1)
-}
-
-/// # Safety
-/// As above, and `schema` is NUL-terminated.
-pub(super) unsafe fn has_moved(db: *mut sys::sqlite3, schema: *const c_char) -> bool {
-    let mut has_moved: c_int = 0;
-    let (control, out) = (sys::SQLITE_FCNTL_HAS_MOVED, (&raw mut has_moved).cast());
-    // SAFETY: by the contract; this control writes an int, or nothing.
-    unsafe {
-        // Nor has a file that was attached as `''`.
-        let has_path = sys::sqlite3_db_filename(db, schema)
-            .as_ref()
-            .is_some_and(|first| *first != 0);
-        has_path
-            && sys::sqlite3_file_control(db, schema, control, out) == sys::SQLITE_OK
-            && has_moved != 0
     }
 }

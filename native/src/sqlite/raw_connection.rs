@@ -1,7 +1,7 @@
 //! The part of a connection that its statements, blobs and hooks share.
 
 use std::cell::{Cell, OnceCell};
-use std::ffi::c_int;
+use std::ffi::{CStr, c_int};
 use std::ptr::NonNull;
 use std::sync::Arc;
 
@@ -33,6 +33,17 @@ impl RawConnection {
 
     pub fn raw(&self) -> *mut sys::sqlite3 {
         self.raw.as_ptr()
+    }
+
+    /// Gives `value` to one of the controls of a schema's file, and returns what that leaves of it.
+    ///
+    /// # Safety
+    /// The control takes a pointer to a `T`.
+    pub unsafe fn file_control<T>(&self, schema: &CStr, control: c_int, mut value: T) -> T {
+        let out = (&raw mut value).cast();
+        // SAFETY: by the contract, and the connection is open.
+        unsafe { sys::sqlite3_file_control(self.raw(), schema.as_ptr(), control, out) };
+        value
     }
 
     /// Runs a prepare or a step, and gives its code, and whether it was stopped.

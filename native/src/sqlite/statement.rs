@@ -6,7 +6,7 @@ use std::ptr::{NonNull, null_mut};
 use std::rc::Rc;
 
 use super::raw_connection::RawConnection;
-use super::strings::copy_text;
+use super::strings::{UTF8, copy_text, pointer_and_length};
 use super::{Error, Result, Value, sys};
 
 /// A prepared statement.
@@ -93,23 +93,9 @@ impl Statement {
 
     /// Binds copies of `values`, for a run that outlives them.
     pub fn bind_copies<'a>(&mut self, values: impl Iterator<Item = Value<'a>>) -> Result<()> {
+        let copy = sys::SQLITE_TRANSIENT();
         // SAFETY: SQLite copies a transient value before it returns.
-        unsafe { self.bind_all(0, values, sys::SQLITE_TRANSIENT()) }
-    }
-
-    /// # Safety
-    /// As for [`Self::bind`].
-    #[inline]
-    unsafe fn bind_all<'a>(
-        &mut self,
-        first: usize,
-        values: impl Iterator<Item = Value<'a>>,
-        lifetime: sys::sqlite3_destructor_type,
-    ) -> Result<()> {
-        // SAFETY: by the contract.
-        (first..)
-            .zip(values)
-            .try_for_each(|(index, value)| unsafe { self.bind(index, value, lifetime) })
+        (values.enumerate()).try_for_each(|(at, value)| unsafe { self.bind(at, value, copy) })
     }
 
     /// # Safety
@@ -129,21 +115,14 @@ impl Statement {
                 Value::Null => sys::sqlite3_bind_null(raw, index),
                 Value::Integer(value) => sys::sqlite3_bind_int64(raw, index, value),
                 Value::Real(value) => sys::sqlite3_bind_double(raw, index, value),
-                Value::Text(text) => sys::sqlite3_bind_text64(
-                    raw,
-                    index,
-                    text.as_ptr().cast(),
-                    text.len() as u64,
-                    lifetime,
-                    sys::SQLITE_UTF8 as u8,
-                ),
-                Value::Blob(blob) => sys::sqlite3_bind_blob64(
-                    raw,
-                    index,
-                    blob.as_ptr().cast(),
-                    blob.len() as u64,
-                    lifetime,
-                ),
+                Value::Text(text) => {
+                    let (start, length) = pointer_and_length(text);
+                    sys::sqlite3_bind_text64(raw, index, start, length, lifetime, UTF8)
+                }
+                Value::Blob(blob) => {
+                    let (start, length) = pointer_and_length(blob);
+                    sys::sqlite3_bind_blob64(raw, index, start, length, lifetime)
+                }
             }
         };
         self.connection.check(code)
@@ -231,8 +210,10 @@ impl<'values> Run<'_, 'values> {
         first: usize,
         values: impl Iterator<Item = Value<'values>>,
     ) -> Result<()> {
+        let (statement, keep) = (&mut *self.statement, sys::SQLITE_STATIC());
         // SAFETY: the values outlive this run, whose drop unbinds them.
-        unsafe { self.statement.bind_all(first, values, sys::SQLITE_STATIC()) }
+        ((first..).zip(values))
+            .try_for_each(|(at, value)| unsafe { statement.bind(at, value, keep) })
     }
 
     #[inline]
@@ -312,6 +293,16 @@ impl<'a> Row<'a> {
                 _ => Value::Null,
             }
         }
+    }
+
+    /// A copy of a text, as [`Value::lossy_text`] gives it.
+    pub fn text(&self, column: usize) -> String {
+        self.get(column).lossy_text().into_owned()
+    }
+
+    /// An integer, or 0 for any other value.
+    pub fn integer(&self, column: usize) -> i64 {
+        self.get(column).integer().unwrap_or(0)
     }
 
     #[inline]

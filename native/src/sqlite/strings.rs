@@ -2,7 +2,15 @@
 
 use std::ffi::{CStr, CString, c_char};
 
-use super::{Error, Result};
+use super::{Error, Result, sys};
+
+pub(super) const UTF8: u8 = sys::SQLITE_UTF8 as u8;
+
+/// A text or a blob, as SQLite's functions take one.
+#[inline]
+pub(super) fn pointer_and_length<T>(bytes: &[u8]) -> (*const T, u64) {
+    (bytes.as_ptr().cast(), bytes.len() as u64)
+}
 
 /// Quotes an identifier.
 pub fn quote(name: &str) -> String {

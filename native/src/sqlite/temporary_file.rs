@@ -61,15 +61,9 @@ impl TemporaryFile {
         let read = self.methods().and_then(|it| it.xRead).expect("it is open");
         let offsets = (offset as i64..).step_by(MAX_TRANSFER_BYTES);
         (bytes.chunks_mut(MAX_TRANSFER_BYTES).zip(offsets)).try_for_each(|(part, at)| {
+            let (start, length) = (part.as_mut_ptr().cast(), part.len() as c_int);
             // SAFETY: the file is open, and the part is writable for its length.
-            check(unsafe {
-                read(
-                    self.raw(),
-                    part.as_mut_ptr().cast(),
-                    part.len() as c_int,
-                    at,
-                )
-            })
+            check(unsafe { read(self.raw(), start, length, at) })
         })
     }
 }

@@ -45,20 +45,15 @@ impl Connection {
         // SAFETY: a connection's VFS is writable, and outlives it. Only the first connection
         // on a VFS changes it, and the others pass this lock before they run any SQL.
         unsafe {
-            if !(*vfs)
-                .xCurrentTimeInt64
-                .is_some_and(|it| ptr::fn_addr_eq(it, OWN))
-            {
+            let current = (*vfs).xCurrentTimeInt64;
+            if !current.is_some_and(|it| ptr::fn_addr_eq(it, OWN)) {
                 (*vfs).xCurrentTimeInt64 = Some(OWN);
             }
         }
     }
 
     pub(super) fn vfs(&self) -> *mut sys::sqlite3_vfs {
-        let mut vfs: *mut sys::sqlite3_vfs = ptr::null_mut();
-        let (control, out) = (sys::SQLITE_FCNTL_VFS_POINTER, (&raw mut vfs).cast());
-        // SAFETY: the connection is open, and this control writes a pointer.
-        unsafe { sys::sqlite3_file_control(self.raw(), c"main".as_ptr(), control, out) };
-        vfs
+        // SAFETY: this control writes a pointer to a VFS.
+        unsafe { (self.0).file_control(c"main", sys::SQLITE_FCNTL_VFS_POINTER, ptr::null_mut()) }
     }
 }

@@ -1,13 +1,13 @@
-//! The WALs of a connection's files: bringing them to rest, and noticing that a file
-//! at rest was written over.
+//! A connection's files and their WALs: bringing them to rest, and noticing that a file
+//! has moved or was written over.
 
-use std::ffi::{CStr, CString, c_char, c_int};
+use std::ffi::{CStr, CString, c_int};
 use std::sync::Arc;
 
-use super::maintenance::{has_moved, schemas};
 use super::memory::is_memory_name;
 use super::raw_connection::RawConnection;
 use super::{Checkpoint, Connection, Error, Result, Stamps, sys};
+use crate::platform::notifier::CommitFile;
 use crate::platform::{IS_WEB, clock};
 use crate::tuning::{OVERWRITE_CHECK_GAP, WAL_SIZE_LIMIT};
 
@@ -25,6 +25,12 @@ impl File<'_> {
     fn is(self, question: unsafe extern "C" fn(*mut sys::sqlite3, c_int) -> c_int) -> bool {
         // SAFETY: the connection is open, and has this schema.
         unsafe { question(self.connection.raw(), self.index) != 0 }
+    }
+
+    /// Whether its path now leads to another file, or to none.
+    fn has_moved(self) -> bool {
+        // SAFETY: this control writes an int, or nothing.
+        unsafe { (self.connection).file_control(self.schema, sys::SQLITE_FCNTL_HAS_MOVED, 0) != 0 }
     }
 
     /// True if the file has changed though nobody has committed.
@@ -85,21 +91,26 @@ impl File<'_> {
 impl RawConnection {
     /// The files that outlive the connection: not TEMP, and not in memory.
     fn files(&self) -> impl Iterator<Item = File<'_>> {
-        let file = |(index, schema): (c_int, *const c_char)| {
+        let describe = |index| {
             // SAFETY: the connection is open, and keeps both names while the schema is attached.
-            let (schema, path) = unsafe {
-                let path = sys::sqlite3_db_filename(self.raw(), schema);
-                (CStr::from_ptr(schema), CStr::from_ptr(path.as_ref()?))
-            };
-            (!path.is_empty() && !is_memory_name(path)).then_some(File {
-                connection: self,
-                index,
-                schema,
-                path,
-            })
+            // An index past the last gives null.
+            unsafe {
+                let schema = sys::sqlite3_db_name(self.raw(), index);
+                let schema = (!schema.is_null()).then(|| CStr::from_ptr(schema))?;
+                let path = sys::sqlite3_db_filename(self.raw(), schema.as_ptr());
+                let path = (!path.is_null()).then(|| CStr::from_ptr(path));
+                Some(File {
+                    connection: self,
+                    index,
+                    schema,
+                    path: path.unwrap_or_default(),
+                })
+            }
         };
-        // SAFETY: the connection is open, and the borrow keeps it on this thread.
-        unsafe { schemas(self.raw()) }.filter_map(file)
+        const TEMP: c_int = 1;
+        let files = (0..).filter(|&index| index != TEMP).map_while(describe);
+        // A file that was attached as `''` has no path.
+        files.filter(|file| !file.path.is_empty() && !is_memory_name(file.path))
     }
 
     /// Those that something other than SQLite can reach, which in a browser is none.
@@ -111,8 +122,7 @@ impl RawConnection {
     pub(super) fn prepare_commit(&self) -> bool {
         let mut changed = (self.files()).filter(|file| file.is(sys::llsql_has_changed_pages));
         changed.all(|file| {
-            // SAFETY: the connection is open, and the name is NUL-terminated.
-            !unsafe { has_moved(self.raw(), file.schema.as_ptr()) }
+            !file.has_moved()
                 && (IS_WEB || !file.refuses_commit() && file.is(sys::llsql_prepare_commit))
         })
     }
@@ -126,19 +136,14 @@ impl Connection {
 
     /// An error if something other than SQLite has written over one of the files.
     pub fn require_not_overwritten(&self) -> Result<()> {
-        match self.0.open_to_others().find(|file| file.is_overwritten()) {
-            Some(file) => Err(overwritten(file)),
-            None => Ok(()),
-        }
+        let found = self.0.open_to_others().find(|file| file.is_overwritten());
+        found.map_or(Ok(()), overwritten)
     }
 
     /// The same for the main file, but also before it has come to rest. A snapshot must be open.
     pub fn require_sound_snapshot(&self) -> Result<()> {
         let mut main = self.0.open_to_others().filter(|file| file.index == 0);
-        match main.find(|file| file.is_overwritten_under_snapshot()) {
-            Some(file) => Err(overwritten(file)),
-            None => Ok(()),
-        }
+        (main.find(|file| file.is_overwritten_under_snapshot())).map_or(Ok(()), overwritten)
     }
 
     /// As [`Self::require_sound_snapshot`], where no transaction is open.
@@ -153,13 +158,25 @@ impl Connection {
         outcome
     }
 
-    /// The schema, and the path of the WAL, of each file whose WAL or its index has been deleted.
-    pub(super) fn lost_wals(&self) -> impl Iterator<Item = (CString, String)> {
+    /// The schema and the path of each file that has moved, or whose WAL or its index has.
+    pub fn moved_files(&self) -> Vec<(CString, String)> {
         // SAFETY: the connection is open, and has this schema.
         let is_lost = |file: &File| unsafe { sys::llsql_has_lost_wal(self.raw(), file.index, 1) };
-        (self.0.open_to_others())
-            .filter(move |file| is_lost(file) != 0)
-            .map(|file| (file.schema.to_owned(), wal_path(file) + " or its -shm"))
+        let moved = self.0.files().filter(|file| file.has_moved());
+        let lost = self.0.open_to_others().filter(|file| is_lost(file) != 0);
+        (moved.map(|file| (file.schema.to_owned(), file.path.to_string_lossy().into())))
+            .chain(lost.map(|file| (file.schema.to_owned(), wal_path(file) + " or its -shm")))
+            .collect()
+    }
+
+    /// Where a commit to any of its databases would be written. Those in memory have no such file.
+    pub fn commit_files(&self) -> Vec<CommitFile> {
+        let files = self.0.files().map(|file| {
+            let is_wal = file.is(sys::llsql_has_wal);
+            let path = file.path.to_string_lossy().into_owned() + if is_wal { "-wal" } else { "" };
+            CommitFile { path, is_wal }
+        });
+        files.collect()
     }
 
     /// Whether some file lacks commits that its WAL has, as far as this connection has seen.
@@ -201,7 +218,7 @@ impl Connection {
             code => return Err(Error::of_code(code)),
         }
         match file.is_overwritten() {
-            true => Err(overwritten(file)),
+            true => overwritten(file),
             false => Ok(()),
         }
     }
@@ -211,8 +228,8 @@ fn wal_path(file: File<'_>) -> String {
     format!("{}-wal", file.path.to_string_lossy())
 }
 
-fn overwritten(file: File<'_>) -> Error {
+fn overwritten(file: File<'_>) -> Result<()> {
     let cause = "was written over while it was open. Close or detach it, and open it anew.";
     let message = format!("{} {cause}", file.path.to_string_lossy());
-    Error::sqlite(sys::SQLITE_READONLY_DBMOVED, message)
+    Err(Error::sqlite(sys::SQLITE_READONLY_DBMOVED, message))
 }

@@ -110,17 +110,10 @@ impl State {
         let limits = self.limits.borrow();
         if limits.signals.iter().flatten().any(StopSignal::is_raised) {
             self.stopped.set(Some(Stop::Signal));
-        } else if limits
-            .deadline
-            .is_some_and(|deadline| clock::now() >= deadline)
-        {
+        } else if limits.deadline.is_some_and(|it| clock::now() >= it) {
             self.stopped.set(Some(Stop::Deadline));
         } else if self.last_step.get().is_some_and(|it| self.steps.get() > it)
-            || self
-                .timer
-                .borrow_mut()
-                .as_mut()
-                .is_some_and(WorkTimer::is_up)
+            || (self.timer.borrow_mut().as_mut()).is_some_and(WorkTimer::is_up)
         {
             self.stopped.set(Some(Stop::Budget));
         }

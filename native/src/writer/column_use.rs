@@ -19,10 +19,8 @@ struct SchemaEntry {
 
 pub fn is_column_used(connection: &Connection, column: &BlobColumn) -> Result<bool> {
     let (table, name) = (&column.table.relation, column.name());
-    let (schema, table_name) = (quote(&table.schema), quote(&table.name));
-    let keys = format!("PRAGMA {schema}.foreign_key_list({table_name})");
-    let is_child = connection.query(&keys, &[], |row| {
-        row.get(3).lossy_text().eq_ignore_ascii_case(name)
+    let is_child = connection.pragma(&table.schema, "foreign_key_list", &table.name, |row| {
+        row.text(3).eq_ignore_ascii_case(name)
     })?;
     let mut indexes = column.table.indexes.iter();
     if is_child.contains(&true) || indexes.any(|it| it.columns.contains(&Some(column.index))) {
@@ -75,14 +73,11 @@ fn definitions_naming(connection: &Connection, table: &Relation) -> Result<Vec<S
             "SELECT lower(type), tbl_name, sql FROM {}.sqlite_master",
             quote(schema)
         );
-        all.extend(connection.query(&sql, &[], |row| {
-            let [kind, table, sql] = [0, 1, 2].map(|at| row.get(at).lossy_text().into_owned());
-            SchemaEntry {
-                schema: schema.to_owned(),
-                kind,
-                table,
-                sql,
-            }
+        all.extend(connection.query(&sql, &[], |row| SchemaEntry {
+            schema: schema.to_owned(),
+            kind: row.text(0),
+            table: row.text(1),
+            sql: row.text(2),
         })?);
     }
     all.retain(|it| tokens(&it.sql).any(|token| token.names_any(&[&table.name])));

@@ -46,13 +46,10 @@ impl MemoryDatabase {
     /// [`Self::VFS`], once it is registered.
     pub fn vfs() -> Result<&'static CStr> {
         static REGISTERED: LazyLock<c_int> = LazyLock::new(register);
-        if *REGISTERED != sys::SQLITE_OK {
-            return Err(Error::sqlite(
-                *REGISTERED,
-                "cannot set up in-memory databases",
-            ));
+        match *REGISTERED {
+            sys::SQLITE_OK => Ok(Self::VFS),
+            code => Err(Error::sqlite(code, "cannot set up in-memory databases")),
         }
-        Ok(Self::VFS)
     }
 
     pub fn create() -> Result<Self> {
@@ -73,11 +70,6 @@ impl MemoryDatabase {
 
     pub fn name(&self) -> &str {
         &self.name
-    }
-
-    /// Whether `path` is the name of one.
-    pub fn has_name(path: &str) -> bool {
-        path.starts_with(PREFIX)
     }
 
     pub fn is_spilled(&self) -> bool {

@@ -5,6 +5,7 @@ use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::ptr;
 
 use crate::sqlite::functions::{bytes, guarded};
+use crate::sqlite::sys::{SQLITE_UTF8 as UTF8, sqlite3_create_collation_v2 as create};
 use crate::sqlite::{Connection, Result, sys};
 use crate::text::{Locale, Order};
 
@@ -66,27 +67,15 @@ impl Connection {
 
     fn undefine(&self, name: &CStr) -> Result<()> {
         // SAFETY: the connection is open, and the name is NUL-terminated.
-        self.check(unsafe {
-            sys::sqlite3_create_collation_v2(
-                self.raw(),
-                name.as_ptr(),
-                sys::SQLITE_UTF8,
-                ptr::null_mut(),
-                None,
-                None,
-            )
-        })
+        self.check(unsafe { create(self.raw(), name.as_ptr(), UTF8, ptr::null_mut(), None, None) })
     }
 }
 
 unsafe extern "C" fn define(_: *mut c_void, db: *mut sys::sqlite3, _: c_int, name: *const c_char) {
     // SAFETY: SQLite passes an open connection and a NUL-terminated name. Both orders are static.
     unsafe {
-        let is = |ours: &CStr| {
-            CStr::from_ptr(name)
-                .to_bytes()
-                .eq_ignore_ascii_case(ours.to_bytes())
-        };
+        let given = CStr::from_ptr(name).to_bytes();
+        let is = |ours: &CStr| given.eq_ignore_ascii_case(ours.to_bytes());
         let order = if is(UNICODE) {
             ptr::from_ref(Order::unicode()).cast_mut().cast()
         } else if is(LOCALIZED) {
@@ -96,14 +85,7 @@ unsafe extern "C" fn define(_: *mut c_void, db: *mut sys::sqlite3, _: c_int, nam
         };
         if !order.is_null() && sys::llsql_has_collation(db, name) == 0 {
             // If this fails, SQLite says that the collation is missing.
-            sys::sqlite3_create_collation_v2(
-                db,
-                name,
-                sys::SQLITE_UTF8,
-                order,
-                Some(compare),
-                None,
-            );
+            create(db, name, UTF8, order, Some(compare), None);
         }
     }
 }
@@ -116,13 +98,10 @@ unsafe extern "C" fn compare(
     right: *const c_void,
 ) -> c_int {
     // SAFETY: `define` registered an order, and SQLite passes two texts with their lengths.
-    let (order, left, right) = unsafe {
-        (
-            &*order.cast::<Order>(),
-            bytes(left, left_length),
-            bytes(right, right_length),
-        )
-    };
-    // A collation has no way to fail.
-    guarded(|| order.compare(left, right)).unwrap_or_else(|| left.cmp(right)) as c_int
+    unsafe {
+        let (left, right) = (bytes(left, left_length), bytes(right, right_length));
+        let ordering = guarded(|| (*order.cast::<Order>()).compare(left, right));
+        // A collation has no way to fail.
+        ordering.unwrap_or_else(|| left.cmp(right)) as c_int
+    }
 }
