@@ -95,6 +95,7 @@ Future<void> _moveBlob(Database db) async {
     CREATE TABLE t(name, data BLOB NOT NULL, kind);
     CREATE INDEX by_name ON t(name); CREATE TABLE last(kind, data);
     CREATE TRIGGER stamp AFTER UPDATE OF data ON t BEGIN UPDATE t SET kind = 2; END;
+    CREATE TABLE typed(data BLOB, kind TEXT) STRICT; INSERT INTO typed VALUES (x'', 'a');
     INSERT INTO t VALUES ('a', x'', 1)""");
   for (final sql in [
     'SELECT name FROM t WHERE kind = 3',
@@ -105,9 +106,9 @@ Future<void> _moveBlob(Database db) async {
   }
   await db.settled();
   final chunk = Uint8List(1 << 20)..last = 1;
-  Future<void> write(int megabytes) {
+  Future<void> write(int megabytes, [String table = 't']) {
     final bytes = Stream.fromIterable(List.filled(megabytes, chunk));
-    return db.writeBlob('t', 'data', 1, bytes, length: megabytes << 20);
+    return db.writeBlob(table, 'data', 1, bytes, length: megabytes << 20);
   }
 
   Future<int> read() =>
@@ -120,6 +121,7 @@ Future<void> _moveBlob(Database db) async {
   await _printGrowth(() async {
     await write(megabytes);
     await write(megabytes);
+    await write(megabytes, 'typed');
     sum = await read();
     await db.execute('DELETE FROM t WHERE rowid = 1');
     await db.execute('INSERT INTO last VALUES (1, zeroblob(?))', [

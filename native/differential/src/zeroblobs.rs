@@ -24,13 +24,13 @@ fn updates_store_the_same_rows() {
     for_each_seed(0..8, |mut random| {
         let mut pair = Pair::new(&mut random);
         let columns = random.pick(&[
-            "a, b, c, d",
-            "a, b, c, d UNIQUE",
-            "a, b, g AS (length(b)) STORED, c, d",
+            "a ANY, b ANY, c ANY, d ANY",
+            "a ANY, b ANY, c ANY, d ANY UNIQUE",
+            "a ANY, b ANY, g INT AS (length(b)) STORED, c ANY, d ANY",
         ]);
-        let rowids = random.pick(&["", "", "", "WITHOUT ROWID"]);
+        let options = random.pick(&["", "", "STRICT", "WITHOUT ROWID"]);
         pair.expect(
-            &format!("CREATE TABLE t(id INTEGER PRIMARY KEY, {columns}) {rowids}"),
+            &format!("CREATE TABLE t(id INTEGER PRIMARY KEY, {columns}) {options}"),
             &[],
         );
         pair.expect(
