@@ -9,7 +9,7 @@ use super::interest::Interest;
 use super::table::Origin;
 use super::transaction::Changes;
 use crate::sqlite::catalog::quote;
-use crate::sqlite::{Author, Connection, Error, Observer, PreUpdate, Shield, sys};
+use crate::sqlite::{Author, Connection, Error, Observer, PreUpdate, Shield, Statement, sys};
 
 /// After one of these errors, SQLite undoes the statement unless its conflict clause is FAIL.
 /// After others, such as a mismatch of types, it may have had no journal to undo it with.
@@ -101,11 +101,20 @@ impl Capture {
     /// SQLite does not say so, but it then counts no changes, while under FAIL it counts the rows
     /// that stay. It never counts those that REPLACE deletes, so they prove nothing.
     #[cold]
-    pub fn fail_statement(&mut self, connection: &Connection, error: &Error, is_delete: bool) {
+    pub fn fail_statement(
+        &mut self,
+        connection: &Connection,
+        error: &Error,
+        sql: &str,
+        is_delete: bool,
+    ) {
         let work = self.statement;
         if (work.has_stored_first || is_delete && work.own_rows > 0)
             && CONFLICTS.contains(&error.extended_code)
             && connection.counters().changes == 0
+            && connection.in_transaction()
+            // SQLite keeps no journal where it expects no failure, yet a trigger can make a cascade fail.
+            && connection.prepare(sql).is_ok_and(Statement::has_own_journal)
         {
             self.undo_if_journalled(connection, work.first_moment);
         }

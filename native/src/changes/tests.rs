@@ -46,7 +46,7 @@ impl Rig {
             let mut capture = self.hooks.observer();
             match outcome {
                 Err(error) => {
-                    capture.fail_statement(&self.connection, &error, sql.starts_with("DELETE"))
+                    capture.fail_statement(&self.connection, &error, sql, sql.starts_with("DELETE"))
                 }
                 Ok(()) if sql.starts_with("ROLLBACK TO") => {
                     capture.roll_back_to_savepoint(&self.connection)
@@ -193,4 +193,17 @@ fn keeps_rows_that_a_file_without_a_journal_cannot_undo() {
             );
         }
     }
+}
+
+/// SQLite expects a cascade to satisfy the key, and so keeps no journal to undo the statement with.
+#[test]
+fn keeps_a_row_whose_cascade_a_trigger_skipped() {
+    let rig = Rig::new(&format!(
+        "{TABLE}; INSERT INTO t VALUES (1, 'a'); PRAGMA foreign_keys = ON;
+         CREATE TABLE child(parent REFERENCES t ON DELETE CASCADE); INSERT INTO child VALUES (1);
+         CREATE TRIGGER skip BEFORE DELETE ON child BEGIN SELECT RAISE(IGNORE); END"
+    ));
+    rig.run("DELETE FROM t");
+    let left = rig.connection.query_integer("SELECT count(*) FROM t");
+    assert_eq!((left, rig.rowids().unwrap()), (Ok(0), vec![1]));
 }

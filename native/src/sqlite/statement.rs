@@ -20,6 +20,12 @@ pub struct Statement {
 unsafe impl Send for Statement {}
 
 impl Statement {
+    /// Whether SQLite keeps a journal with which to undo it alone, should it fail within a transaction.
+    pub fn has_own_journal(self) -> bool {
+        // SAFETY: the statement is live. It never runs again, so the flag need not be put back.
+        unsafe { sys::llsql_swap_statement_journal(self.raw(), 1) != 0 }
+    }
+
     /// # Safety
     /// `raw` is a live statement of `connection` that nothing else owns.
     pub(super) unsafe fn from_raw(

@@ -211,7 +211,7 @@ impl WriteConnection {
     pub fn note_failed_statement(&self, sql: &str, kind: Kind, error: &Error) {
         if kind.changes_rows() {
             let is_delete = tokens(sql).next().is_some_and(|verb| verb.is("DELETE"));
-            (self.capture()).fail_statement(self.connection(), error, is_delete);
+            (self.capture()).fail_statement(self.connection(), error, sql, is_delete);
         }
         // Under FAIL, the rows before the error are committed. SQLite reports the WAL's new length
         // only when a statement ends well, and without that no rest or sync would be planned.
