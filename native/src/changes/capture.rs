@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use super::interest::Interest;
-use super::table::Origin;
+use super::table::Occasion;
 use super::transaction::Changes;
 use crate::sqlite::catalog::quote;
 use crate::sqlite::{Author, Connection, Error, Observer, PreUpdate, Shield, Statement, sys};
@@ -88,7 +88,7 @@ impl Capture {
     pub fn clear(&mut self) {
         self.changes.undo_from(0);
         self.savepoints.clear();
-        self.changes.next = Origin::default();
+        self.changes.next = Occasion::default();
     }
 
     /// `cause` is the trace id of the statement that makes the next changes.

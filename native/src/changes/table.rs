@@ -11,9 +11,9 @@ use crate::sqlite::{Operation, PreUpdate, Value};
 use crate::tuning::{LONGEST_COPIED_VALUE, MAX_ROW_VERSIONS};
 use crate::wire::parameters::write_value;
 
-/// Where a change comes from.
+/// When a change was made, and by which statement.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Origin {
+pub(super) struct Occasion {
     /// How many changes came before it. A rollback drops all changes from some moment on.
     pub moment: u64,
     /// The trace id of its statement.
@@ -29,10 +29,10 @@ pub struct TableChanges {
     pub interest: Option<Arc<TableInterest>>,
     /// The columns from which a version takes something.
     taken: Columns,
-    pub(super) first: Origin,
+    pub(super) first: Occasion,
     changed: Columns,
     /// The changes that added to `changed`, each with its columns.
-    widenings: Vec<(Columns, Origin)>,
+    widenings: Vec<(Columns, Occasion)>,
     versions: Vec<Version>,
     /// Each version has a hash for each keyed probe, a rank for each ranked one, and its copied values.
     keys: Vec<ValueHash>,
@@ -46,9 +46,10 @@ pub struct TableChanges {
     values_lost_at: Option<u64>,
 }
 
+/// What is stored of a [`RowVersion`], apart from what the lists beside it hold.
 struct Version {
     changed: Columns,
-    origin: Origin,
+    occasion: Occasion,
     values_start: usize,
 }
 
@@ -67,7 +68,13 @@ impl TableChanges {
     }
 
     /// Makes an empty record stand for a table, whose first change is about to come.
-    pub(super) fn open(&mut self, schema: &[u8], name: &[u8], interest: &Interest, first: Origin) {
+    pub(super) fn open(
+        &mut self,
+        schema: &[u8],
+        name: &[u8],
+        interest: &Interest,
+        first: Occasion,
+    ) {
         if !self.is(schema, name) {
             schema.clone_into(&mut self.schema);
             name.clone_into(&mut self.name);
@@ -84,14 +91,14 @@ impl TableChanges {
     }
 
     /// Counts every row as changed.
-    pub(super) fn touch(&mut self, origin: Origin) {
-        self.widen(Columns::ALL, origin);
-        self.rows_lost_at.get_or_insert(origin.moment);
+    pub(super) fn touch(&mut self, occasion: Occasion) {
+        self.widen(Columns::ALL, occasion);
+        self.rows_lost_at.get_or_insert(occasion.moment);
     }
 
-    fn widen(&mut self, changed: Columns, origin: Origin) {
+    fn widen(&mut self, changed: Columns, occasion: Occasion) {
         if !self.changed.contains(changed) {
-            self.widenings.push((changed, origin));
+            self.widenings.push((changed, occasion));
             self.changed |= changed;
         }
     }
@@ -102,15 +109,15 @@ impl TableChanges {
         !self.knows_rows() && self.changed == Columns::ALL
     }
 
-    pub(super) fn record(&mut self, update: &PreUpdate<'_>, origin: Origin) {
+    pub(super) fn record(&mut self, update: &PreUpdate<'_>, occasion: Occasion) {
         let operation = update.operation();
         let is_in_place = operation == Operation::Update && update.old_rowid == update.new_rowid;
         let changed = match &self.interest {
             Some(it) if is_in_place && self.knows_rows() => compare(update, it.columns),
-            Some(it) if is_in_place => compare(update, it.columns.without(self.changed)),
+            Some(it) if is_in_place => compare(update, it.columns - self.changed),
             _ => Columns::ALL,
         };
-        self.widen(changed, origin);
+        self.widen(changed, occasion);
         if !self.knows_rows() || changed == Columns::NONE {
             return;
         }
@@ -119,10 +126,10 @@ impl TableChanges {
         let has_new =
             operation != Operation::Delete && (!is_in_place || changed.intersects(self.taken));
         let (old, new) = (|at| update.old_value(at), |at| update.new_value(at));
-        let is_known = (!has_old || self.add(changed, origin, update.old_rowid, old).is_some())
-            && (!has_new || self.add(changed, origin, update.new_rowid, new).is_some());
+        let is_known = (!has_old || self.add(changed, occasion, update.old_rowid, old).is_some())
+            && (!has_new || self.add(changed, occasion, update.new_rowid, new).is_some());
         if !is_known {
-            self.rows_lost_at = Some(origin.moment);
+            self.rows_lost_at = Some(occasion.moment);
         }
     }
 
@@ -130,7 +137,7 @@ impl TableChanges {
     fn add<'a>(
         &mut self,
         changed: Columns,
-        origin: Origin,
+        occasion: Occasion,
         rowid: i64,
         read: impl Fn(usize) -> Option<Value<'a>>,
     ) -> Option<()> {
@@ -144,7 +151,7 @@ impl TableChanges {
             self.ranks.push(Rank::of(probe, read(probe.column())?));
         }
         if self.versions.len() == MAX_ROW_VERSIONS {
-            let start = || (Summary::new(interest), origin.moment);
+            let start = || (Summary::new(interest), occasion.moment);
             let (summary, _) = interest
                 .has_probes()
                 .then(|| self.summary.get_or_insert_with(start))?;
@@ -155,7 +162,7 @@ impl TableChanges {
         }
         self.versions.push(Version {
             changed,
-            origin,
+            occasion,
             values_start: self.values.len(),
         });
         for &column in &interest.copied {
@@ -163,7 +170,7 @@ impl TableChanges {
                 Some(value) if self.values_lost_at.is_none() => {
                     write_value(&mut self.values, value)
                 }
-                _ => self.values_lost_at = self.values_lost_at.or(Some(origin.moment)),
+                _ => self.values_lost_at = self.values_lost_at.or(Some(occasion.moment)),
             }
         }
         Some(())
@@ -171,9 +178,10 @@ impl TableChanges {
 
     /// Forgets the changes from `moment` on. A summary that began earlier has to keep them.
     pub(super) fn undo_from(&mut self, moment: u64) {
-        self.widenings.retain(|(_, origin)| origin.moment < moment);
-        self.changed = (self.widenings.iter()).fold(Columns::NONE, |all, &(it, _)| all | it);
-        let is_earlier = |it: &Version| it.origin.moment < moment;
+        self.widenings
+            .retain(|(_, occasion)| occasion.moment < moment);
+        self.changed = self.widenings.iter().map(|it| it.0).collect();
+        let is_earlier = |it: &Version| it.occasion.moment < moment;
         let kept = self.versions.partition_point(is_earlier);
         if let Some(first_undone) = self.versions.get(kept) {
             self.values.truncate(first_undone.values_start);
@@ -212,7 +220,8 @@ impl TableChanges {
     /// The first statement that changed one of `columns`.
     pub fn cause_of(&self, columns: Columns) -> Option<u64> {
         let mut widenings = self.widenings.iter();
-        widenings.find_map(|(changed, origin)| changed.intersects(columns).then_some(origin.cause))
+        widenings
+            .find_map(|(changed, occasion)| changed.intersects(columns).then_some(occasion.cause))
     }
 
     pub fn row_versions(&self) -> impl ExactSizeIterator<Item = RowVersion<'_>> {
@@ -222,7 +231,7 @@ impl TableChanges {
             changed: version.changed,
             keys: &self.keys[at * keys..][..keys],
             ranks: &self.ranks[at * ranks..][..ranks],
-            cause: version.origin.cause,
+            cause: version.occasion.cause,
         })
     }
 }
@@ -230,7 +239,7 @@ impl TableChanges {
 /// Those of `columns` that an update changes, in type or in any bit.
 fn compare(update: &PreUpdate<'_>, columns: Columns) -> Columns {
     let differs = |&column: &usize| update.changes(column);
-    (columns & Columns::SHARED) | columns.iter().filter(differs).collect()
+    (columns & Columns::SHARED) | columns.positions().filter(differs).collect()
 }
 
 fn is_short(value: Value<'_>) -> bool {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::interest::Interest;
-use super::table::{Origin, TableChanges};
+use super::table::{Occasion, TableChanges};
 use crate::sqlite::PreUpdate;
 
 #[derive(Default)]
@@ -14,8 +14,8 @@ pub struct Changes {
     count: usize,
     /// The place of the table that the last row was in.
     latest: usize,
-    /// The origin of the next change.
-    pub(super) next: Origin,
+    /// The occasion of the next change.
+    pub(super) next: Occasion,
 }
 
 impl Changes {

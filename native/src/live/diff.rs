@@ -40,9 +40,10 @@ pub fn diff(
         old = items(previous, shared.iter().map(|it| &it.previous))?;
         let mut runs = (0..new.len()).filter(|&at| new[at].is_run());
         for (origin, item) in old.iter().enumerate() {
-            let at = item
-                .cell(column)
-                .map_or_else(|| runs.next(), |it| items_by_key.get(&it).copied());
+            let at = match item.cell(column) {
+                Some(key) => items_by_key.get(&key).copied(),
+                None => runs.next(),
+            };
             let at = at.filter(|&at| origins[at].is_none());
             is_kept.push(at.is_some());
             if let Some(at) = at {
@@ -51,17 +52,12 @@ pub fn diff(
         }
     }
     // A row that is now on the other side of a shared run counts as moved, so that the run stays.
-    let passes = |at: usize| origins[at].is_some_and(|it| old[it].gap != new[at].gap);
-    if let Some(shortest) = new
-        .iter()
-        .filter(|it| it.is_run())
-        .map(|it| it.length)
-        .min()
-    {
-        let mut added = (0..new.len())
-            .filter(|&at| origins[at].is_none())
-            .filter_map(|at| new[at].cell(column));
-        if (0..new.len()).filter(|&at| passes(at)).count() > shortest as usize
+    let has_crossed = |at: usize| origins[at].is_some_and(|it| old[it].gap != new[at].gap);
+    let run_lengths = new.iter().filter(|it| it.is_run()).map(|it| it.length);
+    if let Some(shortest) = run_lengths.min() {
+        let added = (0..new.len()).filter(|&at| origins[at].is_none());
+        let mut added = added.filter_map(|at| new[at].cell(column));
+        if (0..new.len()).filter(|&at| has_crossed(at)).count() > shortest as usize
             || added.any(|cell| filters.has_shared(current, shared, column, cell))
         {
             return diff(previous, current, &[], key);
@@ -74,23 +70,13 @@ pub fn diff(
             previous_row: it.row,
         })
         .collect();
-    let staying: Vec<_> = (0..new.len())
-        .map(|at| origins[at].filter(|_| !passes(at)))
-        .collect();
-    let lengths = old
-        .iter()
-        .zip(&is_kept)
-        .map(|(it, &is_kept)| it.length * u32::from(is_kept));
-    add_inserts_and_moves(
-        &new,
-        &origins,
-        &longest_increasing_run(&staying),
-        lengths,
-        &mut changes,
-    );
+    let candidates = (0..new.len()).map(|at| origins[at].filter(|_| !has_crossed(at)));
+    let stays = longest_increasing_subsequence(&Vec::from_iter(candidates));
+    let lengths = (0..old.len()).map(|at| if is_kept[at] { old[at].length } else { 0 });
+    add_inserts_and_moves(&new, &origins, &stays, lengths, &mut changes);
     let is_reshaped = previous.is_some_and(|it| it.0.0[0].names() != current.0[0].names());
     for (item, origin) in new.iter().zip(origins) {
-        if origin.is_some_and(|it| is_reshaped || !old[it].cells().eq(item.cells())) {
+        if origin.is_some_and(|it| is_reshaped || old[it] != *item) {
             changes.push(Change::Updated {
                 index: item.row,
                 row: item.row,
@@ -111,11 +97,8 @@ impl KeyFilters {
         };
         let mut filters = Vec::with_capacity(current.0.len());
         for run in shared {
-            filters.extend(
-                current.0[filters.len()..run.current.start]
-                    .iter()
-                    .map(filter),
-            );
+            let fresh = &current.0[filters.len()..run.current.start];
+            filters.extend(fresh.iter().map(filter));
             filters.extend_from_slice(&known[run.previous.clone()]);
         }
         filters.extend(current.0[filters.len()..].iter().map(filter));
@@ -195,7 +178,7 @@ fn add_inserts_and_moves(
     changes: &mut Vec<Change>,
 ) {
     // Slot 0 is the list's front. Slot `n + 1` is previous item `n` and the rows put after it.
-    let mut slots = PrefixSums::new(lengths.len() + 1);
+    let mut slots = PrefixSums(vec![0; lengths.len() + 1]);
     for (origin, length) in lengths.enumerate() {
         slots.add(origin + 1, length as i32);
     }
@@ -219,7 +202,7 @@ fn add_inserts_and_moves(
 }
 
 /// Marks a longest subsequence of rows whose origins increase.
-fn longest_increasing_run(origins: &[Option<usize>]) -> Vec<bool> {
+fn longest_increasing_subsequence(origins: &[Option<usize>]) -> Vec<bool> {
     // `ends` has, for each length, the row with the least origin that ends such a subsequence.
     let mut ends = Vec::<usize>::new();
     let mut predecessors = vec![None; origins.len()];
@@ -242,10 +225,6 @@ fn longest_increasing_run(origins: &[Option<usize>]) -> Vec<bool> {
 struct PrefixSums(Vec<i32>);
 
 impl PrefixSums {
-    fn new(length: usize) -> Self {
-        Self(vec![0; length])
-    }
-
     fn add(&mut self, mut at: usize, amount: i32) {
         while let Some(sum) = self.0.get_mut(at) {
             *sum += amount;

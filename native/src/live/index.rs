@@ -192,9 +192,8 @@ impl TableRegions {
 
     fn interest(&mut self) -> Arc<TableInterest> {
         let interest = self.interest.get_or_insert_with(|| {
-            let sets = self.column_uses.keys();
             Arc::new(TableInterest {
-                columns: sets.fold(Columns::NONE, |all, &columns| all | columns),
+                columns: self.column_uses.keys().copied().collect(),
                 keyed: self.keyed_uses.keys().copied().collect(),
                 ranked: self.ranked_uses.keys().copied().collect(),
                 copied: Vec::new(),

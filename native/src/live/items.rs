@@ -1,13 +1,14 @@
 //! Cuts a result into the *items* that a diff compares. A run of segments that it shares with the
 //! other result is one item, so a diff need not look at those rows. Each other row is an item too.
 
+use std::hash::{Hash, Hasher};
 use std::ops::Range;
 
 use crate::sqlite::Result;
 use crate::wire::rows::{Cell, Rows};
 use crate::wire::segments::Segments;
 
-/// One row, or a whole shared run.
+/// One row, or a whole shared run. Rows are equal if their cells are, wherever they stand.
 #[derive(Clone, Copy)]
 pub struct Item<'a> {
     /// The position of the item's first row in the result.
@@ -29,8 +30,22 @@ impl<'a> Item<'a> {
     }
 
     /// The cells of a single row. A shared run gives none.
-    pub fn cells(&self) -> impl Iterator<Item = Cell<'a>> + use<'a> {
+    fn cells(&self) -> impl Iterator<Item = Cell<'a>> + use<'a> {
         self.place.into_iter().flat_map(|(rows, at)| rows.row(at))
+    }
+}
+
+impl PartialEq for Item<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        self.cells().eq(other.cells())
+    }
+}
+
+impl Eq for Item<'_> {}
+
+impl Hash for Item<'_> {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.cells().for_each(|cell| cell.hash(state));
     }
 }
 

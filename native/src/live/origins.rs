@@ -1,11 +1,8 @@
-//! Which rows of a result the one before had too. There is no key, so their cells decide.
-
-use std::hash::{Hash, Hasher};
-use std::ops::Range;
+//! Finds the rows of a result that the previous result had too. There is no key, so their cells decide.
 
 use foldhash::{HashMap, HashMapExt};
 
-use super::items::{Item, items};
+use super::items::items;
 use crate::sqlite::Result;
 use crate::wire::reply::Origin;
 use crate::wire::segments::{Segments, Shared};
@@ -16,14 +13,16 @@ pub fn origins(previous: &Segments, current: &Segments, shared: &[Shared]) -> Re
     if previous.0[0].names() != current.0[0].names() {
         return Ok(runs);
     }
-    let old = own_rows(previous, shared.iter().map(|it| &it.previous))?;
-    let new = own_rows(current, shared.iter().map(|it| &it.current))?;
+    let mut old = items(previous, shared.iter().map(|it| &it.previous))?;
+    let mut new = items(current, shared.iter().map(|it| &it.current))?;
+    old.retain(|it| !it.is_run());
+    new.retain(|it| !it.is_run());
     let head = old.iter().zip(&new).take_while(|(a, b)| a == b).count();
     let ends = old[head..].iter().rev().zip(new[head..].iter().rev());
     let tail = ends.take_while(|(a, b)| a == b).count();
     let (old_end, new_end) = (old.len() - tail, new.len() - tail);
 
-    // The first unpaired row with these cells, and after each row the next like it.
+    // `firsts` has the first unpaired row with given cells, and `nexts` the next row like each.
     let (mut firsts, mut nexts) = (HashMap::new(), Vec::new());
     firsts.try_reserve(old_end - head)?;
     nexts.try_reserve_exact(old_end - head)?;
@@ -39,7 +38,7 @@ pub fn origins(previous: &Segments, current: &Segments, shared: &[Shared]) -> Re
     });
     let pairs = (0..head).zip(0..).chain(middle);
     for (origin, at) in pairs.chain((old_end..old.len()).zip(new_end..)) {
-        let (previous_row, row) = (old[origin].0.row, new[at].0.row);
+        let (previous_row, row) = (old[origin].row, new[at].row);
         match runs.last_mut() {
             Some(run)
                 if (run.previous_row + run.count, run.row + run.count) == (previous_row, row) =>
@@ -57,29 +56,4 @@ pub fn origins(previous: &Segments, current: &Segments, shared: &[Shared]) -> Re
         }
     }
     Ok(runs)
-}
-
-/// A row that equals any other with the same cells.
-struct Cells<'a>(Item<'a>);
-
-fn own_rows<'a>(
-    result: &'a Segments,
-    shared: impl Iterator<Item = &'a Range<usize>>,
-) -> Result<Vec<Cells<'a>>> {
-    let all = items(result, shared)?.into_iter();
-    Ok(all.filter(|it| !it.is_run()).map(Cells).collect())
-}
-
-impl PartialEq for Cells<'_> {
-    fn eq(&self, other: &Self) -> bool {
-        self.0.cells().eq(other.0.cells())
-    }
-}
-
-impl Eq for Cells<'_> {}
-
-impl Hash for Cells<'_> {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        self.0.cells().for_each(|cell| cell.hash(state));
-    }
 }

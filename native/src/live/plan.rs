@@ -122,7 +122,7 @@ fn plan_tables(
     for mut read in direct_reads(connection, program, &query.uses)? {
         if let Some(named) = named {
             let named = with_sources(&read.table, named);
-            read.columns = read.columns & (named | Columns::PRESENCE);
+            read.columns &= named | Columns::PRESENCE;
         } else if tokens.iter().any(|it| it.class == Class::Parameter) {
             read.add_rival_indexes(connection)?;
         }

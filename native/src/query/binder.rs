@@ -37,7 +37,7 @@ pub struct Binder<'a> {
     /// The list is read when the first call is met.
     pub functions: Option<FunctionList>,
     /// The addresses of the CTEs that are being bound, and whether each has read itself.
-    pub open: Vec<(usize, bool)>,
+    pub open_ctes: Vec<(usize, bool)>,
     arm_count: usize,
     pub item_count: usize,
 }
@@ -73,7 +73,7 @@ impl BoundQuery {
             connection,
             query: Self::default(),
             functions: None,
-            open: Vec::new(),
+            open_ctes: Vec::new(),
             arm_count: 0,
             item_count: 0,
         };
@@ -96,6 +96,7 @@ impl<'a> Site<'a> {
         Self { names, ..self }
     }
 
+    /// The same site, further down the tree. Fails past [`MAX_DEPTH`].
     pub fn deeper(mut self, levels: usize) -> Result<Self> {
         self.depth += levels;
         (self.depth <= MAX_DEPTH)
@@ -105,6 +106,7 @@ impl<'a> Site<'a> {
 }
 
 impl Binder<'_> {
+    /// Binds the query in `sql`, which is the app's statement or the definition of a view.
     pub fn text(&mut self, sql: &str, site: Site<'_>) -> Result<Select> {
         parse(sql, |select| self.select(select, site)).ok_or(Unbound::Syntax)?
     }

@@ -104,13 +104,13 @@ impl Binder<'_> {
         site: Site<'_>,
     ) -> Result<Body> {
         let address = ptr::from_ref(cte).addr();
-        if let Some((_, is_recursive)) = self.open.iter_mut().find(|it| it.0 == address) {
+        if let Some((_, is_recursive)) = self.open_ctes.iter_mut().find(|it| it.0 == address) {
             *is_recursive = true;
             return Ok(Body::Opaque(name));
         }
-        self.open.push((address, false));
+        self.open_ctes.push((address, false));
         let mut select = self.select(cte.select, site)?;
-        select.is_recursive = self.open.pop().is_some_and(|it| it.1);
+        select.is_recursive = self.open_ctes.pop().is_some_and(|it| it.1);
         let columns = cte.columns.unwrap_or_default().iter();
         let columns = columns.map(|it| owned(&it.col_name)).collect();
         let is_declared = select.is_recursive || cte.columns.is_some();

@@ -12,7 +12,7 @@ const ABOUT_TIME: [&str; 7] = [
     "timediff",
 ];
 
-/// What a call has to be taken for. Where functions share a name, the worst of them counts.
+/// What has to be assumed of a call. Where functions share a name, the worst of them counts.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct FunctionTraits {
     /// Its value may differ between two calls with the same arguments.

@@ -16,8 +16,9 @@ pub struct Namespace<'a> {
     /// It is empty for the outputs themselves, which cannot see each other's aliases.
     pub outputs: &'a [ResultColumn],
     pub outer: Option<&'a Namespace<'a>>,
+    /// The arm stands for joins in parentheses.
     pub is_within_joins: bool,
-    /// The arm's calls report here, and those of its subqueries.
+    /// Calls in the arm set these flags. An aggregate in one of its subqueries may too.
     pub has_aggregate: &'a Cell<bool>,
     pub has_window: &'a Cell<bool>,
 }

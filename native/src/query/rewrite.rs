@@ -35,9 +35,9 @@ impl Arm {
         if at == count {
             let name = format!("livelite {at}");
             inner.outputs[at].alias = Some(name.clone());
-            declaration
-                .iter_mut()
-                .for_each(|it| it.1.push(name.clone()));
+            if let Some((_, columns)) = declaration {
+                columns.push(name.clone());
+            }
             item.heading.columns.push((Some(name), Some(passed_on)));
         }
         Some(item.reference(item.heading.columns.get(at)?.0.as_ref()?, passed_on))
@@ -59,13 +59,11 @@ impl Arm {
     /// Keeps only the rows that also meet `condition`.
     pub fn restrict(&mut self, condition: Expr) {
         let both = std::iter::once(condition).chain(self.filter.take());
-        self.filter = Some(Expr::Operation(
-            Operator::And,
-            both.map(Expr::in_parentheses).collect(),
-        ));
+        let operands = both.map(Expr::in_parentheses).collect();
+        self.filter = Some(Expr::Operation(Operator::And, operands));
     }
 
-    /// Has one of its [`Self::uses`] read through a certain index, or none.
+    /// Gives one of its [`Self::uses`] an INDEXED BY or NOT INDEXED clause.
     pub fn set_hint(&mut self, wanted: usize, sql: &str) {
         for item in &mut self.from {
             match &mut item.body {

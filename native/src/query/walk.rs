@@ -58,10 +58,8 @@ impl Select {
 
     /// Whether a name in it, at any depth, could be an alias of the query around it.
     pub fn may_name_outer_alias(&self) -> bool {
-        let mut names = self
-            .with_subqueries()
-            .flat_map(Self::expressions)
-            .filter_map(Expr::name);
+        let parts = self.with_subqueries().flat_map(Self::expressions);
+        let mut names = parts.filter_map(Expr::name);
         names.any(|it| !it.is_qualified && it.meaning == Meaning::Unknown)
     }
 
