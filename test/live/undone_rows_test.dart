@@ -72,4 +72,25 @@ void main() {
     );
     expect(runs, (patches: 0, full: 1));
   });
+
+  test('a failed delete that SQLite cannot undo wakes its stream', () async {
+    final db = await openTemp(
+      schema:
+          '''
+        $_schema; $_undone;
+        CREATE TABLE child(v REFERENCES t(v) ON DELETE CASCADE);
+        CREATE TRIGGER skip BEFORE DELETE ON child BEGIN SELECT RAISE(IGNORE); END;
+        INSERT INTO child VALUES (10)''',
+    );
+    await db.execute('PRAGMA foreign_keys = ON');
+    await db.follow(_query);
+    final runs = await db.runsOf(
+      _query,
+      () => db.transaction((tx) async {
+        expect(await errorOf(tx.execute('DELETE FROM t')), isA<SqlException>());
+      }),
+    );
+    expect(await db.scalar('SELECT count(*) FROM t'), 0);
+    expect(runs, (patches: 0, full: 1));
+  });
 }
