@@ -2,6 +2,7 @@
 
 mod back_off;
 pub mod clock;
+pub mod clocks;
 #[cfg_attr(target_family = "wasm", path = "web/fs.rs")]
 pub mod fs;
 pub mod heap;
