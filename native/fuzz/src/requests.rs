@@ -6,7 +6,7 @@ use libfuzzer_sys::fuzz_target;
 use livelite::protocol::constants::STATEMENT_SLOTS;
 use livelite::protocol::operation::*;
 use livelite::wire::bytes::Decoder;
-use livelite::wire::parameters::{self, Argument, Arguments, Signature};
+use livelite::wire::parameters::{self, Argument, Arguments, Places, Signature};
 use livelite::wire::{options, request, transfer};
 
 fuzz_target!(|bytes: &[u8]| {
@@ -35,7 +35,7 @@ fn read_sets(sets: &[u8], names: &[Option<String>]) {
     let (mut sets, mut arguments) = (Decoder::new(sets), Arguments::new());
     let signature = Signature {
         names: names.to_vec(),
-        places: None,
+        places: Places::InOrder,
     };
     while parameters::read(&mut sets, &signature, &mut arguments).is_ok() {
         assert_eq!(arguments.len(), names.len());
