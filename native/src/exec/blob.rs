@@ -100,14 +100,20 @@ impl BlobColumn {
 
     /// The name of the value's type, as `typeof` gives it without loading the value.
     pub fn value_type(&self, connection: &Connection) -> Result<String> {
-        let (sql, rowid) = (self.select("typeof"), [Value::Integer(self.rowid)]);
-        let mut types = connection.query(&sql, &rowid, |row| row.text(0))?;
-        types.pop().ok_or_else(|| self.missing_row())
+        self.read(connection, "typeof", |value| value.lossy_text().into())
     }
 
-    fn missing_row(&self) -> Error {
-        let (table, rowid) = (&self.table.relation.name, self.rowid);
-        Error::argument(format!("{table} has no row with the rowid {rowid}."))
+    /// Gives `map` the `function` of the value. It is an error if the row is missing.
+    fn read<T>(
+        &self,
+        connection: &Connection,
+        function: &str,
+        map: impl Fn(Value) -> T,
+    ) -> Result<T> {
+        let (sql, table, rowid) = (self.select(function), &self.table.relation.name, self.rowid);
+        let mut found = connection.query(&sql, &[Value::Integer(rowid)], |row| map(row.get(0)))?;
+        let missing = || Error::argument(format!("{table} has no row with the rowid {rowid}."));
+        found.pop().ok_or_else(missing)
     }
 
     /// An UPDATE whose parameters are the value and the rowid.
@@ -146,13 +152,11 @@ impl BlobColumn {
                 "{table}.{column} holds {what} in that row, and no blob or text."
             )))
         };
-        let rowid = [Value::Integer(self.rowid)];
-        let mut values = connection.query(&self.select(""), &rowid, |row| match row.get(0) {
+        self.read(connection, "", |value| match value {
             Value::Blob(bytes) | Value::Text(bytes) => try_copy(bytes),
             Value::Null => refuse("null"),
             Value::Integer(_) | Value::Real(_) => refuse("a number"),
-        })?;
-        values.pop().ok_or_else(|| self.missing_row())?
+        })?
     }
 }
 

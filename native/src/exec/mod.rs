@@ -26,6 +26,6 @@ pub use self::reading::{answer, select, serve};
 pub use self::runner::Runner;
 use self::spool::Spool;
 pub use self::statements::Prepared;
-use self::statements::{Judgement, ResultLayout, Statements, has_lists};
+use self::statements::{MultiRowVerdict, ResultLayout, Statements, has_lists};
 pub use self::work::{BlobWrite, Read, Reopening, Work, Write};
 pub use self::writer_only::{Names, WriterOnly};

@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use super::{Judgement, Runner, has_lists};
+use super::{MultiRowVerdict, Runner, has_lists};
 use crate::sql::Sql;
 use crate::sql::rewrite::PlainInsert;
 use crate::sql::tokens::tokens;
@@ -27,7 +27,7 @@ impl InsertForm {
         let prepared = runner.statements.get(connection, sql)?;
         let width = prepared.parameter_names.names.len();
         let schema = connection.versions().schema;
-        let is_current = |known: &Judgement| (known.schema, known.rows) == (schema, rows);
+        let is_current = |known: &MultiRowVerdict| (known.schema, known.rows) == (schema, rows);
         if !prepared.multi_row.as_ref().is_some_and(is_current) {
             let form = match PlainInsert::parse(sql.text(), width) {
                 Some(insert)
@@ -38,12 +38,9 @@ impl InsertForm {
                 }
                 _ => None,
             };
-            prepared.multi_row = Some(Judgement { schema, rows, form });
+            prepared.multi_row = Some(MultiRowVerdict { schema, rows, form });
         }
-        let form = prepared
-            .multi_row
-            .as_ref()
-            .and_then(|known| known.form.clone());
+        let form = (prepared.multi_row.as_ref()).and_then(|known| known.form.clone());
         Ok(form.map(|sql| Self {
             sql,
             rows,
@@ -115,12 +112,12 @@ fn is_plain_table(connection: &Connection, table: &str) -> Result<bool> {
         sql += &format!(" UNION ALL SELECT sql, 0 FROM temp.sqlite_schema WHERE {is_about_table}");
     }
     let objects = connection.query(&sql, &[table.into()], |row| {
-        row.integer(1) == 1 && !is_telling(&row.text(0))
+        row.integer(1) == 1 && !sees_statement_ends(&row.text(0))
     })?;
     Ok(objects == [true])
 }
 
-fn is_telling(definition: &str) -> bool {
+fn sees_statement_ends(definition: &str) -> bool {
     const WORDS: [&str; 6] = [
         "VIRTUAL",
         "REFERENCES",
@@ -150,14 +147,16 @@ fn is_telling(definition: &str) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use super::is_telling;
+    use super::sees_statement_ends;
 
     #[test]
     fn a_default_that_reads_the_time_or_a_counter_tells() {
         for default in ["datetime()", "date ('now')", "[changes]()", "current_time"] {
             let definition = format!("CREATE TABLE t(v DEFAULT ({default}))");
-            assert!(is_telling(&definition), "{default}");
+            assert!(sees_statement_ends(&definition), "{default}");
         }
-        assert!(!is_telling("CREATE TABLE t(date DATETIME, changes)"));
+        assert!(!sees_statement_ends(
+            "CREATE TABLE t(date DATETIME, changes)"
+        ));
     }
 }

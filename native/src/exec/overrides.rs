@@ -9,9 +9,9 @@ use crate::sqlite::Result;
 
 #[derive(Default)]
 pub struct Overrides {
-    /// What each sets, and its SQL, in the order in which they were last set.
+    /// Holds what each statement sets, and its SQL, in the order in which they were last set.
     statements: Mutex<Vec<(String, String)>>,
-    /// Changes under the lock. A read that follows a change learns of it through
+    /// This changes under the lock. A read that follows a change learns of it through
     /// the mailbox's and the scheduler's locks, so it needs no ordering of its own.
     version: AtomicU64,
 }
@@ -22,7 +22,8 @@ impl Overrides {
         self.version.load(Ordering::Relaxed)
     }
 
-    /// With `None`, `subject` is as `setup` leaves it. True if that is news.
+    /// Notes the SQL that sets `subject`, or with `None` that it is as `setup` leaves it.
+    /// Returns whether that is a change.
     pub fn set(&self, subject: &str, sql: Option<&str>) -> bool {
         let mut statements = self.statements.lock();
         let place = statements.iter().position(|(known, _)| known == subject);

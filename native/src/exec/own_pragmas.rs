@@ -17,7 +17,7 @@ impl Runner {
         Ok(CHECKPOINT_BYTES / self.connection.page_size()?.max(512) as u32)
     }
 
-    /// In frames; 0 for no checkpoints.
+    /// How many frames come between two checkpoints, or 0 if there are to be none.
     pub fn checkpoint_interval(&self) -> Result<u32> {
         (self.checkpoint_frames.get()).map_or_else(|| self.default_checkpoint_interval(), Ok)
     }

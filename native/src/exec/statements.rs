@@ -26,13 +26,13 @@ pub struct Prepared {
     pub statement: Statement,
     pub parameter_names: Signature,
     pub layout: ResultLayout,
-    pub multi_row: Option<Judgement>,
+    pub multi_row: Option<MultiRowVerdict>,
     /// The form for the latest set of parameters that were lists.
     with_lists: Option<(Vec<usize>, Box<Prepared>)>,
 }
 
 /// Whether a statement can insert `rows` rows at once, under one version of the schema.
-pub struct Judgement {
+pub struct MultiRowVerdict {
     pub schema: u64,
     pub rows: usize,
     pub form: Option<Arc<Sql>>,

@@ -11,7 +11,7 @@ use crate::sqlite::{Connection, Error, MemoryDatabase, Result, SpillFolder, sys}
 /// The files that SQLite keeps beside a database.
 pub const COMPANION_SUFFIXES: [&str; 3] = ["-wal", "-shm", "-journal"];
 /// Where `rekey` builds the new file.
-const REKEY_SUFFIX: &str = "-livelite-rekey";
+pub const REKEY_SUFFIX: &str = "-livelite-rekey";
 /// Where a seed is copied to, and the lock of the process that does so.
 pub const SEED_SUFFIX: &str = "-livelite-seed";
 pub const SEED_LOCK_SUFFIX: &str = "-livelite-seeding";
@@ -148,8 +148,8 @@ pub fn remove_database(path: &str) -> Result<()> {
     Ok(())
 }
 
-/// For a file that is open for writing. A rekey that still ran would have locked
-/// us out, and a seed that still runs has come too late.
+/// Removes what a killed rekey or seed left beside a file that is open for writing. A rekey
+/// that still ran would have locked us out, and a seed that still runs has come too late.
 pub fn remove_leftovers(path: &str) -> Result<()> {
     let is_left = |suffix: &&str| fs::size(&format!("{path}{suffix}")).is_some();
     if is_left(&REKEY_SUFFIX) {
@@ -190,28 +190,17 @@ pub struct Draft {
 }
 
 impl Draft {
-    /// The caller has locked `original`, so no other rekey is under way.
-    pub fn for_rekey(original: &Location) -> Result<Self> {
-        let path = format!("{}{REKEY_SUFFIX}", original.name());
+    /// Starts the draft of a rekey or a seed. The caller holds the lock that keeps others out.
+    pub fn replacing(path: String, original: Option<&Location>) -> Result<Self> {
         remove_files(&path)?;
-        Self::create(path, Some(original))
-    }
-
-    /// The caller holds the seed's lock.
-    pub fn for_seed(target: &str) -> Result<Self> {
-        let path = format!("{target}{SEED_SUFFIX}");
-        remove_files(&path)?;
-        Self::create(path, None)
+        Self::create(path, original)
     }
 
     /// Takes the place of any earlier draft for `target`, dead or alive.
     pub fn for_backup(target: &str, original: &Location) -> Result<Self> {
         remove_backup_drafts(target);
-        let random = fs::random_number();
-        Self::create(
-            format!("{target}{BACKUP_SUFFIX}{random:08x}"),
-            Some(original),
-        )
+        let path = format!("{target}{BACKUP_SUFFIX}{:08x}", fs::random_number());
+        Self::create(path, Some(original))
     }
 
     /// Starts an empty one that is as private as `original`.

@@ -5,7 +5,8 @@
 //! after a power cut that can ruin an encrypted file: a torn journal is taken
 //! for damage, and an open without the key throws a sound one away.
 
-use super::{Draft, Location, Settings, location, transfer};
+use super::location::{self, REKEY_SUFFIX};
+use super::{Draft, Location, Settings, transfer};
 use crate::exec::Runner;
 use crate::platform::fs;
 use crate::sqlite::{Checkpoint, Key, Limits, Result, WipeFreedMemory, sys};
@@ -52,7 +53,7 @@ fn replace_file(
     limits: &Limits,
 ) -> Result<Settings> {
     lock_out_other_processes(&source, limits)?;
-    let draft = Draft::for_rekey(&rekeyed.location)?;
+    let draft = Draft::replacing(format!("{path}{REKEY_SUFFIX}"), Some(&rekeyed.location))?;
     let in_draft = Settings {
         location: Location::File(draft.path.clone()),
         ..rekeyed.clone()

@@ -25,7 +25,8 @@ fn write(staged: &Settings, path: &str, lock: &Lock, limits: &Limits) -> Result<
         return Ok(());
     }
     let source = transfer::connect_without_setup(staged, limits)?;
-    let (draft, proceed) = (Draft::for_seed(path)?, |_| !source.watchdog.should_stop());
+    let draft = Draft::replacing(format!("{path}{SEED_SUFFIX}"), None)?;
+    let proceed = |_| !source.watchdog.should_stop();
     backup::write_draft(&source.connection, staged.key.as_ref(), &draft, proceed)?;
     draft.sync()?;
     // Neither a delete nor an open without a seed takes the lock.

@@ -82,11 +82,8 @@ impl Blob {
     }
 
     pub fn write(&mut self, bytes: &[u8], offset: usize) -> Result<()> {
-        let (raw, start, length) = (
-            self.raw.as_ptr(),
-            bytes.as_ptr().cast(),
-            bytes.len() as c_int,
-        );
+        let (start, length) = (bytes.as_ptr().cast(), bytes.len() as c_int);
+        let raw = self.raw.as_ptr();
         // SAFETY: the handle is open, SQLite checks the range, and `bytes` is readable for `length` bytes.
         let code = unsafe { sys::sqlite3_blob_write(raw, start, length, offset as c_int) };
         self.connection.check(code)

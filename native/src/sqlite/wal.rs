@@ -113,12 +113,12 @@ impl RawConnection {
         files.filter(|file| !file.path.is_empty() && !is_memory_name(file.path))
     }
 
-    /// Those that something other than SQLite can reach, which in a browser is none.
+    /// The files that something other than SQLite can reach, which in a browser is none.
     fn open_to_others(&self) -> impl Iterator<Item = File<'_>> {
         self.files().filter(|_| !IS_WEB)
     }
 
-    /// For the commit hook. False if a file that has changed must not take the commit.
+    /// The commit hook calls this. It returns false if a file that has changed must not take the commit.
     pub(super) fn prepare_commit(&self) -> bool {
         let mut changed = (self.files()).filter(|file| file.is(sys::llsql_has_changed_pages));
         changed.all(|file| {

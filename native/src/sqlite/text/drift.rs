@@ -12,12 +12,8 @@ impl Connection {
         self.add_function(c"moor_contains", 3, PURE, contains)?;
         // The clock is not deterministic, so a live query that reads it is never patched.
         let clock = |call: Invocation| call.answer(Value::Integer(time::unix_millis()));
-        self.add_function(
-            c"current_time_millis",
-            0,
-            PURE & !sys::SQLITE_DETERMINISTIC,
-            clock,
-        )
+        let flags = PURE & !sys::SQLITE_DETERMINISTIC;
+        self.add_function(c"current_time_millis", 0, flags, clock)
     }
 
     /// Replaces those of SQLite's functions that drift computes in Dart, with other answers.

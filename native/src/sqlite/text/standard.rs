@@ -15,12 +15,8 @@ impl Connection {
     pub(super) fn add_text_functions(&self) -> Result<()> {
         // SQLite picks the function that fits a call best. With any number of arguments
         // and an unusual encoding, ours loses to an extension's, and never blocks its definition.
-        self.add_function(
-            c"fold",
-            -1,
-            PURE & !sys::SQLITE_UTF8 | sys::SQLITE_UTF16BE,
-            fold,
-        )?;
+        let flags = PURE & !sys::SQLITE_UTF8 | sys::SQLITE_UTF16BE;
+        self.add_function(c"fold", -1, flags, fold)?;
         self.add_function(c"regexp", 2, PURE, regexp)
     }
 }
@@ -37,10 +33,8 @@ fn regexp(call: Invocation<Compiled>) -> Result<()> {
     let (Some(pattern), text) = (call.c_text(0), call.c_text(1)) else {
         return Ok(());
     };
-    let (db, is_too_big) = (
-        call.db(),
-        call.bytes(0).map(<[u8]>::len) > Some(call.pattern_limit()),
-    );
+    let is_too_big = call.bytes(0).map(<[u8]>::len) > Some(call.pattern_limit());
+    let db = call.db();
     let compile = || match is_too_big {
         true => Err(failure("REGEXP pattern too big")),
         // SAFETY: the connection is open, and is the one that is calling.
