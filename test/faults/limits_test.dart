@@ -39,7 +39,8 @@ void main() {
     _testCapped(
       'very deep SQL names the limit',
       'deep',
-      100,
+      // SQLite parses a whole compound before it counts the terms, which here takes about 90 MB.
+      130,
       RegExp('too large|too many|Recursion limit'),
     );
   });
