@@ -14,6 +14,7 @@ export 'src/errors.dart'
         MigrationException,
         QueryCancelledException,
         SqlException;
+export 'src/live/pager.dart' show Pager;
 export 'src/results/results.dart';
 export 'src/search/fts_query.dart' show ftsQuery;
 export 'src/wire/options.dart'

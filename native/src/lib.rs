@@ -20,6 +20,8 @@ mod files;
 
 mod subscriptions;
 
+mod pager;
+
 mod patch;
 
 mod exec;

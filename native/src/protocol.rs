@@ -43,7 +43,7 @@ shared! {
         EXECUTE, BATCH, BATCH_SLICE, SCRIPT,
         BEGIN, BEGIN_MIGRATION, COMMIT, ROLLBACK, SAVEPOINT, RELEASE, ROLLBACK_SAVEPOINT,
         BEGIN_SNAPSHOT, END_SNAPSHOT, OPEN_CURSOR, NEXT_CHUNK, CLOSE_CURSOR,
-        LISTEN, ACKNOWLEDGE, UNLISTEN, SET_FEEDS, REFRESH, SETTLE,
+        LISTEN, ACKNOWLEDGE, UNLISTEN, SET_FEEDS, REFRESH, SETTLE, MOVE_PAGER,
         BEGIN_WATCH_RUN, END_WATCH_RUN, WATCH,
         RUN, RUN_FIRST, RUN_NEXT, RUN_ONWARD, RUN_SETS, END_SESSION,
         OPEN, CLOSE, DELETE, REKEY, SET_LOCALE,
@@ -67,7 +67,12 @@ shared! {
 
 shared! {
     /// The first byte of a listen request's body.
-    mod listener_kind: u8 { ROWS, DIFFS, MAPPED, }
+    mod listener_kind: u8 { ROWS, DIFFS, MAPPED, PAGED, }
+}
+
+shared! {
+    /// Which call of a pager a request stands for.
+    mod move_kind: u8 { LOAD_AFTER, LOAD_BEFORE, JUMP, JUMP_TO_END, }
 }
 
 shared! {
@@ -76,7 +81,7 @@ shared! {
 }
 
 shared! {
-    enum ReplyKind { Done, Failed, Progress, Diff, Changes, Trace, Segment, Splice, Origins, }
+    enum ReplyKind { Done, Failed, Progress, Diff, Changes, Trace, Segment, Splice, Origins, Bookmark, }
 }
 
 shared! {

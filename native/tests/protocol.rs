@@ -67,6 +67,7 @@ fn the_dart_file_is_current() {
         dart_enum("Operation", operation::LISTING),
         dart_class("RequestFlag", request_flag::LISTING),
         dart_enum("ListenerKind", listener_kind::LISTING),
+        dart_enum("MoveKind", move_kind::LISTING),
         dart_enum("ParameterType", parameter_type::LISTING),
         dart_enum("ReplyKind", ReplyKind::LISTING),
         dart_class("ReplyFlag", reply_flag::LISTING),

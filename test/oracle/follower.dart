@@ -91,27 +91,7 @@ final class Follower {
 
   /// A wrong diff throws, and so comes out as a state that was never committed.
   ResultSet _apply(ResultDiff diff) {
-    for (final change in diff.changes) {
-      final row = change.row;
-      switch (change) {
-        case RowInserted(:final index):
-          _diffedRows.insert(index, row);
-        case RowUpdated(:final index):
-          _diffedRows[index] = row;
-        case RowMoved(:final from, :final to):
-          _diffedRows.insert(to, _diffedRows.removeAt(from));
-        case RowRemoved(:final index):
-          _diffedRows.removeAt(index);
-      }
-    }
-    if (firstDifference(_diffedRows, diff.rows) case final index?) {
-      final given = _diffedRows.skip(index).take(3);
-      throw StateError('From row $index, the changes wrongly give $given.');
-    }
-    if (_diffedRows.isNotEmpty &&
-        '${_diffedRows.last.keys}' != '${diff.rows.last.keys}') {
-      throw StateError('The changes leave rows with the old columns.');
-    }
+    applyChanges(diff.changes, _diffedRows, diff.rows);
     return diff.rows;
   }
 }

@@ -1,4 +1,5 @@
 import '../support/support.dart';
+import 'paging.dart';
 import 'patching/scene.dart';
 import 'world.dart';
 
@@ -42,6 +43,19 @@ void main() {
       expect(tally.writes, greaterThan(tally.failedWrites * 2));
       expect(tally.emissions, greaterThan(tally.steps ~/ 2));
       expect(tally.patches, greaterThan(tally.runs ~/ 3));
+    },
+  );
+
+  test(
+    "a pager's window is a run of one commit, as it scrolls and rows change",
+    timeout: const Duration(minutes: 2),
+    () async {
+      final tally = Tally();
+      for (var seed = 0; seed < (isBrowser ? 4 : 12); seed++) {
+        await runPagingWorld(seed, tally);
+      }
+      expect(tally.emissions, greaterThan(tally.steps));
+      expect(tally.patches, greaterThan(tally.runs ~/ 10));
     },
   );
 }

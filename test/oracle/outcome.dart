@@ -81,3 +81,31 @@ bool _isSame(Object? a, Object? b) => switch (a) {
   Uint8List() => literal(a) == literal(b),
   _ => a == b,
 };
+
+/// Applies [changes] to [rows], and throws unless that gives [result].
+void applyChanges(
+  List<RowChange> changes,
+  List<ResultRow> rows,
+  ResultSet result,
+) {
+  for (final change in changes) {
+    final row = change.row;
+    switch (change) {
+      case RowInserted(:final index):
+        rows.insert(index, row);
+      case RowUpdated(:final index):
+        rows[index] = row;
+      case RowMoved(:final from, :final to):
+        rows.insert(to, rows.removeAt(from));
+      case RowRemoved(:final index):
+        rows.removeAt(index);
+    }
+  }
+  if (firstDifference(rows, result) case final index?) {
+    final given = rows.skip(index).take(3);
+    throw StateError('From row $index, the changes wrongly give $given.');
+  }
+  if (rows.isNotEmpty && '${rows.last.keys}' != '${result.last.keys}') {
+    throw StateError('The changes leave rows with the old columns.');
+  }
+}

@@ -1,21 +1,26 @@
-/// A long run of the oracle: `dart run test/oracle/run.dart [patching] STEPS [SEED]`.
+/// A long run of the oracle: `dart run test/oracle/run.dart [patching|paging] STEPS [SEED]`.
 ///
 /// Worlds take the seeds from SEED up. To repeat one that failed, pass 1 and its
 /// seed. Those of the seeds 19, 39, 59 and so on have large tables. With
-/// `patching`, all have tables and queries that are fit to be patched. The last
-/// line ends with the share of runs that were patches.
+/// `patching`, all have tables and queries that are fit to be patched. With `paging`,
+/// they scroll and jump. The last line ends with the share of runs that were patches.
 library;
 
 import 'dart:io';
 
 import '../support/expect.dart';
+import 'paging.dart';
 import 'patching/scene.dart';
-import 'scene.dart';
 import 'world.dart';
 
+final Map<String, Future<void> Function(int seed, Tally tally)> _kinds = {
+  'patching': (seed, tally) => runWorld(seed, tally, PatchingScene.new),
+  'paging': runPagingWorld,
+};
+
 Future<void> main(List<String> arguments) async {
-  final isPatching = arguments.firstOrNull == 'patching';
-  final numbers = arguments.skip(isPatching ? 1 : 0);
+  final kind = _kinds[arguments.firstOrNull];
+  final numbers = arguments.skip(kind == null ? 0 : 1);
   final (steps, firstSeed) = switch (numbers.map(int.tryParse).toList()) {
     [final steps?] => (steps, 0),
     [final steps?, final seed?] => (steps, seed),
@@ -23,18 +28,14 @@ Future<void> main(List<String> arguments) async {
   };
   if (steps <= 0) {
     stderr.writeln(
-      'Usage: dart run test/oracle/run.dart [patching] STEPS [SEED]',
+      'Usage: dart run test/oracle/run.dart [patching|paging] STEPS [SEED]',
     );
     exit(2);
   }
   final tally = Tally();
   try {
     for (var seed = firstSeed; tally.steps < steps; seed++) {
-      await runWorld(
-        seed,
-        tally,
-        isPatching ? PatchingScene.new : NarrowingScene.new,
-      );
+      await (kind ?? runWorld)(seed, tally);
       if ((seed - firstSeed) % 20 == 19) stderr.writeln(tally);
     }
     stdout.writeln('Passed $tally');

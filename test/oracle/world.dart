@@ -48,7 +48,32 @@ Future<void> runWorld(
   int seed,
   Tally tally, [
   SceneMaker scene = NarrowingScene.new,
-]) async {
+]) => inWorld(
+  seed,
+  (dice, db, otherHandle, twin, path, log) => _World(
+    dice,
+    tally,
+    db,
+    otherHandle,
+    twin,
+    log,
+    (hook) => scene(dice, path, hook),
+  ).run(),
+);
+
+/// Opens the databases of the world that [seed] makes, and shows its log if [run] fails.
+Future<void> inWorld(
+  int seed,
+  Future<void> Function(
+    Dice dice,
+    Database db,
+    Database otherHandle,
+    Database twin,
+    String path,
+    List<String> log,
+  )
+  run,
+) async {
   final dice = Dice(seed);
   final folder = isBrowser
       ? null
@@ -62,18 +87,11 @@ Future<void> runWorld(
   );
   final watched = path == ':memory:' ? db : await Database.open(path);
   final twin = await Database.open(':memory:', readers: 1);
-  final world = _World(
-    dice,
-    tally,
-    db,
-    watched,
-    twin,
-    (hook) => scene(dice, path, hook),
-  );
+  final log = <String>[];
   try {
-    await world.run();
+    await run(dice, db, watched, twin, path, log);
   } on TestFailure catch (failure) {
-    fail('${world.log.join('\n')}\n\nIn the world of seed $seed:\n$failure');
+    fail('${log.join('\n')}\n\nIn the world of seed $seed:\n$failure');
   } finally {
     await Future.wait([db.close(), watched.close(), twin.close()]);
     folder?.deleteSync(recursive: true);
@@ -87,6 +105,7 @@ final class _World {
     this._db,
     this._otherHandle,
     this._twin,
+    this.log,
     this._makeScene,
   );
 
@@ -94,7 +113,7 @@ final class _World {
   final Tally _tally;
   final Database _db, _otherHandle, _twin;
   final List<Follower> _followers = [];
-  final List<String> log = [];
+  final List<String> log;
   final Scene Function(BeforeCommit hook) _makeScene;
   late final Scene _scene = _makeScene(_beforeCommit);
 

@@ -18,6 +18,7 @@ const Set<Operation> _repeatable = {
   .selectFirst,
   .selectJson,
   .explain,
+  .movePager,
   .openCursor,
   .openBlob,
   .begin,

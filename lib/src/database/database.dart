@@ -7,6 +7,7 @@ import '../errors.dart';
 import '../live/feeds.dart';
 import '../live/listeners.dart';
 import '../live/live_query.dart';
+import '../live/pager.dart';
 import '../live/settling.dart';
 import '../results/results.dart';
 import '../transport/platform.dart';
@@ -178,6 +179,26 @@ abstract interface class Database implements WriteContext {
     Object parameters,
     T Function(ResultRow row) map,
   );
+
+  /// A live window on a long query, which has an ORDER BY and no LIMIT.
+  ///
+  /// It starts with the first [pageSize] rows, and drops its far end past [maxRows].
+  /// A window that touches an end of the result follows that end. It finds its
+  /// place by sort values, so give the query an index for its order.
+  ///
+  /// [key] is a unique column, as for [streamDiffs], and breaks ties. They go in
+  /// the direction of the last term, unless an index has them the other way. End
+  /// the ORDER BY with the key to choose.
+  ///
+  /// A query that cannot be paged gives an error event that says what to change.
+  /// With DISTINCT, the terms have to follow from the result's columns.
+  Pager pager(
+    String sql,
+    Object parameters, {
+    required String key,
+    int pageSize = 50,
+    int maxRows = 500,
+  });
 
   /// The value of [read], and then each new one. All its reads show the same
   /// commit, be they on `snapshot` or on this database.
@@ -390,6 +411,23 @@ final class _Database extends HandleMethods implements Database {
     null,
     _listenFlags,
     mapped: MappedRows<T>.empty(map),
+  );
+
+  @override
+  Pager pager(
+    String sql,
+    Object parameters, {
+    required String key,
+    int pageSize = 50,
+    int maxRows = 500,
+  }) => LivePager(
+    _listeners,
+    sql,
+    parameters,
+    _listenFlags,
+    key: key,
+    pageSize: pageSize,
+    maxRows: maxRows,
   );
 
   @override

@@ -1,3 +1,4 @@
+import 'dart:async';
 import 'dart:typed_data';
 
 import '../results/results.dart';
@@ -18,18 +19,31 @@ Stream<T> liveQuery<T extends Object>(
   String? key,
   int Function() requestFlags, {
   MappedRows<Object?>? mapped,
-}) {
+}) => listenerStream<T>(
+  listeners,
+  sql,
+  parameters,
+  listenFields(key, isMapped: mapped != null),
+  requestFlags,
+  (controller, callerTrace) =>
+      QueryListener<T>(listeners.channel, controller, callerTrace, mapped),
+);
+
+/// A stream that has [create] make each listener, and starts that with [fields].
+Stream<T> listenerStream<T extends Object>(
+  Listeners listeners,
+  String sql,
+  Object parameters,
+  Fields fields,
+  int Function() requestFlags,
+  QueryListener<T> Function(MultiStreamController<T>, StackTrace) create,
+) {
   final callerTrace = StackTrace.current;
   final captured = attempt(() => Captured.of(parameters));
   return listeners.stream<T>(wantsPolling: true, (controller) {
-    final listener = _Listener<T>(
-      listeners.channel,
-      controller,
-      callerTrace,
-      mapped,
-    );
+    final listener = create(controller, callerTrace);
     try {
-      listener.start(sql, unwrap<Captured>(captured), key, requestFlags());
+      listener.start(sql, unwrap<Captured>(captured), fields, requestFlags());
     } on Object catch (error) {
       controller.addError(error, callerTrace);
     }
@@ -37,8 +51,15 @@ Stream<T> liveQuery<T extends Object>(
   });
 }
 
-final class _Listener<T extends Object> extends Subscriber<T> {
-  _Listener(super.channel, super.controller, super.callerTrace, this._mapped);
+/// A listener of a stream. It puts each event together from the core's frames.
+base class QueryListener<T extends Object> extends Subscriber<T> {
+  /// A listener that gives lists of objects if it has [_mapped] rows to start from.
+  QueryListener(
+    super.channel,
+    super.controller,
+    super.callerTrace, [
+    this._mapped,
+  ]);
 
   SqlSlot? _slot;
 
@@ -56,10 +77,12 @@ final class _Listener<T extends Object> extends Subscriber<T> {
 
   /// Whether the next rows come from an engine that does not know the last.
   bool _isCatchingUp = false;
-  bool _hasFailed = false;
 
-  void start(String sql, Captured parameters, String? key, int flags) {
-    final fields = listenFields(key, isMapped: _mapped != null);
+  /// Whether its last event was an error.
+  bool hasFailed = false;
+
+  /// Tells the core that it listens.
+  void start(String sql, Captured parameters, Fields fields, int flags) {
     final (id, slot) = channel.listen(this, sql, parameters, fields, flags);
     this.id = id;
     _slot = slot;
@@ -77,18 +100,21 @@ final class _Listener<T extends Object> extends Subscriber<T> {
     final (changes, segments) = (_changes, _segments);
     _changes = _segments = null;
     if (controller.isPaused) return endEvent(wasDelivered: false);
-    final followsRows = !_hasFailed;
-    _hasFailed = reply.kind == ReplyKind.failed;
-    if (_hasFailed) {
+    final followsRows = !hasFailed;
+    hasFailed = reply.kind == ReplyKind.failed;
+    if (hasFailed) {
       controller.addErrorSync(reply.takeFailure().error, callerTrace);
     } else if (isWeb && _isCatchingUp) {
       _catchUp(_rows(reply, segments), segments, changes, followsRows);
     } else {
       final rows = _rows(reply, segments);
-      controller.addSync(_event(rows, segments, changes) as T);
+      emit(_event(rows, segments, changes));
     }
     endEvent(wasDelivered: true);
   }
+
+  /// Gives the app a [ResultSet], a [ResultDiff] or a list of objects.
+  void emit(Object event) => controller.addSync(event as T);
 
   @override
   void resume() {
@@ -111,7 +137,7 @@ final class _Listener<T extends Object> extends Subscriber<T> {
       fresh,
       isDiffed ? edits ?? Uint8List(0) : changes,
     );
-    if (edits != null || !followsRows) controller.addSync(event as T);
+    if (edits != null || !followsRows) emit(event);
   }
 
   ResultSet _rows(Reply reply, List<BufferRows>? fresh) {

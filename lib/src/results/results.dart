@@ -1,4 +1,5 @@
 export 'diagnostics.dart';
+export 'paged_rows.dart';
 export 'query_trace.dart';
 export 'result_diff.dart';
 export 'result_set.dart';

@@ -31,6 +31,7 @@ enum Operation {
   setFeeds,
   refresh,
   settle,
+  movePager,
   beginWatchRun,
   endWatchRun,
   watch,
@@ -71,7 +72,9 @@ abstract final class RequestFlag {
   static const int besideTransaction = 4;
 }
 
-enum ListenerKind { rows, diffs, mapped }
+enum ListenerKind { rows, diffs, mapped, paged }
+
+enum MoveKind { loadAfter, loadBefore, jump, jumpToEnd }
 
 enum ParameterType { none, integer, real, text, blob, list }
 
@@ -85,6 +88,7 @@ enum ReplyKind {
   segment,
   splice,
   origins,
+  bookmark,
 }
 
 abstract final class ReplyFlag {

@@ -9,6 +9,7 @@ export 'failure.dart';
 export 'mapped_rows.dart';
 export 'options.dart';
 export 'outbox.dart';
+export 'paging.dart';
 export 'parameters.dart';
 export 'protocol.dart';
 export 'read_only_rows.dart';

@@ -14,6 +14,7 @@ use super::tasks::answer_after_scope;
 use crate::client::{Call, Client, Job, Payload, Responder, Session, SessionCall, Ticket};
 use crate::driver::{Driver, Inlet, Tasks};
 use crate::exec::{BlobRead, BlobWrite, Read, Reopening, Work, Write};
+use crate::pager::{Pager, PendingMove};
 use crate::platform::IS_WEB;
 use crate::protocol::operation::*;
 use crate::protocol::request_flag::{BESIDE_TRANSACTION, CANCELLABLE, ON_READER};
@@ -25,6 +26,7 @@ use crate::subscriptions::{Definition, Listen, StreamRequest};
 use crate::tuning::SPENT_BUFFERS;
 use crate::wire::bytes::{Decoder, malformed, try_copy};
 use crate::wire::options::{key, open_options};
+use crate::wire::paging::Move;
 use crate::wire::reply::Reply;
 use crate::wire::request::{self, Control, Format, Frame, Place};
 use crate::wire::transfer::{self, Copying};
@@ -218,7 +220,8 @@ impl Router {
                     Place::of(operation),
                 ))
             }
-            LISTEN | ACKNOWLEDGE | UNLISTEN | WATCH | SETTLE | SET_FEEDS | DIAGNOSTICS => {
+            LISTEN | ACKNOWLEDGE | UNLISTEN | WATCH | SETTLE | SET_FEEDS | DIAGNOSTICS
+            | MOVE_PAGER => {
                 return self.route_to_streams(frame);
             }
             _ => return self.handle(frame, submission),
@@ -252,16 +255,33 @@ impl Router {
             return Ok(());
         };
         let request = match frame.operation {
-            LISTEN => StreamRequest::Listen(Box::new(Listen {
-                client: client.clone(),
-                id,
-                kind: request::listener_kind(body)?,
-                definition: Definition {
-                    sql: self.statement(body)?,
-                    parameters: try_copy(body.rest())?,
-                },
-                is_beside_transaction: frame.flags & BESIDE_TRANSACTION != 0,
-            })),
+            LISTEN => {
+                let (kind, paging) = request::listener_kind(body)?;
+                StreamRequest::Listen(Box::new(Listen {
+                    client: client.clone(),
+                    id,
+                    kind,
+                    definition: Definition {
+                        sql: self.statement(body)?,
+                        parameters: try_copy(body.rest())?,
+                        pager: paging.map(|it| Box::new(Pager::new(client.id(), it))),
+                    },
+                    is_beside_transaction: frame.flags & BESIDE_TRANSACTION != 0,
+                }))
+            }
+            // This moves the pager that a listener follows, and is answered with its bookmark.
+            MOVE_PAGER => {
+                let (listener, number, kind) = (body.u32()?, body.u32()?, body.u8()?);
+                let (sql, step) = (self.statement(body)?, Move::decode(kind, body.rest())?);
+                let mut responder = responder();
+                responder.is_beside_transaction = frame.flags & BESIDE_TRANSACTION != 0;
+                let pending = PendingMove {
+                    number,
+                    step,
+                    responder,
+                };
+                StreamRequest::MovePager((client.id(), listener), sql, Box::new(pending))
+            }
             // The subscriber wants its next event, and has either taken the last or dropped it.
             ACKNOWLEDGE => {
                 let was_delivered = body.flag()?;

@@ -3,9 +3,11 @@
 use super::Engine;
 use crate::context::Scheduling;
 use crate::driver::Tasks;
+use crate::pager::PendingMove;
 use crate::scheduler::Chore;
+use crate::sql::Sql;
 use crate::sqlite::{Error, library_version};
-use crate::subscriptions::{Delivery, Listen, StreamRequest};
+use crate::subscriptions::{Delivery, Listen, StreamRequest, SubscriberId};
 use crate::tuning::LOOK_DELAY;
 use crate::wire::reply::{Diagnostics, Reply};
 
@@ -14,6 +16,9 @@ impl Engine {
         let (subscriptions, dispatcher) = (&self.context.subscriptions, self.dispatcher());
         match request {
             StreamRequest::Listen(listen) => self.listen(*listen),
+            StreamRequest::MovePager(listener, sql, pending) => {
+                self.move_pager(listener, &sql, *pending)
+            }
             StreamRequest::Watch(client, id) => {
                 subscriptions.lock().watch(client, id);
                 dispatcher.look_in(LOOK_DELAY);
@@ -65,6 +70,21 @@ impl Engine {
         }
         self.dispatcher().queue_reruns(rerun.into_iter().collect());
         self.dispatcher().look_in(LOOK_DELAY);
+    }
+
+    fn move_pager(&self, listener: SubscriberId, sql: &Sql, pending: PendingMove) {
+        if pending.responder.is_beside_transaction && self.context.writer_only.needs_writer(sql) {
+            return pending.responder.fail(&Error::state(
+                "This pager reads TEMP or attached tables, which only the writer sees, so it would \
+                 wait for the transaction that moves it. Move it outside the transaction.",
+            ));
+        }
+        let rerun = self
+            .context
+            .subscriptions
+            .lock()
+            .move_pager(listener, pending);
+        self.dispatcher().queue_reruns(rerun.into_iter().collect());
     }
 
     /// Asks for a look if nobody listens, since such a look cancels the system's notices of writes.

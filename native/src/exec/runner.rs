@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use super::{Output, Statements};
@@ -16,6 +17,8 @@ use crate::wire::parameters::{self, Argument, Arguments, Signature};
 use crate::wire::request::Format;
 
 pub struct Runner {
+    /// No other connection of this process has this number.
+    pub number: usize,
     pub statements: Statements,
     pub output: Output,
     /// Holds the snapshot of a patch.
@@ -33,10 +36,12 @@ pub struct Runner {
 
 impl Runner {
     pub fn new(connection: Connection, limits: Limits) -> Result<Self> {
+        static OPENED: AtomicUsize = AtomicUsize::new(0);
         connection.register_list_table(parameters::next_member)?;
         let watchdog = Watchdog::install(&connection);
         watchdog.arm(limits);
         Ok(Self {
+            number: OPENED.fetch_add(1, Ordering::Relaxed),
             statements: Statements::new(),
             output: Output::default(),
             anchor: None,

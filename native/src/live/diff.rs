@@ -27,7 +27,7 @@ pub fn diff(
     shared: &[Shared],
     key: &str,
 ) -> Result<(Vec<Change>, KeyFilters)> {
-    let column = key_column(&current.0[0], key)?;
+    let column = key_column(&current.0[0].columns(), key)?;
     let known = previous.and_then(|it| it.1.0.as_deref());
     let shared = if known.is_some() { shared } else { &[] };
     let filters = KeyFilters::of(current, column, known.unwrap_or_default(), shared);
@@ -36,7 +36,7 @@ pub fn diff(
     // `origins` says, for each current item, which previous item it was.
     let (mut old, mut origins, mut is_kept) = (Vec::new(), vec![None; new.len()], Vec::new());
     if let Some((previous, _)) = previous {
-        let column = key_column(&previous.0[0], key)?;
+        let column = key_column(&previous.0[0].columns(), key)?;
         old = items(previous, shared.iter().map(|it| &it.previous))?;
         let mut runs = (0..new.len()).filter(|&at| new[at].is_run());
         for (origin, item) in old.iter().enumerate() {
@@ -113,14 +113,21 @@ impl KeyFilters {
         column: usize,
         key: Cell<'_>,
     ) -> bool {
-        let (hash, mut segments) = (hash(key), shared.iter().flat_map(|it| it.current.clone()));
-        segments.any(|at| {
-            let rows = &current.0[at];
-            self.0
-                .as_ref()
-                .is_none_or(|filters| filters[at].may_have(hash))
-                && (0..rows.row_count()).any(|row| rows.cell(row, column) == key)
-        })
+        let (hash, filters) = (hash(key), self.0.as_deref().unwrap_or_default());
+        // Plain loops let the compiler work out the hash's bits only once.
+        for run in shared {
+            for (filter, rows) in filters[run.current.clone()]
+                .iter()
+                .zip(&current.0[run.current.clone()])
+            {
+                if filter.may_have(hash)
+                    && (0..rows.row_count()).any(|row| rows.cell(row, column) == key)
+                {
+                    return true;
+                }
+            }
+        }
+        false
     }
 }
 
@@ -129,8 +136,7 @@ fn hash(key: Cell<'_>) -> u64 {
 }
 
 /// The position of the column `key`. If several have that name, the last counts.
-fn key_column(rows: &Rows, key: &str) -> Result<usize> {
-    let columns = rows.columns();
+pub fn key_column(columns: &[&str], key: &str) -> Result<usize> {
     columns
         .iter()
         .rposition(|name| *name == key)
@@ -155,13 +161,14 @@ fn index_by_key<'a>(
         };
         if cell == Cell::Null {
             return Err(Error::argument(format!(
-                "The key column \"{key}\" is null in row {row}. Every row needs a key."
+                "The key column \"{key}\" is null in row {row}. Every row needs a key, \
+                 so pass a column that is never null."
             )));
         }
         if let Some(first) = index.insert(cell, at).map(|at| items[at].row) {
             return Err(Error::argument(format!(
                 "The key column \"{key}\" has a repeated value, in rows {first} and {row}. \
-                 Keys must be unique."
+                 Keys must be unique, so pass a column whose values all differ."
             )));
         }
     }

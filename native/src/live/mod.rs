@@ -40,7 +40,7 @@ mod virtual_tables;
 #[cfg(test)]
 mod tests;
 
-pub use diff::{KeyFilters, diff};
+pub use diff::{KeyFilters, diff, key_column};
 pub use index::Index;
 pub use origins::origins;
 pub use plan::{Plan, Tracking};

@@ -50,8 +50,9 @@ mod upkeep;
 pub mod tests;
 
 pub use self::label::{SortTerm, TextOrder};
+pub use self::own_sql::OwnSql;
 pub use self::proof::{Proof, Verdict};
-pub use self::reading::in_snapshot;
+pub use self::reading::{Reading, in_snapshot};
 pub use self::setback::{Attempt, Setback};
 pub use self::shape::Effect;
 pub use self::upkeep::{Kept, PatchBudget, Upkeep};

@@ -258,10 +258,17 @@ fn name(written: &[&str], site: Site<'_>) -> Expr {
     // A view is printed as a subquery, which is in no schema.
     let drops_schema = schema.is_some()
         && (site.names.zip(path.table)).is_some_and(|(names, it)| names.is_view(it));
+    let meaning = site.names.map(|it| it.find(&path));
+    // A stored view may have a string in double quotes, which SQLite would refuse outside it.
+    if let ([only], Some(Meaning::Nothing), Some(_)) = (written, meaning, site.home)
+        && only.starts_with('"')
+    {
+        return Expr::Literal(format!("'{}'", column.replace('\'', "''")));
+    }
     Expr::Name(Box::new(ColumnName {
         sql: written[usize::from(drops_schema)..].join("."),
         is_qualified: table.is_some(),
-        meaning: site.names.map_or(Meaning::Nothing, |it| it.find(&path)),
+        meaning: meaning.unwrap_or(Meaning::Nothing),
         name: column.into_owned(),
     }))
 }

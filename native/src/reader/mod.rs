@@ -6,6 +6,7 @@
 mod evaluation;
 mod explanation;
 mod lone_read;
+mod paging;
 mod region;
 mod rerun;
 mod watched;

@@ -4,6 +4,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::time::Duration;
 
 use super::evaluation::Evaluation;
+use super::paging;
 use super::region::region_of;
 use crate::client::internal_error;
 use crate::context::Context;
@@ -12,6 +13,7 @@ use crate::platform::clock;
 use crate::sql::Sql;
 use crate::sqlite::{Error, Limits, Result, Stop, noting_clock};
 use crate::subscriptions::{Definition, Rerun, Start};
+use crate::wire::reply::Reply;
 use crate::wire::segments::Segments;
 
 /// A run that has to start over.
@@ -76,8 +78,15 @@ fn execute(
     rerun: &Rerun,
     start: &mut Start,
 ) -> Result<Segments> {
+    let Definition {
+        sql,
+        parameters,
+        pager,
+    } = &*rerun.definition;
+    if let Some(pager) = pager {
+        return paging::run(context, runner, rerun, start, pager);
+    }
     if start.needs_plan {
-        let Definition { sql, parameters } = &*rerun.definition;
         start.upkeep.reset(sql);
         let region = region_of(context, runner, sql, parameters, Some(start.epoch))?;
         context
@@ -102,6 +111,13 @@ fn execute(
 }
 
 fn finish(context: &Context, rerun: &Rerun, start: &mut Start, outcome: Result<Segments>) {
+    let mut mover = None;
+    if let Some(pager) = &rerun.definition.pager {
+        // A run is stopped when its last listener leaves, and the next one has to make the move.
+        let has_failed = outcome.is_err() && !start.stop.is_raised();
+        let (bookmark, responder) = pager.finish_run(has_failed);
+        (start.bookmark, mover) = (Some(bookmark), responder);
+    }
     let ending = context.subscriptions.lock().finish(rerun, start, outcome);
     if let Some(again) = ending.again {
         context.scheduling.queue_reruns(vec![again]);
@@ -111,5 +127,9 @@ fn finish(context: &Context, rerun: &Rerun, start: &mut Start, outcome: Result<S
     }
     for delivery in ending.deliveries {
         context.subscriptions.deliver(delivery);
+    }
+    // This answer comes last, so that the call usually finds its listeners up to date.
+    if let (Some(mover), Some(bookmark)) = (mover, &start.bookmark) {
+        mover.answer(Reply::bookmark(bookmark, true).after(clock::since(start.at)));
     }
 }

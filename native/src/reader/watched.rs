@@ -105,10 +105,14 @@ impl WatchedRun {
     fn try_depend_on(&self, context: &Context, runner: &mut Runner, call: &Call) -> Result<()> {
         let (sql, parameters) = (call.sql.clone(), try_copy(&call.parameters)?);
         let subscriptions = &context.subscriptions;
-        let Some(id) = subscriptions
-            .lock()
-            .follow(self.key, Definition { sql, parameters })
-        else {
+        let Some(id) = subscriptions.lock().follow(
+            self.key,
+            Definition {
+                sql,
+                parameters,
+                pager: None,
+            },
+        ) else {
             return Ok(());
         };
         // Streams run such SQL on the writer, where its plan may differ from this reader's.

@@ -36,6 +36,7 @@ pub struct Seen {
     key_filters: KeyFilters,
     /// Its last event, if that was an error.
     error: Option<Error>,
+    bookmark: Option<Arc<[u8]>>,
 }
 
 /// Brings a listener up to date. It has copies of all that it needs, since results may be
@@ -47,6 +48,7 @@ pub struct Delivery {
     seen: Seen,
     run: u64,
     outcome: Result<Segments>,
+    bookmark: Option<Arc<[u8]>>,
 }
 
 impl Listener {
@@ -68,7 +70,11 @@ impl Listener {
         let is_news =
             |it: &&Latest| it.until_run >= self.first_run && it.since_run != self.seen.run;
         let latest = query.latest.as_ref().filter(is_news)?;
-        self.deliver(key, latest.since_run, latest.outcome.clone())
+        let delivery = self.deliver(key, latest.since_run, latest.outcome.clone())?;
+        Some(Delivery {
+            bookmark: latest.bookmark.clone(),
+            ..delivery
+        })
     }
 
     /// Gives it an error, unless it has seen anything. Its first result still follows.
@@ -89,6 +95,7 @@ impl Listener {
             seen: self.seen.clone(),
             run,
             outcome,
+            bookmark: None,
         })
     }
 
@@ -132,17 +139,22 @@ impl Delivery {
             Ok((_, rows)) => (seen.rows, seen.error) = (Some(rows.clone()), None),
             Err(error) => seen.error = Some(error.clone()),
         }
-        seen.run = self.run;
-        if !offer(seen, is_repeat) {
+        (seen.run, seen.bookmark) = (self.run, self.bookmark.clone());
+        if !offer(seen, is_repeat && self.bookmark == self.seen.bookmark) {
             return;
         }
         let (mailbox, id) = (&self.client.mailbox, self.key.1);
+        let bookmark = (self.bookmark.iter()).map(|it| Reply::bookmark(it, is_repeat));
+        let to_listener = |reply| (id, reply);
         match event {
+            _ if is_repeat => mailbox.send_all(bookmark.map(to_listener)),
             Ok((changes, rows)) => {
-                let replies = changes.into_iter().chain(rows.replies(&shared));
+                let replies = bookmark.chain(changes).chain(rows.replies(&shared));
                 mailbox.send_all(replies.map(|reply| (id, reply)));
             }
-            Err(error) => mailbox.send(id, Reply::failed(&error)),
+            Err(error) => {
+                mailbox.send_all(bookmark.chain([Reply::failed(&error)]).map(to_listener))
+            }
         }
     }
 

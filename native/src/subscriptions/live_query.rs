@@ -8,6 +8,7 @@ use foldhash::HashSet;
 use super::SubscriberId;
 use super::cycle::{Cycle, NewsMark};
 use super::journals::{Demand, Journal};
+use crate::pager::Pager;
 use crate::patch::Upkeep;
 use crate::platform::clock::Instant;
 use crate::sql::Sql;
@@ -19,6 +20,8 @@ use crate::wire::segments::Segments;
 pub struct Definition {
     pub sql: Arc<Sql>,
     pub parameters: Vec<u8>,
+    /// Is set if the result is only a window on these rows. No two pagers share a live query.
+    pub pager: Option<Box<Pager>>,
 }
 
 /// The engine runs it only while it has listeners. Watchers read it on their own snapshots.
@@ -50,6 +53,8 @@ pub struct LiveQuery {
 #[derive(Clone)]
 pub struct Latest {
     pub outcome: Result<Segments>,
+    /// Where the window is, if the query is a pager.
+    pub bookmark: Option<Arc<[u8]>>,
     /// The run that first gave this outcome.
     pub since_run: u64,
     /// The run that last gave it.
@@ -91,6 +96,9 @@ pub struct Start {
     pub upkeep: Upkeep,
     pub way: Way,
     pub has_read_clock: bool,
+    /// How much news had been published at the start.
+    pub news: u64,
+    pub bookmark: Option<Arc<[u8]>>,
 }
 
 /// How a run came by its result.
@@ -163,6 +171,8 @@ impl LiveQuery {
             upkeep: std::mem::take(&mut self.upkeep),
             way: Way::Full,
             has_read_clock: false,
+            news: news.number,
+            bookmark: None,
         }
     }
 
@@ -195,10 +205,15 @@ impl LiveQuery {
             (_, journal) => demand.close(journal.take()),
         }
         match &mut self.latest {
-            Some(latest) if is_same(&latest.outcome, &outcome) => latest.until_run = self.cycle.run,
+            Some(latest)
+                if is_same(&latest.outcome, &outcome) && latest.bookmark == start.bookmark =>
+            {
+                latest.until_run = self.cycle.run
+            }
             latest => {
                 *latest = Some(Latest {
                     outcome,
+                    bookmark: start.bookmark.clone(),
                     since_run: self.cycle.run,
                     until_run: self.cycle.run,
                 });

@@ -25,6 +25,7 @@ mod journals;
 mod listener;
 mod live_query;
 mod news;
+mod pagers;
 mod reminders;
 mod requests;
 mod runs;

@@ -7,12 +7,16 @@ use super::SubscriberId;
 use super::cycle::CycleId;
 use super::live_query::Definition;
 use crate::client::{Client, Responder};
+use crate::pager::PendingMove;
+use crate::sql::Sql;
 use crate::wire::request::ListenerKind;
 
 pub enum StreamRequest {
     Listen(Box<Listen>),
     /// Adds a watcher with this id.
     Watch(Arc<Client>, u32),
+    /// Moves the pager of this SQL that this listener follows.
+    MovePager(SubscriberId, Arc<Sql>, Box<PendingMove>),
     Acknowledge {
         key: SubscriberId,
         was_delivered: bool,

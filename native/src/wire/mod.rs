@@ -5,6 +5,7 @@ pub mod bytes;
 pub mod encoder;
 pub mod json;
 pub mod options;
+pub mod paging;
 pub mod parameters;
 pub mod reply;
 pub mod request;

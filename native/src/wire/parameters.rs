@@ -203,6 +203,21 @@ pub fn write(out: &mut Vec<u8>, values: &[Value<'_>]) {
     }
 }
 
+/// As [`write`], for arguments that may be lists.
+pub fn write_arguments(out: &mut Vec<u8>, arguments: &[Argument<'_>]) {
+    out.push(0);
+    out.put_u32(arguments.len() as u32);
+    for argument in arguments {
+        match argument {
+            Argument::Value(value) => write_value(out, *value),
+            Argument::List(list) => {
+                out.push(LIST);
+                out.put_bytes(list.0);
+            }
+        }
+    }
+}
+
 /// Appends one value, or one member of a list.
 pub fn write_value(out: &mut Vec<u8>, value: Value<'_>) {
     match value {

@@ -216,6 +216,18 @@ impl<'a> Reply<'a> {
         Ok(Self::new(ReplyKind::Origins, data.into()))
     }
 
+    /// Starts each event of a pager's listener. It `is_alone` if the rest would repeat the last event.
+    pub fn bookmark(bookmark: &'a [u8], is_alone: bool) -> Self {
+        let data = match bookmark.len() {
+            ..=MAX_INLINE_BYTES => Data::Inline(bookmark),
+            _ => bookmark.to_vec().into(),
+        };
+        Self {
+            first: is_alone.into(),
+            ..Self::new(ReplyKind::Bookmark, data)
+        }
+    }
+
     /// The u32 id of each.
     pub fn listeners(ids: &[u32]) -> Self {
         let data: Vec<_> = ids.iter().flat_map(|id| id.to_le_bytes()).collect();

@@ -12,6 +12,7 @@
 use std::sync::Arc;
 
 use super::bytes::{Decoder, malformed};
+use super::paging::Paging;
 use crate::protocol::constants::STATEMENT_SLOTS;
 use crate::protocol::{listener_kind, operation};
 use crate::sqlite::Result;
@@ -96,11 +97,16 @@ pub fn decode<'a>(frames: &mut Decoder<'a>) -> Result<Frame<'a>> {
     })
 }
 
-pub fn listener_kind(body: &mut Decoder<'_>) -> Result<ListenerKind> {
+/// A listener of a pager gets diffs, and also says which pager that is.
+pub fn listener_kind(body: &mut Decoder<'_>) -> Result<(ListenerKind, Option<Paging>)> {
     match body.u8()? {
-        listener_kind::ROWS => Ok(ListenerKind::Rows),
-        listener_kind::DIFFS => Ok(ListenerKind::Diffs(body.text()?.into())),
-        listener_kind::MAPPED => Ok(ListenerKind::Mapped),
+        listener_kind::ROWS => Ok((ListenerKind::Rows, None)),
+        listener_kind::DIFFS => Ok((ListenerKind::Diffs(body.text()?.into()), None)),
+        listener_kind::MAPPED => Ok((ListenerKind::Mapped, None)),
+        listener_kind::PAGED => {
+            let paging = Paging::decode(body)?;
+            Ok((ListenerKind::Diffs(paging.key.clone()), Some(paging)))
+        }
         _ => Err(malformed()),
     }
 }

@@ -6,6 +6,7 @@ import 'package:livelite/livelite.dart';
 
 import '../../files/helpers.dart';
 import '../../files/transfers.dart';
+import '../../live/paged.dart';
 import '../../support/support.dart';
 
 @JS()
@@ -92,6 +93,27 @@ void main() {
     expect('${await underWay}', contains('outcome is unknown'));
     expect('${await later}', contains('changed nothing'));
     expect(await db.stored(), isEmpty);
+  });
+
+  test('a pager keeps its place, and makes each move once', () async {
+    final db = await openChat(100);
+    final pager = db.chat();
+    final screen = await show(pager);
+    await pager.jumpTo([500]);
+    await _loseEngine();
+    await db.settled();
+    expect(screen.events.values, hasLength(2));
+    killWorker();
+    await Future.wait([pager.loadAfter(), pager.loadBefore()]);
+    expect(screen.ids, through(40, 69));
+    final call = pager.loadAfter();
+    await Future<void>.delayed(Duration.zero);
+    killWorker();
+    await call;
+    await fileExists('any');
+    await db.write('DELETE FROM message WHERE id = 55 OR id > 79');
+    expect(screen.ids, [...through(50, 54), ...through(56, 79)]);
+    expect(screen.ends, (true, false));
   });
 
   test('a batch is undone whole', () async {

@@ -88,6 +88,7 @@ impl Rig {
             definition: Arc::new(Definition {
                 sql: call("SELECT 1").sql,
                 parameters: Vec::new(),
+                pager: None,
             }),
             is_planned: true,
             busy_timeout: Duration::ZERO,

@@ -67,6 +67,7 @@ pub struct Run {
 
 fn definition(sql: &str) -> Definition {
     Definition {
+        pager: None,
         sql: Arc::new(Sql::new(sql)),
         parameters: Vec::new(),
     }

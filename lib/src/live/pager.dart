@@ -1,0 +1,245 @@
+/// The core keeps a pager's window while it has listeners, and finds its rows.
+/// This side puts the app's calls in order, and keeps the latest bookmark.
+library;
+
+import 'dart:async';
+
+import '../channel/call.dart';
+import '../errors.dart';
+import '../results/results.dart';
+import '../wire/wire.dart';
+import 'listeners.dart';
+import 'live_query.dart';
+
+/// A live window on a long query, from `Database.pager`.
+///
+/// Calls take effect in the order in which they were made. Each completes once
+/// the listeners that are not paused have its result, and one that cannot move
+/// does nothing. A query's errors go to [stream], and do not fail a call.
+///
+/// A pager needs no closing. Without listeners it holds no rows, but it keeps
+/// its place, and calls still move that.
+///
+/// This interface can be mocked. It may gain members, so give a fake `noSuchMethod`.
+abstract interface class Pager {
+  /// The window, and then each new one. This keeps the promises of `Database.stream`,
+  /// and all its listeners share the one window.
+  ///
+  /// The window holds all rows that sort from its first to its last, and out to
+  /// an end of the result that it touches. When deletes leave less than a page, it
+  /// takes in the rows beside it.
+  ///
+  /// When inserts take it past `maxRows`, it keeps the end that it touches, or else
+  /// the side of the latest load. If it touches both ends it keeps the start, unless
+  /// it came from [jumpToEnd], or [loadAfter] led to the end and the rows came there.
+  Stream<PagedRows> get stream;
+
+  /// Adds a page after the last row. Past `maxRows`, the first rows are dropped.
+  Future<void> loadAfter();
+
+  /// Adds a page before the first row. Past `maxRows`, the last rows are dropped.
+  Future<void> loadBefore();
+
+  /// Shows a page from the first row at or after [sortValues], or the last page
+  /// if there is no such row.
+  ///
+  /// They are values for the leading terms of the ORDER BY, and `[]` is the
+  /// start. More values than terms are an [ArgumentError].
+  Future<void> jumpTo(List<Object?> sortValues);
+
+  /// Shows the last page.
+  Future<void> jumpToEnd();
+}
+
+/// Does the work of `Database.pager`.
+final class LivePager implements Pager {
+  /// [_requestFlags] is asked when a listener starts or a call is made, in its zone.
+  LivePager(
+    this._listeners,
+    this._sql,
+    Object parameters,
+    this._requestFlags, {
+    required String key,
+    required int pageSize,
+    required int maxRows,
+  }) {
+    if (pageSize < 1) {
+      throw ArgumentError.value(pageSize, 'pageSize', 'Must be at least 1');
+    }
+    if (maxRows < pageSize) {
+      final rule = 'Must be at least the pageSize, $pageSize';
+      throw ArgumentError.value(maxRows, 'maxRows', rule);
+    }
+    stream = listenerStream<PagedRows>(
+      _listeners,
+      _sql,
+      parameters,
+      pagerFields(++_lastNumber, key, pageSize, maxRows, () => _bookmark),
+      _requestFlags,
+      (controller, callerTrace) => _PageListener(this, controller, callerTrace),
+    );
+  }
+
+  static int _lastNumber = 0;
+
+  final Listeners _listeners;
+  final String _sql;
+  final int Function() _requestFlags;
+  final List<_PageListener> _pageListeners = <_PageListener>[];
+  Bookmark _bookmark = Bookmark.start;
+
+  /// Completes when the latest call has ended. It is null if all have.
+  Completer<void>? _latestCall;
+
+  /// Wakes the call that waits for listeners.
+  Completer<void>? _progress;
+
+  @override
+  late final Stream<PagedRows> stream;
+
+  @override
+  Future<void> loadAfter() => _call(MoveKind.loadAfter);
+
+  @override
+  Future<void> loadBefore() => _call(MoveKind.loadBefore);
+
+  @override
+  Future<void> jumpTo(List<Object?> sortValues) =>
+      _call(MoveKind.jump, sortValues);
+
+  @override
+  Future<void> jumpToEnd() => _call(MoveKind.jumpToEnd);
+
+  Future<void> _call(MoveKind kind, [List<Object?> values = const []]) async {
+    if (_listeners.isClosed) throw const DatabaseClosedException();
+    if (values.any((value) => value is InList)) {
+      throw ArgumentError('A sort value cannot be an InList. Pass one value.');
+    }
+    final (captured, flags) = (Captured.of(values), _requestFlags());
+    final (earlier, own) = (_latestCall, _latestCall = Completer<void>.sync());
+    try {
+      if (earlier != null) await earlier.future;
+      final number = _bookmark.moves + 1;
+      await _move(number, kind, captured, flags);
+      while (_pageListeners.any((listener) => listener.lacks(number))) {
+        _listeners.observers.add(_noteProgress);
+        await (_progress = Completer<void>()).future;
+        _listeners.observers.remove(_noteProgress);
+      }
+    } finally {
+      if (identical(_latestCall, own)) _latestCall = null;
+      own.complete();
+    }
+  }
+
+  /// Sends a move until the core has made it. The core forgets a window whose last
+  /// listener leaves, and one that starts meanwhile brings the bookmark from before.
+  Future<void> _move(
+    int number,
+    MoveKind kind,
+    Captured values,
+    int flags,
+  ) async {
+    StreamSubscription<void>? standIn;
+    try {
+      while (!_listeners.isClosed) {
+        if (_pageListeners.isEmpty) {
+          standIn ??= stream.listen(null, onError: (Object _) {});
+        }
+        // There is none if the parameters were refused.
+        final listener = _pageListeners.lastOrNull;
+        if (listener == null) return;
+        final call = Call((reply, _) => reply.takeBytes());
+        _listeners.channel.send(
+          call,
+          Operation.movePager,
+          flags: flags,
+          fields: moveFields(listener.id!, number, kind),
+          sql: _sql,
+          parameters: values,
+        );
+        final answer = unwrap<Bookmark>(await call.outcome);
+        _note(answer);
+        final newest = _pageListeners.lastOrNull ?? listener;
+        if (answer.moves >= number && identical(newest, listener)) return;
+      }
+    } finally {
+      standIn?.cancel().ignore();
+    }
+  }
+
+  void _note(Bookmark bookmark) {
+    if (bookmark.bytes.isNotEmpty && bookmark.moves >= _bookmark.moves) {
+      _bookmark = bookmark;
+    }
+  }
+
+  void _noteProgress() {
+    _progress?.complete();
+    _progress = null;
+  }
+}
+
+/// A listener of diffs, each of whose events starts with a bookmark.
+final class _PageListener extends QueryListener<PagedRows> {
+  _PageListener(
+    this._pager,
+    MultiStreamController<PagedRows> controller,
+    StackTrace callerTrace,
+  ) : super(_pager._listeners.channel, controller, callerTrace);
+
+  final LivePager _pager;
+
+  /// The bookmark of the latest event, which may have been dropped.
+  Bookmark _bookmark = Bookmark.start;
+  PagedRows? _shown;
+  int _movesShown = 0;
+
+  /// Whether it is to get the result of this [move], and has not yet.
+  bool lacks(int move) =>
+      _movesShown < move && !controller.isPaused && !controller.isClosed;
+
+  @override
+  void start(String sql, Captured parameters, Fields fields, int flags) {
+    super.start(sql, parameters, fields, flags);
+    _pager._pageListeners.add(this);
+  }
+
+  @override
+  void stop() {
+    _pager._pageListeners.remove(this);
+    super.stop();
+  }
+
+  @override
+  void receive(Reply reply) {
+    final (kind, isPaused) = (reply.kind, controller.isPaused);
+    if (kind == ReplyKind.bookmark) {
+      _pager._note(_bookmark = Bookmark(reply.takeBytes()));
+      if (!reply.isYes) return;
+      endEvent(wasDelivered: !isPaused);
+    } else {
+      super.receive(reply);
+      if (kind == ReplyKind.diff || kind == ReplyKind.segment) return;
+    }
+    if (isPaused) return;
+    if (_shown case final shown? when !hasFailed) {
+      final hasSameEnds =
+          shown.hasBefore == _bookmark.hasBefore &&
+          shown.hasAfter == _bookmark.hasAfter;
+      if (!hasSameEnds) emit(ResultDiff(rows: shown.rows, changes: const []));
+    }
+    _movesShown = _bookmark.moves;
+    _pager._noteProgress();
+  }
+
+  @override
+  void emit(covariant ResultDiff event) => controller.addSync(
+    _shown = PagedRows(
+      rows: event.rows,
+      changes: event.changes,
+      hasBefore: _bookmark.hasBefore,
+      hasAfter: _bookmark.hasAfter,
+    ),
+  );
+}

@@ -1,0 +1,49 @@
+/// The Dart side of `native/src/wire/paging.rs`.
+library;
+
+import 'dart:math';
+import 'dart:typed_data';
+
+import 'protocol.dart';
+import 'requests.dart';
+
+/// Where a pager's window is, in a form that the core takes back.
+extension type Bookmark(Uint8List bytes) {
+  /// The bookmark of a pager that has not been read yet.
+  static final Bookmark start = Bookmark(Uint8List(0));
+
+  /// The number of the latest move that has been made.
+  int get moves => bytes.isEmpty
+      ? 0
+      : bytes[0] | bytes[1] << 8 | bytes[2] << 16 | bytes[3] << 24;
+
+  /// Whether there are rows before the window.
+  bool get hasBefore => bytes[4] != 0;
+
+  /// Whether there are rows after it.
+  bool get hasAfter => bytes[5] != 0;
+}
+
+/// Starts a listener of the pager with this [number]. A new engine gets these
+/// fields again, so the [bookmark] is asked for each time.
+Fields pagerFields(
+  int number,
+  String key,
+  int pageSize,
+  int maxRows,
+  Bookmark Function() bookmark,
+) =>
+    (encoder) => encoder
+      ..u8(ListenerKind.paged.index)
+      ..text(key)
+      ..u32(number)
+      ..u32(min(pageSize, 0xffffffff))
+      ..u32(min(maxRows, 0xffffffff))
+      ..blob(bookmark().bytes);
+
+/// Makes the move with this [number], on the pager that [listener] follows.
+Fields moveFields(int listener, int number, MoveKind kind) =>
+    (encoder) => encoder
+      ..u32(listener)
+      ..u32(number)
+      ..u8(kind.index);
