@@ -10,6 +10,7 @@ import '../lanes/reads.dart';
 import '../lanes/tables.dart';
 import '../lanes/writes.dart';
 import 'blobs.dart';
+import 'paging_checks.dart';
 import 'patch_checks.dart';
 import 'real_size.dart';
 import 'stress.dart';
@@ -183,6 +184,7 @@ final List<Check> checks = [
     Unit.times,
   ),
   ...patchChecks,
+  ...pagingChecks,
 ];
 
 List<Check> _syncChecks(bool hasFolder) {
