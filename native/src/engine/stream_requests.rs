@@ -7,7 +7,7 @@ use crate::pager::PendingMove;
 use crate::scheduler::Chore;
 use crate::sql::Sql;
 use crate::sqlite::{Error, library_version};
-use crate::subscriptions::{Delivery, Listen, StreamRequest, SubscriberId};
+use crate::subscriptions::{CycleId, Delivery, Listen, StreamRequest, SubscriberId};
 use crate::tuning::LOOK_DELAY;
 use crate::wire::reply::{Diagnostics, Reply};
 
@@ -79,11 +79,14 @@ impl Engine {
                  wait for the transaction that moves it. Move it outside the transaction.",
             ));
         }
-        let rerun = self
-            .context
-            .subscriptions
-            .lock()
-            .move_pager(listener, pending);
+        let subscriptions = &self.context.subscriptions;
+        let followed = subscriptions.lock().followed_by(listener);
+        let Some((id, Some(pager))) = followed.as_ref().map(|it| (it.0, &it.1.pager)) else {
+            // The listener has just left, so Dart sends the move again through another.
+            return pending.responder.answer(Reply::done());
+        };
+        *pager.pending.lock() = Some(pending);
+        let rerun = subscriptions.lock().outdate(CycleId::Query(id), 0);
         self.dispatcher().queue_reruns(rerun.into_iter().collect());
     }
 

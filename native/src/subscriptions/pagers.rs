@@ -1,25 +1,19 @@
-//! What a pager needs beyond any live query: moves, and a region that follows its window.
+//! What a pager needs beyond any live query, above all a region that follows its window.
+
+use std::sync::Arc;
 
 use super::SubscriberId;
-use super::live_query::{Rerun, Start};
+use super::live_query::{Definition, Start};
 use super::state::LiveQueries;
 use crate::live::Region;
-use crate::pager::{Moment, PendingMove};
+use crate::pager::Moment;
 use crate::sqlite::CommitNumber;
-use crate::wire::reply::Reply;
 
 impl LiveQueries {
-    /// Hands a move to the pager that `listener` follows. Returns its run, if that has to be queued.
-    pub fn move_pager(&mut self, listener: SubscriberId, pending: PendingMove) -> Option<Rerun> {
-        let id = self.listeners.get(&listener).map(|it| it.query);
-        let query = id.and_then(|id| self.queries.get_mut(&id));
-        let Some((id, query)) = id.zip(query) else {
-            // The listener has just left, so Dart sends the move again through another.
-            pending.responder.answer(Reply::done());
-            return None;
-        };
-        *query.definition.pager.as_ref()?.pending.lock() = Some(pending);
-        query.outdate(id, 0, self.clocks.now)
+    /// The id and the definition of the query that `listener` follows.
+    pub fn followed_by(&self, listener: SubscriberId) -> Option<(u64, Arc<Definition>)> {
+        let id = self.listeners.get(&listener)?.query;
+        Some((id, self.queries.get(&id)?.definition.clone()))
     }
 
     /// Whether a window that was read `then` holds `now` too. A commit is visible before it is
