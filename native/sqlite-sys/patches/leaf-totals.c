@@ -1,5 +1,8 @@
 /* See leaf-totals.patch. */
 
+/* src/small_sum.c defines this. */
+static void llsql_small_sum_step(sqlite3_context *, int, sqlite3_value **);
+
 /* False unless the entry's whole record is on the leaf. */
 static int llsql_parse_local_entry(MemPage *leaf, int index, CellInfo *entry) {
   btreeParseCell(leaf, index, entry);
@@ -21,8 +24,9 @@ static int llsql_is_leaf_in_range(Vdbe *program, Op *end_test, MemPage *leaf) {
 }
 
 /* Adds a field of the entry's record to `sum`. False, with no change, unless that is NULL or an
-** integer that fits, in a record that OP_Column would find sound. */
-static int llsql_add_field(SumCtx *sum, CellInfo *entry, int field) {
+** integer that fits, in a record that OP_Column would find sound. `widest` is the serial type of
+** the longest integers to take. */
+static int llsql_add_field(SumCtx *sum, CellInfo *entry, int field, u32 widest) {
   const u8 *record = entry->pPayload;
   u32 header_size = record[0], at = 1, type = 0;
   if (header_size >= 0x80 || header_size > entry->nLocal) return 0;
@@ -36,7 +40,7 @@ static int llsql_add_field(SumCtx *sum, CellInfo *entry, int field) {
   if (at > header_size || end > entry->nLocal) return 0;
   if (at == header_size && end != entry->nLocal) return 0;
   if (type == 0) return 1;
-  if (type == 7 || type > 9) return 0;
+  if (type > widest && type != 8 && type != 9) return 0;
   i64 total = sum->iSum;
   if (sqlite3AddInt64(&total, vdbeRecordDecodeInt(type, record + start))) return 0;
   sum->iSum = total;
@@ -45,11 +49,11 @@ static int llsql_add_field(SumCtx *sum, CellInfo *entry, int field) {
 }
 
 /* Sums the entries from `first` on, and returns how many it could. */
-static int llsql_sum_entries(SumCtx *sum, MemPage *leaf, int first, int field) {
+static int llsql_sum_entries(SumCtx *sum, MemPage *leaf, int first, int field, u32 widest) {
   int index = first;
   CellInfo entry;
   while (index < leaf->nCell && llsql_parse_local_entry(leaf, index, &entry) &&
-         llsql_add_field(sum, &entry, field)) {
+         llsql_add_field(sum, &entry, field, widest)) {
     index++;
   }
   return index - first;
@@ -74,17 +78,37 @@ static SQLITE_NOINLINE u32 llsql_total_rest_of_leaf(Vdbe *program, Op *ops, Op *
   op += has_end;
   sqlite3_context *call = step->p4.pCtx;
   int is_count = op == step && call->pFunc->xSFunc == countStep && call->argc == 0;
+  int is_small = call->pFunc->xSFunc == llsql_small_sum_step;
   int is_sum = op + 1 == step && op->opcode == OP_Column && op->p1 == next->p1 &&
-               op->p3 == step->p2 && call->pFunc->xSFunc == sumStep &&
+               op->p3 == step->p2 && (is_small || call->pFunc->xSFunc == sumStep) &&
                !((SumCtx *)total->z)->approx;
   if (!is_count && !is_sum) return 0;
   if (has_end && !llsql_is_leaf_in_range(program, first, leaf)) return 0;
 
   if (is_count) ((CountCtx *)total->z)->n += rows;
-  else rows = llsql_sum_entries((SumCtx *)total->z, leaf, cursor->ix + 1, op->p2);
+  else rows = llsql_sum_entries((SumCtx *)total->z, leaf, cursor->ix + 1, op->p2, is_small ? 4 : 6);
   /* OP_Next follows, and forgets what the cursor knew of its entry. */
   cursor->ix += rows;
   total->n += rows;
   program->aCounter[next->p5] += rows;
   return rows * (u32)(next - first + 1);
+}
+
+/* `skip` is the OP_IfPos of an OFFSET, and is about to jump to OP_Next. Moves the loop's cursor
+** over further entries that the OFFSET leaves out, and returns the instructions that this spares. */
+static SQLITE_NOINLINE u32 llsql_skip_rest_of_leaf(Vdbe *program, Op *ops, Op *skip) {
+  Op *next = &ops[skip->p2], *first = &ops[next->p2];
+  int has_end = (first->opcode == OP_IdxGT || first->opcode == OP_IdxGE) && first->p1 == next->p1;
+  VdbeCursor *loop = program->apCsr[next->p1];
+  if (first + has_end != skip || loop->eCurType != CURTYPE_BTREE) return 0;
+  BtCursor *cursor = loop->uc.pCursor;
+  if (cursor->eState != CURSOR_VALID || loop->nullRow || !cursor->pPage->leaf) return 0;
+  Mem *offset = &program->aMem[skip->p1];
+  int rows = (int)MIN(cursor->pPage->nCell - 1 - cursor->ix, offset->u.i);
+  if (rows <= 0 || (has_end && !llsql_is_leaf_in_range(program, first, cursor->pPage))) return 0;
+  /* OP_Next follows, and forgets what the cursor knew of its entry. */
+  cursor->ix += rows;
+  offset->u.i -= rows;
+  program->aCounter[next->p5] += rows;
+  return rows * (u32)(2 + has_end);
 }

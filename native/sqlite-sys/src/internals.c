@@ -39,6 +39,7 @@ static int llsql_syncs_like_checkpoint(int sync_flags);
 #include "descriptor_locks.c"
 #include "wal_owner.c"
 #include "wal_rest.c"
+#include "small_sum.c"
 
 typedef struct {
   int type;

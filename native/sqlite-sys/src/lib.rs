@@ -60,6 +60,7 @@ unsafe extern "C" {
     pub fn llsql_row(statement: *mut sqlite3_stmt, cells: *mut llsql_cell, count: c_int) -> c_int;
     pub fn llsql_set_change_counts(db: *mut sqlite3, last: i64, total: i64);
     pub fn llsql_savepoint_count(db: *mut sqlite3) -> c_int;
+    pub fn llsql_register_small_sum(db: *mut sqlite3) -> c_int;
     pub fn llsql_swap_statement_journal(statement: *mut sqlite3_stmt, is_used: c_int) -> c_int;
     pub fn llsql_swap_hooks(db: *mut sqlite3, hooks: *mut llsql_hooks, is_chaining: c_int)
     -> c_int;

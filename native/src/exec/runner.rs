@@ -38,6 +38,7 @@ impl Runner {
     pub fn new(connection: Connection, limits: Limits) -> Result<Self> {
         static OPENED: AtomicUsize = AtomicUsize::new(0);
         connection.register_list_table(parameters::next_member)?;
+        connection.register_small_sum()?;
         let watchdog = Watchdog::install(&connection);
         watchdog.arm(limits);
         Ok(Self {

@@ -16,6 +16,7 @@ mod maintenance;
 mod memory;
 mod preupdate;
 mod raw_connection;
+mod small_sum;
 mod spill;
 mod stamps;
 mod statement;
