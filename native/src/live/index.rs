@@ -62,6 +62,21 @@ impl Index {
         }
     }
 
+    /// Has a query also hear of changes to the columns that a patch of it goes by. A count reads
+    /// none of an index's columns, but has to know when a row moves to another range of it.
+    pub fn widen(&mut self, id: u64, needs: &Interest) {
+        for (name, wanted) in &needs.tables {
+            let copied: Columns = wanted.copied.iter().flatten().copied().collect();
+            if let Some(table) = self.tables.get_mut(name)
+                && let Some(region) = table.regions.get(&id).and_then(|it| it.widened(copied))
+            {
+                table.remove(id);
+                table.insert(id, region);
+                self.interest = None;
+            }
+        }
+    }
+
     pub fn remove(&mut self, id: u64) {
         self.unbounded.remove(&id);
         for name in self.tables_by_query.remove(&id).unwrap_or_default() {

@@ -27,13 +27,13 @@ pub(super) struct TableRegion {
 /// The index files the clause under the first of them.
 pub(super) type Clause = Box<[Criterion]>;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Criterion {
     pub probe: Probe,
     pub values: Values,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) enum Values {
     /// The hashes are sorted, and have no repeats.
     Keys(Box<[ValueHash]>),
@@ -53,6 +53,20 @@ impl TableRegion {
             columns: only_if(!clauses.is_empty()),
             clauses: clauses.into(),
         }
+    }
+
+    /// A copy in which `more` matter wherever a row's presence does, unless they do already.
+    pub fn widened(&self, more: Columns) -> Option<Self> {
+        let widen = |it: Columns| match it.contains(Columns::PRESENCE) {
+            true => it | more,
+            false => it,
+        };
+        let (wide_columns, columns) = (widen(self.wide_columns), widen(self.columns));
+        ((wide_columns, columns) != (self.wide_columns, self.columns)).then(|| Self {
+            wide_columns,
+            columns,
+            clauses: self.clauses.clone(),
+        })
     }
 
     pub fn all_columns(&self) -> Columns {

@@ -47,7 +47,7 @@ pub struct Window {
     spare: usize,
 }
 
-struct ListParts {
+pub struct ListParts {
     shape: Arc<ListShape>,
     blocks: Vec<Block>,
     /// Under a LIMIT, the blocks have every row that sorts before this, and no other.
@@ -79,6 +79,30 @@ impl Window {
 }
 
 impl ListShape {
+    /// The label of the key that `values` start with.
+    pub fn key_label<'a>(&self, values: impl Iterator<Item = Value<'a>>) -> Attempt<Vec<u8>> {
+        let mut label = Vec::new();
+        for (term, value) in self.key.iter().zip(values) {
+            term.append(value, &mut label)?;
+        }
+        Ok(label)
+    }
+
+    /// The labels of the `changed` keys, and one key for each label. Two keys may name one part,
+    /// as 'a' and 'A' do under NOCASE.
+    pub fn distinct_keys<'a>(
+        &self,
+        changed: &'a HashSet<Vec<u8>>,
+    ) -> Attempt<(HashSet<Vec<u8>>, Vec<List<'a>>)> {
+        let (mut labels, mut keys) = (HashSet::default(), Vec::with_capacity(changed.len()));
+        for key in changed {
+            if labels.insert(self.key_label(List(key).members())?) {
+                keys.push(List(key));
+            }
+        }
+        Ok((labels, keys))
+    }
+
     #[inline]
     fn label(&self, row: &Row<'_>, label: &mut Label) -> Attempt<()> {
         if self
@@ -147,39 +171,8 @@ impl Parts for ListParts {
         if changed.is_empty() {
             return Ok(Effect::Unconcerned);
         }
-        let (mut keys, mut runs) = (HashSet::default(), Vec::with_capacity(changed.len()));
-        for values in &changed {
-            let (values, mut key) = (List(values), Vec::new());
-            for (term, value) in shape.key.iter().zip(values.members()) {
-                term.append(value, &mut key)?;
-            }
-            // Two values may name one part, as 'a' and 'A' do under NOCASE.
-            if keys.insert(key) {
-                runs.push(values.members());
-            }
-        }
-        let (mut builder, mut label) = (BlockBuilder::new(&shape.header)?, Label::default());
-        reading.each_row_of_runs(&shape.part, runs, |row| {
-            shape.label(row, &mut label)?;
-            if self.bound.as_ref().is_none_or(|bound| label.order < *bound) {
-                builder.push(&label.order, &label.key, row.values().take(shape.width))?;
-            }
-            Ok(())
-        })?;
-        let fresh = builder.cut()?;
-
-        let edits = self.edits(&keys, &fresh);
-        if edits.is_empty() {
-            return Ok(Effect::Unconcerned);
-        }
-        // Most writes change one part, and comparing with its key is quicker than hashing.
-        let only = keys.iter().next().filter(|_| keys.len() == 1);
-        let is_stale = |key: &[u8]| only.map_or_else(|| keys.contains(key), |only| only == key);
-        for (at, gained) in edits.into_iter().rev() {
-            self.rebuild(at, gained, &is_stale, &mut builder)?;
-        }
-        require_room(self.blocks.iter().map(Block::row_bytes).sum())?;
-        Ok(self.fit(&mut builder)?)
+        let (keys, runs) = shape.distinct_keys(&changed)?;
+        self.replace(reading, &keys, runs.into_iter().map(List::members))
     }
 
     fn result(&self, _: &mut Reading<'_>) -> Attempt<Segments> {
@@ -210,6 +203,50 @@ impl Parts for ListParts {
 }
 
 impl ListParts {
+    /// A list whose parts are yet to be given by [`Self::replace`].
+    pub fn empty(shape: Arc<ListShape>) -> Self {
+        Self {
+            shape,
+            blocks: Vec::new(),
+            bound: None,
+        }
+    }
+
+    /// Drops the parts of `keys`, and adds the rows that the shape's `part` gives for each of `runs`.
+    pub fn replace<'a, 'b>(
+        &mut self,
+        reading: &mut Reading<'a>,
+        keys: &HashSet<Vec<u8>>,
+        runs: impl IntoIterator<Item = impl IntoIterator<Item = Value<'b>>>,
+    ) -> Attempt<Effect>
+    where
+        'a: 'b,
+    {
+        let shape = self.shape.clone();
+        let (mut builder, mut label) = (BlockBuilder::new(&shape.header)?, Label::default());
+        reading.each_row_of_runs(&shape.part, runs, |row| {
+            shape.label(row, &mut label)?;
+            if self.bound.as_ref().is_none_or(|bound| label.order < *bound) {
+                builder.push(&label.order, &label.key, row.values().take(shape.width))?;
+            }
+            Ok(())
+        })?;
+        let fresh = builder.cut()?;
+
+        let edits = self.edits(keys, &fresh);
+        if edits.is_empty() {
+            return Ok(Effect::Unconcerned);
+        }
+        // Most writes change one part, and comparing with its key is quicker than hashing.
+        let only = keys.iter().next().filter(|_| keys.len() == 1);
+        let is_stale = |key: &[u8]| only.map_or_else(|| keys.contains(key), |only| only == key);
+        for (at, gained) in edits.into_iter().rev() {
+            self.rebuild(at, gained, &is_stale, &mut builder)?;
+        }
+        require_room(self.blocks.iter().map(Block::row_bytes).sum())?;
+        Ok(self.fit(&mut builder)?)
+    }
+
     /// The positions of the blocks that lose rows of `keys` or gain rows of `fresh`, each with
     /// the rows that it gains.
     fn edits<'a>(

@@ -30,19 +30,27 @@
 //! fresh ones where their labels belong. It builds only those blocks anew, so the next result
 //! shares all others with the last. A new message is itself a key, and needs no route.
 //!
-//! A count or sum of a whole table has another shape, `totals`. After a [`Setback`], or a patch
-//! that passes its budget, the query runs in full.
+//! Sums and counts of many rows have other shapes, `totals` and `owners`, which add up one of a
+//! table's `ranges` again. After a [`Setback`], or a patch that passes its budget, the query runs in
+//! full.
 
+mod axis;
 mod block;
+mod choice;
+mod exact_sum;
+mod groups;
 mod label;
 mod list;
 mod own_sql;
+mod owners;
 mod proof;
+mod ranges;
 mod reading;
 mod route;
 mod setback;
 mod shape;
 mod subtotal;
+mod tally;
 mod totals;
 mod upkeep;
 

@@ -15,10 +15,18 @@ pub enum Setback {
     ResultTooLarge,
     /// A group is read in another order alone, and its sum has values for which that matters.
     OrderedSum,
-    SumOfReals,
+    SumOfText,
     SumMayOverflow,
     /// SQLite gives whichever it meets first of two equal extremes, such as 1 and 1.0.
     AmbiguousExtreme,
+    /// The rows of a group differ in a value that it shows, so their order decides.
+    MixedGroup,
+    /// Two owners are in one group of a GROUP BY.
+    SharedGroup,
+    /// Subtotals would cost more than they save.
+    ManyGroups,
+    /// One range takes much of the work of the whole query.
+    CostlyRange,
     /// One of patching's own statements has failed, or was stopped.
     Failed(Error),
 }
@@ -41,7 +49,22 @@ impl Setback {
             Self::NulInSortedText => "A text that it sorts by holds U+0000.",
             Self::ResultTooLarge => "Its result is over 512 MiB.",
             Self::OrderedSum => "A sum in it depends on the order of its rows.",
-            Self::SumOfReals => "A sum of reals depends on the order of its rows.",
+            Self::SumOfText => "A sum in it meets a text or a blob. CAST that to a number.",
+            Self::MixedGroup => {
+                "It shows or sorts by a value in which the rows of a group differ, if only as \
+                 1 and 1.0 or 'a' and 'A' do. Group by that value, or take its min or max."
+            }
+            Self::SharedGroup => {
+                "Two rows on the left of its LEFT JOIN share a group. Group by their key."
+            }
+            Self::ManyGroups => {
+                "It has too many groups or distinct values to keep. \
+                 Use a GROUP BY of columns that have an index."
+            }
+            Self::CostlyRange => {
+                "A few rows of its first table take much of its work, through a join or a \
+                 subquery. Add up the rows of the large table directly."
+            }
             Self::SumMayOverflow => "A sum in it may overflow.",
             Self::AmbiguousExtreme => "Its least or greatest value is spelt in two ways.",
             Self::Failed(error) => return Err(error),

@@ -76,6 +76,30 @@ impl Arm {
 }
 
 impl Expr {
+    /// The condition that all of `terms` hold, unless there are none.
+    pub fn all_of(terms: Vec<Self>) -> Option<Self> {
+        let terms: Vec<_> = terms.into_iter().map(Self::in_parentheses).collect();
+        (!terms.is_empty()).then_some(Self::Operation(Operator::And, terms))
+    }
+
+    /// As [`Self::rewritten`], for its subqueries. It adds no parentheses, which `IN` would
+    /// take for a list.
+    pub fn with_subqueries_replaced<E>(
+        &self,
+        replace: &mut dyn FnMut(&Select) -> Result<Option<Self>, E>,
+    ) -> Result<Self, E> {
+        Ok(match self {
+            Self::Subquery(inner) => replace(inner)?.unwrap_or_else(|| self.clone()),
+            Self::Operation(operator, operands) => {
+                let operands = operands
+                    .iter()
+                    .map(|it| it.with_subqueries_replaced(replace));
+                Self::Operation(operator.clone(), operands.collect::<Result<_, E>>()?)
+            }
+            other => other.clone(),
+        })
+    }
+
     pub fn in_parentheses(self) -> Self {
         Self::Operation(Operator::Parentheses, vec![self])
     }

@@ -203,6 +203,16 @@ impl Expr {
         }
     }
 
+    /// The conditions that all have to hold for it to. Unlike [`Self::run_of`], it keeps each COLLATE.
+    pub fn conjuncts(&self) -> Vec<&Self> {
+        match self.bare() {
+            Self::Operation(Operator::And, terms) => {
+                terms.iter().flat_map(Self::conjuncts).collect()
+            }
+            other => vec![other],
+        }
+    }
+
     /// The fields of a row value. A single value is a row of one.
     pub fn fields(&self) -> &[Self] {
         match self {

@@ -15,7 +15,7 @@ use crate::sqlite::CommitNumber;
 use crate::tuning::{MAX_JOURNAL_BYTES, MAX_JOURNAL_LOGS, PATCH_TIME_PER_ROW};
 
 pub struct Journal {
-    needs: Arc<Interest>,
+    pub needs: Arc<Interest>,
     logs: Vec<Arc<Log>>,
     rows: usize,
     bytes: usize,

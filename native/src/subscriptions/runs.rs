@@ -41,6 +41,7 @@ impl LiveQueries {
         if let Some(query) = self.queries.get_mut(&id) {
             let previous = query.journal.replace(self.demand.open(needs));
             self.demand.close(previous);
+            self.index.widen(id, needs);
         }
     }
 

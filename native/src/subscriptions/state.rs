@@ -78,6 +78,9 @@ impl LiveQueries {
     pub fn file_region(&mut self, id: u64, region: Region, epoch: u64) {
         if let Some(query) = self.queries.get_mut(&id).filter(|_| epoch == self.epoch) {
             self.index.insert(id, region);
+            if let Some(journal) = &query.journal {
+                self.index.widen(id, &journal.needs);
+            }
             if query.region_epoch.replace(epoch) != Some(epoch) {
                 // The index could not match the commits so far, so any of them may have changed it.
                 query.changed = self.latest_news;

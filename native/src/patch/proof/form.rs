@@ -43,9 +43,6 @@ pub fn require_known(query: &BoundQuery, sql: &str) -> Result<()> {
     if is_about_time(query) && parts.any(asks_for_the_present) {
         return refuse(Refusal::ReadsClock);
     }
-    if query.select.arm().is_distinct {
-        return refuse(Refusal::Distinct);
-    }
     Ok(())
 }
 

@@ -6,12 +6,7 @@ use crate::sqlite::catalog::Affinity;
 /// SQL that is true of each group that does. `None` if that cannot be told.
 /// `fixed` are the columns that the rows of a group have in common.
 pub fn order_guard(query: &BoundQuery, arm: &Arm, fixed: &[UseColumn]) -> Option<String> {
-    // Elsewhere 1 equals 1.0, or 'a' equals 'A', and the first to be visited is shown.
-    let has_one_spelling = |column: UseColumn| {
-        query.declared(column).is_none_or(|it| {
-            it.collation == "BINARY" && matches!(it.affinity, Affinity::Numeric | Affinity::Text)
-        })
-    };
+    let has_one_spelling = |column| has_one_spelling(query, column);
     let is_fixed = |column: UseColumn| {
         fixed.contains(&UseColumn { at: None, ..column })
             || fixed.contains(&column) && has_one_spelling(column)
@@ -52,4 +47,11 @@ pub fn order_guard(query: &BoundQuery, arm: &Arm, fixed: &[UseColumn]) -> Option
         }
     }
     Some(guard)
+}
+
+/// Elsewhere 1 equals 1.0, or 'a' equals 'A', and the first to be visited is shown.
+pub fn has_one_spelling(query: &BoundQuery, column: UseColumn) -> bool {
+    query.declared(column).is_none_or(|it| {
+        it.collation == "BINARY" && matches!(it.affinity, Affinity::Numeric | Affinity::Text)
+    })
 }

@@ -35,17 +35,7 @@ pub fn list(
     let guard = order_guard(query, sorting.select.arm(), &grouped);
 
     let mut order = stated.clone();
-    if scan.sorts_groups {
-        // SQLite copies the directions of an ORDER BY that has as many terms.
-        let is_descending = |at: usize| stated.len() == groups.len() && stated[at].is_descending;
-        let terms = groups.iter().enumerate();
-        order.extend(terms.map(|(at, &term)| SortTerm {
-            is_descending: is_descending(at),
-            ..term
-        }));
-    } else {
-        sorting.add_scan_order(&mut order, sql, scan, &groups)?;
-    }
+    sorting.add_tie_order(&mut order, sql, scan, &groups)?;
 
     let mut select = sorting.select;
     let is_grouped = !groups.is_empty();
@@ -187,7 +177,7 @@ fn paths<'a>(scan: &'a Scan, skipped: Option<&str>) -> Vec<&'a str> {
     kept.map(|it| &*it.path).collect()
 }
 
-fn window(select: &Select, arguments: &[Argument<'_>]) -> Result<Option<Window>> {
+pub fn window(select: &Select, arguments: &[Argument<'_>]) -> Result<Option<Window>> {
     let number = |clause: &Option<Expr>, default| match clause.as_ref().map(Expr::bare) {
         None => Some(default),
         Some(Expr::Parameter(index)) => arguments[*index].integer(),

@@ -16,26 +16,31 @@
 //! for each message found. Without the index, the [`Proof`] has a caveat: a write to `users` runs
 //! the query in full.
 
+mod axis;
+mod case;
+mod choose;
 mod examiner;
 mod form;
 mod groups;
 mod links;
 mod list;
 mod order;
+mod owners;
 mod refusal;
 mod routes;
 mod subtypes;
+mod tally;
 mod totals;
 
 use std::cell::Cell;
 use std::sync::Arc;
 
+use self::case::{Candidate, Case};
 use self::examiner::Examiner;
 use self::form::names_the_present;
 use self::links::Links;
 use self::refusal::{Failure, Refusal, Result, refuse};
 use super::reading::Reading;
-use super::route::{self, Lead, Route};
 use super::setback::{Attempt, Setback};
 use super::shape::{Parts, Shape};
 use crate::changes::Interest;
@@ -120,24 +125,18 @@ impl Proof {
         // Our statements tell whether the plan depends on arguments other than the LIMIT.
         examiner.has_peeked.set(false);
         let columns = Prepared::new(connection, sql)?.statement.column_names()?;
-        let (header, texts) = (
-            encode_header(&columns),
-            (&*query.select.to_string(), &*scan.text),
-        );
-        let routes = |key: Vec<_>| -> Result<_> {
-            let routes = routes::routes(&examiner, &query, &links, &key, texts)?;
-            Ok((route::needs(&routes), caveats(&routes), routes))
-        };
-        let (needs, caveats);
-        let shape: Arc<dyn Shape> = if arm.has_aggregate && arm.groups.is_empty() {
-            let (mut shape, key) = totals::totals(&examiner, &query, &links)?;
-            (shape.header, (needs, caveats, shape.routes)) = (header, routes(key)?);
-            Arc::new(shape)
-        } else {
-            let (mut shape, key) = list::list(&examiner, &query, &links, (sql, &scan))?;
-            (shape.header, (needs, caveats, shape.routes)) = (header, routes(key)?);
-            Arc::new(shape)
-        };
+        let Candidate {
+            shape,
+            needs,
+            caveats,
+        } = choose::choose(&Case {
+            examiner: &examiner,
+            query: &query,
+            links: &links,
+            sql,
+            scan: &scan,
+            header: encode_header(&columns),
+        })?;
         if columns.len() != arm.outputs.len() {
             return refuse(Refusal::UnknownForm);
         }
@@ -170,21 +169,6 @@ impl Proof {
                 && !(it.is_about_time && mentions_the_present(arguments))
         })
     }
-}
-
-fn caveats(routes: &[Route]) -> Vec<String> {
-    let caveat = |route: &Route| match (&route.table, &route.lead, &route.unindexed) {
-        (table, Lead::Missing(reason), _) => {
-            Some(format!("A write to {table} runs it in full: {reason}."))
-        }
-        (table, Lead::Through { .. }, Some(column)) => Some(format!(
-            "A patch may read all of {table}: no index starts with {table}({column})."
-        )),
-        _ => None,
-    };
-    let mut caveats: Vec<_> = routes.iter().filter_map(caveat).collect();
-    caveats.dedup();
-    caveats
 }
 
 fn lists(arguments: &[Argument<'_>]) -> impl Iterator<Item = bool> {

@@ -56,6 +56,10 @@ impl Sorting<'_> {
         Ok(SortTerm::ascending(at, self.collation(at)?))
     }
 
+    pub fn by_output(&self, at: usize) -> Result<SortTerm> {
+        Ok(SortTerm::ascending(at, self.collation(at)?))
+    }
+
     pub fn by_value(&mut self, value: Expr) -> Result<SortTerm> {
         let at = self.select.arm_mut().output(value);
         Ok(SortTerm::ascending(at, self.collation(at)?))
@@ -110,14 +114,37 @@ impl Sorting<'_> {
         self.named(&self.examiner.collation(&sql, arm.outputs.len(), at)?)
     }
 
-    fn named(&self, name: &str) -> Result<TextOrder> {
+    pub fn named(&self, name: &str) -> Result<TextOrder> {
         let collation = TextOrder::named(name, self.examiner.connection);
         Ok(collation.ok_or_else(|| Refusal::UnknownCollation(name.to_owned()))?)
     }
 
+    /// Appends to `order`, the terms of the ORDER BY, those by which rows or `groups` that tie come.
+    pub fn add_tie_order(
+        &mut self,
+        order: &mut Vec<SortTerm>,
+        sql: &str,
+        scan: &Scan,
+        groups: &[SortTerm],
+    ) -> Result<()> {
+        if !scan.sorts_groups {
+            return self.add_scan_order(order, sql, scan, groups);
+        }
+        // SQLite copies the directions of an ORDER BY that has as many terms.
+        let copies = order.len() == groups.len();
+        for (at, &term) in groups.iter().enumerate() {
+            let is_descending = copies && order[at].is_descending;
+            order.push(SortTerm {
+                is_descending,
+                ..term
+            });
+        }
+        Ok(())
+    }
+
     /// Appends the order in which `scan`, the plan of `sql`, visits rows, until
     /// `terms` have all of `enough`, or the order is no longer certain.
-    pub fn add_scan_order(
+    fn add_scan_order(
         &mut self,
         terms: &mut Vec<SortTerm>,
         sql: &str,

@@ -43,8 +43,7 @@ pub enum Refusal {
     AliasInSubquery,
     AliasInCondition,
     UnknownCollation(String),
-    TotalWithHavingOrLimit,
-    TotalWithoutRowid,
+    NoRanges,
     TotalBesideColumn,
     AggregateWithModifier,
     UnsupportedAggregate(String),
@@ -81,7 +80,7 @@ impl Display for Refusal {
             Self::UnknownForm => "It has a form that patching does not know.",
             Self::TooLarge => "It has too many subqueries, or is nested too deeply.",
             Self::Compound => "It is a compound or a recursive query.",
-            Self::Distinct => "It has a DISTINCT.",
+            Self::Distinct => "It has a DISTINCT beside a GROUP BY or an aggregate.",
             Self::Window => "It has a window function.",
             Self::UnsupportedJoin => "It has a RIGHT, FULL or NATURAL join, or joins in parentheses.",
             Self::CastInValues => "It has a view or a CTE, and a CAST in a later row of VALUES.",
@@ -105,16 +104,15 @@ impl Display for Refusal {
             Self::NoPlainGroupColumn => "Its GROUP BY has no plain column, other than from the right of a LEFT JOIN.",
             Self::ConstantTerm => "It sorts or groups by a constant.",
             Self::AliasInSubquery => "A subquery of its ORDER BY or GROUP BY names an alias.",
-            Self::AliasInCondition => "Its WHERE names an alias.",
+            Self::AliasInCondition => "A subquery of its WHERE or HAVING names an alias. Write out what that stands for.",
             Self::UnknownCollation(name) => {
                 return write!(out, "It depends on the collation {name}.");
             }
-            Self::TotalWithHavingOrLimit => "It is a total with a HAVING or a LIMIT.",
-            Self::TotalWithoutRowid => "It is a total over no table with rowids.",
-            Self::TotalBesideColumn => "It has a column or a subquery beside its totals.",
-            Self::AggregateWithModifier => "An aggregate has a DISTINCT, a COLLATE or an ORDER BY.",
+            Self::NoRanges => "A primary key in it has another collation than its column.",
+            Self::TotalBesideColumn => "It has a column or a subquery beside its totals. Select that in a query of its own.",
+            Self::AggregateWithModifier => "An aggregate has an ORDER BY, a sum has a DISTINCT, or a min or max has a COLLATE.",
             Self::UnsupportedAggregate(name) => {
-                return write!(out, "{name}() over a whole table depends on the order of its rows.");
+                return write!(out, "{name}() depends on the order of its rows, so it cannot be added up in pieces. Use it with a GROUP BY of columns that have an index.");
             }
             Self::NoIndex { table, column } => {
                 return write!(out, "No index on {table}({column}) can find the rows of one change.");

@@ -33,7 +33,7 @@ pub fn require_direct(connection: &Connection, query: &BoundQuery) -> Result<()>
         doubtful: HashSet::default(),
     };
     for select in query.select.with_subqueries() {
-        flow.visit(select)?;
+        flow.visit(select);
     }
     for table in query.uses.iter().map(|it| &it.table) {
         let computed = table.columns.iter().filter(|it| it.is_virtual);
@@ -72,7 +72,7 @@ fn words(sql: &str) -> impl Iterator<Item = String> {
 }
 
 impl Flow<'_> {
-    fn visit(&mut self, select: &Select) -> Result<()> {
+    fn visit(&mut self, select: &Select) {
         let arm = select.arm();
         for part in select.expressions() {
             match part {
@@ -89,7 +89,6 @@ impl Flow<'_> {
                 {
                     for argument in &operands[..call.argument_count] {
                         self.inputs.extend(words(&argument.to_string()));
-                        self.require_plain_extremes(select, argument)?;
                     }
                 }
                 _ => {}
@@ -110,7 +109,6 @@ impl Flow<'_> {
                 }
             }
         }
-        Ok(())
     }
 
     /// Notes that `name` stands for `value`, which may or may not bring a subtype along.
@@ -118,22 +116,6 @@ impl Flow<'_> {
         if !self.is_stored(arm, value) {
             self.doubtful.insert(name.to_ascii_lowercase());
         }
-    }
-
-    /// `min` and `max` keep the subtype of their value, but a patched total binds that to a parameter.
-    fn require_plain_extremes(&self, select: &Select, argument: &Expr) -> Result<()> {
-        if !std::ptr::eq(select, &self.query.select) || !select.arm().groups.is_empty() {
-            return Ok(());
-        }
-        for part in argument.parts() {
-            if let Some(call) = part.call().filter(|it| it.is_aggregate)
-                && ["min", "max"].contains(&&*call.name)
-                && !self.is_stored(select.arm(), &part.operands()[0])
-            {
-                return refuse(Refusal::JsonSubtype(call.name.clone()));
-            }
-        }
-        Ok(())
     }
 
     /// Whether `value` is only a column in a record, which holds no subtype.

@@ -1,127 +1,233 @@
-//! The statements that keep counts, sums and extremes of a whole table current.
+//! The statements that keep the totals of a whole table, or of its groups, current.
 
-use super::examiner::Examiner;
-use super::links::Links;
+use std::sync::Arc;
+
+use super::axis::{cut, own_order};
+use super::case::{Candidate, Case};
+use super::list::window;
 use super::order::Sorting;
 use super::refusal::{Refusal, Result, refuse};
+use super::tally::TallyDraft;
 use crate::patch::label::SortTerm;
+use crate::patch::list::ListShape;
 use crate::patch::own_sql::OwnSql;
-use crate::patch::subtotal::Aggregate;
-use crate::patch::totals::TotalsShape;
-use crate::query::{BoundQuery, Expr, Meaning, Operator, UseColumn};
-use crate::sql::tokens::tokens;
-use crate::sqlite::catalog::quote;
-use crate::tuning::RANGE_ROWS;
+use crate::patch::totals::{GroupsShape, TotalShape};
+use crate::query::{Arm, Expr, Meaning, Select};
 
-/// Makes the shape of a total, and gives the rowid that its ranges are of.
-pub fn totals(
-    examiner: &Examiner<'_>,
-    query: &BoundQuery,
-    links: &Links<'_>,
-) -> Result<(TotalsShape, Vec<UseColumn>)> {
-    let (select, arm) = (&query.select, query.select.arm());
-    if arm.having.is_some() || select.limit.is_some() {
-        return refuse(Refusal::TotalWithHavingOrLimit);
+/// Makes the shape of a query that has aggregates, a GROUP BY or a DISTINCT. `group_depth` is
+/// how many columns name a part of another shape that it has.
+pub fn totals(case: &Case<'_>, group_depth: Option<usize>) -> Result<Candidate> {
+    let Case {
+        examiner,
+        query,
+        scan,
+        ..
+    } = *case;
+    let arm = query.select.arm();
+    let is_total = arm.groups.is_empty() && !arm.is_distinct;
+    if arm.is_distinct && (arm.has_aggregate || !arm.groups.is_empty()) {
+        return refuse(Refusal::Distinct);
     }
-    let has_rowid = |&(of, is_optional): &(usize, bool)| {
-        !is_optional && query.uses[of].table.relation.has_rowid
-    };
-    let Some(of) = links.best_driver(arm.uses().into_iter().filter(has_rowid).map(|it| it.0))
-    else {
-        return refuse(Refusal::TotalWithoutRowid);
-    };
-    // A condition cannot keep the alias of an output that is about to go.
-    let names_alias = |part: &Expr| match part {
-        Expr::Name(name) => matches!(name.meaning, Meaning::Output(_)),
-        Expr::Subquery(inner) => inner.may_name_outer_alias(),
-        _ => false,
-    };
-    let conditions = arm
-        .from
-        .iter()
-        .flat_map(|it| it.clauses())
-        .chain(&arm.filter);
-    if conditions.flat_map(Expr::parts).any(names_alias) {
-        return refuse(Refusal::AliasInCondition);
-    }
-    // These are the same rows, one by one: the rowid, and the argument of each aggregate.
-    let mut rows = select.clone();
-    rows.order.clear();
-    rows.arm_mut().outputs.clear();
+    let required = arm.uses().into_iter().filter(|it| !it.1).map(|it| it.0);
+    let of = case.links.best_driver(required).ok_or(Refusal::NoDriver)?;
     let mut sorting = Sorting {
         examiner,
         query,
-        select: rows,
+        select: query.select.clone(),
     };
-    let rowid = UseColumn { of, at: None };
-    sorting.by_column(rowid)?;
-    let (mut aggregates, mut outputs) = (Vec::new(), Vec::new());
-    for output in &arm.outputs {
-        let value = output.value.rewritten(&mut |part| match part {
-            _ if part.call().is_some_and(|it| it.is_aggregate) => {
-                aggregates.push(aggregate(&mut sorting, part)?);
-                Ok(Some(Expr::Words(examiner.parameter(aggregates.len() - 1))))
-            }
-            Expr::Name(name) if name.meaning == Meaning::Nothing => Ok(None),
-            Expr::Name(_) | Expr::Subquery(_) => refuse(Refusal::TotalBesideColumn),
-            _ => Ok(None),
-        });
-        outputs.push(value?.to_string());
+    let (groups, order) = match is_total {
+        true => Default::default(),
+        false => groups_in_order(case, &mut sorting)?,
+    };
+    let tree = own_order(&sorting, of)?;
+    let mut result = sorting.select;
+    inline_aliases(result.arm_mut())?;
+    result.order.clear();
+    let whole = Select {
+        arms: result.arms.clone(),
+        ..Select::default()
+    };
+
+    let shown = result.arm_mut();
+    let mut draft = TallyDraft::new(examiner, query, shown.from.clone(), shown.filter.clone());
+    let grouped: Vec<_> = groups
+        .iter()
+        .map(|it| shown.outputs[it.at].value.clone())
+        .collect();
+    for (term, value) in groups.iter().zip(&grouped) {
+        let at = draft.share(value.clone());
+        draft.groups.push(SortTerm { at, ..*term });
     }
-    let mut rows = sorting.select;
-    let (whole, _) = examiner.statement(&rows)?;
-    let [first, last] = [0, 1].map(|index| examiner.parameter(index));
-    let name = rows.arm_mut().reach(rowid).ok_or(Refusal::RowidHidden)?;
-    rows.arm_mut()
-        .restrict(Expr::Words(format!("{name} BETWEEN {first} AND {last}")));
-    rows.arm_mut().set_hint(of, "NOT INDEXED");
-    let (range, scan) = examiner.statement(&rows)?;
-    if !scan.nests_like(&examiner.scan(&select.to_string())?) {
+    for value in shown
+        .outputs
+        .iter()
+        .map(|it| &it.value)
+        .chain(&shown.having)
+    {
+        share_the_rest(&mut draft, &grouped, value, false)?;
+    }
+    let mut conditions = Vec::new();
+    if is_total && (draft.has_subqueries || !draft.shared.is_empty()) {
+        return refuse(Refusal::TotalBesideColumn);
+    } else if !is_total {
+        for &column in &tree.columns {
+            draft.sample.push(draft.rows.by_column(column)?.at);
+            let name = shown.reach(column).ok_or(Refusal::RowidHidden)?;
+            conditions.push(format!("{name} = {}", examiner.parameter(conditions.len())));
+        }
+        // Through a join, the sample may be in other groups too.
+        for value in &grouped {
+            let parameter = examiner.parameter(conditions.len());
+            conditions.push(format!("+({value}) COLLATE BINARY IS {parameter}"));
+        }
+    }
+    for output in &mut shown.outputs {
+        output.value = draft.without_aggregates(&output.value, conditions.len())?;
+    }
+    let having = shown.having.take();
+    let having = having.map(|it| draft.without_aggregates(&it, conditions.len()));
+    let having = having.transpose()?;
+
+    let cut = cut(&draft.rows, of, scan, None)?;
+    if !cut.scan.nests_like(scan) {
         return refuse(Refusal::SubqueryPlan);
     }
-    let table = &query.uses[of].table;
-    let (name, table) = (
-        quote(rowid.name_in(table).ok_or(Refusal::RowidHidden)?),
-        table.relation.quoted(),
-    );
-    let rowids =
-        format!("SELECT {name} FROM {table} NOT INDEXED WHERE {name} BETWEEN {first} AND {last}");
-    let stride = OwnSql::new(&format!("{rowids} ORDER BY 1 LIMIT 1 OFFSET {RANGE_ROWS}"));
-    let any_row = OwnSql::new(&format!("{rowids} LIMIT 1"));
-    let (result, _) = examiner.statement(format!("SELECT {}", outputs.join(", ")))?;
-    Ok((
-        TotalsShape {
-            whole,
-            range,
-            stride,
-            any_row,
-            result,
-            aggregates,
-            header: Vec::new(),
-            routes: Vec::new(),
-        },
-        vec![rowid],
-    ))
+    let routes = case.routes_by_plan(&cut.columns, &cut.scan)?;
+    // SQLite finds the least or greatest value of an index's first column by one seek.
+    let is_slow_to_read =
+        !cut.follows_plan || is_total && draft.is_lone_extreme_of(&cut.columns[..1]);
+    let tally = draft.finish(cut, routes);
+    if is_total {
+        (shown.from, shown.filter) = (Vec::new(), having);
+        let shape = TotalShape {
+            tally: tally.clone(),
+            result: examiner.statement(&result)?.0,
+            header: case.header.clone(),
+            is_slow_to_read,
+        };
+        return Ok(Candidate::new(Arc::new(shape), &tally.routes));
+    }
+
+    (shown.groups, shown.is_distinct) = (Vec::new(), false);
+    having.into_iter().for_each(|it| shown.restrict(it));
+    shown.restrict(Expr::Words(conditions.join(" AND ")));
+    shown.set_hint(of, &tree.hint);
+    (result.limit, result.offset) = (Some(Expr::Literal("1".to_owned())), None);
+    let (part, part_scan) = examiner.statement(&result)?;
+    if !part_scan.nests_like(scan) {
+        return refuse(Refusal::SubqueryPlan);
+    }
+    // This tells whether the order of the groups could depend on the arguments.
+    let whole: OwnSql = examiner.statement(whole)?.0;
+    let list = ListShape {
+        whole,
+        part,
+        width: arm.outputs.len(),
+        header: case.header.clone(),
+        routes: Vec::new(),
+        key: groups,
+        order,
+        guard: None,
+        window: window(&query.select, examiner.arguments)?,
+    };
+    let shape = GroupsShape {
+        tally: tally.clone(),
+        list: Arc::new(list),
+        group_depth: group_depth.filter(|_| !scan.sorts_groups),
+        is_slow_to_read,
+    };
+    Ok(Candidate::new(Arc::new(shape), &tally.routes))
 }
 
-/// What one call of an aggregate adds up, and the output that holds each row's share of it.
-fn aggregate(sorting: &mut Sorting<'_>, part: &Expr) -> Result<(Aggregate, SortTerm)> {
-    let call = part.call().ok_or(Refusal::UnknownForm)?;
-    let argument = part.operands()[..call.argument_count].first().cloned();
-    let value = argument.unwrap_or(Expr::Literal("1".to_owned()));
-    let sql = value.to_string();
-    let has_modifier = tokens(&sql).any(|it| it.is_any(&["DISTINCT", "COLLATE", "ORDER"]));
-    if has_modifier || call.is_distinct || part.clause(&Operator::OrderBy).is_some() {
-        return refuse(Refusal::AggregateWithModifier);
-    }
-    let Some(aggregate) = Aggregate::named(&call.name) else {
-        return refuse(Refusal::UnsupportedAggregate(call.name.clone()));
+/// The terms that make a group, and those that sort the groups as SQLite does.
+pub fn groups_in_order(
+    case: &Case<'_>,
+    sorting: &mut Sorting<'_>,
+) -> Result<(Vec<SortTerm>, Vec<SortTerm>)> {
+    let arm = case.query.select.arm();
+    let mut order = sorting.stated()?;
+    let groups = match arm.is_distinct {
+        true => (0..arm.outputs.len())
+            .map(|at| sorting.by_output(at))
+            .collect(),
+        false => sorting.groups(),
+    }?;
+    let is_stated = |term: &SortTerm| {
+        (order.iter()).any(|it| (it.at, it.collation) == (term.at, term.collation))
     };
-    let mut term = sorting.by_value(value)?;
-    if let Some([condition]) = part.clause(&Operator::Filter) {
-        let filtered = format!("CASE WHEN {condition} THEN {sql} END");
-        term.at = sorting.select.arm_mut().output(Expr::Words(filtered));
+    let is_complete = !groups.is_empty() && groups.iter().all(is_stated);
+    // A DISTINCT that keeps a set of its rows gives them as it first meets them.
+    if !is_complete && !case.scan.text.contains("B-TREE FOR DISTINCT") {
+        sorting.add_tie_order(&mut order, case.sql, case.scan, &groups)?;
     }
-    term.is_descending = call.name == "max";
-    Ok((aggregate, term))
+    if order.is_empty() {
+        return refuse(Refusal::UnknownOrder);
+    }
+    Ok((groups, order))
+}
+
+/// Writes out each alias in the conditions of `arm`, so that they need none of its outputs.
+pub fn inline_aliases(arm: &mut Arm) -> Result<()> {
+    let outputs = &arm.outputs;
+    let joins = arm
+        .from
+        .iter_mut()
+        .flat_map(|it| [&mut it.on, &mut it.arguments]);
+    for condition in joins.chain([&mut arm.filter, &mut arm.having]).flatten() {
+        *condition = condition.rewritten(&mut |part| match part {
+            Expr::Subquery(inner) if inner.may_name_outer_alias() => {
+                refuse(Refusal::AliasInCondition)
+            }
+            Expr::Name(name) if let Meaning::Output(at) = name.meaning => {
+                Ok(Some(outputs[at].value.clone()))
+            }
+            _ => Ok(None),
+        })?;
+    }
+    Ok(())
+}
+
+/// Shares each column that `part` takes from some row of its group, other than through `grouped`.
+/// `is_json_input` says that a function around it can tell JSON from the same text.
+fn share_the_rest(
+    draft: &mut TallyDraft<'_>,
+    grouped: &[Expr],
+    part: &Expr,
+    is_json_input: bool,
+) -> Result<()> {
+    let (query, arm) = (draft.rows.query, draft.rows.select.arm());
+    let is_stored = |it: &Expr| arm.column(it).is_some_and(|it| query.is_stored(it));
+    let is_it = |it: &Expr| match it.item_column() {
+        Some(column) => part.item_column() == Some(column),
+        None => !is_json_input && it.bare().to_string() == part.to_string(),
+    };
+    match (part, part.call()) {
+        // `min` and `max` keep the subtype of their value, which a parameter does not.
+        (_, Some(call)) if call.is_aggregate => {
+            let is_extreme = ["min", "max"].contains(&&*call.name);
+            if is_json_input && is_extreme && !is_stored(&part.operands()[0]) {
+                return refuse(Refusal::JsonSubtype(call.name.clone()));
+            }
+        }
+        _ if grouped.iter().any(is_it) => {}
+        (Expr::Name(name), _) => match name.meaning {
+            Meaning::Column(_) if arm.item_column(part).is_some() => _ = draft.share(part.clone()),
+            Meaning::Unknown => return refuse(Refusal::AliasInSubquery),
+            _ => {}
+        },
+        (Expr::Subquery(inner), _) => {
+            draft.has_subqueries = true;
+            let parts = inner.with_subqueries().flat_map(Select::expressions);
+            for name in parts.filter(|it| it.name().is_some()) {
+                share_the_rest(draft, grouped, name, is_json_input)?;
+            }
+        }
+        (_, call) => {
+            let is_json_input = is_json_input || call.is_some_and(|it| it.function.reads_subtypes);
+            for operand in part.operands() {
+                share_the_rest(draft, grouped, operand, is_json_input)?;
+            }
+        }
+    }
+    Ok(())
 }

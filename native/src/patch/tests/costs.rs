@@ -7,7 +7,7 @@ use crate::sql::Sql;
 use crate::sqlite::Value;
 use crate::wire::parameters::Argument;
 
-fn fill(table: &str, values: &str, first: usize, count: usize) -> String {
+pub fn fill(table: &str, values: &str, first: usize, count: usize) -> String {
     let last = first + count - 1;
     format!(
         "WITH RECURSIVE n(i) AS (SELECT {first} UNION ALL SELECT i + 1 FROM n WHERE i < {last})

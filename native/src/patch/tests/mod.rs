@@ -1,6 +1,7 @@
 mod costs;
 mod labels;
 mod shapes;
+mod totals;
 mod traps;
 mod upkeep;
 

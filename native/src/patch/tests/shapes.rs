@@ -84,7 +84,11 @@ const PATCHED: &[&str] = &[
 ];
 
 const REFUSED: &[(&str, &str)] = &[
-    ("SELECT DISTINCT chat FROM messages", "DISTINCT"),
+    ("SELECT DISTINCT at FROM messages", "Add an ORDER BY"),
+    (
+        "SELECT DISTINCT count(*) FROM messages GROUP BY at",
+        "DISTINCT",
+    ),
     (
         "SELECT id FROM users UNION SELECT id FROM chats",
         "compound",
@@ -98,25 +102,24 @@ const REFUSED: &[(&str, &str)] = &[
     ("SELECT rowid FROM search('a')", "search"),
     ("SELECT name FROM sqlite_schema", "sqlite_schema"),
     (
-        "SELECT at, count(*) FROM messages GROUP BY at",
-        "No index on messages(at)",
+        "SELECT at, group_concat(id) FROM messages GROUP BY at",
+        "group_concat()",
     ),
     (
-        "SELECT count(*) FROM messages GROUP BY at % 2",
-        "no plain column",
+        "SELECT body, count(*) FROM messages GROUP BY at % 2",
+        "rows of a group differ",
     ),
     (
         "SELECT chat, group_concat(id) FROM messages GROUP BY chat ORDER BY chat DESC",
         "order of their rows",
     ),
-    ("SELECT avg(at) FROM messages", "avg()"),
-    ("SELECT sum(at / 2.0) FROM messages", "reals"),
+    ("SELECT sum(body) FROM messages", "CAST"),
     (
         "SELECT sum(9223372036854775807 * (1 - 2 * (id % 2))) FROM messages",
         "overflow",
     ),
     ("SELECT max(at), body FROM messages", "beside"),
-    ("SELECT count(DISTINCT at) FROM messages", "DISTINCT"),
+    ("SELECT sum(DISTINCT at) FROM messages", "DISTINCT"),
     ("SELECT (SELECT max(at)) FROM messages", "around it"),
     (
         "SELECT * FROM (SELECT id FROM messages LIMIT 5)",
@@ -191,7 +194,7 @@ fn a_table_with_no_way_to_the_driver_is_a_caveat() {
 
 #[test]
 fn a_subquery_that_scans_is_a_caveat() {
-    let sql = "SELECT id, (SELECT count(*) FROM messages WHERE at = chats.id) FROM chats";
+    let sql = "SELECT id, (SELECT group_concat(id) FROM messages WHERE at = chats.id) FROM chats";
     let caveats = &Rig::new(SCHEMA).proof(sql).unwrap().caveats;
     assert!(matches!(&caveats[..], [only] if only.ends_with("starts with messages(at).")));
 }

@@ -1,0 +1,23 @@
+//! Two shapes of one query, between which its rows decide at each full run.
+
+use std::sync::Arc;
+
+use super::reading::Reading;
+use super::setback::Attempt;
+use super::shape::{Parts, Shape};
+
+/// The second shape is read if the first has a setback.
+pub struct Choice(pub Arc<dyn Shape>, pub Arc<dyn Shape>);
+
+impl Shape for Choice {
+    fn read(self: Arc<Self>, reading: &mut Reading<'_>) -> Attempt<Box<dyn Parts>> {
+        match self.0.clone().read(reading) {
+            Err(_) if reading.runner.watchdog.stopped().is_none() => self.1.clone().read(reading),
+            outcome => outcome,
+        }
+    }
+
+    fn is_slow_to_read(&self) -> bool {
+        self.1.is_slow_to_read()
+    }
+}

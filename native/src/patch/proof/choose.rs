@@ -1,0 +1,56 @@
+//! Finds the shapes that a query of one arm can have, and the order in which to try them.
+
+use std::sync::Arc;
+
+use super::case::{Candidate, Case};
+use super::refusal::{Failure, Refusal, Result};
+use super::{list, owners, totals};
+use crate::patch::choice::Choice;
+
+/// A list reads a whole group or subquery again, which is best where those are small. Whether
+/// they are shows only in the rows, so a query that has totals may get two shapes.
+pub fn choose(case: &Case<'_>) -> Result<Candidate> {
+    let (select, arm) = (&case.query.select, case.query.select.arm());
+    if arm.is_distinct || arm.has_aggregate && arm.groups.is_empty() {
+        return totals::totals(case, None);
+    }
+    let list = unless_refused(as_list(case))?;
+    let key_length = list.as_ref().ok().map(|it| it.1);
+    let stops_early = select.limit.is_some() && !case.scan.text.contains(" B-TREE FOR ");
+    let ranged = match unless_refused(owners::owners(case, list.is_ok(), stops_early))? {
+        Ok(Some(owners)) => Ok(owners),
+        _ if arm.groups.is_empty() || stops_early && list.is_ok() => return Ok(list?.0),
+        _ => unless_refused(totals::totals(case, key_length))?,
+    };
+    match (ranged, list) {
+        (Ok(mut ranged), Ok((list, _))) => {
+            ranged.add_needs(&list.needs);
+            ranged.shape = Arc::new(Choice(ranged.shape, list.shape));
+            Ok(ranged)
+        }
+        (Ok(only), _) | (_, Ok((only, _))) => Ok(only),
+        // Where a list lacks only an index, the cause is what has ruled out the totals.
+        (
+            Err(refusal),
+            Err(Failure::Refused(Refusal::NoIndex { .. } | Refusal::NoPlainGroupColumn)),
+        )
+        | (_, Err(refusal)) => Err(refusal),
+    }
+}
+
+/// The query as a list, and how many columns name a part of it.
+fn as_list(case: &Case<'_>) -> Result<(Candidate, usize)> {
+    let (mut shape, key) =
+        list::list(case.examiner, case.query, case.links, (case.sql, case.scan))?;
+    (shape.header, shape.routes) = (case.header.clone(), case.routes(&key)?);
+    let shape = Arc::new(shape);
+    Ok((Candidate::new(shape.clone(), &shape.routes), key.len()))
+}
+
+/// Passes an error on, and keeps a refusal for the caller to weigh.
+fn unless_refused<T>(outcome: Result<T>) -> Result<Result<T>> {
+    match outcome {
+        Err(error @ Failure::Error(_)) => Err(error),
+        outcome => Ok(outcome),
+    }
+}

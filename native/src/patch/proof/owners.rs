@@ -1,0 +1,406 @@
+//! The statements that keep the totals of correlated subqueries current, or those of a LEFT JOIN
+//! that is grouped by its left side.
+
+use std::sync::Arc;
+
+use sqlite3_parser::ast::JoinType;
+
+use super::axis::{cut, own_order};
+use super::case::{Candidate, Case};
+use super::list::window;
+use super::order::Sorting;
+use super::refusal::{Failure, Refusal, Result, refuse};
+use super::tally::TallyDraft;
+use super::totals::{groups_in_order, inline_aliases};
+use crate::patch::list::ListShape;
+use crate::patch::owners::{Belongings, OwnersShape};
+use crate::patch::route;
+use crate::patch::subtotal::AggregateKind;
+use crate::query::{Arm, Body, Expr, FromItem, Meaning, Operator, ResultColumn, Select, UseColumn};
+use crate::sqlite::catalog::Affinity;
+use crate::tuning::MAX_OWNERS;
+
+/// Rewrites a query, so that parameters stand for the totals of each owner.
+struct Rewriter<'a> {
+    case: &'a Case<'a>,
+    /// The use whose rows are the owners.
+    owner: usize,
+    /// The number of our next parameter.
+    next_parameter: usize,
+    /// Each has the column of its table that links it, and the owner's column that equals that.
+    found: Vec<(Belongings, [UseColumn; 2])>,
+    /// The arguments of a LEFT JOIN's aggregates, for its row of NULLs.
+    null_row: Vec<Expr>,
+}
+
+/// Makes the shape, if the query has totals that belong to the rows of one table.
+/// `stops_early` says that SQLite reads no owner beyond the LIMIT.
+pub fn owners(
+    case: &Case<'_>,
+    has_alternative: bool,
+    stops_early: bool,
+) -> Result<Option<Candidate>> {
+    let Case {
+        examiner,
+        query,
+        scan,
+        ..
+    } = *case;
+    let (arm, is_grouped) = (query.select.arm(), !query.select.arm().groups.is_empty());
+    let has_totals = match is_grouped {
+        true => matches!(&arm.from[..], [_, right] if right.is_optional()) && arm.uses().len() == 2,
+        false => {
+            !arm.has_aggregate
+                && query
+                    .select
+                    .with_subqueries()
+                    .any(|it| it.arm().has_aggregate)
+        }
+    };
+    let required = arm.uses().into_iter().filter(|it| !it.1).map(|it| it.0);
+    let (Some(owner), true, false) = (
+        case.links.best_driver(required),
+        has_totals,
+        arm.is_distinct,
+    ) else {
+        return Ok(None);
+    };
+    let mut sorting = Sorting {
+        examiner,
+        query,
+        select: query.select.clone(),
+    };
+    let (groups, order) = groups_in_order(case, &mut sorting)?;
+    let columns = match is_grouped {
+        true => groups.iter().map(|it| sorting.column_at(it.at)).collect(),
+        false => Some(own_order(&sorting, owner)?.columns),
+    };
+    let is_owners = |it: &UseColumn| it.of == owner && query.is_stored(*it);
+    let Some(columns) = columns.filter(|it: &Vec<_>| it.iter().all(is_owners)) else {
+        return Ok(None);
+    };
+    let key = columns.iter().map(|&it| sorting.by_column(it));
+    let key = key.collect::<Result<Vec<_>>>()?;
+    if key
+        .iter()
+        .zip(&groups)
+        .any(|it| it.0.collation != it.1.collation)
+    {
+        return Ok(None);
+    }
+    let mut part = Select {
+        arms: sorting.select.arms,
+        ..Select::default()
+    };
+    // This tells whether the order of the rows could depend on the arguments.
+    let whole = examiner.statement(&part)?.0;
+    let mut rewriter = Rewriter {
+        case,
+        owner,
+        next_parameter: columns.len(),
+        found: Vec::new(),
+        null_row: Vec::new(),
+    };
+    match is_grouped {
+        true => rewriter.left_join(part.arm_mut())?,
+        false => rewriter.subqueries(part.arm_mut())?,
+    }
+    if rewriter.found.is_empty() {
+        return Ok(None);
+    }
+
+    let mut all_owners = possible_owners(arm, if is_grouped { 1 } else { arm.from.len() });
+    let links = rewriter.found.iter().map(|it| it.1[1]);
+    let mut outputs = Vec::new();
+    for column in columns.iter().copied().chain(links) {
+        outputs.push(all_owners.reach(column).ok_or(Refusal::RowidHidden)?);
+    }
+    let mut one_owner = all_owners.clone();
+    for (index, &column) in columns.iter().enumerate() {
+        for arm in [&mut one_owner, part.arm_mut()] {
+            let name = arm.reach(column).ok_or(Refusal::RowidHidden)?;
+            arm.restrict(Expr::Words(format!(
+                "{name} IS {}",
+                examiner.parameter(index)
+            )));
+        }
+    }
+    let outputs = outputs.into_iter().chain(rewriter.null_row);
+    all_owners.outputs = outputs
+        .map(|value| ResultColumn { value, alias: None })
+        .collect();
+    one_owner.outputs = all_owners.outputs.clone();
+    let (part, part_scan) = examiner.statement(&part)?;
+    if !part_scan.nested.is_empty() && !part_scan.nests_like(scan) {
+        return refuse(Refusal::SubqueryPlan);
+    }
+
+    let (mut routes, mut belongings) = (case.routes(&columns)?, Vec::new());
+    for (index, (mut found, [link, _])) in rewriter.found.into_iter().enumerate() {
+        // A patch reads one range of that table, so it needs no index.
+        let table = &query.table(link.of).relation.name;
+        (routes
+            .iter_mut()
+            .filter(|it| it.table == *table && it.columns == [link.at]))
+        .for_each(|it| it.unindexed = None);
+        found.link = columns.len() + index;
+        found.null_row = is_grouped.then_some(found.link + 1);
+        belongings.push(found);
+    }
+    let window = window(&query.select, examiner.arguments)?;
+    let shown = window.filter(|_| stops_early).map(|it| it.fetched());
+    let shape = Arc::new(OwnersShape {
+        list: Arc::new(ListShape {
+            whole,
+            part,
+            width: arm.outputs.len(),
+            header: case.header.clone(),
+            routes,
+            key,
+            order,
+            guard: None,
+            window,
+        }),
+        all_owners: examiner.statement(all_owners)?.0,
+        one_owner: examiner.statement(one_owner)?.0,
+        belongings,
+        is_grouped,
+        most_owners: has_alternative.then(|| shown.unwrap_or(MAX_OWNERS).min(MAX_OWNERS)),
+    });
+    let mut candidate = Candidate::new(shape.clone(), &shape.list.routes);
+    (shape.belongings.iter()).for_each(|it| candidate.add_needs(&route::needs(&it.tally.routes)));
+    Ok(Some(candidate))
+}
+
+/// The first `count` items of `arm`, under those of its conditions that are quick to test.
+fn possible_owners(arm: &Arm, count: usize) -> Arm {
+    let is_plain = |part: &Expr| match part {
+        Expr::Name(name) => name.meaning == Meaning::Nothing || arm.column(part).is_some(),
+        _ => part.subquery().is_none(),
+    };
+    let terms = arm.filter.iter().flat_map(Expr::conjuncts);
+    Arm {
+        from: arm.from[..count].to_vec(),
+        filter: Expr::all_of(
+            terms
+                .filter(|it| it.parts().all(is_plain))
+                .cloned()
+                .collect(),
+        ),
+        ..Arm::default()
+    }
+}
+
+/// For each name in `value`, at any depth: whether it is a column of `item`.
+fn names_in(value: &Expr, item: usize) -> impl Iterator<Item = bool> {
+    let inner = value.parts().filter_map(Expr::subquery);
+    let inner = inner
+        .flat_map(Select::with_subqueries)
+        .flat_map(Select::expressions);
+    let names = value.parts().chain(inner).filter_map(Expr::name);
+    names.filter_map(move |it| match it.meaning {
+        Meaning::Column(column) => Some(column.item == item),
+        Meaning::Nothing => None,
+        Meaning::Output(_) | Meaning::Unknown => Some(false),
+    })
+}
+
+/// Whether `value` depends on nothing but one row of `item`.
+fn is_about(value: &Expr, item: usize) -> bool {
+    names_in(value, item).all(|it| it) && value.parts().all(|it| it.subquery().is_none())
+}
+
+impl Rewriter<'_> {
+    /// Replaces the totals in the outputs and the WHERE of `arm`, and of the views in it.
+    fn subqueries(&mut self, arm: &mut Arm) -> Result<()> {
+        // A hidden output may repeat a subquery, which is then kept only once.
+        let mut known = Vec::<(String, Expr)>::new();
+        let outputs = arm.outputs.iter_mut().map(|it| &mut it.value);
+        for value in outputs.chain(&mut arm.filter) {
+            *value = value.with_subqueries_replaced(&mut |inner| {
+                let text = inner.to_string();
+                if !known.iter().any(|it| it.0 == text) {
+                    known.extend(self.subquery(inner)?.map(|it| (text.clone(), it)));
+                }
+                Ok::<_, Failure>(known.iter().find(|it| it.0 == text).map(|it| it.1.clone()))
+            })?;
+        }
+        for item in arm.from.iter_mut().filter(|it| !it.is_optional()) {
+            if let Body::Query { select, .. } = &mut item.body
+                && select.is_plain()
+            {
+                self.subqueries(select.arm_mut())?;
+            }
+        }
+        Ok(())
+    }
+
+    /// What can stand for `inner`, if it is a total of an owner's rows.
+    fn subquery(&mut self, inner: &Select) -> Result<Option<Expr>> {
+        let arm = inner.arm();
+        let ([output], [item]) = (&arm.outputs[..], &arm.from[..]) else {
+            return Ok(None);
+        };
+        let is_total = arm.has_aggregate && arm.groups.is_empty() && arm.having.is_none();
+        if !is_total || inner.arms.len() > 1 || !is_about(&output.value, item.id) {
+            return Ok(None);
+        }
+        let mut value = output.value.clone();
+        if !self.add(item, &arm.filter, &mut [&mut value], false)? {
+            return Ok(None);
+        }
+        let arm = Arm {
+            outputs: vec![ResultColumn { value, alias: None }],
+            ..Arm::default()
+        };
+        Ok(Some(Expr::Subquery(Box::new(Select {
+            arms: vec![arm],
+            order: Vec::new(),
+            ..inner.clone()
+        }))))
+    }
+
+    /// Takes the right side out of `arm`, if the query has nothing but totals of it.
+    fn left_join(&mut self, arm: &mut Arm) -> Result<()> {
+        inline_aliases(arm)?;
+        let Some(item) = arm.from.pop().filter(|it| it.using.is_empty()) else {
+            return Ok(());
+        };
+        if arm
+            .filter
+            .iter()
+            .any(|it| names_in(it, item.id).any(|it| it))
+        {
+            return Ok(());
+        }
+        let outputs = arm.outputs.iter_mut().map(|it| &mut it.value);
+        let mut values: Vec<_> = outputs.chain(&mut arm.having).collect();
+        self.add(&item, &item.on, &mut values, true)?;
+        arm.groups.clear();
+        arm.having
+            .take()
+            .into_iter()
+            .for_each(|it| arm.restrict(it));
+        Ok(())
+    }
+
+    /// Adds the rows of `item` that meet `condition` as belongings, and puts parameters in the
+    /// place of the aggregates in `values`. Gives false if the totals do not belong to one owner.
+    fn add(
+        &mut self,
+        item: &FromItem,
+        condition: &Option<Expr>,
+        values: &mut [&mut Expr],
+        is_left_join: bool,
+    ) -> Result<bool> {
+        let (case, query) = (self.case, self.case.query);
+        let terms = condition.iter().flat_map(Expr::conjuncts);
+        let (own, others): (Vec<_>, Vec<_>) = terms.partition(|it| is_about(it, item.id));
+        let ([(of, _)], [equality]) = (&item.uses()[..], &others[..]) else {
+            return Ok(false);
+        };
+        let Some([link, owners]) = self.link(equality, *of) else {
+            return Ok(false);
+        };
+        let is_closed = |select: &Select| {
+            let arm = select.arm();
+            arm.from.len() == 1 && select.expressions().all(|it| is_about(it, arm.from[0].id))
+        };
+        let mut inner = item.select().into_iter().flat_map(Select::with_subqueries);
+        let is_foreign =
+            |it: &Expr| it.call().is_some_and(|it| it.is_aggregate) && !is_about(it, item.id);
+        if !inner.all(is_closed) || values.iter().flat_map(|it| it.parts()).any(is_foreign) {
+            return Ok(false);
+        }
+        let alone = FromItem {
+            join: JoinType::INNER,
+            on: None,
+            ..item.clone()
+        };
+        let filter = Expr::all_of(own.into_iter().cloned().collect());
+        let mut draft = TallyDraft::new(case.examiner, query, vec![alone], filter);
+        draft.groups.push(draft.rows.by_column(link)?);
+        draft.shared.push(0);
+        for value in values {
+            **value = match draft.without_aggregates(value, self.next_parameter) {
+                Ok(value) if !names_in(&value, item.id).any(|it| it) => value,
+                Ok(_) | Err(Failure::Refused(_)) => return Ok(false),
+                Err(error) => return Err(error),
+            };
+        }
+        // `min` and `max` keep the subtype of their value, which a parameter does not.
+        let is_stored = |at| {
+            draft
+                .rows
+                .column_at(at)
+                .is_some_and(|it| query.is_stored(it))
+        };
+        let mut extremes = draft
+            .aggregates
+            .iter()
+            .filter(|it| it.kind == AggregateKind::Extreme);
+        if query.functions.iter().any(|it| it.1.reads_subtypes)
+            && !extremes.all(|it| is_stored(it.term.at))
+        {
+            return Ok(false);
+        }
+
+        let mut one_group = draft.rows.select.clone();
+        let name = &draft.rows.select.arm().outputs[0].value;
+        let condition = format!("{name} = {}", case.examiner.parameter(0));
+        one_group.arm_mut().restrict(Expr::Words(condition));
+        let scan = case.examiner.scan(&one_group.to_string())?;
+        let mut ranges = cut(&draft.rows, *of, &scan, Some(link))?;
+        let is_indexed = ranges.columns[0] == link;
+        if !is_indexed {
+            ranges = cut(&draft.rows, *of, &scan, None)?;
+        }
+        // SQLite finds an extreme of the index's next column by one seek.
+        if is_indexed
+            && !is_left_join
+            && draft.is_lone_extreme_of(&ranges.columns[..ranges.columns.len().min(2)])
+        {
+            return Ok(false);
+        }
+        for aggregate in draft.aggregates.iter().filter(|_| is_left_join) {
+            let argument = &draft.rows.select.arm().outputs[aggregate.term.at].value;
+            self.null_row.push(argument.rewritten(&mut |part| {
+                let is_column = part.name().is_some_and(|it| it.meaning != Meaning::Nothing);
+                Ok::<_, Failure>(is_column.then(|| Expr::Literal("NULL".to_owned())))
+            })?);
+        }
+        let mut routes = case.routes_by_plan(&ranges.columns, &ranges.scan)?;
+        routes.truncate(1);
+        self.next_parameter += draft.aggregates.len();
+        let found = Belongings {
+            tally: draft.finish(ranges, routes),
+            link: 0,
+            is_indexed,
+            null_row: None,
+        };
+        self.found.push((found, [link, owners]));
+        Ok(true)
+    }
+
+    /// The columns of the use `of` and of the owner that `term` makes equal, if they compare alike.
+    fn link(&self, term: &Expr, of: usize) -> Option<[UseColumn; 2]> {
+        let (Expr::Operation(Operator::Equal, _), [left, right]) = (term, term.operands()) else {
+            return None;
+        };
+        let mut pair = [
+            left.item_column()?.direct()?,
+            right.item_column()?.direct()?,
+        ];
+        pair.sort_by_key(|it| it.of != of);
+        let query = self.case.query;
+        let [own, owners] = pair.map(|it| match query.declared(it) {
+            Some(it) if it.affinity == Affinity::Real => {
+                (Affinity::Numeric, it.collation.to_ascii_uppercase())
+            }
+            Some(it) => (it.affinity, it.collation.to_ascii_uppercase()),
+            None => (Affinity::Numeric, "BINARY".to_owned()),
+        });
+        let is_stored = pair.iter().all(|&it| query.is_stored(it));
+        (pair.map(|it| it.of) == [of, self.owner] && is_stored && own == owners).then_some(pair)
+    }
+}

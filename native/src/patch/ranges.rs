@@ -1,0 +1,278 @@
+//! Keeps the totals of groups current, as the sums of their shares of a table's ranges.
+//!
+//! A write adds up the range of each changed row again. Its old shares leave the totals, and its
+//! new ones come in. So the cost is that of a range, however large a group is.
+//!
+//! Each range costs two statements to read, so a first read cuts a large table coarsely. A
+//! range is cut finely once a write reaches it.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::axis::Bounds;
+use super::groups::{Group, GroupId, Groups, Share};
+use super::reading::Reading;
+use super::route;
+use super::setback::{Attempt, Setback};
+use super::shape::Effect;
+use super::tally::{Met, Tally, TallyShape};
+use crate::changes::Log;
+use crate::sqlite::Value;
+use crate::tuning::{
+    COARSE_RANGE_ROWS, COSTLY_RANGE_STEPS, FREE_GROUPS, MIN_RANGE_COUNT, RANGE_ROWS, ROWS_PER_GROUP,
+};
+
+pub struct Ranges {
+    shape: Arc<TallyShape>,
+    /// They are sorted by their starts.
+    ranges: Vec<TableRange>,
+    pub groups: Groups,
+    /// The sum of the ranges' sizes.
+    size: usize,
+    /// With more ranges than this, many must be left over from rows that have gone.
+    most_ranges: usize,
+    has_small_sums: bool,
+    /// The position of the range that was replaced last.
+    latest: usize,
+}
+
+struct TableRange {
+    /// The position of its first possible row.
+    start: Box<[u8]>,
+    bounds: Bounds,
+    /// The most rows that it had when it was cut, and how many have changed since.
+    size: usize,
+    changes: usize,
+    shares: Box<[u8]>,
+}
+
+/// Some ranges, and those that take their place.
+type Edit = (Range<usize>, Vec<TableRange>);
+
+impl Ranges {
+    /// It covers no rows until some are added by [`Self::cover`].
+    pub fn new(shape: Arc<TallyShape>) -> Self {
+        Self {
+            shape,
+            ranges: Vec::new(),
+            groups: Groups::default(),
+            size: 0,
+            most_ranges: MIN_RANGE_COUNT,
+            has_small_sums: true,
+            latest: 0,
+        }
+    }
+
+    /// Reads all rows with the prefix of `whole`, unless they are covered already.
+    pub fn cover(&mut self, reading: &mut Reading<'_>, whole: Bounds) -> Attempt<()> {
+        let shape = self.shape.clone();
+        let start = shape.axis.start(&whole)?;
+        let at = self.ranges.partition_point(|it| *it.start < *start);
+        if self
+            .ranges
+            .get(at)
+            .is_some_and(|it| it.start.starts_with(&start))
+        {
+            return Ok(());
+        }
+        let (mut tally, mut pending, mut fresh) = (Tally::new(&shape), vec![whole], Vec::new());
+        let (mut size, mut all_steps, mut most_steps) = (self.size, 0, 0);
+        loop {
+            let rows = (size / MIN_RANGE_COUNT).clamp(RANGE_ROWS, COARSE_RANGE_ROWS);
+            let Some(bounds) = shape.axis.next_range(reading, &mut pending, rows)? else {
+                break;
+            };
+            let before = reading.runner.watchdog.steps();
+            fresh.push(self.read(reading, &mut tally, bounds, rows)?);
+            let steps = reading.runner.watchdog.steps() - before;
+            (size, all_steps, most_steps) = (size + rows, all_steps + steps, most_steps.max(steps));
+            self.require_few_groups(size)?;
+        }
+        if most_steps > COSTLY_RANGE_STEPS.max(all_steps / 4) {
+            return Err(Setback::CostlyRange);
+        }
+        self.most_ranges += 2 * fresh.len() * COARSE_RANGE_ROWS / RANGE_ROWS;
+        self.apply(vec![(at..at, fresh)], tally.met)
+    }
+
+    /// Nothing changes until the last range has been read, so a patch can be stopped.
+    pub fn patch(&mut self, reading: &mut Reading<'_>, logs: &[Arc<Log>]) -> Attempt<Effect> {
+        let shape = self.shape.clone();
+        let Some(keys) = route::keys(reading, &shape.routes, logs)? else {
+            return Ok(Effect::Outdated);
+        };
+        let mut stale = BTreeSet::new();
+        for key in &keys {
+            if let Some(at) = self.place(&shape.axis.position(key)?) {
+                self.ranges[at].changes += 1;
+                stale.insert(at);
+            }
+        }
+        if stale.is_empty() {
+            return Ok(Effect::Unconcerned);
+        }
+        let stale_size: usize = stale.iter().map(|&at| self.ranges[at].size).sum();
+        let is_most = stale_size > (self.size / 2).max(2 * COARSE_RANGE_ROWS);
+        if is_most || self.ranges.len() > self.most_ranges {
+            return Ok(Effect::Outdated);
+        }
+        let (mut tally, mut edits) = (Tally::new(&shape), Vec::<Edit>::new());
+        for at in stale.into_iter().rev() {
+            if edits.last().is_none_or(|it| at < it.0.start) {
+                edits.push(self.read_again(reading, &mut tally, at)?);
+            }
+        }
+        self.apply(edits, tally.met)?;
+        self.require_few_groups(self.size)?;
+        Ok(Effect::Patched)
+    }
+
+    /// The range that a row at `position` is in. No row outside them all counts.
+    fn place(&self, position: &[u8]) -> Option<usize> {
+        let after = self.ranges.partition_point(|it| *it.start <= *position);
+        let range = &self.ranges[after.checked_sub(1)?];
+        let prefix = self.shape.axis.position(&range.bounds.prefix).ok()?;
+        position.starts_with(&prefix).then(|| after - 1)
+    }
+
+    /// The ranges follow the rows that the table has now, and not all that it ever had: those
+    /// that have changed much are cut anew, together with the one before them.
+    fn read_again(
+        &mut self,
+        reading: &mut Reading<'_>,
+        tally: &mut Tally<'_>,
+        at: usize,
+    ) -> Attempt<Edit> {
+        let (ranges, shape, mut first) = (&self.ranges, self.shape.clone(), at);
+        let is_worn = |at: usize| ranges[at].changes >= RANGE_ROWS / 2;
+        while first > 0 && is_worn(first) && ranges[first - 1].bounds.meets(&ranges[first].bounds) {
+            first -= 1;
+        }
+        let bounds = Bounds {
+            high: ranges[at].bounds.high.clone(),
+            ..ranges[first].bounds.clone()
+        };
+        let mut fresh = Vec::new();
+        if is_worn(at) || ranges[at].size > RANGE_ROWS {
+            let mut pending = vec![bounds];
+            while let Some(bounds) = shape.axis.next_range(reading, &mut pending, RANGE_ROWS)? {
+                fresh.push(self.read(reading, tally, bounds, RANGE_ROWS)?);
+            }
+        } else {
+            let changes = ranges[at].changes;
+            let range = self.read(reading, tally, bounds, RANGE_ROWS)?;
+            fresh.push(TableRange { changes, ..range });
+        }
+        Ok((first..at + 1, fresh))
+    }
+
+    fn read(
+        &mut self,
+        reading: &mut Reading<'_>,
+        tally: &mut Tally<'_>,
+        bounds: Bounds,
+        size: usize,
+    ) -> Attempt<TableRange> {
+        Ok(TableRange {
+            start: self.shape.axis.start(&bounds)?.into(),
+            shares: tally.range(reading, &mut self.groups, &bounds, &mut self.has_small_sums)?,
+            bounds,
+            size,
+            changes: 0,
+        })
+    }
+
+    /// `edits` go from the last range to the first. `met` are the rows that they have read.
+    fn apply(&mut self, edits: Vec<Edit>, met: Vec<Met>) -> Attempt<()> {
+        let (mut old, mut added) = (Vec::new(), Vec::<Range<usize>>::new());
+        for (place, fresh) in edits {
+            let end = place.start + fresh.len();
+            for later in &mut added {
+                *later = later.start + end - place.end..later.end + end - place.end;
+            }
+            added.push(place.start..end);
+            self.size += fresh.iter().map(|it| it.size).sum::<usize>();
+            self.latest = place.start;
+            old.extend(self.ranges.splice(place, fresh));
+        }
+        self.size -= old.iter().map(|it| it.size).sum::<usize>();
+        let old: Vec<_> = old.iter().map(|it| &*it.shares).collect();
+        let shares = |at: usize| &*self.ranges[at].shares;
+        let new: Vec<_> = added.into_iter().flatten().map(shares).collect();
+        let all = (0..self.ranges.len()).map(shares);
+        (self.groups).replace(&self.shape.aggregates, (&old, &new), all)?;
+        for met in met.into_iter().filter(|it| !it.sample.is_empty()) {
+            let id = met.share.group;
+            if self.shape.has_subqueries || self.groups[id].shared != met.shared {
+                self.groups.changed.insert(id);
+            }
+            let group = &mut self.groups[id];
+            // SQLite shows the values of whichever row it meets first, so all rows have to agree.
+            if group.shared != met.shared && group.rows != met.rows {
+                return Err(Setback::MixedGroup);
+            }
+            (group.shared, group.sample) = (met.shared, met.sample);
+        }
+        Ok(())
+    }
+
+    fn require_few_groups(&self, size: usize) -> Attempt<()> {
+        match self.groups.len() > FREE_GROUPS + size / ROWS_PER_GROUP {
+            true => Err(Setback::ManyGroups),
+            false => Ok(()),
+        }
+    }
+
+    /// Gives a sample to each changed group that has rows, but has lost its sample.
+    pub fn find_samples(&mut self, reading: &mut Reading<'_>) -> Attempt<()> {
+        let shape = self.shape.clone();
+        let lacks_sample = |it: &Group| it.rows > 0 && it.sample.is_empty();
+        let changed = self.groups.changed_groups();
+        let mut lacking: BTreeSet<GroupId> = changed
+            .filter_map(|(id, group)| lacks_sample(group).then_some(id))
+            .collect();
+        // A group's other rows are often near those that have left.
+        let (latest, count) = (self.latest, self.ranges.len());
+        let near = (0..count).flat_map(|it| [latest.checked_sub(it), Some(latest + it + 1)]);
+        for range in near.filter_map(|at| self.ranges.get(at?)) {
+            if lacking.is_empty() {
+                break;
+            }
+            if Share::unpack(&shape.aggregates, &range.shares)
+                .any(|it| lacking.contains(&it.0.group))
+            {
+                let mut tally = Tally::new(&shape);
+                tally.range(
+                    reading,
+                    &mut self.groups,
+                    &range.bounds,
+                    &mut self.has_small_sums,
+                )?;
+                for met in tally.met {
+                    lacking.remove(&met.share.group);
+                    self.groups[met.share.group].sample = met.sample;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The value of each aggregate for a group, which may have no rows.
+    pub fn values<'a>(&'a self, group: Option<&'a Group>) -> Attempt<Vec<Value<'a>>> {
+        let aggregates = self.shape.aggregates.iter().enumerate();
+        aggregates
+            .map(|(at, it)| {
+                group.map_or(Ok(it.kind.of_no_rows()), |group| {
+                    group.totals[at].value(it.kind)
+                })
+            })
+            .collect()
+    }
+
+    pub fn bytes(&self) -> usize {
+        // The bounds hold about what the start does, twice.
+        let bytes = |it: &TableRange| size_of_val(it) + 3 * it.start.len() + it.shares.len();
+        self.ranges.iter().map(bytes).sum::<usize>() + self.groups.bytes()
+    }
+}

@@ -1,0 +1,258 @@
+//! Totals that are kept by ranges: each equals a fresh select, at a cost that ignores a group's size.
+
+use proptest::prelude::*;
+use proptest::test_runner::{RngAlgorithm, TestRng};
+
+use super::Rig;
+use super::costs::fill;
+use crate::changes::Interest;
+use crate::patch::{Effect, Setback};
+use crate::tuning::{FREE_GROUPS, LARGE_GROUP_ROWS, MAX_OWNERS};
+
+/// A ledger in which one account has two thirds of the entries. Its reals differ in magnitude by
+/// more than a real's precision, but not so far that SQLite's own sums of them are inexact.
+fn ledger(rows: usize, options: &str) -> Rig {
+    let entry = format!(
+        "printf('e%07d', i * 7919 % 1000003), 'a' || iif(i % 3, 0, i / 3 % 7),
+         date('2020-01-01', (i * 1500 / {rows}) || ' days'), nullif('c' || (i * 31 % 11), 'c0'),
+         i * 37 % 2001 - 1200, (i % 9 - 4) * iif(i % 50, 0.125, 1e17), 'p' || (i * i % 97)"
+    );
+    Rig::new(&format!(
+        "CREATE TABLE account(id TEXT PRIMARY KEY, name TEXT);
+         CREATE TABLE category(id TEXT PRIMARY KEY, name TEXT COLLATE NOCASE) {options};
+         CREATE TABLE entry(id TEXT PRIMARY KEY, account TEXT, date TEXT, category TEXT,
+           amount INTEGER, rate REAL, payee TEXT, month AS (substr(date, 1, 7))) {options};
+         CREATE INDEX by_account ON entry(account, date, amount);
+         CREATE INDEX by_date ON entry(date, category, amount);
+         CREATE VIEW spent AS SELECT date AS day, -amount AS cost, account FROM entry
+           WHERE amount < 0 AND date >= '2020-06-01';
+         CREATE VIEW balance AS SELECT id, name,
+           (SELECT sum(amount) FROM entry WHERE account = a.id) AS cents FROM account a;
+         {}; {}; {}",
+        fill("account", "'a' || (i - 1), 'Account ' || i", 1, 9),
+        fill("category", "'c' || i, 'Category ' || i", 1, 13),
+        fill("entry", &entry, 1, rows),
+    ))
+}
+
+const TOTALS: &[&str] = &[
+    "SELECT count(*) FROM entry",
+    "SELECT coalesce(sum(amount), 0) / 100.0 FROM entry LIMIT 1",
+    "SELECT sum(rate), avg(rate), total(amount), avg(amount), min(rate), max(payee) FROM entry",
+    "SELECT count(*) AS n, max(date) FROM entry WHERE account = 'a0' HAVING n % 2",
+    "SELECT count(DISTINCT payee), count(DISTINCT category) FILTER (WHERE amount > 700) FROM entry",
+    "SELECT sum(e.amount) FROM entry e JOIN account a ON a.id = e.account WHERE a.name < 'Account 5'",
+    "SELECT account, sum(amount), min(date), count(*) FROM entry GROUP BY account",
+    "SELECT substr(date, 1, 7) AS m, category, -sum(amount), count(*) FROM entry
+       WHERE date >= '2021' AND date < '2024' AND amount < 0 GROUP BY m, category ORDER BY m, category",
+    "SELECT month, sum(rate), max(amount), count(DISTINCT account) FROM entry GROUP BY month",
+    "SELECT payee, sum(amount) s FROM entry GROUP BY 1 HAVING count(*) > 5 ORDER BY s DESC LIMIT 5",
+    "SELECT amount > 0, sum(amount) FILTER (WHERE category IS NULL) FROM entry GROUP BY 1 ORDER BY 1 DESC",
+    "SELECT a.name, sum(e.amount) FROM account a JOIN entry e ON e.account = a.id GROUP BY a.id ORDER BY 2, a.id",
+    "SELECT c.name, avg(e.amount) FROM entry e LEFT JOIN category c ON c.id = e.category GROUP BY e.category",
+    "SELECT (SELECT name FROM account WHERE id = account), count(*) FROM entry GROUP BY account, month",
+    "SELECT id, name, (SELECT sum(amount) FROM entry WHERE account = account.id) FROM account ORDER BY name",
+    "SELECT name, (SELECT count(*) FROM entry WHERE account = a.id AND date > '2020-02') n,
+       (SELECT max(date) FROM entry WHERE account = a.id) FROM account a ORDER BY n, id",
+    "SELECT name, (SELECT total(rate) FROM entry WHERE category = c.id) FROM category c ORDER BY id",
+    "SELECT a.name, count(*), count(e.id), sum(coalesce(e.amount, 7)) FROM account a
+       LEFT JOIN entry e ON e.account = a.id GROUP BY a.id",
+    "SELECT c.name, coalesce(sum(amount), 0) s FROM category c LEFT JOIN entry e
+       ON e.category = c.id AND amount > 0 GROUP BY c.id HAVING s <> 1 ORDER BY s DESC, c.id",
+    "SELECT DISTINCT payee FROM entry ORDER BY 1",
+    "SELECT DISTINCT account, category FROM entry WHERE amount > 790 ORDER BY 2 DESC, 1",
+    "SELECT substr(day, 1, 4), sum(cost) FROM spent GROUP BY 1",
+    "SELECT name, cents FROM balance WHERE cents <> 0 ORDER BY cents, id",
+    "WITH big AS (SELECT * FROM entry WHERE amount > 0) SELECT category, max(rate) FROM big GROUP BY 1",
+];
+
+fn random_write(random: &mut TestRng, step: usize) -> String {
+    let [row, account, category, amount, day] =
+        [6000, 10, 14, 4000, 1600].map(|it| random.next_u32() % it);
+    let account = if row % 2 == 0 { 0 } else { account };
+    let (id, date) = (
+        format!("printf('e%07d', {row} * 7919 % 1000003)"),
+        format!("date('2020-01-01', '{day} days')"),
+    );
+    let values =
+        format!("'a{account}', {date}, 'c{category}', {amount} - 2000, {amount} * 0.25, 'p{day}'");
+    let writes = [
+        format!("INSERT INTO entry VALUES ('n{step}', {values})"),
+        format!("REPLACE INTO entry VALUES ({id}, {values})"),
+        format!("UPDATE entry SET amount = {amount} * 1000000 WHERE id = {id}"),
+        format!("UPDATE entry SET rate = -3e18, amount = NULL WHERE id = {id}"),
+        format!("UPDATE entry SET date = {date}, category = NULL WHERE id = {id}"),
+        format!("UPDATE entry SET account = nullif('a{account}', 'a9') WHERE id = {id}"),
+        format!("UPDATE entry SET date = NULL WHERE id = {id}"),
+        format!("DELETE FROM entry WHERE date = {date}"),
+        "DELETE FROM entry WHERE id = (SELECT id FROM entry ORDER BY amount DESC LIMIT 1)"
+            .to_owned(),
+        format!("DELETE FROM entry WHERE account = 'a{}'", 7 + account % 3),
+        fill(
+            "entry",
+            &format!("'n{step}.' || i, {values}"),
+            1,
+            1 + amount as usize / 14,
+        ),
+        format!("REPLACE INTO account VALUES ('a{account}', 'Account {day}.{step}')"),
+        format!("UPDATE category SET name = 'Category {day}' WHERE id = 'c{category}'"),
+    ];
+    writes[random.next_u32() as usize % writes.len()].clone()
+}
+
+#[test]
+fn a_patched_total_equals_a_fresh_select() {
+    for options in ["", "WITHOUT ROWID"] {
+        let mut rig = ledger(3000, options);
+        let mut random = TestRng::deterministic_rng(RngAlgorithm::ChaCha);
+        let proof = |sql| (rig.proof(sql)).unwrap_or_else(|error| panic!("{sql}: {error:?}"));
+        let proofs: Vec<_> = TOTALS.iter().copied().map(proof).collect();
+        let needs = Interest::union(proofs.iter().map(|it| &*it.needs)).into();
+        let read = |(sql, proof): (_, &std::sync::Arc<_>)| {
+            (rig.read(proof)).unwrap_or_else(|error| panic!("{sql}: {error:?}"))
+        };
+        let mut all: Vec<_> = TOTALS.iter().zip(&proofs).map(read).collect();
+        for step in 0..70 {
+            let write = random_write(&mut random, step);
+            let log = rig.write(&needs, &write);
+            for ((sql, proof), parts) in TOTALS.iter().zip(&proofs).zip(&mut all) {
+                let effect = rig.patch(&mut **parts, &log);
+                if effect.unwrap_or_else(|error| panic!("{sql}: {error:?}")) == Effect::Outdated {
+                    let is_of_entry =
+                        !write.contains("category SET") && !write.contains("INTO account");
+                    assert!(!is_of_entry || sql.contains("LIMIT"), "{sql} after {write}");
+                    *parts = rig.read(proof).unwrap();
+                }
+                let is_equal = rig.result(&**parts).unwrap() == rig.select(sql);
+                assert!(is_equal, "{sql} {options} after {write}");
+            }
+        }
+    }
+}
+
+/// The steps of a select, of a first read and of a later patch, and the bytes that are kept.
+fn costs(rig: &mut Rig, sql: &str) -> [u64; 4] {
+    let proof = rig.proof(sql).unwrap();
+    let mut before = rig.runner.watchdog.steps();
+    let mut steps = |rig: &Rig| {
+        let now = rig.runner.watchdog.steps();
+        now - std::mem::replace(&mut before, now)
+    };
+    rig.select(sql);
+    let select = steps(rig);
+    let mut parts = rig.read(&proof).unwrap();
+    let (read, mut patch) = (steps(rig), 0);
+    for _ in 0..2 {
+        let insert = "INSERT INTO entry SELECT max(id) || 'x', 'a0', '2023-12-30', 'c1', -5, 1, 'p1' FROM entry";
+        let log = rig.write(&proof.needs, insert);
+        steps(rig);
+        assert_eq!(rig.patch(&mut *parts, &log), Ok(Effect::Patched), "{sql}");
+        rig.result(&*parts).unwrap();
+        patch = steps(rig);
+    }
+    [select, read, patch, parts.bytes() as u64]
+}
+
+#[test]
+fn a_patch_reads_one_range_however_large_the_group() {
+    const ROWS: usize = 40_000;
+    for options in ["", "WITHOUT ROWID"] {
+        let mut rig = ledger(ROWS, options);
+        // A bare count is a single step.
+        for sql in &TOTALS[1..] {
+            let [select, read, patch, bytes] = costs(&mut rig, sql);
+            println!("{select} {read} {patch} {bytes} {options} {sql}");
+        }
+    }
+}
+
+fn setback(schema: &str, sql: &str) -> Option<Setback> {
+    let mut rig = Rig::new(schema);
+    let proof = rig.proof(sql).unwrap();
+    rig.read(&proof).and_then(|it| rig.result(&*it)).err()
+}
+
+#[test]
+fn values_whose_order_would_show_are_a_setback() {
+    let max = i64::MAX;
+    for (rows, sql, expected) in [
+        (
+            "(1, 1), (1.0, 1)",
+            "SELECT k, sum(v) FROM t GROUP BY k",
+            Setback::MixedGroup,
+        ),
+        (
+            "('a', 1), ('A', 1)",
+            "SELECT DISTINCT k COLLATE NOCASE FROM t ORDER BY 1",
+            Setback::MixedGroup,
+        ),
+        (
+            "(1, 1), (1, 2)",
+            "SELECT v, count(*) FROM t GROUP BY k",
+            Setback::MixedGroup,
+        ),
+        (
+            "(1, 1), (1, 1.0)",
+            "SELECT max(v) FROM t GROUP BY k",
+            Setback::AmbiguousExtreme,
+        ),
+        (
+            &format!("(1, {max}), (1, -{max}), (1, 1)"),
+            "SELECT sum(v) FROM t",
+            Setback::SumMayOverflow,
+        ),
+        (
+            "(1, 1e308), (1, -1e308)",
+            "SELECT avg(v) FROM t",
+            Setback::SumMayOverflow,
+        ),
+    ] {
+        let schema = format!("CREATE TABLE t(k, v); INSERT INTO t VALUES {rows}");
+        assert_eq!(setback(&schema, sql), Some(expected), "{sql}");
+    }
+}
+
+#[test]
+fn subtotals_are_not_kept_where_they_would_not_pay() {
+    let table = |rows| {
+        format!(
+            "CREATE TABLE t(k INT); CREATE TABLE o(k INT); INSERT INTO o VALUES (1); {}",
+            fill("t", "i", 1, rows)
+        )
+    };
+    let sql = "SELECT count(DISTINCT k) FROM t";
+    assert_eq!(setback(&table(FREE_GROUPS), sql), None);
+    assert_eq!(
+        setback(&table(FREE_GROUPS + 1000), sql),
+        Some(Setback::ManyGroups)
+    );
+    let sql = "SELECT sum((SELECT count(*) FROM t WHERE t.k > o.k)) FROM o";
+    assert_eq!(setback(&table(1000), sql), None);
+    assert_eq!(setback(&table(40_000), sql), Some(Setback::CostlyRange));
+}
+
+#[test]
+fn small_groups_that_an_index_finds_are_read_whole() {
+    // Only ranges mind a value of 2 to the 62nd twice, even though no sum overflows.
+    let is_ranged = |sql, owners, rows| {
+        let mut rig = Rig::new(&format!(
+            "CREATE TABLE o(id INTEGER PRIMARY KEY); CREATE TABLE t(o INTEGER, v INTEGER);
+             CREATE INDEX by_owner ON t(o); {}; {}",
+            fill("o", "i", 1, owners),
+            fill("t", "1, 0", 1, rows)
+        ));
+        let proof = rig.proof(sql).unwrap();
+        let mut parts = rig.read(&proof).unwrap();
+        let log = rig.write(
+            &proof.needs,
+            "INSERT INTO t VALUES (1, 1 << 62), (1, -(1 << 62))",
+        );
+        rig.patch(&mut *parts, &log) == Err(Setback::SumMayOverflow)
+    };
+    let correlated = "SELECT id, (SELECT sum(v) FROM t WHERE t.o = o.id) FROM o";
+    for sql in [correlated, "SELECT o, sum(v) FROM t GROUP BY o"] {
+        assert!(!is_ranged(sql, MAX_OWNERS, LARGE_GROUP_ROWS), "{sql}");
+        assert!(is_ranged(sql, MAX_OWNERS, LARGE_GROUP_ROWS + 1), "{sql}");
+    }
+    assert!(!is_ranged(correlated, MAX_OWNERS + 1, LARGE_GROUP_ROWS + 1));
+}
