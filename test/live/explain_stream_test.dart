@@ -10,7 +10,7 @@ const _schema = '''
   INSERT INTO message VALUES (1, 1, 1, 'hello');
 ''';
 const _chat = 'SELECT id, body FROM message WHERE chat = ? ORDER BY id';
-const _distinct = 'SELECT DISTINCT body FROM message WHERE chat = ?';
+const _distinct = 'SELECT sum(DISTINCT id) FROM message WHERE chat = ?';
 
 void main() {
   test('tells how each table is tracked', () async {

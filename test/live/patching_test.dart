@@ -213,7 +213,7 @@ void main() {
         20000,
         'SELECT count(*), sum(v), min(place), max(place) FROM item',
       );
-      await totals.expectPatched(_edit, afterFullRuns: 1);
+      await totals.expectPatched(_edit);
       return (db, totals);
     }
 
@@ -229,15 +229,26 @@ void main() {
       }
     });
 
-    test('run in full while a sum has a real', () async {
+    test('take a real, but run in full while a sum has a text', () async {
       final (_, totals) = await patchedTotals();
-      expect(
-        await totals.after('UPDATE item SET v = 0.1 WHERE id = 9000'),
-        oneFullRun,
-      );
+      String set(String value) => 'UPDATE item SET v = $value WHERE id = 9000';
+      expect(await totals.after(set('0.1')), onePatch);
       expect(totals.results.values.last.single.at(1), isA<double>());
+      expect(await totals.after(set("'12 pounds'")), oneFullRun);
       await totals.after('UPDATE item SET v = 1 WHERE id = 9000');
       await totals.expectPatched(_edit);
+    });
+
+    test('count a row once that moves within an index', () async {
+      final db = await openItems(20000);
+      await db.execute('DROP INDEX by_chat');
+      await db.execute('CREATE INDEX by_place ON item(chat, place)');
+      final count = await Checked.start(
+        db,
+        'SELECT count(*) FROM item WHERE chat > 0',
+      );
+      await count.after('UPDATE item SET place = 199999 WHERE id = 1');
+      await count.expectPatched('INSERT INTO item VALUES (NULL, 1, 199999, 0)');
     });
 
     test(

@@ -52,6 +52,12 @@ impl<'a> Links<'a> {
         })
     }
 
+    /// Whether a row of another use leads to at most one row of this.
+    pub fn is_found_by_key(&self, of: usize) -> bool {
+        let mut equalities = self.equalities.iter();
+        equalities.any(|it| it.child.of == of && self.is_key(it.child))
+    }
+
     fn is_key(&self, column: UseColumn) -> bool {
         let columns = &self.query.table(column.of).columns;
         let is_alone = columns.iter().filter(|it| it.is_primary_key).count() == 1;

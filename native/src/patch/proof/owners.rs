@@ -130,7 +130,9 @@ pub fn owners(
         .map(|value| ResultColumn { value, alias: None })
         .collect();
     one_owner.outputs = all_owners.outputs.clone();
-    let (part, part_scan) = examiner.statement(&part)?;
+    let (part, mut part_scan) = examiner.statement(&part)?;
+    // This is all that is left of a subquery whose totals are parameters.
+    part_scan.nested.remove("CONSTANT ROW");
     if !part_scan.nested.is_empty() && !part_scan.nests_like(scan) {
         return refuse(Refusal::SubqueryPlan);
     }

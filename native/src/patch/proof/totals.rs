@@ -30,6 +30,11 @@ pub fn totals(case: &Case<'_>, group_depth: Option<usize>) -> Result<Candidate> 
     }
     let required = arm.uses().into_iter().filter(|it| !it.1).map(|it| it.0);
     let of = case.links.best_driver(required).ok_or(Refusal::NoDriver)?;
+    // A range would hold all that is joined to its rows, which is more than one group does.
+    let is_look_up = |it| it == of || case.links.is_found_by_key(it);
+    if group_depth.is_some() && !(0..query.uses.len()).all(is_look_up) {
+        return refuse(Refusal::UnknownForm);
+    }
     let mut sorting = Sorting {
         examiner,
         query,
@@ -89,6 +94,9 @@ pub fn totals(case: &Case<'_>, group_depth: Option<usize>) -> Result<Candidate> 
     let having = having.transpose()?;
 
     let cut = cut(&draft.rows, of, scan, None)?;
+    if group_depth.is_some() && !cut.follows_plan {
+        return refuse(Refusal::UnknownForm);
+    }
     if !cut.scan.nests_like(scan) {
         return refuse(Refusal::SubqueryPlan);
     }

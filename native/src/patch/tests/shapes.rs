@@ -106,7 +106,7 @@ const REFUSED: &[(&str, &str)] = &[
         "group_concat()",
     ),
     (
-        "SELECT body, count(*) FROM messages GROUP BY at % 2",
+        "SELECT id, count(*) FROM messages GROUP BY at % 2",
         "rows of a group differ",
     ),
     (

@@ -158,10 +158,12 @@ fn a_patch_reads_one_range_however_large_the_group() {
     const ROWS: usize = 40_000;
     for options in ["", "WITHOUT ROWID"] {
         let mut rig = ledger(ROWS, options);
-        // A bare count is a single step.
-        for sql in &TOTALS[1..] {
+        for sql in TOTALS {
             let [select, read, patch, bytes] = costs(&mut rig, sql);
-            println!("{select} {read} {patch} {bytes} {options} {sql}");
+            let costs = format!("{select}, {read}, {patch}, {bytes}: {sql} {options}");
+            // Steps are counted in thousands, and include those that whole leaves spare.
+            assert!(patch <= 8000 && read < select + 6 * ROWS as u64, "{costs}");
+            assert!(bytes < 10 * ROWS as u64, "{costs}");
         }
     }
 }
@@ -233,7 +235,7 @@ fn subtotals_are_not_kept_where_they_would_not_pay() {
 
 #[test]
 fn small_groups_that_an_index_finds_are_read_whole() {
-    // Only ranges mind a value of 2 to the 62nd twice, even though no sum overflows.
+    // Only ranges refuse these two values, whose sum SQLite works out without overflow.
     let is_ranged = |sql, owners, rows| {
         let mut rig = Rig::new(&format!(
             "CREATE TABLE o(id INTEGER PRIMARY KEY); CREATE TABLE t(o INTEGER, v INTEGER);
