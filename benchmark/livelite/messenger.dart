@@ -49,14 +49,30 @@ enum Shape {
     'SELECT id, chat, body, likes FROM messages ORDER BY likes DESC, id DESC LIMIT 50',
   ),
   count('A count', 'SELECT count(*) FROM messages', isTotal: true),
-  sum('An integer sum', 'SELECT sum(likes) FROM messages', isTotal: true);
+  sum('An integer sum', 'SELECT sum(likes) FROM messages', isTotal: true),
+  average(
+    'Averages of reals by an expression, with two thirds in one group',
+    'SELECT sender % 3 > 0 AS is_many, avg(likes / 4.0) FROM messages GROUP BY is_many',
+    isTotal: true,
+  ),
+  joinedSums(
+    'Sums over a join',
+    'SELECT u.id % 10 AS team, sum(m.likes) FROM messages m '
+        'JOIN users u ON u.id = m.sender GROUP BY team',
+    isTotal: true,
+  ),
+  distinct(
+    'A count of distinct values',
+    'SELECT count(DISTINCT likes) FROM messages',
+    isTotal: true,
+  );
 
   const Shape(this.title, this.sql, {this.isTotal = false});
 
   final String title;
   final String sql;
 
-  /// Whether the result is one row, for the whole table.
+  /// Whether the result is a few rows, for the whole table.
   final bool isTotal;
 }
 

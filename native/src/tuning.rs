@@ -179,8 +179,8 @@ pub const ROW_WEIGHT_BYTES: usize = 128;
 /// Rows that are kept beyond a LIMIT.
 pub const MAX_SPARE_ROWS: usize = 32;
 /// A change to a total adds up so many rows again.
-pub const RANGE_ROWS: usize = 256;
-/// A first read makes its ranges larger, up to so many rows, once it has made so many.
+pub const RANGE_ROWS: usize = 128;
+/// A first read makes its ranges larger, up to so many rows, as far as that leaves it so many.
 pub const COARSE_RANGE_ROWS: usize = 2048;
 pub const MIN_RANGE_COUNT: usize = 128;
 /// A total is not kept if one range takes more steps than this, and a quarter of all.
@@ -188,7 +188,7 @@ pub const COSTLY_RANGE_STEPS: u64 = 100_000;
 /// Groups that an index finds are read whole, unless one has more rows than this.
 pub const LARGE_GROUP_ROWS: usize = 1024;
 /// They are also read whole for a list of more rows than this, each with its own subquery.
-pub const MAX_OWNERS: usize = 1024;
+pub const MAX_OWNERS: usize = 256;
 /// A total may keep so many groups and distinct values, and one more for so many rows.
 pub const FREE_GROUPS: usize = 10_000;
 pub const ROWS_PER_GROUP: usize = 64;

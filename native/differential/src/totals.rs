@@ -47,7 +47,7 @@ fn totals_and_their_steps_are_alike() {
         if random.bool() {
             pair.expect("ANALYZE", &[]);
         }
-        for _ in 0..60 {
+        for _ in 0..80 {
             let range = random.pick(&RANGES);
             let makers = range.split('$').skip(1);
             let makers = makers.map(|it| if it.starts_with('a') { a } else { b });
@@ -55,11 +55,16 @@ fn totals_and_their_steps_are_alike() {
             let parameter = format!("? {}", random.pick(&COLLATIONS));
             let range = range.replace("$a", &parameter).replace("$b", "?");
             let total = format!("SELECT {} FROM t WHERE {range}", random.pick(&TOTALS));
-            let sql = match random.u8(..12) {
+            let sql = match random.u8(..16) {
                 0 => format!("SELECT ({total} AND a >= o.a) FROM t AS o LIMIT 3"),
                 1 => format!("{total} GROUP BY a"),
                 2 => total.replace("FROM t", "FROM (SELECT 1 UNION SELECT 2) LEFT JOIN t"),
                 3 => format!("DELETE FROM t WHERE id % 9 = ({total}) % 40"),
+                4..8 => format!(
+                    "SELECT {} FROM t WHERE {range} LIMIT 2 OFFSET {}",
+                    random.pick(&["a, b", "id", "*", "DISTINCT a"]),
+                    random.u32(..700)
+                ),
                 _ => total,
             };
             if pair.run(&sql, &values).is_done() && !pair.has_assertions() {

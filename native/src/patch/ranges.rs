@@ -79,7 +79,7 @@ impl Ranges {
         let (mut tally, mut pending, mut fresh) = (Tally::new(&shape), vec![whole], Vec::new());
         let (mut size, mut all_steps, mut most_steps) = (self.size, 0, 0);
         loop {
-            let rows = (size / MIN_RANGE_COUNT).clamp(RANGE_ROWS, COARSE_RANGE_ROWS);
+            let rows = (size / MIN_RANGE_COUNT).clamp(2 * RANGE_ROWS, COARSE_RANGE_ROWS);
             let Some(bounds) = shape.axis.next_range(reading, &mut pending, rows)? else {
                 break;
             };

@@ -55,7 +55,7 @@ impl Setback {
                  1 and 1.0 or 'a' and 'A' do. Group by that value, or take its min or max."
             }
             Self::SharedGroup => {
-                "Two rows on the left of its LEFT JOIN share a group. Group by their key."
+                "Two rows of the table that it groups by are in one group. Group by a key that is NOT NULL."
             }
             Self::ManyGroups => {
                 "It has too many groups or distinct values to keep. \

@@ -3,7 +3,7 @@
 use super::exact_sum::ExactSum;
 use super::label::SortTerm;
 use super::setback::{Attempt, Setback};
-use crate::sqlite::Value;
+use crate::sqlite::{SmallSum, Value};
 use crate::wire::parameters::{List, write_value};
 
 /// No sum of a table's worth of smaller reals overflows, in any order.
@@ -39,6 +39,7 @@ pub struct Subtotal {
     /// This is at least the sum of the integers' absolute values. While it fits, no order of
     /// adding overflows.
     magnitude: i64,
+    /// This is above 0 if there is a real among the values. Several may count as one.
     real_count: i64,
     real_sum: ExactSum,
     extreme: Option<Box<Extreme>>,
@@ -74,13 +75,16 @@ impl Subtotal {
         Ok(it)
     }
 
-    /// The subtotal of `count` integers of at most 32 bits.
-    pub fn of_small_integers(count: i64, sum: i64) -> Self {
+    pub fn of_small_sum(sum: &SmallSum) -> Self {
+        let mut real_sum = ExactSum::default();
+        sum.reals.iter().flatten().for_each(|&it| real_sum.add(it));
         Self {
-            count,
-            integer_sum: sum,
-            magnitude: count.saturating_mul(1 << 31),
-            ..Self::default()
+            count: sum.count,
+            integer_sum: sum.integers,
+            magnitude: sum.count.saturating_mul(1 << 31),
+            real_count: sum.reals.is_some().into(),
+            real_sum,
+            extreme: None,
         }
     }
 

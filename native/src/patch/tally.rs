@@ -10,7 +10,7 @@ use super::reading::Reading;
 use super::route::Route;
 use super::setback::Attempt;
 use super::subtotal::{Aggregate, AggregateKind, Subtotal};
-use crate::sqlite::{Row, Value};
+use crate::sqlite::{Row, SmallSum, Value};
 use crate::wire::parameters::write_value;
 
 /// The statements that add up one range of a table. Its positions are of columns of `rows`.
@@ -139,12 +139,12 @@ impl<'a> Tally<'a> {
             smallvec![Subtotal::default(); self.shape.aggregates.len()];
         let pairs = self.shape.aggregates.iter().zip(&mut subtotals);
         for ((aggregate, subtotal), value) in pairs.zip(row.values().skip(first)) {
-            match (aggregate.kind, value, value.small_sum()) {
+            match (aggregate.kind, value, SmallSum::of(value)) {
                 (AggregateKind::Extreme, ..) => {
                     subtotal.add_value(aggregate, value, &mut self.buffer)?;
                 }
                 (_, Value::Integer(count), _) => subtotal.count = count,
-                (.., Some([count, sum])) => *subtotal = Subtotal::of_small_integers(count, sum),
+                (.., Some(sum)) => *subtotal = Subtotal::of_small_sum(&sum),
                 _ => return Ok(false),
             }
         }

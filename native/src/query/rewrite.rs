@@ -1,6 +1,8 @@
 //! Ways to change a copy of a bound query, before it is printed.
 
-use super::tree::{Arm, Body, Expr, ItemColumn, Operator, ResultColumn, Select, UseColumn};
+use super::tree::{
+    Arm, Body, Expr, FunctionCall, ItemColumn, Operator, ResultColumn, Select, UseColumn,
+};
 
 impl Select {
     pub fn arm_mut(&mut self) -> &mut Arm {
@@ -76,6 +78,20 @@ impl Arm {
 }
 
 impl Expr {
+    /// `count(*)`
+    pub fn row_count() -> Self {
+        let call = FunctionCall {
+            sql: "count".to_owned(),
+            name: "count".to_owned(),
+            function: Default::default(),
+            argument_count: 0,
+            is_distinct: false,
+            is_aggregate: true,
+            may_aggregate_outside: false,
+        };
+        Self::Operation(Operator::Call(Box::new(call)), Vec::new())
+    }
+
     /// The condition that all of `terms` hold, unless there are none.
     pub fn all_of(terms: Vec<Self>) -> Option<Self> {
         let terms: Vec<_> = terms.into_iter().map(Self::in_parentheses).collect();

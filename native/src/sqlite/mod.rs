@@ -41,6 +41,7 @@ pub use livelite_sqlite_sys as sys;
 pub use maintenance::{Checkpoint, library_version};
 pub use memory::MemoryDatabase;
 pub use preupdate::{Operation, PreUpdate};
+pub use small_sum::SmallSum;
 pub use spill::SpillFolder;
 pub use stamps::Stamps;
 pub use statement::{Row, Run, Statement};

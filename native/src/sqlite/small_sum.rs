@@ -3,6 +3,14 @@
 
 use super::{Connection, Result, Value, sys};
 
+pub struct SmallSum {
+    pub count: i64,
+    /// The sum of the integers, each of which had at most 32 bits.
+    pub integers: i64,
+    /// If there were reals, these two add up to exactly their sum.
+    pub reals: Option<[f64; 2]>,
+}
+
 impl Connection {
     pub fn register_small_sum(&self) -> Result<()> {
         // SAFETY: the connection is open.
@@ -10,15 +18,19 @@ impl Connection {
     }
 }
 
-impl Value<'_> {
-    /// The count and the sum in a result of `livelite_small_sum`. It has none if a value was
-    /// neither NULL nor an integer of 32 bits.
-    pub fn small_sum(self) -> Option<[i64; 2]> {
-        match self {
-            Self::Blob(bytes) if let ([count, sum], []) = bytes.as_chunks() => {
-                Some([*count, *sum].map(i64::from_le_bytes))
-            }
-            _ => None,
-        }
+impl SmallSum {
+    /// Reads a result of `livelite_small_sum`. There is none if the order of adding could matter.
+    pub fn of(result: Value<'_>) -> Option<Self> {
+        let Value::Blob(bytes) = result else {
+            return None;
+        };
+        let &[count, integers, has_reals, high, low] = bytes.as_chunks().0 else {
+            return None;
+        };
+        Some(Self {
+            count: i64::from_le_bytes(count),
+            integers: i64::from_le_bytes(integers),
+            reals: (has_reals != [0; 8]).then(|| [high, low].map(f64::from_le_bytes)),
+        })
     }
 }

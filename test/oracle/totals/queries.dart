@@ -172,6 +172,7 @@ final class TotalsQuery implements Followed {
         'e.month, c.id',
         'c.name, e.month',
       ),
+      ('entry e, category c ON c.id = e.category', 'c.id', 'c.name'),
       ('entry e, json_each(e.doc) j', 'j.key', 'j.key'),
     ]);
     return 'SELECT $shown, $_aggregates FROM $from${_terms('WHERE')} '

@@ -58,7 +58,7 @@ impl<'a> Links<'a> {
         equalities.any(|it| it.child.of == of && self.is_key(it.child))
     }
 
-    fn is_key(&self, column: UseColumn) -> bool {
+    pub fn is_key(&self, column: UseColumn) -> bool {
         let columns = &self.query.table(column.of).columns;
         let is_alone = columns.iter().filter(|it| it.is_primary_key).count() == 1;
         self.query

@@ -1,5 +1,5 @@
-//! The statements that keep the totals of correlated subqueries current, or those of a LEFT JOIN
-//! that is grouped by its left side.
+//! The statements that keep the totals of correlated subqueries current, or those of a join
+//! that is grouped by one of its sides.
 
 use std::sync::Arc;
 
@@ -47,22 +47,11 @@ pub fn owners(
         ..
     } = *case;
     let (arm, is_grouped) = (query.select.arm(), !query.select.arm().groups.is_empty());
-    let has_totals = match is_grouped {
-        true => matches!(&arm.from[..], [_, right] if right.is_optional()) && arm.uses().len() == 2,
-        false => {
-            !arm.has_aggregate
-                && query
-                    .select
-                    .with_subqueries()
-                    .any(|it| it.arm().has_aggregate)
-        }
+    let owner = match is_grouped {
+        true => grouped_owner(case),
+        false => subqueries_owner(case),
     };
-    let required = arm.uses().into_iter().filter(|it| !it.1).map(|it| it.0);
-    let (Some(owner), true, false) = (
-        case.links.best_driver(required),
-        has_totals,
-        arm.is_distinct,
-    ) else {
+    let Some(owner) = owner else {
         return Ok(None);
     };
     let mut sorting = Sorting {
@@ -102,14 +91,18 @@ pub fn owners(
         null_row: Vec::new(),
     };
     match is_grouped {
-        true => rewriter.left_join(part.arm_mut())?,
+        true => rewriter.join(part.arm_mut())?,
         false => rewriter.subqueries(part.arm_mut())?,
     }
     if rewriter.found.is_empty() {
         return Ok(None);
     }
 
-    let mut all_owners = possible_owners(arm, if is_grouped { 1 } else { arm.from.len() });
+    let mut all_owners = possible_owners(if is_grouped { part.arm() } else { arm });
+    // Only now, since an owner that HAVING leaves out may still share its group with another.
+    if let Some(having) = part.arm_mut().having.take() {
+        part.arm_mut().restrict(having);
+    }
     let links = rewriter.found.iter().map(|it| it.1[1]);
     let mut outputs = Vec::new();
     for column in columns.iter().copied().chain(links) {
@@ -146,7 +139,7 @@ pub fn owners(
             .filter(|it| it.table == *table && it.columns == [link.at]))
         .for_each(|it| it.unindexed = None);
         found.link = columns.len() + index;
-        found.null_row = is_grouped.then_some(found.link + 1);
+        found.null_row = (is_grouped && arm.from[1].is_optional()).then_some(found.link + 1);
         belongings.push(found);
     }
     let window = window(&query.select, examiner.arguments)?;
@@ -174,15 +167,47 @@ pub fn owners(
     Ok(Some(candidate))
 }
 
-/// The first `count` items of `arm`, under those of its conditions that are quick to test.
-fn possible_owners(arm: &Arm, count: usize) -> Arm {
+/// Of a join of two tables, the one that has the first column of the GROUP BY. An inner join has
+/// to be grouped by its key, since only then is each group sure to have one owner.
+fn grouped_owner(case: &Case<'_>) -> Option<usize> {
+    let arm = case.query.select.arm();
+    let column = |term| {
+        arm.column(
+            arm.output_for(term)
+                .map_or(term, |at| &arm.outputs[at].value),
+        )
+    };
+    let owner = column(&arm.groups[0])?.of;
+    let has_key = arm
+        .groups
+        .iter()
+        .filter_map(column)
+        .any(|it| case.links.is_key(it));
+    let is_it = match arm.uses()[..] {
+        [(left, false), (_, true)] => left == owner,
+        [(_, false), (_, false)] => has_key,
+        _ => false,
+    };
+    (is_it && arm.from.len() == 2).then_some(owner)
+}
+
+/// The driver of a list that has totals in subqueries.
+fn subqueries_owner(case: &Case<'_>) -> Option<usize> {
+    let select = &case.query.select;
+    select.with_subqueries().find(|it| it.arm().has_aggregate)?;
+    let required = select.arm().uses().into_iter().filter(|it| !it.1);
+    case.links.best_driver(required.map(|it| it.0))
+}
+
+/// The rows of `arm`, under those of its conditions that are quick to test.
+fn possible_owners(arm: &Arm) -> Arm {
     let is_plain = |part: &Expr| match part {
         Expr::Name(name) => name.meaning == Meaning::Nothing || arm.column(part).is_some(),
         _ => part.subquery().is_none(),
     };
     let terms = arm.filter.iter().flat_map(Expr::conjuncts);
     Arm {
-        from: arm.from[..count].to_vec(),
+        from: arm.from.clone(),
         filter: Expr::all_of(
             terms
                 .filter(|it| it.parts().all(is_plain))
@@ -262,27 +287,36 @@ impl Rewriter<'_> {
         }))))
     }
 
-    /// Takes the right side out of `arm`, if the query has nothing but totals of it.
-    fn left_join(&mut self, arm: &mut Arm) -> Result<()> {
+    /// Takes the owners' partner out of the join `arm`, if the query has nothing but totals of it.
+    fn join(&mut self, arm: &mut Arm) -> Result<()> {
         inline_aliases(arm)?;
-        let Some(item) = arm.from.pop().filter(|it| it.using.is_empty()) else {
-            return Ok(());
-        };
-        if arm
-            .filter
-            .iter()
-            .any(|it| names_in(it, item.id).any(|it| it))
-        {
+        if !arm.from[1].using.is_empty() || arm.from.iter().any(|it| it.uses().is_empty()) {
             return Ok(());
         }
+        let (is_left_join, on) = (arm.from[1].is_optional(), arm.from[1].on.take());
+        let is_first = arm.from[0].uses()[0].0 == self.owner;
+        let item = arm.from.remove(is_first.into());
+        arm.from[0].join = JoinType::INNER;
+        // In an inner join, ON and WHERE mean the same.
+        let (mut joining, mut filter) = (Vec::from_iter(&on), Vec::from_iter(&arm.filter));
+        if !is_left_join {
+            filter.append(&mut joining);
+        }
+        let terms = filter.into_iter().flat_map(Expr::conjuncts).cloned();
+        let (mut theirs, owners): (Vec<_>, _) =
+            terms.partition(|it| names_in(it, item.id).any(|it| it));
+        if is_left_join && !theirs.is_empty() {
+            return Ok(());
+        }
+        theirs.extend(joining.into_iter().cloned());
+        let (condition, mut having) = (Expr::all_of(theirs), Vec::from_iter(arm.having.take()));
+        // An inner join has no group for an owner without rows.
+        having.extend((!is_left_join).then(Expr::row_count));
         let outputs = arm.outputs.iter_mut().map(|it| &mut it.value);
-        let mut values: Vec<_> = outputs.chain(&mut arm.having).collect();
-        self.add(&item, &item.on, &mut values, true)?;
-        arm.groups.clear();
-        arm.having
-            .take()
-            .into_iter()
-            .for_each(|it| arm.restrict(it));
+        let mut values: Vec<_> = outputs.chain(&mut having).collect();
+        self.add(&item, &condition, &mut values, is_left_join)?;
+        (arm.groups, arm.filter, arm.having) =
+            (Vec::new(), Expr::all_of(owners), Expr::all_of(having));
         Ok(())
     }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::axis::{cut, own_order};
+use super::axis::{Cut, cut, own_order};
 use super::case::{Candidate, Case};
 use super::list::window;
 use super::order::Sorting;
@@ -11,6 +11,7 @@ use super::tally::TallyDraft;
 use crate::patch::label::SortTerm;
 use crate::patch::list::ListShape;
 use crate::patch::own_sql::OwnSql;
+use crate::patch::subtotal::AggregateKind;
 use crate::patch::totals::{GroupsShape, TotalShape};
 use crate::query::{Arm, Expr, Meaning, Select};
 
@@ -101,9 +102,7 @@ pub fn totals(case: &Case<'_>, group_depth: Option<usize>) -> Result<Candidate> 
         return refuse(Refusal::SubqueryPlan);
     }
     let routes = case.routes_by_plan(&cut.columns, &cut.scan)?;
-    // SQLite finds the least or greatest value of an index's first column by one seek.
-    let is_slow_to_read =
-        !cut.follows_plan || is_total && draft.is_lone_extreme_of(&cut.columns[..1]);
+    let is_slow_to_read = !cut.follows_plan || is_quick_in_full(case, &draft, &cut);
     let tally = draft.finish(cut, routes);
     if is_total {
         (shown.from, shown.filter) = (Vec::new(), having);
@@ -145,6 +144,16 @@ pub fn totals(case: &Case<'_>, group_depth: Option<usize>) -> Result<Candidate> 
         is_slow_to_read,
     };
     Ok(Candidate::new(Arc::new(shape), &tally.routes))
+}
+
+/// Whether SQLite has a way to the whole result that is far quicker than reading it by ranges.
+fn is_quick_in_full(case: &Case<'_>, draft: &TallyDraft<'_>, cut: &Cut) -> bool {
+    let are_all = |kind| draft.aggregates.iter().all(|it| it.kind == kind);
+    // It passes over an index's repeated values, counts a tree's entries, or seeks to one end.
+    are_all(AggregateKind::Distinct) && !case.scan.text.contains(" B-TREE FOR ")
+        || draft.groups.is_empty()
+            && (are_all(AggregateKind::Rows) && case.query.select.arm().filter.is_none()
+                || draft.is_lone_extreme_of(&cut.columns[..1]))
 }
 
 /// The terms that make a group, and those that sort the groups as SQLite does.

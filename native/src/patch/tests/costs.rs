@@ -51,11 +51,11 @@ fn a_total_keeps_nothing_for_the_rows_that_have_left_a_queue() {
     let sql = "SELECT count(*), min(id), sum(size) FILTER (WHERE size > 5) FROM queue";
     // All rows leave, oldest or newest first; or one in a hundred stays for good.
     for (leaving, most_ranges) in [
-        ("id <= (SELECT max(id) - 300 FROM queue)", 6),
-        ("id > 300", 6),
+        ("id <= (SELECT max(id) - 300 FROM queue)", 9),
+        ("id > 300", 9),
         (
             "id <= (SELECT max(id) - 300 FROM queue) AND id % 100 <> 0",
-            10,
+            16,
         ),
     ] {
         let mut rig = Rig::new("CREATE TABLE queue(id INTEGER PRIMARY KEY, size INTEGER)");

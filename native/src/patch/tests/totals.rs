@@ -59,6 +59,8 @@ const TOTALS: &[&str] = &[
        LEFT JOIN entry e ON e.account = a.id GROUP BY a.id",
     "SELECT c.name, coalesce(sum(amount), 0) s FROM category c LEFT JOIN entry e
        ON e.category = c.id AND amount > 0 GROUP BY c.id HAVING s <> 1 ORDER BY s DESC, c.id",
+    "SELECT c.name, max(amount) FROM entry e JOIN category c ON c.id = e.category AND c.id > 'c1'
+       WHERE amount > 795 GROUP BY c.id ORDER BY c.id",
     "SELECT DISTINCT payee FROM entry ORDER BY 1",
     "SELECT DISTINCT account, category FROM entry WHERE amount > 790 ORDER BY 2 DESC, 1",
     "SELECT substr(day, 1, 4), sum(cost) FROM spent GROUP BY 1",
@@ -143,7 +145,7 @@ fn costs(rig: &mut Rig, sql: &str) -> [u64; 4] {
     let mut parts = rig.read(&proof).unwrap();
     let (read, mut patch) = (steps(rig), 0);
     for _ in 0..2 {
-        let insert = "INSERT INTO entry SELECT max(id) || 'x', 'a0', '2023-12-30', 'c1', -5, 1, 'p1' FROM entry";
+        let insert = "INSERT INTO entry SELECT max(id) || 'x', 'a0', '2023-12-30', 'c2', 799, 1, 'p1' FROM entry";
         let log = rig.write(&proof.needs, insert);
         steps(rig);
         assert_eq!(rig.patch(&mut *parts, &log), Ok(Effect::Patched), "{sql}");

@@ -71,9 +71,9 @@ fn a_join_or_a_subquery_is_costly_from_the_start() {
 }
 
 #[test]
-fn a_total_that_a_seek_can_give_is_read_only_after_a_slow_run() {
-    assert!(proven("SELECT count(*) FROM t").wants_parts());
-    let mut upkeep = proven("SELECT max(rowid) FROM t");
+fn a_bare_count_is_read_only_after_a_slow_run() {
+    assert!(proven("SELECT sum(v) FROM t").wants_parts());
+    let mut upkeep = proven("SELECT count(*) FROM t");
     assert!(!upkeep.wants_parts());
     upkeep.note_plain_run(1, COSTLY_RUN);
     assert!(upkeep.wants_parts());
