@@ -144,7 +144,8 @@ void main() {
       await snapshot.scalar(sum);
       expect(await cached(), greaterThan(4 << 20));
       await db.releaseMemory();
-      expect(await cached(), lessThan(200 << 10));
+      // Each of the few pages that are in use may keep a slab of 32.
+      expect(await cached(), lessThan(1 << 20));
       expect(await snapshot.scalar(sum), sums.first);
     });
     await commit();

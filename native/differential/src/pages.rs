@@ -1,4 +1,5 @@
-//! The tests of `patches/changed-pages`, `patches/joined-reads` and `patches/joined-writes`.
+//! The tests of `patches/changed-pages`, `patches/joined-reads`, `patches/joined-writes` and
+//! `patches/page-slabs`.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -124,6 +125,27 @@ fn connections_see_the_same_commits() {
         pair.expect(CONTENT, &[]);
         pair.expect_sound();
     });
+}
+
+#[test]
+fn an_emptied_cache_counts_its_slabs_until_they_are_freed() {
+    let mut pair = with_table(&settings(None, &["cache_size = 500"]));
+    save(&mut pair, 0, 400, 3000);
+    for release in ["PRAGMA shrink_memory", "PRAGMA cache_size = 10"] {
+        pair.expect(CONTENT, &[]);
+        // Another's restart of the WAL empties the whole cache.
+        pair.switch_to(1);
+        checkpoint(&mut pair, "truncate");
+        save(&mut pair, 0, 1, 2000);
+        save(&mut pair, 0, 1, 3000);
+        pair.switch_to(0);
+        pair.expect("SELECT n FROM t WHERE id = 1", &[]);
+        let [patched, stock] = BUILDS.map(|it| pair.only(it).cache_bytes() / 4096);
+        assert!(patched > 350 && stock < 10, "{patched} and {stock}");
+        pair.expect(release, &[]);
+        let kept = pair.only(Build::Patched).cache_bytes() / 4096;
+        assert!(kept < 110, "{kept}");
+    }
 }
 
 /// Each pause leaves the patched build with pages that it has read ahead.

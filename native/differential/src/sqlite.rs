@@ -146,7 +146,22 @@ impl Connection {
 
     /// How many pages it has read from its files, since that was last asked.
     pub fn take_cache_misses(&self) -> c_int {
-        let (counter, mut count, mut most) = (sys::SQLITE_DBSTATUS_CACHE_MISS, 0, 0);
+        self.take_status(sys::SQLITE_DBSTATUS_CACHE_MISS)
+    }
+
+    pub fn cache_bytes(&self) -> c_int {
+        self.take_status(sys::SQLITE_DBSTATUS_CACHE_USED)
+    }
+
+    /// Spills every changed page that is not in use.
+    pub fn flush_cache(&mut self) {
+        // SAFETY: the connection is open.
+        let code = unsafe { call!(self.build, sqlite3_db_cacheflush(self.db)) };
+        assert_eq!(code, sys::SQLITE_OK);
+    }
+
+    fn take_status(&self, counter: c_int) -> c_int {
+        let (mut count, mut most) = (0, 0);
         // SAFETY: the connection is open, and the pointers are valid for the call.
         unsafe {
             call!(

@@ -3,9 +3,10 @@
 #define LLSQL_SLAB_PAGES 32
 /* The value of `isBulkLocal` for a page of a slab. */
 #define LLSQL_IN_SLAB 2
-/* SQLite may read a little past a damaged page. This also keeps the starts of pages from
-** competing for the same lines of the processor's cache. */
+/* This keeps the starts of pages from competing for the same lines of the processor's cache. */
 #define LLSQL_PAGE_GAP 64
+/* SQLite may read past a damaged page, and sqlite3VdbeFindCompare() counts on 74 bytes there. */
+#define LLSQL_SLAB_PADDING 80
 
 /* Its pages' headers follow it, and then their contents. */
 typedef union llsql_slab {
@@ -24,6 +25,12 @@ static void llsql_keep_spare(PCache1 *cache, PgHdr1 *page) {
   cache->pSpare = page;
 }
 
+static int llsql_count_spares(PCache *cache) {
+  int count = 0;
+  for (PgHdr1 *page = ((PCache1 *)cache->pCache)->pSpare; page; page = page->pNext) count++;
+  return count;
+}
+
 /* Call only while there is no spare page. False if the next page is to be allocated alone. */
 static int llsql_add_slab(PCache1 *cache) {
   /* Caches that share a group take pages from each other. */
@@ -32,8 +39,8 @@ static int llsql_add_slab(PCache1 *cache) {
     return 0;
   }
   sqlite3BeginBenignMalloc();
-  llsql_slab *slab =
-      sqlite3Malloc(sizeof *slab + LLSQL_SLAB_PAGES * (cache->szAlloc + LLSQL_PAGE_GAP));
+  llsql_slab *slab = sqlite3Malloc(
+      sizeof *slab + LLSQL_SLAB_PAGES * (cache->szAlloc + LLSQL_PAGE_GAP) + LLSQL_SLAB_PADDING);
   sqlite3EndBenignMalloc();
   if (!slab) return 0;
   slab->next = cache->pSlabs;
