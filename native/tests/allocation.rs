@@ -5,11 +5,11 @@ mod support;
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
-use std::ffi::{c_int, c_void};
-use std::ptr;
+use std::ffi::{CString, c_int, c_void};
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicI64, AtomicUsize};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::{fs, ptr};
 
 use livelite::protocol::operation::*;
 use livelite::sqlite::Value;
@@ -93,6 +93,58 @@ fn one_failure_in_sqlite_is_an_error_that_loses_nothing() {
 #[test]
 fn lasting_failures_in_sqlite_are_errors_that_lose_nothing() {
     fail_in_sqlite(i64::MAX);
+}
+
+/// Gives `work` a function that runs SQL on a bare connection, and returns SQLite's code.
+fn with_connection(path: &str, work: impl FnOnce(&dyn Fn(&str) -> c_int)) {
+    let (path, mut db) = (CString::new(path).unwrap(), ptr::null_mut());
+    // SAFETY: the texts outlive their calls, and the connection is open until `work` has ended.
+    unsafe {
+        assert_eq!(sqlite3_open(path.as_ptr(), &raw mut db), SQLITE_OK);
+        work(&|sql| {
+            let sql = CString::new(sql).unwrap();
+            sqlite3_exec(db, sql.as_ptr(), None, ptr::null_mut(), ptr::null_mut())
+        });
+        sqlite3_close(db);
+    }
+}
+
+#[test]
+fn commits_after_a_spill_that_lacked_memory_are_recovered() {
+    /// The WAL's index needs memory for the frame after these.
+    const FIRST_BLOCK_FRAMES: u64 = 4062;
+    let _turn = take_turn();
+    FAILURES.store(1, SeqCst);
+    let (mut spared, mut has_failed) = (0, true);
+    while has_failed {
+        let (_folder, path) = temp_path();
+        let (wal, copy) = (format!("{path}-wal"), format!("{path}-copy"));
+        with_connection(&path, |run| {
+            let setup =
+                "PRAGMA page_size = 512; PRAGMA journal_mode = wal; PRAGMA synchronous = off;
+                PRAGMA cache_size = 100; PRAGMA wal_autocheckpoint = 0;
+                CREATE TABLE t(v NOT NULL); INSERT INTO t VALUES (zeroblob(508 * 4000)), (1)";
+            assert_eq!(run(setup), SQLITE_OK);
+            while fs::metadata(&wal).unwrap().len() / (512 + 24) < FIRST_BLOCK_FRAMES - 1 {
+                assert_eq!(run("PRAGMA user_version = 1"), SQLITE_OK);
+            }
+            assert_eq!(run("BEGIN; PRAGMA user_version = 2"), SQLITE_OK);
+            COUNTDOWN.store(spared, SeqCst);
+            // It could fail a constraint, so it can be undone alone.
+            let code = run("INSERT INTO t VALUES (zeroblob(508 * 110)), (1)");
+            has_failed = COUNTDOWN.swap(i64::MAX, SeqCst) < 0;
+            assert!(code == SQLITE_OK || code == SQLITE_NOMEM, "{code}");
+            // The failure may have ended the transaction.
+            run("COMMIT");
+            assert_eq!(run("CREATE TABLE later(v)"), SQLITE_OK);
+            fs::copy(&path, &copy).unwrap();
+            fs::copy(&wal, format!("{copy}-wal")).unwrap();
+        });
+        with_connection(&copy, |run| {
+            assert_eq!(run("SELECT * FROM later"), SQLITE_OK, "after {spared}");
+        });
+        spared += 1;
+    }
 }
 
 /// Refuses blocks above `LARGEST_BLOCK` to every thread but the test's own.

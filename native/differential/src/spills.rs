@@ -50,6 +50,46 @@ fn savepoints_undo_what_was_spilled() {
 }
 
 #[test]
+fn a_savepoint_writes_over_the_journal_of_a_released_one() {
+    for cipher in [None, Some("chacha20")] {
+        let mut pair = with_table(&settings(cipher, &[]));
+        save(&mut pair, 0, 100, 3000);
+        pair.expect("BEGIN", &[]);
+        // The released journal ends at each page of a buffer of 64 KB.
+        for count in 16..34 {
+            pair.expect("SAVEPOINT point", &[]);
+            touch(&mut pair, 0, count);
+            pair.expect("RELEASE point", &[]);
+            pair.expect("SAVEPOINT point", &[]);
+            touch(&mut pair, 10, 50 - count);
+            pair.expect("ROLLBACK TO point", &[]);
+            pair.expect("RELEASE point", &[]);
+            pair.expect(CONTENT, &[]);
+        }
+    }
+}
+
+#[test]
+fn a_flush_spills_every_changed_page_once() {
+    let settings = settings(None, &["cache_size = 500", "wal_autocheckpoint = 0"]);
+    let mut pair = with_table(&settings);
+    save(&mut pair, 0, 300, 3000);
+    pair.expect("PRAGMA wal_checkpoint(truncate)", &[]);
+    pair.expect("BEGIN", &[]);
+    for first in [200, 0, 100] {
+        touch(&mut pair, first, 90);
+    }
+    let [patched, stock] = BUILDS.map(|build| {
+        pair.only(build).flush_cache();
+        fs::metadata(wal_of(&pair.path(build))).unwrap().len()
+    });
+    assert_eq!(patched, stock);
+    touch(&mut pair, 50, 100);
+    pair.expect("COMMIT", &[]);
+    assert_eq!(recovered(&pair, &settings), pair.expect(CONTENT, &[]));
+}
+
+#[test]
 fn repeated_pages_lengthen_a_wal_by_a_third_at_most() {
     let settings = settings(None, &["cache_size = 40", "wal_autocheckpoint = 0"]);
     let mut pair = with_table(&settings);
@@ -85,8 +125,10 @@ mod full_disk {
     use crate::sqlite::Build;
 
     thread_local! {
-        /// How many more of this thread's writes through the patched build succeed.
+        /// How many more of this thread's writes through the patched build store anything.
         static WRITES_LEFT: Cell<usize> = const { Cell::new(usize::MAX) };
+        /// Whether there is room again once a write has failed.
+        static IS_BRIEF: Cell<bool> = const { Cell::new(false) };
     }
 
     unsafe extern "C" {
@@ -96,8 +138,13 @@ mod full_disk {
     /// SQLite takes a write of no bytes for a full disk.
     unsafe extern "C" fn write(file: c_int, bytes: *const c_void, length: usize, at: i64) -> isize {
         let left = WRITES_LEFT.replace(WRITES_LEFT.get().saturating_sub(1));
-        // SAFETY: these are SQLite's arguments for the same call.
-        unsafe { pwrite64(file, bytes, if left > 0 { length } else { 0 }, at) }
+        if left == 0 && IS_BRIEF.get() {
+            WRITES_LEFT.set(usize::MAX);
+        }
+        // The last one is cut short.
+        let length = length * left.min(2) / 2;
+        // SAFETY: these are SQLite's arguments for the same call, for no more bytes.
+        unsafe { pwrite64(file, bytes, length, at) }
     }
 
     fn take_over_writes() {
@@ -111,6 +158,26 @@ mod full_disk {
                 (*system).xSetSystemCall.unwrap()(system, name.as_ptr(), Some(write));
             }
         });
+    }
+
+    #[test]
+    fn one_failed_spill_fails_the_transaction() {
+        take_over_writes();
+        IS_BRIEF.set(true);
+        let settings = settings(None, &["cache_size = 100"]);
+        let mut pair = with_table(&settings);
+        save(&mut pair, 0, 300, 3000);
+        for writes in 0..10 {
+            WRITES_LEFT.set(writes);
+            let answer = pair
+                .only(Build::Patched)
+                .start("UPDATE t SET n = -n", &[], 1);
+            assert_eq!(answer.code, sys::SQLITE_FULL);
+            touch(&mut pair, 0, 10);
+            assert_eq!(recovered(&pair, &settings), pair.expect(CONTENT, &[]));
+        }
+        IS_BRIEF.set(false);
+        pair.expect_sound();
     }
 
     #[test]

@@ -43,7 +43,7 @@ static int llsql_read_tail(sqlite3_file *file, void *bytes, int length, i64 offs
   return after && code == SQLITE_OK ? unixRead(file, (u8 *)bytes + length - after, after, end) : code;
 }
 
-/* SQLite asks neither of these of a statement journal today. */
+/* Only the cipher asks for these, as after a write that failed. */
 static int llsql_truncate_tail(sqlite3_file *file, i64 size) {
   int code = llsql_flush_tail(file);
   return code == SQLITE_OK ? unixTruncate(file, size) : code;

@@ -9,6 +9,8 @@ static int llsql_spill_to_wal(Pager *pager, PgHdr *oldest) {
   int room = MIN(LLSQL_MAX_SPILLED_PAGES, 1 + sqlite3PcachePagecount(pager->pPCache) / 16);
   /* The caller has checked only `oldest` against these restrictions. */
   if (pager->doNotSpill) room = 1;
+  /* sqlite3PagerFlush() is walking a list of its own through these pages. */
+  if (pager->isFlushing) room = 1;
   PgHdr *list = 0;
   for (PgHdr *page = oldest; page && page->nRef == 0 && room > 0; page = page->pDirtyPrev, room--) {
     int code = subjournalPageIfRequired(page);
@@ -18,6 +20,9 @@ static int llsql_spill_to_wal(Pager *pager, PgHdr *oldest) {
   }
   list = pcacheSortDirtyList(list);
   int code = pagerWalFrames(pager, list, 0, 0);
+  /* The WAL's checksum may be past frames that it does not count, and then no recovery would find
+  ** a later commit. This code ends the whole transaction, which sets the checksum back. */
+  if (code == SQLITE_NOMEM) code = SQLITE_IOERR_NOMEM;
   for (PgHdr *next; list && code == SQLITE_OK; list = next) {
     /* A page that is clean may be freed at once. */
     next = list->pDirty;
