@@ -176,6 +176,8 @@ pub const MAX_JOURNAL_BYTES: usize = 256 << 10;
 pub const BLOCK_ROWS: usize = 256;
 /// A larger row counts as several.
 pub const ROW_WEIGHT_BYTES: usize = 128;
+/// A subquery that is kept for the query around it may have this many rows. Each change copies all.
+pub const MAX_INPUT_ROWS: usize = 10_000;
 /// Rows that are kept beyond a LIMIT.
 pub const MAX_SPARE_ROWS: usize = 32;
 /// A change to a total adds up so many rows again.

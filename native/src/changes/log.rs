@@ -42,6 +42,19 @@ impl Log {
         }
     }
 
+    /// A log in which one row of a table has changed in every column. `values` are its copied ones.
+    pub fn of_one_row(interest: &Arc<Interest>, key: &TableKey, values: Vec<u8>) -> Self {
+        let table = TableLog {
+            changed: vec![Columns::ALL],
+            values,
+        };
+        Self {
+            commits: Default::default(),
+            interest: interest.clone(),
+            tables: vec![(key.clone(), Some(table))],
+        }
+    }
+
     /// Counts the row versions that matter to `needs`. Returns `None` if it lacks any that do.
     pub fn weight(&self, needs: &Interest) -> Option<usize> {
         let weights = needs.tables.iter().map(|(key, wanted)| {

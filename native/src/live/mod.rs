@@ -45,3 +45,4 @@ pub use index::Index;
 pub use origins::origins;
 pub use plan::{Plan, Tracking};
 pub use region::Region;
+pub use virtual_tables::module_options;

@@ -92,7 +92,7 @@ fn sources(
         return None;
     }
     // FTS5 accepts any abbreviation of an option's name.
-    for content in options(&tokens, |name| "content".starts_with(name))? {
+    for content in module_options(&tokens, |name| "content".starts_with(name))? {
         if content.is_empty() {
             continue;
         }
@@ -105,7 +105,10 @@ fn sources(
 }
 
 /// The values of a definition's options that have certain names, in lower case.
-fn options(tokens: &[Token<'_>], is_wanted: impl Fn(&str) -> bool) -> Option<Vec<String>> {
+pub fn module_options(
+    tokens: &[Token<'_>],
+    is_wanted: impl Fn(&str) -> bool,
+) -> Option<Vec<String>> {
     let is_option =
         |&at: &usize| tokens[at + 1].is("=") && is_wanted(&tokens[at].text.to_ascii_lowercase());
     let value = |at: usize| {
@@ -125,16 +128,18 @@ fn content_look_up(
     content: &str,
 ) -> Option<String> {
     let is_key = |name: &str| name.starts_with("content_") && "content_rowid".starts_with(name);
-    let key = options(definition, is_key)?.pop().unwrap_or("rowid".into());
+    let key = module_options(definition, is_key)?
+        .pop()
+        .unwrap_or("rowid".into());
     let declared = catalog::column_names(connection, table).ok()?;
     // The hidden columns come last, and stand for functions such as `snippet` and `rank`.
     let calls_function = used.plan_bits & FTS5_SORTS_BY_RANK != 0
         || used.columns.iter().any(|&at| at >= declared.len());
     // FTS5 searches its index alone. FTS4 looks for a common word in the content.
-    let unindexed = options(definition, |name| name == "notindexed")?;
+    let unindexed = module_options(definition, |name| name == "notindexed")?;
     let is_searched =
         |name: &str| module != "fts5" && !unindexed.iter().any(|it| it.eq_ignore_ascii_case(name));
-    let mut columns = options(definition, |name| name == "languageid")?;
+    let mut columns = module_options(definition, |name| name == "languageid")?;
     for (at, name) in declared.into_iter().enumerate() {
         if calls_function || used.columns.contains(&at) || is_searched(&name) {
             columns.push(name);

@@ -4,12 +4,16 @@
 //! a setback.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::Arc;
 
 use foldhash::HashSet;
 
-use super::block::{Block, BlockBuilder, LabelledRow, key_hash, weight};
+use super::block::{
+    Block, BlockBuilder, LabelledRow, block_count, key_hash, require_room, rows_within, weight,
+};
 use super::label::SortTerm;
+use super::memory::Memory;
 use super::own_sql::OwnSql;
 use super::reading::Reading;
 use super::route::{self, Route};
@@ -18,8 +22,7 @@ use super::shape::{Effect, Parts, Shape};
 use crate::changes::Log;
 use crate::sqlite::{Result, Row, Value};
 use crate::tuning::{BLOCK_ROWS, MAX_SPARE_ROWS};
-use crate::wire::parameters::List;
-use crate::wire::rows::MAX_RESULT_BYTES;
+use crate::wire::parameters::{List, write_value};
 use crate::wire::segments::Segments;
 
 pub struct ListShape {
@@ -36,6 +39,8 @@ pub struct ListShape {
     /// A column that is 1 where a group's sums cannot depend on the order of its rows.
     pub guard: Option<usize>,
     pub window: Option<Window>,
+    /// The joins that each row has a hash of in its memo.
+    pub memories: Vec<Memory>,
 }
 
 /// The rows that a LIMIT shows.
@@ -58,6 +63,14 @@ pub struct ListParts {
 struct Label {
     order: Vec<u8>,
     key: Vec<u8>,
+    memo: Vec<u8>,
+    buffer: Vec<u8>,
+}
+
+impl Label {
+    fn pieces(&self) -> [&[u8]; 3] {
+        [&self.order, &self.key, &self.memo]
+    }
 }
 
 impl Window {
@@ -70,6 +83,10 @@ impl Window {
             end: start + limit,
             spare: (limit / 4).clamp(4, MAX_SPARE_ROWS),
         })
+    }
+
+    pub fn shown(self) -> Range<usize> {
+        self.start..self.end
     }
 
     /// How many rows a full run reads. The last is not kept, and gives the bound.
@@ -117,6 +134,15 @@ impl ListShape {
                 .iter()
                 .try_for_each(|term| term.append(row.get(term.at), out))?;
         }
+        if !self.memories.is_empty() {
+            label.memo.clear();
+            label.memo.push(self.memories.len() as u8);
+            for memory in &self.memories {
+                let hash = memory.hash(row.get(memory.term.at), &mut label.buffer)?;
+                label.memo.extend(hash.to_le_bytes());
+            }
+            (self.key.iter()).for_each(|term| write_value(&mut label.memo, row.get(term.at)));
+        }
         Ok(())
     }
 }
@@ -137,7 +163,7 @@ impl Shape for ListShape {
                 bound = Some(label.order.clone());
                 return Ok(());
             }
-            builder.push(&label.order, &label.key, row.values().take(self.width))?;
+            builder.push(label.pieces(), row.values().take(self.width))?;
             std::mem::swap(&mut label, &mut previous);
             if builder.is_full() {
                 let block = builder.cut()?;
@@ -165,9 +191,14 @@ impl Parts for ListParts {
     /// A patch changes nothing until it has read the last part, so it can be stopped.
     fn patch(&mut self, reading: &mut Reading<'_>, logs: &[Arc<Log>]) -> Attempt<Effect> {
         let shape = self.shape.clone();
-        let Some(changed) = route::keys(reading, &shape.routes, logs)? else {
+        let Some((mut changed, joined)) = route::follow(reading, &shape.routes, logs)? else {
             return Ok(Effect::Outdated);
         };
+        if !joined.is_empty() {
+            for block in &self.blocks {
+                block.recall(&joined, |key| _ = changed.insert(key.to_vec()));
+            }
+        }
         if changed.is_empty() {
             return Ok(Effect::Unconcerned);
         }
@@ -176,25 +207,9 @@ impl Parts for ListParts {
     }
 
     fn result(&self, _: &mut Reading<'_>) -> Attempt<Segments> {
-        let (start, end) = self
-            .shape
-            .window
-            .map_or((0, usize::MAX), |it| (it.start, it.end));
-        let (mut segments, mut first) = (Vec::with_capacity(self.blocks.len()), 0);
-        for block in &self.blocks {
-            let length = block.len();
-            let shown = start.saturating_sub(first)..end.saturating_sub(first).min(length);
-            first += length;
-            match shown.len() {
-                0 => {}
-                count if count == length => segments.push(block.rows.clone()),
-                _ => segments.push(block.rows.slice(shown)?),
-            }
-        }
-        if segments.is_empty() {
-            segments.push(BlockBuilder::new(&self.shape.header)?.cut()?.rows);
-        }
-        Ok(Segments(segments.into()))
+        let shown = (self.shape.window).map_or(0..usize::MAX, Window::shown);
+        let all = self.blocks.iter().map(|it| (&it.rows, it.len()));
+        rows_within(all, shown, &self.shape.header)
     }
 
     fn bytes(&self) -> usize {
@@ -227,7 +242,7 @@ impl ListParts {
         reading.each_row_of_runs(&shape.part, runs, |row| {
             shape.label(row, &mut label)?;
             if self.bound.as_ref().is_none_or(|bound| label.order < *bound) {
-                builder.push(&label.order, &label.key, row.values().take(shape.width))?;
+                builder.push(label.pieces(), row.values().take(shape.width))?;
             }
             Ok(())
         })?;
@@ -309,7 +324,7 @@ impl ListParts {
             entries.extend(next.entries());
             (end, bytes) = (end + 1, bytes + next.row_bytes());
         }
-        let count = ((weight(entries.len(), bytes) + BLOCK_ROWS / 2) / BLOCK_ROWS).max(1);
+        let count = block_count(entries.len(), bytes);
         let chunks = entries.chunks(entries.len().div_ceil(count).max(1));
         let blocks = chunks
             .map(|it| block_of(it, builder))
@@ -367,13 +382,4 @@ fn insert_sorted<'a>(
 fn block_of(entries: &[LabelledRow<'_>], builder: &mut BlockBuilder<'_>) -> Result<Block> {
     builder.copy(entries)?;
     builder.cut()
-}
-
-/// A result that nears the limit is left to plain runs, which fail just where a select does.
-fn require_room(bytes: usize) -> Attempt<()> {
-    if bytes > MAX_RESULT_BYTES / 2 {
-        Err(Setback::ResultTooLarge)
-    } else {
-        Ok(())
-    }
 }

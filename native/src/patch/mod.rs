@@ -33,14 +33,21 @@
 //! Sums and counts of many rows have other shapes, `totals` and `owners`, which add up one of a
 //! table's `ranges` again. After a [`Setback`], or a patch that passes its budget, the query runs in
 //! full.
+//!
+//! **Queries within queries.** A `union` keeps each arm of a UNION ALL by a shape of its own, and
+//! `inputs` does so for uncorrelated subqueries. One that has no parts is kept as a `whole`.
 
 mod axis;
 mod block;
+mod child;
 mod choice;
 mod exact_sum;
 mod groups;
+mod inputs;
 mod label;
 mod list;
+mod memory;
+mod merge;
 mod own_sql;
 mod owners;
 mod proof;
@@ -52,7 +59,10 @@ mod shape;
 mod subtotal;
 mod tally;
 mod totals;
+mod trial;
+mod union;
 mod upkeep;
+mod whole;
 
 #[cfg(test)]
 pub mod tests;
@@ -63,4 +73,5 @@ pub use self::proof::{Proof, Verdict};
 pub use self::reading::{Reading, in_snapshot};
 pub use self::setback::{Attempt, Setback};
 pub use self::shape::Effect;
+pub use self::trial::try_out;
 pub use self::upkeep::{Kept, PatchBudget, Upkeep};

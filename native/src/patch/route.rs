@@ -7,10 +7,12 @@ use std::sync::Arc;
 
 use foldhash::HashSet;
 
+use super::memory::Memory;
 use super::own_sql::OwnSql;
 use super::reading::Reading;
 use super::setback::Attempt;
 use crate::changes::{Columns, Interest, Log, TableInterest, TableKey};
+use crate::sqlite::Value;
 use crate::wire::parameters::{List, write_value};
 
 /// What to do when a row changes under one use of a table.
@@ -22,6 +24,10 @@ pub struct Route {
     /// The columns whose values lead on from the row. `None` is the rowid.
     pub columns: Vec<Option<usize>>,
     pub lead: Lead,
+    /// With this, the kept rows tell where a change leads, unless it is to one of `deciding`.
+    pub memory: Option<Memory>,
+    /// The columns whose change can bring a part into the result.
+    pub deciding: Columns,
     /// A column by which each patch looks for its rows, though no index starts with that.
     pub unindexed: Option<String>,
 }
@@ -33,6 +39,8 @@ pub enum Lead {
     Driver,
     /// `sql` turns the values into values for the route at `parent`.
     Through { sql: Arc<OwnSql>, parent: usize },
+    /// The values are those for the route at `parent`, a full-text table that shows this one.
+    Same { parent: usize },
     /// The values lead nowhere, for this reason.
     Missing(String),
 }
@@ -52,38 +60,83 @@ pub fn needs(routes: &[Route]) -> Interest {
     needs
 }
 
-/// The keys that `logs` lead to, each as an encoded list, or `None` if a change leads nowhere.
-/// The first route is the driver's, and each other comes after its parent.
+/// Lists of values, each encoded.
+type ValueSet = HashSet<Vec<u8>>;
+
+/// Whether `logs` have a change to a column that the query reads.
+pub fn is_concerned(routes: &[Route], logs: &[Arc<Log>]) -> bool {
+    routes
+        .iter()
+        .any(|it| !changed(it, it.relevant, logs).is_empty())
+}
+
+/// As [`follow`], for routes that have no memory.
 pub fn keys(
     reading: &mut Reading<'_>,
     routes: &[Route],
     logs: &[Arc<Log>],
-) -> Attempt<Option<HashSet<Vec<u8>>>> {
-    let changed = |route: &Route| {
-        let mut rows = HashSet::default();
-        for log in logs {
-            let add = |values| _ = rows.insert(values);
-            log.each_row(&route.table_key, route.relevant, &route.columns, add);
+) -> Attempt<Option<ValueSet>> {
+    Ok(follow(reading, routes, logs)?.map(|it| it.0))
+}
+
+/// The keys that `logs` lead to, and the hashes to look for in memos, or `None` if a change leads
+/// nowhere. The first route is the driver's, and each other comes after its parent.
+pub fn follow(
+    reading: &mut Reading<'_>,
+    routes: &[Route],
+    logs: &[Arc<Log>],
+) -> Attempt<Option<(ValueSet, HashSet<u64>)>> {
+    // Each route has the values of its deciding changes, and those of changes that only show.
+    let has_memory = routes.iter().any(|it| it.memory.is_some());
+    let both = |route: &Route| {
+        let mut all = changed(route, route.relevant, logs);
+        if !has_memory {
+            return [all, ValueSet::default()];
         }
-        rows
+        let deciding = changed(route, route.relevant & route.deciding, logs);
+        all.retain(|it| !deciding.contains(it));
+        [deciding, all]
     };
-    let mut sets: Vec<HashSet<Vec<u8>>> = routes.iter().map(changed).collect();
+    let (mut sets, mut hashes): (Vec<_>, _) =
+        (routes.iter().map(both).collect(), HashSet::default());
     for route in routes[1..].iter().rev() {
-        let changed = sets.pop().unwrap_or_default();
-        if changed.is_empty() {
-            continue;
+        let [deciding, mut shown] = sets.pop().unwrap_or_default();
+        if let Some(memory) = &route.memory {
+            for values in shown.drain() {
+                let value = List(&values).members().nth(memory.value_at);
+                hashes.extend(memory.matches(value.unwrap_or(Value::Null))?);
+            }
         }
-        let Lead::Through { sql, parent } = &route.lead else {
-            return Ok(None);
-        };
-        let runs = changed.iter().map(|values| List(values).members());
-        reading.each_row_of_runs(sql, runs, |row| {
-            let mut found = Vec::new();
-            row.values()
-                .for_each(|value| write_value(&mut found, value));
-            sets[*parent].insert(found);
-            Ok(())
-        })?;
+        for (kind, changed) in [deciding, shown].into_iter().enumerate() {
+            match &route.lead {
+                _ if changed.is_empty() => {}
+                Lead::Same { parent } => sets[*parent][kind].extend(changed),
+                Lead::Through { sql, parent } => {
+                    let runs = changed.iter().map(|values| List(values).members());
+                    reading.each_row_of_runs(sql, runs, |row| {
+                        let mut found = Vec::new();
+                        row.values()
+                            .for_each(|value| write_value(&mut found, value));
+                        sets[*parent][kind].insert(found);
+                        Ok(())
+                    })?;
+                }
+                Lead::Driver | Lead::Missing(_) => return Ok(None),
+            }
+        }
     }
-    Ok(sets.pop())
+    let [mut keys, shown] = sets.pop().unwrap_or_default();
+    keys.extend(shown);
+    Ok(Some((keys, hashes)))
+}
+
+/// The route's values in each row in which one of `columns` has changed.
+fn changed(route: &Route, columns: Columns, logs: &[Arc<Log>]) -> ValueSet {
+    let mut rows = ValueSet::default();
+    for log in logs {
+        log.each_row(&route.table_key, columns, &route.columns, |it| {
+            _ = rows.insert(it)
+        });
+    }
+    rows
 }

@@ -13,6 +13,10 @@ pub enum Setback {
     /// NOCASE stops at U+0000 and then compares lengths, which no label can express.
     NulInSortedText,
     ResultTooLarge,
+    /// A result does not keep the bytes of a text that is not UTF-8.
+    MalformedText,
+    LargeInput,
+    MistypedInput,
     /// A group is read in another order alone, and its sum has values for which that matters.
     OrderedSum,
     SumOfText,
@@ -41,13 +45,24 @@ impl Setback {
     /// The sentence that `explainStream` gives the app, or else the statement's error.
     pub fn reason(self) -> Result<&'static str> {
         Ok(match self {
-            Self::SchemaChanged => "The schema has just changed.",
+            Self::SchemaChanged => "The schema has just changed. Ask again.",
             Self::TiedRows => {
                 "Some of its rows tie, in an order that its plan does not tell. \
                  End its ORDER BY with a unique column."
             }
-            Self::NulInSortedText => "A text that it sorts by holds U+0000.",
-            Self::ResultTooLarge => "Its result is over 512 MiB.",
+            Self::NulInSortedText => {
+                "A text that it sorts or joins by under NOCASE holds U+0000. Use another collation."
+            }
+            Self::ResultTooLarge => "Its result is over 512 MiB. Add a LIMIT.",
+            Self::MalformedText => {
+                "An arm or a subquery gives text that is not UTF-8, or has U+FFFD. Cast it to BLOB."
+            }
+            Self::LargeInput => {
+                "A subquery gives over 10,000 rows. Limit it, or write it as a correlated subquery."
+            }
+            Self::MistypedInput => {
+                "A subquery gives a value that is not of its column's type. Cast the column."
+            }
             Self::OrderedSum => "A sum in it depends on the order of its rows.",
             Self::SumOfText => "A sum in it meets a text or a blob. CAST that to a number.",
             Self::MixedGroup => {

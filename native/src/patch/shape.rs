@@ -31,6 +31,12 @@ pub trait Parts: Send {
 
     /// How much memory the parts hold.
     fn bytes(&self) -> usize;
+
+    /// If some writes have it run a statement that last took over `allowed_steps`, this tells the
+    /// app which, and what to change.
+    fn gap(&self, _allowed_steps: u64) -> Option<String> {
+        None
+    }
 }
 
 /// What a patch has found.

@@ -38,6 +38,8 @@ pub struct Binder<'a> {
     pub functions: Option<FunctionList>,
     /// The addresses of the CTEs that are being bound, and whether each has read itself.
     pub open_ctes: Vec<(usize, bool)>,
+    /// Whether a virtual table is bound as a use too.
+    pub uses_virtual_tables: bool,
     arm_count: usize,
     pub item_count: usize,
 }
@@ -69,11 +71,21 @@ pub type Joined<'a> = (
 impl BoundQuery {
     /// `sql` is a statement that SQLite has accepted.
     pub fn new(connection: &Connection, sql: &str) -> Result<Self> {
+        Self::bind(connection, sql, false)
+    }
+
+    /// As [`Self::new`], but each virtual table is a use, whose columns all count as computed.
+    pub fn with_virtual_tables(connection: &Connection, sql: &str) -> Result<Self> {
+        Self::bind(connection, sql, true)
+    }
+
+    fn bind(connection: &Connection, sql: &str, uses_virtual_tables: bool) -> Result<Self> {
         let mut binder = Binder {
             connection,
             query: Self::default(),
             functions: None,
             open_ctes: Vec::new(),
+            uses_virtual_tables,
             arm_count: 0,
             item_count: 0,
         };

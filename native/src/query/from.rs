@@ -10,6 +10,7 @@ use super::syntax::spelt;
 use super::tree::{Arm, Body, FromItem, Heading, ItemColumn, Select, Use};
 use crate::sqlite::catalog::{self, Affinity, Relation, RelationKind, Table};
 
+const LIST_TABLE: &str = "livelite_list";
 /// The columns of `json_each` and `json_tree`.
 const JSON_COLUMNS: [&str; 10] = [
     "key", "value", "type", "atom", "id", "parent", "fullkey", "path", "json", "root",
@@ -72,18 +73,25 @@ impl Binder<'_> {
                 return Ok((None, self.cte(cte, name, Site { with, ..site })?));
             }
         }
-        let is_json = matches!(&*name.to_ascii_lowercase(), "json_each" | "json_tree");
+        let is_json = matches!(
+            &*name.to_ascii_lowercase(),
+            "json_each" | "json_tree" | LIST_TABLE
+        );
         let found = catalog::find(self.connection, site.home.or(schema.as_deref()), &name)?;
         let schema = found.as_ref().map(|it| it.schema.clone()).or(schema);
         let body = match (found, table) {
             (Some(view), _) if view.kind == RelationKind::View => self.view(view, site)?,
-            (Some(relation), SelectTable::Table(_, _, hint)) if relation.has_records() => {
+            (Some(relation), _) if relation.has_records() || self.uses_virtual_tables => {
+                let table_hint = match table {
+                    SelectTable::Table(_, _, hint) => hint.as_ref(),
+                    _ => None,
+                };
                 let uses = &mut self.query.uses;
                 let table = match uses.iter().find(|it| it.table.relation == relation) {
                     Some(known) => known.table.clone(),
                     None => Rc::new(Table::describe(self.connection, relation)?),
                 };
-                let hint = hint.as_ref().map(spelt).unwrap_or_default();
+                let hint = table_hint.map(spelt).unwrap_or_default();
                 let (of, label) = (uses.len(), label.to_owned());
                 uses.push(Use {
                     table: table.clone(),
@@ -139,8 +147,14 @@ impl Binder<'_> {
         };
         let (select, declared) = match body {
             Body::Table { of, table, .. } => return Heading::of_table(item, *of, table),
-            Body::Json(_) => {
-                let names = JSON_COLUMNS.iter().enumerate();
+            Body::Json(name) => {
+                let is_list = name.eq_ignore_ascii_case(LIST_TABLE);
+                let names = if is_list {
+                    &["member", "list"][..]
+                } else {
+                    &JSON_COLUMNS
+                };
+                let names = names.iter().enumerate();
                 let columns = names.map(|(at, &name)| (Some(name.into()), column(at, None, false)));
                 return Heading::of_query(columns, true);
             }

@@ -107,7 +107,7 @@ pub enum Body {
     },
     /// Joins in parentheses, as the FROM clause of a query.
     Joins(Box<Select>),
-    /// `json_each` or `json_tree`, which reads only its arguments.
+    /// `json_each`, `json_tree` or `livelite_list`, which reads only its arguments.
     Json(String),
     /// A virtual table, or a CTE within its own body.
     Opaque(String),

@@ -3,7 +3,7 @@
 use crate::client::{Call, Responder, Span};
 use crate::exec::{self, Cursors, Read, Runner, Served};
 use crate::live::Plan;
-use crate::patch::{Attempt, Proof, Setback, in_snapshot};
+use crate::patch::{Attempt, Proof, Setback, in_snapshot, try_out};
 use crate::platform::clock;
 use crate::sqlite::{Result, sys};
 use crate::wire::bytes::Encode;
@@ -43,8 +43,8 @@ fn explain(runner: &mut Runner, call: &Call) -> Result<u64> {
     let patched = in_snapshot(runner, &arguments, |reading| -> Attempt<_> {
         Ok(match Proof::attempt(reading, sql)? {
             Ok(proof) => {
-                let rows = proof.read(reading)?.result(reading)?;
-                Ok((rows.row_count() as u64, proof.caveats.clone()))
+                let (rows, gap) = try_out(&proof, reading)?;
+                Ok((gap, rows as u64, proof.caveats.clone()))
             }
             Err(refusal) => Err(refusal.to_string()),
         })
@@ -53,16 +53,16 @@ fn explain(runner: &mut Runner, call: &Call) -> Result<u64> {
         Ok(patched) => patched,
         Err(Ok(reason)) => Err(reason.to_owned()),
         Err(Err(error)) if matches!(error.code(), sys::SQLITE_ERROR | sys::SQLITE_TOOBIG) => {
-            Err("A statement that patching needs fails on these rows.".to_owned())
+            Err("A statement that patching needs fails on these rows. Guard each function that can fail with a CASE.".to_owned())
         }
         Err(Err(error)) => return Err(runner.explain(error, sql, &arguments)),
     };
-    let (refusal, (rows, caveats)) = match patched {
-        Ok(found) => (None, found),
+    let (refusal, rows, caveats) = match patched {
+        Ok(found) => found,
         Err(reason) => {
             // As for a stream, only the app's own statement may fail the call.
             let rows = runner.run(sql, &call.parameters, Format::Rows)?;
-            (Some(reason), (rows, Vec::new()))
+            (Some(reason), rows, Vec::new())
         }
     };
     runner.require_unstopped()?;

@@ -72,7 +72,7 @@ impl IndexField {
     pub const EXPRESSION: i64 = -2;
 }
 
-/// The layout of an ordinary or a shadow table.
+/// The layout of a table. Of a virtual one, it has only the columns that are not hidden.
 #[derive(Debug)]
 pub struct Table {
     pub relation: Relation,
@@ -211,7 +211,12 @@ impl Table {
         let Relation { schema, name, .. } = &relation;
         let describe = |row: &Row<'_>| describe_column(connection, &relation, row);
         let columns = connection.pragma(schema, "table_xinfo", name, describe)?;
-        let columns: Vec<_> = columns.into_iter().collect::<Result<_>>()?;
+        let mut columns: Vec<_> = columns.into_iter().collect::<Result<_>>()?;
+        if relation.kind == RelationKind::Virtual {
+            let shown = column_names(connection, &relation)?;
+            columns.retain(|it| shown.contains(&it.name));
+            columns.iter_mut().for_each(|it| it.is_virtual = true);
+        }
         let mut indexes = indexes(connection, schema, name)?;
         // A primary key has an index of its own unless it is the rowid.
         let key_index = indexes.iter().position(|index| index.is_primary_key);
@@ -265,7 +270,7 @@ fn describe_column(connection: &Connection, table: &Relation, row: &Row<'_>) -> 
 }
 
 /// Applies SQLite's rules for a declared type, in their order.
-fn affinity(declared_type: &str, is_strict: bool) -> Affinity {
+pub fn affinity(declared_type: &str, is_strict: bool) -> Affinity {
     let declared_type = declared_type.to_ascii_uppercase();
     let has = |parts: &[&str]| parts.iter().any(|part| declared_type.contains(part));
     if has(&["INT"]) {

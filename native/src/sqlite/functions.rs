@@ -93,6 +93,15 @@ impl<'a, Kept> Invocation<'a, Kept> {
         }
     }
 
+    /// An argument's bytes, which are not converted from the file's encoding.
+    pub fn blob(&self, at: usize) -> &'a [u8] {
+        // SAFETY: an argument's bytes last for the call, since nothing here asks for them as text.
+        unsafe {
+            let start = sys::sqlite3_value_blob(self.arguments[at]);
+            bytes(start, sys::sqlite3_value_bytes(self.arguments[at]))
+        }
+    }
+
     pub fn text(&self, at: usize) -> Option<Cow<'a, str>> {
         self.bytes(at).map(String::from_utf8_lossy)
     }

@@ -1,8 +1,11 @@
 //! `livelite_list(?)`: a table-valued function over the members of an encoded
 //! list, so that `IN` can take more of them than SQLite allows parameters.
+//!
+//! A member may be a list in turn, such as a row. `livelite_field(list, n)` gives one value of that.
 
 use std::ffi::{c_char, c_int, c_void};
 
+use super::functions::{Invocation, PURE};
 use super::functions::{bytes, set_result};
 use super::{Connection, Result, Value, sys};
 
@@ -51,6 +54,11 @@ static MODULE: sys::sqlite3_module = sys::sqlite3_module {
 
 impl Connection {
     pub fn register_list_table(&self, next_member: NextMember) -> Result<()> {
+        self.add_function(c"livelite_field", 2, PURE, move |call: Invocation<'_>| {
+            let (mut list, at) = (call.blob(0), call.integer(1) as usize);
+            let field = std::iter::from_fn(|| next_member(&mut list)).nth(at);
+            call.answer(field.unwrap_or(Value::Null))
+        })?;
         let (name, data) = (c"livelite_list".as_ptr(), next_member as *mut c_void);
         // SAFETY: the module and the name are static, and `connect` expects this data.
         self.check(unsafe { sys::sqlite3_create_module_v2(self.raw(), name, &MODULE, data, None) })

@@ -91,7 +91,31 @@ impl RowsEncoder {
     /// Adds rows of another result, with the bytes that encoding them anew would give.
     pub fn copy(&mut self, out: &mut Vec<u8>, rows: &Rows, range: Range<usize>) -> Result<()> {
         let width = rows.column_count();
-        let mut cells = &rows.cells()[range.start * width..range.end * width];
+        self.copy_cells(
+            out,
+            rows,
+            &rows.cells()[range.start * width..range.end * width],
+        )?;
+        self.end_rows(out, range.len() as u32)
+    }
+
+    /// As [`Self::copy`], for the first `width` columns of one row.
+    pub fn copy_start(
+        &mut self,
+        out: &mut Vec<u8>,
+        rows: &Rows,
+        row: usize,
+        width: usize,
+    ) -> Result<()> {
+        self.copy_cells(
+            out,
+            rows,
+            &rows.cells()[row * rows.column_count()..][..width],
+        )?;
+        self.end_rows(out, 1)
+    }
+
+    fn copy_cells(&mut self, out: &mut Vec<u8>, rows: &Rows, mut cells: &[[u8; 8]]) -> Result<()> {
         self.cells.try_reserve(cells.len())?;
         // Padding is the one thing that a move can change, so each wide text starts a new run.
         let is_wide = |cell: &[u8; 8]| u64::from_le_bytes(*cell) & 7 == UTF16;
@@ -103,7 +127,7 @@ impl RowsEncoder {
             }
             self.copy_run(out, rows, run)?;
         }
-        self.end_rows(out, range.len() as u32)
+        Ok(())
     }
 
     /// The values of `cells` lie back to back in the heap.

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
+use super::coverage::Coverage;
 use super::examiner::{Examiner, Scan};
 use super::links::Links;
 use super::refusal::Result;
 use super::routes;
-use crate::changes::Interest;
-use crate::patch::route::{self, Lead, Route};
+use crate::patch::route::Route;
 use crate::patch::shape::Shape;
 use crate::query::{BoundQuery, UseColumn};
 
@@ -26,9 +26,12 @@ pub struct Case<'a> {
 /// A shape that the query can have.
 pub struct Candidate {
     pub shape: Arc<dyn Shape>,
-    pub needs: Interest,
-    pub caveats: Vec<String>,
+    pub coverage: Coverage,
 }
+
+/// Finds the shape of a query within a query, from its SQL. The last argument is the encoded names
+/// of its columns, if it is to have others than its own.
+pub type Derive<'a> = &'a dyn Fn(&Examiner<'_>, &str, Option<&[u8]>) -> Result<Candidate>;
 
 impl Case<'_> {
     /// The routes from every use to the driver's columns `key`.
@@ -47,27 +50,13 @@ impl Candidate {
     pub fn new(shape: Arc<dyn Shape>, routes: &[Route]) -> Self {
         Self {
             shape,
-            needs: route::needs(routes),
-            caveats: caveats(routes),
+            coverage: Coverage::of(routes),
         }
     }
 
-    pub fn add_needs(&mut self, needs: &Interest) {
-        self.needs = Interest::union([&self.needs, needs].into_iter());
+    /// Gives the shape, for one around it, whose `coverage` takes in this one's.
+    pub fn into_child(self, coverage: &mut Coverage) -> Arc<dyn Shape> {
+        coverage.add(self.coverage);
+        self.shape
     }
-}
-
-fn caveats(routes: &[Route]) -> Vec<String> {
-    let caveat = |route: &Route| match (&route.table, &route.lead, &route.unindexed) {
-        (table, Lead::Missing(reason), _) => {
-            Some(format!("A write to {table} runs it in full: {reason}."))
-        }
-        (table, Lead::Through { .. }, Some(column)) => Some(format!(
-            "A patch may read all of {table}: no index starts with {table}({column})."
-        )),
-        _ => None,
-    };
-    let mut caveats: Vec<_> = routes.iter().filter_map(caveat).collect();
-    caveats.dedup();
-    caveats
 }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::case::{Candidate, Case};
 use super::refusal::{Failure, Refusal, Result};
+use super::windows::Partition;
 use super::{list, owners, totals};
 use crate::patch::choice::Choice;
 
@@ -14,7 +15,7 @@ pub fn choose(case: &Case<'_>) -> Result<Candidate> {
     if arm.is_distinct || arm.has_aggregate && arm.groups.is_empty() {
         return totals::totals(case, None);
     }
-    let list = unless_refused(as_list(case))?;
+    let list = unless_refused(as_list(case, None))?;
     let key_length = list.as_ref().ok().map(|it| it.1);
     let stops_early = select.limit.is_some() && !case.scan.text.contains(" B-TREE FOR ");
     let ranged = match unless_refused(owners::owners(case, list.is_ok(), stops_early))? {
@@ -24,7 +25,7 @@ pub fn choose(case: &Case<'_>) -> Result<Candidate> {
     };
     match (ranged, list) {
         (Ok(mut ranged), Ok((list, _))) => {
-            ranged.add_needs(&list.needs);
+            ranged.coverage.add_needs(&list.coverage.needs);
             ranged.shape = Arc::new(Choice(ranged.shape, list.shape));
             Ok(ranged)
         }
@@ -39,12 +40,12 @@ pub fn choose(case: &Case<'_>) -> Result<Candidate> {
 }
 
 /// The query as a list, and how many columns name a part of it.
-fn as_list(case: &Case<'_>) -> Result<(Candidate, usize)> {
-    let (mut shape, key) =
-        list::list(case.examiner, case.query, case.links, (case.sql, case.scan))?;
-    (shape.header, shape.routes) = (case.header.clone(), case.routes(&key)?);
-    let shape = Arc::new(shape);
-    Ok((Candidate::new(shape.clone(), &shape.routes), key.len()))
+pub fn as_list(case: &Case<'_>, partition: Option<&Partition>) -> Result<(Candidate, usize)> {
+    let shape = Arc::new(list::list(case, partition)?);
+    Ok((
+        Candidate::new(shape.clone(), &shape.routes),
+        shape.key.len(),
+    ))
 }
 
 /// Passes an error on, and keeps a refusal for the caller to weigh.

@@ -9,11 +9,20 @@ use crate::patch::own_sql::OwnSql;
 use crate::sqlite::{Connection, Result, Row, Value};
 use crate::wire::parameters::{self, Argument};
 
+/// What our statements call the rows of an input, and the values of one of those rows.
+pub const INPUT: &str = "livelite_rows";
+pub const FIELD: &str = "livelite_values";
+
+#[derive(Clone, Copy)]
 pub struct Examiner<'a> {
     pub connection: &'a Connection,
     pub arguments: &'a [Argument<'a>],
     /// Whether SQLite has looked at an argument to choose a plan.
-    pub has_peeked: Cell<bool>,
+    pub has_peeked: &'a Cell<bool>,
+    /// Whether the app's statement may put the rows of a subquery in a temporary table.
+    pub may_store_subqueries: bool,
+    /// Whether a scan is that of the rows which go into the query's windows.
+    pub looks_into_windows: bool,
 }
 
 /// A query plan, as far as the order of rows depends on it.
@@ -23,6 +32,8 @@ pub struct Scan {
     /// The steps of subqueries whose value may depend on an order.
     pub nested: HashSet<String>,
     pub sorts_groups: bool,
+    /// The paths of all loops over tables, at any depth and in the plan's order.
+    paths: Vec<String>,
     /// Every line of the plan.
     pub text: String,
 }
@@ -65,13 +76,15 @@ impl Examiner<'_> {
     }
 
     pub fn scan(&self, sql: &str) -> Result<Scan> {
-        let lines = self.rows(&format!("EXPLAIN QUERY PLAN {sql}"), |row| {
+        let mut lines = self.rows(&format!("EXPLAIN QUERY PLAN {sql}"), |row| {
             (
                 row.get(0).integer(),
                 row.get(1).integer(),
                 row.get(3).lossy_text().into_owned(),
             )
         })?;
+        while self.looks_into_windows && open_sole_subquery(&mut lines) {}
+        let paths = table_paths(&lines);
         let (mut loops, mut nested, mut text) = (Vec::new(), HashSet::default(), String::new());
         let (mut ordered, mut subqueries, mut sorts_groups) = (Vec::new(), Vec::new(), false);
         for (id, parent, line) in &lines {
@@ -102,8 +115,47 @@ impl Examiner<'_> {
             loops,
             nested,
             sorts_groups,
+            paths,
             text,
         })
+    }
+
+    /// As [`Self::scan`], for a statement that is not run. Only ours tell whether the proof depends
+    /// on arguments other than the LIMIT.
+    pub fn scan_given(&self, sql: &str) -> Result<Scan> {
+        let has_peeked = &Cell::new(false);
+        Examiner {
+            has_peeked,
+            ..*self
+        }
+        .scan(sql)
+    }
+
+    /// Whether `whole` reads its tables as `pieces` do when they are run one after another.
+    pub fn reads_in_turn(&self, whole: &str, pieces: &[String]) -> Result<bool> {
+        let (mut paths, mut backward) = (Vec::new(), HashSet::default());
+        let mut forward = HashSet::default();
+        for piece in pieces {
+            let walks = self.walks(piece)?;
+            paths.extend(self.scan(piece)?.paths);
+            backward.extend(walks.backward);
+            forward.extend(walks.forward);
+        }
+        let walks = self.walks(whole)?;
+        // A tree that is read in both directions could be read so by any of the pieces.
+        let is_clear = forward.intersection(&backward).all(Option::is_none);
+        Ok(paths == self.scan_given(whole)?.paths && backward == walks.backward && is_clear)
+    }
+
+    /// Whether `whole` reads the tables of `piece` as that does when it is run alone.
+    pub fn reads_within(&self, whole: &str, piece: &str) -> Result<bool> {
+        let mut paths = self.scan_given(whole)?.paths.into_iter();
+        let (walks, own) = (self.walks(whole)?, self.walks(piece)?);
+        Ok(
+            (self.scan(piece)?.paths.iter()).all(|path| paths.any(|it| it == *path))
+                && own.backward.is_subset(&walks.backward)
+                && (own.forward.iter()).all(|it| it.is_none() || walks.forward.contains(it)),
+        )
     }
 
     /// The plan of a statement of ours, and that statement.
@@ -150,6 +202,44 @@ impl Examiner<'_> {
     }
 }
 
+/// The id of a line of a plan, that of its parent, and its text.
+type Line = (Option<i64>, Option<i64>, String);
+
+fn table_paths(lines: &[Line]) -> Vec<String> {
+    let subqueries = lines.iter().filter_map(|(_, _, line)| {
+        (line.strip_prefix("CO-ROUTINE ")).or(line.strip_prefix("MATERIALIZE "))
+    });
+    let subqueries: Vec<_> = subqueries
+        .chain(["(subquery)", "CONSTANT ROW", INPUT, FIELD])
+        .collect();
+    let steps = lines.iter().filter_map(|it| Loop::of(&it.2));
+    let is_table = |step: &Loop| {
+        let name = step
+            .path
+            .split(" USING AUTOMATIC ")
+            .next()
+            .unwrap_or_default();
+        !subqueries.contains(&name)
+    };
+    steps.filter(is_table).map(|it| it.path).collect()
+}
+
+/// If a plan only reads one subquery as that is run, this makes the subquery's lines the plan's own.
+fn open_sole_subquery(lines: &mut Vec<Line>) -> bool {
+    let mut loops = (lines.iter()).filter(|it| it.1 == Some(0) && Loop::of(&it.2).is_some());
+    let (Some((scan, _, line)), None) = (loops.next().cloned(), loops.next()) else {
+        return false;
+    };
+    let opening = line.replacen("SCAN ", "CO-ROUTINE ", 1);
+    let is_opening = |it: &&Line| it.1 == Some(0) && it.0 != scan && it.2 == opening;
+    let Some(subquery) = lines.iter().find(is_opening).map(|it| it.0) else {
+        return false;
+    };
+    lines.retain(|it| it.0 != scan && it.0 != subquery);
+    (lines.iter_mut().filter(|it| it.1 == subquery)).for_each(|it| it.1 = Some(0));
+    true
+}
+
 impl Scan {
     /// Whether one loop has this name. A flattened subquery may bring another.
     pub fn reads_once(&self, name: &str) -> bool {
@@ -181,6 +271,10 @@ impl Loop {
             .trim_start_matches("main.")
             .replace(" USING COVERING ", " USING ");
         let path = path.split(" (").next()?;
+        // FTS5 gives its rows by rowid under every plan. An `=` in its plan is a look-up of one.
+        let (path, virtual_plan) = path
+            .split_once(" VIRTUAL TABLE INDEX ")
+            .unwrap_or((path, ""));
         let path = path.trim_end_matches(" USING INTEGER PRIMARY KEY");
         ["SCAN", "SEARCH", "MULTI-INDEX"]
             .contains(&verb)
@@ -189,10 +283,10 @@ impl Loop {
                     "MULTI-INDEX" => line.to_owned(),
                     _ => path.trim_end_matches(" USING PRIMARY KEY").to_owned(),
                 },
-                is_search: verb != "SCAN"
+                is_search: (verb != "SCAN" || virtual_plan.contains(['=', '<', '>']))
                     && !line.contains(" AUTOMATIC ")
                     && !line.contains("ANY("),
-                seeks_rowid: line.contains("PRIMARY KEY (rowid=?)"),
+                seeks_rowid: line.contains("PRIMARY KEY (rowid=?)") || virtual_plan.contains('='),
             })
     }
 

@@ -1,14 +1,21 @@
 //! Refuses the forms of SQL that patching does not know, and queries that change without a write.
 
+use super::full_text;
 use super::refusal::{Refusal, Result, refuse};
 use crate::query::{Body, BoundQuery, Expr, FromItem, Meaning, Operator, Select};
 use crate::sql::tokens::{tokens, unquote};
+use crate::sqlite::Connection;
 use crate::sqlite::catalog::{Relation, RelationKind};
 
 /// The work of the proof grows faster than the number of SELECTs.
 const MAX_SELECTS: usize = 64;
 
-pub fn require_known(query: &BoundQuery, sql: &str) -> Result<()> {
+pub fn bind(connection: &Connection, sql: &str) -> Result<BoundQuery> {
+    Ok(BoundQuery::with_virtual_tables(connection, sql)?)
+}
+
+/// Refuses what rules out every shape, wherever in the query it is.
+pub fn require_known(connection: &Connection, query: &BoundQuery, sql: &str) -> Result<()> {
     let selects: Vec<_> = query.select.with_subqueries().collect();
     if selects
         .iter()
@@ -18,25 +25,37 @@ pub fn require_known(query: &BoundQuery, sql: &str) -> Result<()> {
     {
         return refuse(Refusal::TooLarge);
     }
-    if selects.iter().any(|it| it.arms.len() > 1) {
-        return refuse(Refusal::Compound);
+    if selects.iter().any(|it| it.is_recursive) {
+        return refuse(Refusal::Recursive);
     }
     let loses_with = !query.views.is_empty() || tokens(sql).any(|it| it.is("WITH"));
     // The inner ones come first, since their trouble spreads to those around them.
     for select in selects.into_iter().rev() {
         select.items().try_for_each(require_known_item)?;
-        if select.arm().has_window {
-            return refuse(Refusal::Window);
-        }
         // Such a row gives its column an affinity only after a WITH or in a view.
-        let mut later_rows = select.arm().values.iter().skip(1);
+        let mut later_rows = select.arms.iter().flat_map(|it| it.values.iter().skip(1));
         if loses_with && later_rows.any(|row| tokens(&row.to_string()).any(|it| it.is("CAST"))) {
             return refuse(Refusal::CastInValues);
         }
         select.expressions().try_for_each(require_known_part)?;
     }
     query.views.iter().try_for_each(require_ordinary)?;
-    if let Some((name, _)) = query.functions.iter().find(|it| it.1.is_volatile) {
+    let searched = (query.uses.iter()).filter(|it| it.table.relation.kind == RelationKind::Virtual);
+    for used in searched.clone() {
+        full_text::describe(connection, &used.table)?;
+    }
+    let has_search = searched.count() > 0;
+    let mut parts = query.select.with_subqueries().flat_map(Select::expressions);
+    if has_search && parts.any(may_rank) {
+        return refuse(Refusal::Rank);
+    }
+    // FTS5 gives these a meaning of its own, which depends on one row alone.
+    let is_by_row = |name: &str| has_search && ["match", "highlight", "snippet"].contains(&name);
+    if let Some((name, _)) = query
+        .functions
+        .iter()
+        .find(|it| it.1.is_volatile && !is_by_row(&it.0))
+    {
         return refuse(Refusal::Volatile(name.clone()));
     }
     let mut parts = query.select.with_subqueries().flat_map(Select::expressions);
@@ -44,6 +63,22 @@ pub fn require_known(query: &BoundQuery, sql: &str) -> Result<()> {
         return refuse(Refusal::ReadsClock);
     }
     Ok(())
+}
+
+/// Refuses what neither a list nor a total can have, once unions and inputs have been taken apart.
+pub fn require_single(query: &BoundQuery) -> Result<()> {
+    if query.select.with_subqueries().any(|it| it.arms.len() > 1) {
+        return refuse(Refusal::NestedCompound);
+    }
+    Ok(())
+}
+
+/// The hidden `rank` of a full-text table is not bound, so any other than a table's own may be that.
+fn may_rank(part: &Expr) -> bool {
+    let is_rank = part
+        .name()
+        .is_some_and(|it| it.name.eq_ignore_ascii_case("rank"));
+    is_rank && part.item_column().is_none() || part.call().is_some_and(|it| it.name == "bm25")
 }
 
 fn require_known_item(item: &FromItem) -> Result<()> {

@@ -1,44 +1,93 @@
 //! The statements that keep a list of rows, or of groups, current.
 
+use std::ops::Range;
+
+use super::case::Case;
+use super::deciding::deciding_columns;
 use super::examiner::{Examiner, Scan};
 use super::groups::order_guard;
-use super::links::Links;
-use super::order::Sorting;
+use super::links::{Link, Links};
+use super::order::{Sorting, has_list};
 use super::refusal::{Refusal, Result, refuse};
-use crate::patch::label::SortTerm;
+use super::routes::{Recall, routes_with};
+use super::windows::Partition;
+use crate::patch::label::{SortTerm, TextOrder};
 use crate::patch::list::{ListShape, Window};
-use crate::query::{BoundQuery, Expr, Select, UseColumn};
-use crate::sqlite::catalog::quote;
+use crate::patch::memory::Memory;
+use crate::query::{Arm, Body, BoundQuery, Expr, Operator, Select, UseColumn};
+use crate::sqlite::catalog::{Affinity, quote};
 use crate::wire::parameters::Argument;
 
-/// Makes the shape of a list, and gives the columns of its key.
-/// `sql` is the app's own statement, and `scan` its plan.
-pub fn list(
-    examiner: &Examiner<'_>,
-    query: &BoundQuery,
-    links: &Links<'_>,
-    (sql, scan): (&str, &Scan),
-) -> Result<(ListShape, Vec<UseColumn>)> {
+/// Makes the shape of a list, whose parts are rows, groups, or the partitions of its windows.
+pub fn list(case: &Case<'_>, partition: Option<&Partition>) -> Result<ListShape> {
+    let Case {
+        examiner,
+        query,
+        links,
+        sql,
+        scan,
+        ..
+    } = *case;
     let window = window(&query.select, examiner.arguments)?;
     let mut sorting = Sorting {
         examiner,
         query,
         select: query.select.clone(),
     };
-    let (stated, groups) = (sorting.stated()?, sorting.groups()?);
-    let grouped = grouped_columns(&mut sorting, &groups)?;
+    let (mut stated, groups) = (sorting.stated()?, sorting.groups()?);
+    let grouped = match partition {
+        Some(partition) => partition.columns.clone(),
+        None => grouped_columns(&mut sorting, &groups)?,
+    };
     let columns = key_columns(query, links, &grouped)?;
     let key = columns
         .iter()
         .map(|&it| sorting.by_column(it))
         .collect::<Result<Vec<_>>>()?;
-    let guard = order_guard(query, sorting.select.arm(), &grouped);
+    let guard = order_guard(query, sorting.select.arm(), &grouped).filter(|_| partition.is_none());
+    for &(column, is_descending, has_nulls_first) in partition.iter().flat_map(|it| &it.order) {
+        stated.push(SortTerm {
+            is_descending,
+            has_high_nulls: has_nulls_first == is_descending,
+            ..sorting.by_column(column)?
+        });
+    }
 
     let mut order = stated.clone();
-    sorting.add_tie_order(&mut order, sql, scan, &groups)?;
+    if partition.is_none_or(|it| it.is_order_complete) {
+        sorting.add_tie_order(&mut order, sql, scan, &groups)?;
+    }
+    // Look-ups by rowid give one row, which needs no order.
+    if order.is_empty() && scan.loops.iter().all(|it| it.seeks_rowid) && !has_list(&query.select) {
+        stated.clone_from(&key);
+        order.clone_from(&key);
+    }
+    let (routes, memories) = {
+        let is_by_row = grouped.is_empty();
+        let sorted = window.map_or(&[][..], |_| up_to_key(&order, &key));
+        let outputs = &sorting.select.arm().outputs;
+        let sorted: Vec<_> = sorted.iter().map(|it| &outputs[it.at].value).collect();
+        let (deciding, mut memories) = (deciding_columns(query, &sorted), Vec::new());
+        let recall = Recall {
+            deciding,
+            is_preferred: window.is_some(),
+            remember: &mut |pairs| {
+                let memory = remember(&mut sorting, pairs)?;
+                memories.extend(memory);
+                Ok(memory)
+            },
+        };
+        let texts = (&*query.select.to_string(), &*scan.text);
+        let recall = is_by_row.then_some(recall);
+        (
+            routes_with(examiner, query, links, &columns, texts, recall)?,
+            memories,
+        )
+    };
 
     let mut select = sorting.select;
-    let is_grouped = !groups.is_empty();
+    // The cells of such a part depend on the order in which its rows are read.
+    let is_grouped = !groups.is_empty() || partition.is_some_and(|it| !it.is_settled);
     let mut one_part = part(examiner, &select, &columns)?;
     let (mut part_sql, mut part_scan) = examiner.statement(&one_part)?;
     let (driver, mut guard_at) = (&query.uses[columns[0].of].label, None);
@@ -88,7 +137,7 @@ pub fn list(
         });
     }
     if is_grouped && guard_at.is_none() && !(is_alike && visits_alike(&one_part, &part_scan)?) {
-        return refuse(Refusal::GroupOrder);
+        return refuse(partition.map_or(Refusal::GroupOrder, |_| Refusal::WindowOrder));
     }
     if !(part_scan.nests_like(scan) && whole_scan.nests_like(scan)) {
         return refuse(Refusal::SubqueryPlan);
@@ -100,18 +149,62 @@ pub fn list(
         return refuse(Refusal::UnknownOrder);
     }
     let width = query.select.arm().outputs.len();
-    let shape = ListShape {
+    Ok(ListShape {
         whole: whole_sql,
         part: part_sql,
         width,
-        header: Vec::new(),
-        routes: Vec::new(),
+        header: case.header.clone(),
+        routes,
         key,
         order,
         guard: guard_at,
         window,
+        memories,
+    })
+}
+
+/// The terms that place a part among the others. Those after its key only sort its own rows.
+fn up_to_key<'a>(order: &'a [SortTerm], key: &[SortTerm]) -> &'a [SortTerm] {
+    let place = |key: &SortTerm| {
+        (order.iter()).position(|it| (it.at, it.collation) == (key.at, key.collation))
     };
-    Ok((shape, columns))
+    let last = key
+        .iter()
+        .try_fold(0, |last, it| Some(place(it)?.max(last)));
+    last.map_or(order, |last| &order[..=last])
+}
+
+/// Adds the output that remembers one of `pairs`, if their parent is in the query's rows, and
+/// values that are equal there have equal labels.
+fn remember(sorting: &mut Sorting<'_>, pairs: &[&Link]) -> Result<Option<Memory>> {
+    let query = sorting.query;
+    if !(query.select.arm().uses().iter()).any(|it| it.0 == pairs[0].parent.of) {
+        return Ok(None);
+    }
+    let affinity = |column| match query.declared(column).map(|it| it.affinity) {
+        None | Some(Affinity::Real) => Affinity::Numeric,
+        Some(other) => other,
+    };
+    for (value_at, link) in pairs.iter().enumerate() {
+        let may_convert = match (affinity(link.parent), affinity(link.child)) {
+            (Affinity::None, Affinity::Numeric) => true,
+            (parent, child) if (parent == Affinity::Numeric) == (child == Affinity::Numeric) => {
+                false
+            }
+            _ => continue,
+        };
+        let declared = query.declared(link.left).or(query.declared(link.parent));
+        let name = declared.map_or("BINARY", |it| &it.collation);
+        if let Some(collation) = TextOrder::named(name, sorting.examiner.connection) {
+            let term = SortTerm::ascending(sorting.by_column(link.parent)?.at, collation);
+            return Ok(Some(Memory {
+                term,
+                value_at,
+                may_convert,
+            }));
+        }
+    }
+    Ok(None)
 }
 
 /// The plain, stored columns among `groups`, of tables that every row has.
@@ -166,15 +259,49 @@ fn part(examiner: &Examiner<'_>, select: &Select, key: &[UseColumn]) -> Result<S
         let name = part.arm_mut().reach(column).ok_or(Refusal::RowidHidden)?;
         let sign = if column.at.is_none() { "=" } else { "IS" };
         let condition = format!("{name} {sign} {}", examiner.parameter(index));
+        if column.at.is_none() {
+            restrict_members(part.arm_mut(), column, &examiner.parameter(index));
+        }
         part.arm_mut().restrict(Expr::Words(condition));
     }
     Ok(part)
+}
+
+/// Has each `rowid IN (SELECT rowid FROM a_full_text_table …)` look for the one row, so that it need not list all.
+fn restrict_members(arm: &mut Arm, rowid: UseColumn, value: &str) {
+    let mut pending: Vec<_> = arm.filter.iter_mut().collect();
+    while let Some(Expr::Operation(operator, operands)) = pending.pop() {
+        match (operator, &mut operands[..]) {
+            (Operator::In, [left, Expr::Subquery(inner)]) if inner.is_plain() => {
+                let member = inner.arm().outputs.first().map(|it| it.value.clone());
+                let is_rowid = |it: &Expr| inner.arm().column(it).is_some_and(|it| it.at.is_none());
+                if let Some(member) = member.filter(is_rowid)
+                    && left.item_column().and_then(|it| it.direct()) == Some(rowid)
+                    && inner.arm().from.len() == 1
+                    && matches!(&inner.arm().from[0].body, Body::Table { table, .. } if !table.relation.has_records())
+                {
+                    inner
+                        .arm_mut()
+                        .restrict(Expr::Words(format!("{member} = {value}")));
+                }
+            }
+            (Operator::And | Operator::Parentheses, terms) => {
+                pending.extend(terms.iter_mut().filter(|it| !it.operands().is_empty()));
+            }
+            _ => {}
+        }
+    }
 }
 
 fn paths<'a>(scan: &'a Scan, skipped: Option<&str>) -> Vec<&'a str> {
     let loops = scan.loops.iter();
     let kept = loops.filter(|it| skipped.is_none_or(|name| it.index_for(name).is_none()));
     kept.map(|it| &*it.path).collect()
+}
+
+/// The positions of the rows that a query's LIMIT and OFFSET leave.
+pub fn shown_rows(select: &Select, arguments: &[Argument<'_>]) -> Result<Range<usize>> {
+    Ok(window(select, arguments)?.map_or(0..usize::MAX, Window::shown))
 }
 
 pub fn window(select: &Select, arguments: &[Argument<'_>]) -> Result<Option<Window>> {

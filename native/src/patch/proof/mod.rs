@@ -13,15 +13,22 @@
 //! of a user's messages, after checking that an index on `messages(sender)` serves it.
 //!
 //! So a new message costs one run of that copy, and a renamed user costs the look-up and one run
-//! for each message found. Without the index, the [`Proof`] has a caveat: a write to `users` runs
-//! the query in full.
+//! for each message found. Without the index, the list remembers each kept row's sender, and the
+//! [`Proof`] has a gap: a new user runs the query in full.
+//!
+//! A `union` or a query with `inputs` is first taken apart, and each piece is derived from its own SQL.
 
 mod axis;
 mod case;
 mod choose;
+mod columns;
+mod coverage;
+mod deciding;
 mod examiner;
 mod form;
+mod full_text;
 mod groups;
+mod inputs;
 mod links;
 mod list;
 mod order;
@@ -31,6 +38,9 @@ mod routes;
 mod subtypes;
 mod tally;
 mod totals;
+mod union;
+mod whole;
+mod windows;
 
 use std::cell::Cell;
 use std::sync::Arc;
@@ -59,7 +69,9 @@ pub type Verdict = std::result::Result<Arc<Proof>, Refusal>;
 pub struct Proof {
     schema_version: i64,
     pub shape: Arc<dyn Shape>,
-    /// For each table that makes a patch cost more than the change, a sentence that says why.
+    /// Each is a sentence on ordinary writes that run the query in full.
+    pub gaps: Vec<String>,
+    /// Each is a sentence on a patch that costs more than the change.
     pub caveats: Vec<String>,
     pub needs: Arc<Interest>,
     /// This is `None` if the proof holds only for the very arguments that it was made for.
@@ -103,9 +115,9 @@ impl Proof {
         let (sql, setting) = (sql.text(), |name| {
             connection.query_integer(&format!("PRAGMA {name}"))
         });
-        let query = BoundQuery::new(connection, sql)?;
-        form::require_known(&query, sql)?;
-        let (arm, is_about_time) = (query.select.arm(), form::is_about_time(&query));
+        let query = form::bind(connection, sql)?;
+        form::require_known(connection, &query, sql)?;
+        let is_about_time = form::is_about_time(&query);
         if is_about_time && mentions_the_present(arguments) {
             return refuse(Refusal::ArgumentReadsClock);
         }
@@ -116,43 +128,41 @@ impl Proof {
             return refuse(Refusal::UnorderedScans);
         }
         subtypes::require_direct(connection, &query)?;
-        let examiner = Examiner {
+        let mut examiner = Examiner {
             connection,
             arguments,
-            has_peeked: Cell::new(false),
+            has_peeked: &Cell::new(false),
+            may_store_subqueries: false,
+            looks_into_windows: false,
         };
-        let (links, scan) = (Links::of(&query), examiner.scan(sql)?);
-        // Our statements tell whether the plan depends on arguments other than the LIMIT.
-        examiner.has_peeked.set(false);
-        let columns = Prepared::new(connection, sql)?.statement.column_names()?;
+        examiner.may_store_subqueries = query.select.with_subqueries().any(|it| it.arms.len() > 1)
+            && examiner.scan_given(sql)?.text.contains("MATERIALIZE ");
+        let selects = query.select.with_subqueries();
+        let numbers = selects
+            .flat_map(|it| it.limit.iter().chain(&it.offset))
+            .filter_map(|it| match it.bare() {
+                Expr::Parameter(index) => Some((*index, arguments[*index].integer())),
+                _ => None,
+            });
+        let numbers = numbers.collect();
+        let header = encode_header(&column_names(&examiner, sql)?);
         let Candidate {
             shape,
-            needs,
-            caveats,
-        } = choose::choose(&Case {
-            examiner: &examiner,
-            query: &query,
-            links: &links,
-            sql,
-            scan: &scan,
-            header: encode_header(&columns),
-        })?;
-        if columns.len() != arm.outputs.len() {
-            return refuse(Refusal::UnknownForm);
+            mut coverage,
+        } = derive(&examiner, query, sql, &header)?;
+        for sentences in [&mut coverage.gaps, &mut coverage.caveats] {
+            sentences.sort();
+            sentences.dedup();
         }
-        let limits = query.select.limit.iter().chain(&query.select.offset);
-        let numbers = limits.filter_map(|it| match it.bare() {
-            Expr::Parameter(index) => Some(*index),
-            _ => None,
-        });
         Ok(Self {
             schema_version: reading.schema_version,
             shape,
-            caveats,
-            needs: Arc::new(needs),
+            gaps: coverage.gaps,
+            caveats: coverage.caveats,
+            needs: Arc::new(coverage.needs),
             assumptions: (!examiner.has_peeked.get()).then(|| Assumptions {
                 lists: lists(arguments).collect(),
-                numbers: numbers.map(|at| (at, arguments[at].integer())).collect(),
+                numbers,
                 is_about_time,
             }),
         })
@@ -168,6 +178,80 @@ impl Proof {
                     .all(|&(at, number)| arguments[at].integer() == number)
                 && !(it.is_about_time && mentions_the_present(arguments))
         })
+    }
+}
+
+fn column_names(examiner: &Examiner<'_>, sql: &str) -> Result<Vec<String>> {
+    Ok(Prepared::new(examiner.connection, sql)?
+        .statement
+        .column_names()?)
+}
+
+/// Finds the shape of `query`, which is `sql` bound. `header` has the encoded names of its columns.
+fn derive(
+    examiner: &Examiner<'_>,
+    query: BoundQuery,
+    sql: &str,
+    header: &[u8],
+) -> Result<Candidate> {
+    if column_names(examiner, sql)?.len() != query.select.arm().outputs.len() {
+        return refuse(Refusal::UnknownForm);
+    }
+    if let Some(split) = union::split(examiner, &query)? {
+        return union::union(examiner, (&query, sql), split, header, &derive_piece);
+    }
+    match inputs::inputs(examiner, (&query, sql), header, &derive_piece) {
+        Ok(Some(derived)) => Ok(derived),
+        Ok(None) => single(examiner, query, sql, header),
+        // With its subqueries left in place, writes to the other tables may still be patched.
+        Err(Failure::Refused(refusal)) => match single(examiner, query, sql, header) {
+            Err(Failure::Refused(_)) => refuse(refusal),
+            outcome => outcome,
+        },
+        Err(error) => Err(error),
+    }
+}
+
+/// As [`derive`], for a query within a query. If that is refused, it is kept as a whole.
+fn derive_piece(examiner: &Examiner<'_>, sql: &str, header: Option<&[u8]>) -> Result<Candidate> {
+    let (connection, names) = (examiner.connection, column_names(examiner, sql)?);
+    let (own, query) = (encode_header(&names), form::bind(connection, sql)?);
+    let header = header.unwrap_or(&own);
+    let outcome = subtypes::require_direct(connection, &query);
+    let refusal = match outcome.and_then(|()| derive(examiner, query, sql, header)) {
+        Err(Failure::Refused(refusal)) => refusal,
+        outcome => return outcome,
+    };
+    let query = form::bind(connection, sql)?;
+    let tables = inputs::tables([&query.select].into_iter()).join(" or ");
+    let gap = format!("A write to {tables} runs a costly arm or subquery in full. {refusal}");
+    whole::whole(examiner, &query, (header, names.len()), true, gap)
+}
+
+/// The shape of a query of one arm, whose subqueries are run with each of its parts.
+fn single(
+    examiner: &Examiner<'_>,
+    mut query: BoundQuery,
+    sql: &str,
+    header: &[u8],
+) -> Result<Candidate> {
+    form::require_single(&query)?;
+    let partition = windows::partition(&mut query)?;
+    let examiner = &Examiner {
+        looks_into_windows: partition.is_some(),
+        ..*examiner
+    };
+    let case = Case {
+        examiner,
+        query: &query,
+        links: &Links::of(&query),
+        sql,
+        scan: &examiner.scan_given(sql)?,
+        header: header.to_vec(),
+    };
+    match &partition {
+        Some(partition) => Ok(choose::as_list(&case, Some(partition))?.0),
+        None => choose::choose(&case),
     }
 }
 

@@ -8,13 +8,18 @@ use super::refusal::{Refusal, Result, refuse};
 use crate::patch::label::{SortTerm, TextOrder};
 use crate::query::{BoundQuery, Expr, Meaning, OrderTerm, Select, UseColumn};
 use crate::sql::tokens::tokens;
-use crate::sqlite::catalog::quote;
+use crate::sqlite::catalog::{RelationKind, quote};
 
 /// Makes terms, and adds the outputs that they need to `select`, a copy of the query.
 pub struct Sorting<'a> {
     pub examiner: &'a Examiner<'a>,
     pub query: &'a BoundQuery,
     pub select: Select,
+}
+
+/// Whether a look-up by rowid in `select` may be one of several rowids.
+pub fn has_list(select: &Select) -> bool {
+    tokens(&select.to_string()).any(|it| it.is_any(&["IN", "OR"]))
 }
 
 impl Sorting<'_> {
@@ -99,19 +104,20 @@ impl Sorting<'_> {
     }
 
     fn collation(&self, at: usize) -> Result<TextOrder> {
+        self.named(&self.collation_name(at)?)
+    }
+
+    pub fn collation_name(&self, at: usize) -> Result<String> {
         if let Some(column) = self.column_at(at) {
-            return self.named(
-                self.query
-                    .declared(column)
-                    .map_or("BINARY", |it| &it.collation),
-            );
+            let declared = self.query.declared(column);
+            return Ok(declared.map_or("BINARY", |it| &it.collation).to_owned());
         }
         let (arm, sql) = (self.select.arm(), self.select.arm().to_string());
         let mut columns = self.query.uses.iter().flat_map(|it| &it.table.columns);
         if columns.all(|it| it.collation == "BINARY") && !tokens(&sql).any(|it| it.is("COLLATE")) {
-            return Ok(TextOrder::Binary);
+            return Ok("BINARY".to_owned());
         }
-        self.named(&self.examiner.collation(&sql, arm.outputs.len(), at)?)
+        Ok(self.examiner.collation(&sql, arm.outputs.len(), at)?)
     }
 
     pub fn named(&self, name: &str) -> Result<TextOrder> {
@@ -152,7 +158,7 @@ impl Sorting<'_> {
         enough: &[SortTerm],
     ) -> Result<()> {
         let (connection, query, mut walks) = (self.examiner.connection, self.query, None);
-        let has_list = tokens(&query.select.to_string()).any(|it| it.is_any(&["IN", "OR"]));
+        let has_list = has_list(&query.select);
         for step in scan.loops.iter().filter(|it| has_list || !it.seeks_rowid) {
             let uses = query.select.arm().uses().into_iter();
             let mut uses =
@@ -176,7 +182,11 @@ impl Sorting<'_> {
                 None => walks.insert(self.examiner.walks(sql)?),
             };
             // Seeking by rowid walks no table, so that walk is another use's.
-            let is_backward = walks.is_backward(connection, tree)?;
+            let is_backward = match table.relation.kind {
+                // FTS5 goes backward only for an ORDER BY of its rowid, which `terms` would have.
+                RelationKind::Virtual => Some(false),
+                _ => walks.is_backward(connection, tree)?,
+            };
             let Some(is_backward) = is_backward.filter(|&it| !(it && step.seeks_rowid)) else {
                 return Ok(());
             };

@@ -154,6 +154,7 @@ pub fn owners(
             key,
             order,
             guard: None,
+            memories: Vec::new(),
             window,
         }),
         all_owners: examiner.statement(all_owners)?.0,
@@ -163,7 +164,11 @@ pub fn owners(
         most_owners: has_alternative.then(|| shown.unwrap_or(MAX_OWNERS).min(MAX_OWNERS)),
     });
     let mut candidate = Candidate::new(shape.clone(), &shape.list.routes);
-    (shape.belongings.iter()).for_each(|it| candidate.add_needs(&route::needs(&it.tally.routes)));
+    (shape.belongings.iter()).for_each(|it| {
+        candidate
+            .coverage
+            .add_needs(&route::needs(&it.tally.routes))
+    });
     Ok(Some(candidate))
 }
 

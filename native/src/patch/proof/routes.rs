@@ -3,73 +3,191 @@
 use std::sync::Arc;
 
 use super::examiner::Examiner;
+use super::full_text::{self, FullText};
 use super::links::{Link, Links};
 use super::refusal::{Refusal, Result};
-use crate::changes::{Columns, table_key};
+use crate::changes::{Columns, TableKey, table_key};
+use crate::patch::memory::Memory;
 use crate::patch::own_sql::OwnSql;
 use crate::patch::route::{Lead, Route};
 use crate::query::{BoundQuery, Use, UseColumn};
 use crate::sql::tokens::tokens;
-use crate::sqlite::catalog::{Affinity, Table, quote};
+use crate::sqlite::catalog::{Affinity, RelationKind, Table, quote};
 
-/// The driver's route, and then each after its parent's. `sql` is the query as it is
-/// run, and `plan` its plan.
+/// What a list offers to routes that can go by its kept rows.
+pub struct Recall<'a> {
+    /// The deciding columns of each use.
+    pub deciding: Vec<Columns>,
+    /// A look-up finds all rows that join to a changed one, of which a LIMIT keeps only a few.
+    pub is_preferred: bool,
+    /// Has the list remember one of these links, if it can.
+    pub remember: &'a mut dyn FnMut(&[&Link]) -> Result<Option<Memory>>,
+}
+
+/// The driver's route, and then each after its parent's. `texts` are the query as it is run, and its plan.
 pub fn routes(
     examiner: &Examiner<'_>,
     query: &BoundQuery,
     links: &Links<'_>,
     key: &[UseColumn],
-    (sql, plan): (&str, &str),
+    texts: (&str, &str),
 ) -> Result<Vec<Route>> {
-    let route = |of: usize, columns: Vec<Option<usize>>, lead| Route {
-        table: query.uses[of].table.relation.name.clone(),
-        table_key: table_key(b"main", query.uses[of].table.relation.name.as_bytes()).collect(),
-        relevant: relevant_columns(&query.uses[of], sql, plan),
-        unindexed: unindexed(&query.uses[of].table, &columns),
-        columns,
-        lead,
-    };
+    routes_with(examiner, query, links, key, texts, None)
+}
+
+pub fn routes_with(
+    examiner: &Examiner<'_>,
+    query: &BoundQuery,
+    links: &Links<'_>,
+    key: &[UseColumn],
+    texts: (&str, &str),
+    mut recall: Option<Recall<'_>>,
+) -> Result<Vec<Route>> {
+    let route = |of: usize, columns, lead| route(&query.uses[of], columns, lead, texts);
     let mut routes = vec![route(
         key[0].of,
         key.iter().map(|it| it.at).collect(),
         Lead::Driver,
     )];
     let (mut order, mut reasons) = (vec![key[0].of], vec![None; query.uses.len()]);
-    let mut parent = 0;
-    while let Some(&parent_use) = order.get(parent) {
-        for (child, reason) in reasons.iter_mut().enumerate() {
-            let is_theirs = |it: &&Link| it.child.of == child && it.parent.of == parent_use;
-            let pairs: Vec<_> = links.equalities.iter().filter(is_theirs).collect();
-            let (columns, lead) = if order.contains(&child) {
-                continue;
-            } else if links.picks.contains(&(child, parent_use)) {
-                (routes[parent].columns.clone(), routes[parent].lead.clone())
-            } else if pairs.is_empty() {
-                continue;
-            } else if let Some(sql) = look_up(examiner, query, &pairs, &routes[parent].columns)? {
-                (
-                    pairs.iter().map(|it| it.child.at).collect(),
-                    Lead::Through { sql, parent },
-                )
-            } else {
-                let table = &query.uses[parent_use].table;
-                let column = pairs[0].parent.name_in(table).unwrap_or_default();
-                let name = &table.relation.name;
-                *reason = Some(format!("no index on {name}({column}) can find its rows"));
-                continue;
-            };
-            order.push(child);
-            routes.push(route(child, columns, lead));
+    // A use is reached by memory alone only if no index leads back from it.
+    for takes_memory_alone in [false, true] {
+        let mut parent = 0;
+        while let Some(&parent_use) = order.get(parent) {
+            for (child, reason) in reasons.iter_mut().enumerate() {
+                let is_theirs = |it: &&Link| it.child.of == child && it.parent.of == parent_use;
+                let pairs: Vec<_> = links.equalities.iter().filter(is_theirs).collect();
+                let found = if order.contains(&child) {
+                    continue;
+                } else if links.picks.contains(&(child, parent_use)) {
+                    route(
+                        child,
+                        routes[parent].columns.clone(),
+                        routes[parent].lead.clone(),
+                    )
+                } else if pairs.is_empty() {
+                    continue;
+                } else {
+                    let sql = look_up(examiner, query, &pairs, &routes[parent].columns)?;
+                    let memory = match (&mut recall, &sql) {
+                        (Some(it), Some(_)) if it.is_preferred => (it.remember)(&pairs)?,
+                        (Some(it), None) if takes_memory_alone => (it.remember)(&pairs)?,
+                        _ => None,
+                    };
+                    let lead = match sql {
+                        Some(sql) => Lead::Through { sql, parent },
+                        None => Lead::Missing(reason.insert(no_index(query, pairs[0])).clone()),
+                    };
+                    if matches!(lead, Lead::Missing(_)) && memory.is_none() {
+                        continue;
+                    }
+                    let columns = pairs.iter().map(|it| it.child.at).collect();
+                    Route {
+                        memory,
+                        ..route(child, columns, lead)
+                    }
+                };
+                let deciding = recall
+                    .as_ref()
+                    .map_or(Columns::ALL, |it| it.deciding[child]);
+                order.push(child);
+                routes.push(Route { deciding, ..found });
+            }
+            parent += 1;
         }
-        parent += 1;
     }
-    for (of, reason) in reasons
-        .into_iter()
-        .enumerate()
-        .filter(|it| !order.contains(&it.0))
-    {
-        let reason = reason.unwrap_or("no equality of columns ties it to the rest".to_owned());
-        routes.push(route(of, Vec::new(), Lead::Missing(reason)));
+    for (of, reason) in reasons.into_iter().enumerate() {
+        if !order.contains(&of) {
+            let reason = reason.unwrap_or(UNTIED.to_owned());
+            order.push(of);
+            routes.push(route(of, Vec::new(), Lead::Missing(reason)));
+        }
+    }
+    through_shadows(examiner, query, &order, routes)
+}
+
+/// A route for each use, which tells only whether that has changed.
+pub fn dead_ends(
+    examiner: &Examiner<'_>,
+    query: &BoundQuery,
+    texts: (&str, &str),
+) -> Result<Vec<Route>> {
+    let dead_end = |it| route(it, Vec::new(), Lead::Missing(String::new()), texts);
+    let order: Vec<_> = (0..query.uses.len()).collect();
+    through_shadows(
+        examiner,
+        query,
+        &order,
+        query.uses.iter().map(dead_end).collect(),
+    )
+}
+
+const UNTIED: &str = "no `=` between two stored columns ties it to the rest of the query. \
+    Join it by one, or select it in a stream of its own.";
+
+fn no_index(query: &BoundQuery, link: &Link) -> String {
+    let table = query.table(link.parent.of);
+    let (name, column) = (
+        &table.relation.name,
+        link.parent.name_in(table).unwrap_or_default(),
+    );
+    format!(
+        "no index finds the rows of {name} that join to it. Create one on {name}({column}), and \
+         give both sides of the join the same type and collation."
+    )
+}
+
+fn route(used: &Use, columns: Vec<Option<usize>>, lead: Lead, (sql, plan): (&str, &str)) -> Route {
+    let name = &used.table.relation.name;
+    Route {
+        table: name.clone(),
+        table_key: key_of(name),
+        relevant: relevant_columns(used, sql, plan),
+        unindexed: unindexed(&used.table, &columns).filter(|_| !matches!(lead, Lead::Driver)),
+        columns,
+        lead,
+        memory: None,
+        deciding: Columns::ALL,
+    }
+}
+
+fn key_of(table: &str) -> TableKey {
+    table_key(b"main", table.as_bytes()).collect()
+}
+
+/// Has the routes of full-text tables start at the tables that tell of their changes. `order` has
+/// the use of each route.
+fn through_shadows(
+    examiner: &Examiner<'_>,
+    query: &BoundQuery,
+    order: &[usize],
+    mut routes: Vec<Route>,
+) -> Result<Vec<Route>> {
+    for (parent, &of) in order.iter().enumerate() {
+        if query.table(of).relation.kind != RelationKind::Virtual {
+            continue;
+        }
+        let FullText { sizes, content } =
+            full_text::describe(examiner.connection, query.table(of))?;
+        let route = &mut routes[parent];
+        // FTS5 may update an entry in place, with the sizes that it had.
+        (route.table_key, route.relevant) = (key_of(&sizes), Columns::PRESENCE | Columns::SHARED);
+        if route.deciding != Columns::NONE {
+            route.deciding = Columns::ALL;
+        }
+        if let Some(content) = content {
+            let shown = Route {
+                table_key: key_of(&content.table),
+                table: content.table,
+                relevant: content.shown,
+                columns: vec![content.key; route.columns.len()],
+                lead: Lead::Same { parent },
+                memory: None,
+                deciding: route.deciding,
+                unindexed: None,
+            };
+            routes.push(shown);
+        }
     }
     Ok(routes)
 }
@@ -140,6 +258,13 @@ fn look_up(
             return Ok(None);
         }
         selects.push(select);
+        // FTS5 looks for a rowid in its content, which may lack a row that its index has.
+        if table.relation.kind == RelationKind::Virtual {
+            let sizes = quote(&full_text::describe(examiner.connection, table)?.sizes);
+            selects.push(format!(
+                "SELECT {names} FROM main.{sizes} WHERE {condition}"
+            ));
+        }
     }
     Ok(Some(Arc::new(OwnSql::new(&selects.join(" UNION ALL ")))))
 }

@@ -9,6 +9,7 @@
 
 use foldhash::HashSet;
 
+use super::columns::alone;
 use super::refusal::{Refusal, Result, refuse};
 use crate::query::{Arm, Body, BoundQuery, Expr, Meaning, Select};
 use crate::sql::tokens::{Class, tokens};
@@ -33,7 +34,10 @@ pub fn require_direct(connection: &Connection, query: &BoundQuery) -> Result<()>
         doubtful: HashSet::default(),
     };
     for select in query.select.with_subqueries() {
-        flow.visit(select);
+        match &select.arms[..] {
+            [_] => flow.visit(select),
+            arms => arms.iter().for_each(|it| flow.visit(&alone(it))),
+        }
     }
     for table in query.uses.iter().map(|it| &it.table) {
         let computed = table.columns.iter().filter(|it| it.is_virtual);
@@ -100,12 +104,11 @@ impl Flow<'_> {
                 self.doubtful.insert("value".to_owned());
             }
             // What a subquery computes always loses its subtype. What it only passes on may not.
-            let Some(inner) = item.select().map(Select::arm) else {
-                continue;
-            };
-            for (output, (name, _)) in inner.outputs.iter().zip(&item.heading.columns) {
-                if let (Some(name), Expr::Name(_)) = (name, output.value.peel().0) {
-                    self.doubt(name, inner, &output.value);
+            for inner in item.select().iter().flat_map(|it| &it.arms) {
+                for (output, (name, _)) in inner.outputs.iter().zip(&item.heading.columns) {
+                    if let (Some(name), Expr::Name(_)) = (name, output.value.peel().0) {
+                        self.doubt(name, inner, &output.value);
+                    }
                 }
             }
         }

@@ -135,6 +135,7 @@ pub fn totals(case: &Case<'_>, group_depth: Option<usize>) -> Result<Candidate> 
         key: groups,
         order,
         guard: None,
+        memories: Vec::new(),
         window: window(&query.select, examiner.arguments)?,
     };
     let shape = GroupsShape {

@@ -1,3 +1,4 @@
+mod compounds;
 mod costs;
 mod labels;
 mod shapes;

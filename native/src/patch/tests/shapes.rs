@@ -89,17 +89,14 @@ const REFUSED: &[(&str, &str)] = &[
         "SELECT DISTINCT count(*) FROM messages GROUP BY at",
         "DISTINCT",
     ),
-    (
-        "SELECT id FROM users UNION SELECT id FROM chats",
-        "compound",
-    ),
+    ("SELECT id FROM users UNION SELECT id FROM chats", "UNION"),
     ("SELECT rank() OVER (ORDER BY at) FROM messages", "window"),
     ("SELECT id FROM messages ORDER BY random()", "random()"),
     ("SELECT id FROM messages WHERE at < unixepoch()", "clock"),
     ("SELECT id FROM messages WHERE body < date('NOW')", "clock"),
     ("SELECT CURRENT_DATE FROM messages", "clock"),
     ("SELECT * FROM users RIGHT JOIN chats USING (id)", "RIGHT"),
-    ("SELECT rowid FROM search('a')", "search"),
+    ("SELECT rank FROM search('a')", "rank"),
     ("SELECT name FROM sqlite_schema", "sqlite_schema"),
     (
         "SELECT at, group_concat(id) FROM messages GROUP BY at",
@@ -161,7 +158,7 @@ fn a_query_of_over_64_selects_is_refused() {
 }
 
 #[test]
-fn a_table_with_no_way_to_the_driver_is_a_caveat() {
+fn a_table_with_no_way_to_the_driver_is_a_gap() {
     let mut rig = Rig::new(SCHEMA);
     for (sql, expected) in [
         (
@@ -173,17 +170,13 @@ fn a_table_with_no_way_to_the_driver_is_a_caveat() {
             "chats(title)",
         ),
         (
-            "SELECT id FROM chats WHERE last > (SELECT min(seen) FROM users)",
-            "no equality",
-        ),
-        (
             "SELECT c.id FROM chats c JOIN users u ON u.id = c.owner OR u.seen ORDER BY 1, u.id",
-            "no equality",
+            "no `=`",
         ),
     ] {
         let proof = rig.proof(sql).unwrap();
         assert!(
-            matches!(&proof.caveats[..], [only] if only.contains(expected)),
+            matches!(&proof.gaps[..], [only] if only.contains(expected)),
             "{sql}"
         );
         let mut parts = rig.read(&proof).unwrap();
@@ -196,7 +189,7 @@ fn a_table_with_no_way_to_the_driver_is_a_caveat() {
 fn a_subquery_that_scans_is_a_caveat() {
     let sql = "SELECT id, (SELECT group_concat(id) FROM messages WHERE at = chats.id) FROM chats";
     let caveats = &Rig::new(SCHEMA).proof(sql).unwrap().caveats;
-    assert!(matches!(&caveats[..], [only] if only.ends_with("starts with messages(at).")));
+    assert!(matches!(&caveats[..], [only] if only.ends_with("index on messages(at).")));
 }
 
 fn random_write(random: &mut TestRng) -> String {
@@ -260,7 +253,7 @@ fn a_patched_result_equals_a_fresh_select() {
         let writes: Vec<_> = (0..=step % 3).map(|_| random_write(&mut random)).collect();
         let log = rig.write(&needs, &format!("BEGIN; {}; COMMIT", writes.join("; ")));
         for ((sql, proof), (parts, patches)) in PATCHED.iter().zip(&proofs).zip(&mut all) {
-            assert_eq!(proof.caveats, [""; 0], "{sql}");
+            assert_eq!([&proof.gaps[..], &proof.caveats].concat(), [""; 0], "{sql}");
             match rig
                 .patch(&mut **parts, &log)
                 .unwrap_or_else(|error| panic!("{sql}: {error:?}"))

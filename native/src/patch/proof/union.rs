@@ -1,0 +1,254 @@
+//! Splits a UNION ALL into queries that are kept one by one, also where it is a view or a CTE.
+//!
+//! A list over such a view is the UNION ALL of the same list over each of the view's arms.
+
+use std::sync::Arc;
+
+use sqlite3_parser::ast::CompoundOperator;
+
+use super::case::{Candidate, Derive};
+use super::columns::{self, alone};
+use super::coverage::Coverage;
+use super::examiner::Examiner;
+use super::list::shown_rows;
+use super::order::Sorting;
+use super::refusal::{Refusal, Result, refuse};
+use crate::patch::label::{SortTerm, TextOrder};
+use crate::patch::merge::MergeRule;
+use crate::patch::union::UnionShape;
+use crate::query::{Arm, Body, BoundQuery, Expr, FromItem, Operator, OrderTerm, Select};
+use crate::sqlite::catalog::Affinity;
+
+/// The arms of a query, each with its ORDER BY, and the terms by which their rows are merged.
+pub struct Split {
+    arms: Vec<Select>,
+    order: Vec<SortTerm>,
+}
+
+/// Gives `None` unless `query` is a compound, or a list over one UNION ALL.
+pub fn split(examiner: &Examiner<'_>, query: &BoundQuery) -> Result<Option<Split>> {
+    match query.select.arms.len() {
+        1 => split_list(examiner, query),
+        _ if is_union_all(&query.select) => split_compound(examiner, query).map(Some),
+        _ => refuse(Refusal::Compound),
+    }
+}
+
+pub fn union(
+    examiner: &Examiner<'_>,
+    (query, sql): (&BoundQuery, &str),
+    Split { mut arms, order }: Split,
+    header: &[u8],
+    derive: Derive<'_>,
+) -> Result<Candidate> {
+    let shown = shown_rows(&query.select, examiner.arguments)?;
+    // The row after the last shows whether that ties with another.
+    let limit = shown
+        .end
+        .checked_add(1)
+        .map(|it| Expr::Literal(it.to_string()));
+    (arms.iter_mut()).for_each(|it| (it.limit, it.offset) = (limit.clone(), None));
+    let arms: Vec<_> = arms.iter().map(Select::to_string).collect();
+    let allows_ties = examiner.reads_in_turn(sql, &arms)?;
+    if order.is_empty() && !allows_ties {
+        return refuse(Refusal::UnknownOrder);
+    }
+    // Rows that are not merged go to the app as they are.
+    let (mut coverage, arm_header) = (Coverage::default(), order.is_empty().then_some(header));
+    let shapes =
+        (arms.iter()).map(|it| Ok(derive(examiner, it, arm_header)?.into_child(&mut coverage)));
+    let shape = Arc::new(UnionShape {
+        arms: shapes.collect::<Result<_>>()?,
+        rule: MergeRule {
+            order,
+            allows_ties,
+            width: query.select.arm().outputs.len(),
+            header: header.to_vec(),
+        },
+        shown,
+    });
+    Ok(Candidate { shape, coverage })
+}
+
+fn is_union_all(select: &Select) -> bool {
+    let is_kept = |arm: &Arm| {
+        arm.values.is_empty() && matches!(arm.operator, None | Some(CompoundOperator::UnionAll))
+    };
+    select.arms.len() > 1 && select.arms.iter().all(is_kept)
+}
+
+fn split_compound(examiner: &Examiner<'_>, query: &BoundQuery) -> Result<Split> {
+    let select = &query.select;
+    let (mut arms, mut order): (Vec<_>, _) = (select.arms.iter().map(alone).collect(), Vec::new());
+    for term in &select.order {
+        let (value, stated) = term.value.peel();
+        let at = position(select, value).ok_or(Refusal::CompoundTerm)?;
+        let own = (select.arms.iter()).map(|arm| columns::collation(examiner, query, arm, at));
+        let own = own.collect::<Result<Vec<_>>>()?;
+        // The first arm that has a collation decides, and a column always has one.
+        let is_column = select.arm().outputs[at].value.item_column().is_some();
+        let name = match stated {
+            Some(name) => name.to_ascii_uppercase(),
+            None if is_column || own.iter().all(|it| *it == own[0]) => own[0].clone(),
+            None => return refuse(Refusal::CompoundTerm),
+        };
+        for (arm, own) in arms.iter_mut().zip(own) {
+            let mut value = Expr::Literal((at + 1).to_string());
+            if own != name {
+                value = Expr::Operation(Operator::Collate(name.clone()), vec![value]);
+            }
+            arm.order.push(OrderTerm { value, ..*term });
+        }
+        let collation = TextOrder::named(&name, examiner.connection);
+        order.push(SortTerm {
+            at,
+            collation: collation.ok_or(Refusal::UnknownCollation(name))?,
+            is_descending: term.is_descending,
+            has_high_nulls: term.has_nulls_first == term.is_descending,
+        });
+    }
+    Ok(Split { arms, order })
+}
+
+/// The column that a term of a compound's ORDER BY stands for, unless several may be meant.
+fn position(select: &Select, term: &Expr) -> Option<usize> {
+    if let Expr::Literal(_) = term {
+        return select.arm().output_for(term);
+    }
+    let name = term.name().filter(|it| !it.is_qualified).map(|it| &it.name);
+    let is_it = |other: Option<&String>| {
+        name.zip(other)
+            .is_some_and(|(a, b)| a.eq_ignore_ascii_case(b))
+    };
+    let mut first = select.arm().outputs.iter();
+    first.position(|it| is_it(it.alias.as_ref())).or_else(|| {
+        let outputs = select
+            .arms
+            .iter()
+            .flat_map(|it| it.outputs.iter().enumerate());
+        let (sql, mut found) = (term.to_string(), None);
+        for (at, output) in outputs {
+            let value = output.value.peel().0;
+            let is_meant = is_it(output.alias.as_ref())
+                || is_it(value.name().map(|it| &it.name))
+                || value.to_string() == sql;
+            if is_meant && *found.get_or_insert(at) != at {
+                return None;
+            }
+        }
+        found
+    })
+}
+
+fn split_list(examiner: &Examiner<'_>, query: &BoundQuery) -> Result<Option<Split>> {
+    let mut sorting = Sorting {
+        examiner,
+        query,
+        select: query.select.clone(),
+    };
+    let arm = query.select.arm();
+    let is_list =
+        !(arm.has_aggregate || arm.has_window || arm.is_distinct) && arm.groups.is_empty();
+    let Some(item) = union_item(sorting.select.arm_mut())
+        .filter(|_| is_list)
+        .cloned()
+    else {
+        return Ok(None);
+    };
+    let Some(inner) = item.select() else {
+        return Ok(None);
+    };
+    for (at, (name, _)) in item.heading.columns.iter().enumerate() {
+        if !is_alike_in_arms(examiner, query, &item, inner, at)? {
+            return refuse(Refusal::MixedColumn(name.clone().unwrap_or_default()));
+        }
+    }
+    let order = sorting.stated()?;
+    let names: Vec<_> = (item.heading.columns.iter())
+        .filter_map(|it| it.0.clone())
+        .collect();
+    let over = |arm: &Arm| {
+        let mut list = sorting.select.clone();
+        if let Some(item) = union_item(list.arm_mut()) {
+            item.body = Body::Query {
+                select: Box::new(alone(arm)),
+                declaration: Some(("livelite arm".to_owned(), names.clone())),
+            };
+        }
+        list
+    };
+    let arms = inner.arms.iter().map(over).collect();
+    Ok(Some(Split { arms, order }))
+}
+
+/// The first UNION ALL that each row of `arm` has a row of, as far as plain subqueries lead.
+fn union_item(arm: &mut Arm) -> Option<&mut FromItem> {
+    let required = arm.from.iter_mut().filter(|it| !it.is_optional());
+    required.into_iter().find_map(|item| {
+        let inner = item.select()?;
+        if is_union_all(inner) && inner.order.is_empty() && inner.limit.is_none() {
+            return Some(item);
+        }
+        match &mut item.body {
+            Body::Query { select, .. } if select.is_plain() => union_item(select.arm_mut()),
+            _ => None,
+        }
+    })
+}
+
+/// Whether the query treats a column of one arm as it treats that column of the whole compound.
+fn is_alike_in_arms(
+    examiner: &Examiner<'_>,
+    query: &BoundQuery,
+    item: &FromItem,
+    inner: &Select,
+    at: usize,
+) -> Result<bool> {
+    let (mut affinities, mut collations) = (Vec::new(), Vec::new());
+    for (index, arm) in inner.arms.iter().enumerate() {
+        let is_null = matches!(arm.outputs[at].value.bare(), Expr::Literal(it) if it == "NULL");
+        if !is_null {
+            affinities.push(columns::arm_affinity(query, arm, at));
+        }
+        // The first arm gives the column its collation.
+        if !is_null || index == 0 {
+            collations.push(columns::collation(examiner, query, arm, at)?);
+        }
+    }
+    affinities.dedup();
+    collations.dedup();
+    if collations.len() > 1 || affinities.contains(&None) {
+        return Ok(false);
+    }
+    if affinities.len() <= 1 {
+        return Ok(true);
+    }
+    // A compound of mixed affinities converts its values only to compare or to store them, or to REAL.
+    let select = &query.select;
+    let is_it = |it: &Expr| {
+        let column = it.name().and(it.item_column());
+        column.is_some_and(|it| (it.item, it.at) == (item.id, Some(at)))
+    };
+    let is_it_or_alias = |it: &Expr| {
+        let output = it.name().and(select.arm().output_for(it));
+        is_it(output.map_or(it, |at| select.arm().outputs[at].value.peel().0))
+    };
+    let shown = select
+        .arm()
+        .outputs
+        .iter()
+        .map(|it| &it.value)
+        .chain(select.order_values());
+    let mentions = select.with_subqueries().flat_map(Select::expressions);
+    Ok(
+        matches!(&select.arm().from[..], [only] if only.id == item.id)
+            && !affinities.contains(&Some(Some(Affinity::Real)))
+            && !select
+                .expressions()
+                .filter_map(Expr::subquery)
+                .any(Select::may_name_outer_alias)
+            && shown.filter(|it| is_it_or_alias(it.peel().0)).count()
+                == mentions.filter(|it| is_it_or_alias(it)).count()
+            && !examiner.may_store_subqueries,
+    )
+}

@@ -1,0 +1,97 @@
+//! Tries a query's patches on the rows that its tables have, so that `explainStream` can be true.
+//!
+//! A shape cannot tell what a patch costs: one partition may hold most rows, or most rows may
+//! join to one. So the trial patches as if the first and last few rows of each table had changed.
+
+use std::sync::Arc;
+
+use super::proof::Proof;
+use super::reading::Reading;
+use super::setback::{Attempt, Setback};
+use super::shape::{Effect, Parts};
+use super::upkeep::PatchBudget;
+use crate::changes::{Log, TableInterest, TableKey, public_name};
+use crate::platform::work_timer::Stopwatch;
+use crate::query::UseColumn;
+use crate::sqlite::catalog::{self, Table, quote};
+use crate::sqlite::{Budget, Stop};
+use crate::wire::parameters::write_value;
+
+/// How many rows are tried at each end of a table.
+const TRIED_ROWS: usize = 3;
+
+/// Counts the query's rows, and says which ordinary writes would run it in full, if any.
+pub fn try_out(proof: &Proof, reading: &mut Reading<'_>) -> Attempt<(usize, Option<String>)> {
+    let (steps, stopwatch) = (reading.runner.watchdog.steps(), Stopwatch::start());
+    let mut parts = proof.read(reading)?;
+    let steps = reading.runner.watchdog.steps() - steps;
+    // Time is left out, so that the answer does not depend on the machine's load.
+    let budget = Budget {
+        time: None,
+        ..PatchBudget::after_full_run(steps, stopwatch.read()).0
+    };
+    let count = parts.result(reading)?.row_count();
+    if !proof.gaps.is_empty() {
+        return Ok((count, Some(proof.gaps.join(" "))));
+    }
+    // The rest of the patch needs room too.
+    let mut gap = parts.gap(budget.steps * 3 / 4);
+    for (key, wanted) in &proof.needs.tables {
+        if gap.is_none() {
+            gap = try_table(proof, &mut *parts, reading, (key, wanted), budget)?;
+        }
+    }
+    Ok((count, gap))
+}
+
+fn try_table(
+    proof: &Proof,
+    parts: &mut dyn Parts,
+    reading: &mut Reading<'_>,
+    (key, wanted): (&TableKey, &TableInterest),
+    budget: Budget,
+) -> Attempt<Option<String>> {
+    let connection = &reading.runner.connection;
+    let name = String::from_utf8_lossy(key.splitn(2, |&it| it == 0).last().unwrap_or_default());
+    let relation = catalog::find(connection, Some("main"), &name)?;
+    let table = Table::describe(connection, relation.ok_or(Setback::SchemaChanged)?)?;
+    let column = |at: Option<usize>| match (UseColumn { of: 0, at }).name_in(&table) {
+        Some(name) if at.is_some() || table.relation.has_rowid => quote(name),
+        _ => "NULL".to_owned(),
+    };
+    let values: Vec<_> = wanted.copied.iter().copied().map(column).collect();
+    let first = table
+        .record
+        .first()
+        .copied()
+        .filter(|_| !table.relation.has_rowid);
+    let (values, from, order) = (values.join(", "), table.relation.quoted(), column(first));
+    let rows = format!("SELECT {values} FROM {from} ORDER BY {order}");
+    let sql = format!(
+        "SELECT * FROM ({rows} DESC LIMIT {TRIED_ROWS}) UNION SELECT * FROM ({rows} LIMIT {TRIED_ROWS})"
+    );
+    let rows = connection.query(&sql, &[], |row| {
+        let mut values = Vec::new();
+        row.values().for_each(|it| write_value(&mut values, it));
+        values
+    })?;
+    for values in rows {
+        let log = Arc::new(Log::of_one_row(&proof.needs, key, values));
+        reading.runner.watchdog.set_budget(Some(budget));
+        let outcome = parts.patch(reading, &[log]);
+        let is_costly = reading.runner.watchdog.stopped() == Some(Stop::Budget);
+        reading.runner.watchdog.set_budget(None);
+        if is_costly || outcome? == Effect::Outdated {
+            let name = public_name(&table.relation).unwrap_or_default();
+            let mend = proof.caveats.first().map_or(COSTLY_ADVICE, String::as_str);
+            return Ok(Some(format!(
+                "A write to some rows of {name} runs it in full, since a patch would cost over half as much. {mend}"
+            )));
+        }
+    }
+    Ok(None)
+}
+
+const COSTLY_ADVICE: &str = "Such a row is in a large partition or group, or many rows join to it. \
+    Select less with a WHERE or a LIMIT. For a running total, put the window around one page, and \
+    start from a sum() in a subquery.";

@@ -1,0 +1,72 @@
+/// Checks what `explainStream` claims against the traces of a stream.
+library;
+
+import 'package:livelite/livelite.dart';
+
+import '../../support/expect.dart';
+import '../dice.dart';
+import '../follower.dart';
+import '../outcome.dart';
+import '../writes.dart';
+import 'queries.dart';
+import 'scene.dart';
+import 'schema.dart';
+
+/// Follows a query of each shape alone in the world of [seed], through one-row writes to each of
+/// its tables. It counts the patches of each shape in [patches], and throws a [TestFailure] if a
+/// result is wrong, or a query that is called patched runs in full without cause.
+Future<void> checkClaims(int seed, Map<LedgerShape, int> patches) async {
+  final dice = Dice(seed);
+  final scene = LedgerScene(dice, '', (_) async {});
+  final db = await Database.open(':memory:');
+  try {
+    for (final write in scene.setUp().expand((burst) => burst)) {
+      await write.send(db);
+    }
+    for (final shape in LedgerShape.values) {
+      final count = await _check(db, scene, LedgerQuery(dice, shape), 'seed $seed, ${shape.name}');
+      patches.update(shape, (known) => known + count, ifAbsent: () => count);
+    }
+  } finally {
+    await db.close();
+  }
+}
+
+Future<int> _check(Database db, LedgerScene scene, LedgerQuery query, String where) async {
+  final LedgerQuery(:sql, :parameters) = query;
+  final plan = await db.explainStream(sql, parameters);
+  final runs = <QueryTrace>[];
+  late Outcome shown;
+  final subscriptions = [
+    db.stream(sql, parameters).listen((rows) => shown = Outcome.of(rows)),
+    db.traces.where((trace) => trace.sql == sql).listen(runs.add),
+  ];
+  await db.settled();
+  // A query of one table that is quick anyway keeps no parts.
+  var isClaimed = plan.isPatched && RegExp('JOIN|.SELECT|OVER').hasMatch(sql);
+  var patches = 0;
+  final tables = ledgerColumns.keys.where(plan.tables.containsKey);
+  for (final table in [for (var round = 0; round < 6; round++) ...tables, 'entries', 'kinds']) {
+    final write = scene.writes.statementFor(table, null, isOneRow: true);
+    runs.clear();
+    await outcomeOf(db.execute(write));
+    await db.settled();
+    // The select that follows has a trace too, which may come late.
+    final live = runs.where((trace) => trace.causedBy != null).toList();
+    final hasRunInFull = live.any((trace) => !trace.isPatch);
+    patches += live.where((trace) => trace.isPatch).length;
+    final fresh = await stateOf(db, query);
+    if (!shown.matches(fresh)) {
+      fail('With $where, after $write\n$query\nshows ${shown.beside(fresh)}\nnot ${fresh.beside(shown)}');
+    }
+    if (isClaimed && hasRunInFull) {
+      // The write may have brought what rules patching out, such as a tie.
+      if ((await db.explainStream(sql, parameters)).isPatched) {
+        fail('With $where, $write\nran this in full, though it is called patched:\n$query');
+      }
+      isClaimed = false;
+    }
+  }
+  await Future.wait(subscriptions.map((one) => one.cancel()));
+  return patches;
+}
