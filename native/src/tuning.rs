@@ -178,6 +178,8 @@ pub const BLOCK_ROWS: usize = 256;
 pub const ROW_WEIGHT_BYTES: usize = 128;
 /// A subquery that is kept for the query around it may have this many rows. Each change copies all.
 pub const MAX_INPUT_ROWS: usize = 10_000;
+/// A list that is joined to more groups than this reads one group with each row, instead of keeping all.
+pub const MAX_JOINED_GROUPS: usize = 128;
 /// Rows that are kept beyond a LIMIT.
 pub const MAX_SPARE_ROWS: usize = 32;
 /// A change to a total adds up so many rows again.

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::own_sql::OwnSql;
 use super::reading::Reading;
 use super::setback::Attempt;
 use super::shape::{Parts, Shape};
@@ -19,5 +20,26 @@ impl Shape for Choice {
 
     fn is_slow_to_read(&self) -> bool {
         self.1.is_slow_to_read()
+    }
+}
+
+/// The second shape is read if `probe` gives a row, and otherwise the first.
+pub struct Probed {
+    pub probe: OwnSql,
+    pub shapes: [Arc<dyn Shape>; 2],
+}
+
+impl Shape for Probed {
+    fn read(self: Arc<Self>, reading: &mut Reading<'_>) -> Attempt<Box<dyn Parts>> {
+        let mut chosen = 0;
+        reading.each_row(&self.probe, [], |_| {
+            chosen = 1;
+            Ok(())
+        })?;
+        self.shapes[chosen].clone().read(reading)
+    }
+
+    fn is_slow_to_read(&self) -> bool {
+        self.shapes.iter().any(|it| it.is_slow_to_read())
     }
 }

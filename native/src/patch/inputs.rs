@@ -21,6 +21,7 @@ use crate::sqlite::Value;
 use crate::sqlite::catalog::Affinity;
 use crate::tuning::MAX_INPUT_ROWS;
 use crate::wire::parameters::{Argument, write_value};
+use crate::wire::rows::Cell;
 use crate::wire::segments::Segments;
 
 pub struct InputsShape {
@@ -35,6 +36,8 @@ pub struct Input {
     pub shape: Arc<dyn Shape>,
     /// The affinity of each column that has one. A CAST restores it, which must change no value.
     pub affinities: Vec<Option<Affinity>>,
+    /// These columns hold parts of sums. Reals would each be rounded before they are added.
+    pub sums: Vec<usize>,
 }
 
 struct InputsParts {
@@ -54,6 +57,9 @@ impl Input {
         let (mut list, mut row, mut buffer) = (Vec::new(), Vec::new(), Vec::new());
         for rows in result.0.iter() {
             for at in 0..rows.row_count() {
+                if (self.sums.iter()).any(|&it| matches!(rows.cell(at, it), Cell::Real(_))) {
+                    return Err(Setback::RealsInUnion);
+                }
                 row.clear();
                 for (cell, affinity) in rows.row(at).zip(&self.affinities) {
                     match (affinity, value_of(cell, &mut buffer)?) {

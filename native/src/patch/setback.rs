@@ -17,6 +17,7 @@ pub enum Setback {
     MalformedText,
     LargeInput,
     MistypedInput,
+    RealsInUnion,
     /// A group is read in another order alone, and its sum has values for which that matters.
     OrderedSum,
     SumOfText,
@@ -59,6 +60,9 @@ impl Setback {
             }
             Self::LargeInput => {
                 "A subquery gives over 10,000 rows. Limit it, or write it as a correlated subquery."
+            }
+            Self::RealsInUnion => {
+                "It adds up reals over a UNION ALL. Add them up in each arm instead."
             }
             Self::MistypedInput => {
                 "A subquery gives a value that is not of its column's type. Cast the column."

@@ -41,8 +41,10 @@ impl Shape for UnionShape {
         Ok(Box::new(parts))
     }
 
+    /// A merge of all rows copies each once more than a select does.
     fn is_slow_to_read(&self) -> bool {
-        self.arms.iter().any(|it| it.is_slow_to_read())
+        let merges_all = !self.rule.order.is_empty() && self.shown.end == usize::MAX;
+        merges_all || self.arms.iter().any(|it| it.is_slow_to_read())
     }
 }
 

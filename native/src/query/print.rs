@@ -105,6 +105,8 @@ impl Display for FromItem {
         }
         if let Body::Table { hint, .. } = &self.body
             && !hint.is_empty()
+            // A full-text table that is called as a function takes no hint.
+            && self.arguments.is_none()
         {
             write!(out, " {hint}")?;
         }

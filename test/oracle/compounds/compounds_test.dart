@@ -26,7 +26,11 @@ void main() {
       for (var seed = 0; seed < 8; seed++) {
         await checkClaims(seed, patches);
       }
-      expect(patches.values.where((count) => count < 5), isEmpty, reason: '$patches');
+      expect(
+        patches.values.where((count) => count < 5),
+        isEmpty,
+        reason: '$patches',
+      );
     },
   );
 }

@@ -64,7 +64,8 @@ final class LedgerQuery implements Followed {
   bool get hasKey => false;
 
   @override
-  String toString() => '$sql with ${parameters.map((name, it) => MapEntry(name, literal(it)))}';
+  String toString() =>
+      '$sql with ${parameters.map((name, it) => MapEntry(name, literal(it)))}';
 
   String _operand(Object? value) {
     if (_dice.oneIn(2)) return literal(value);
@@ -73,7 +74,8 @@ final class LedgerQuery implements Followed {
     return ':$name';
   }
 
-  String _value(String column) => _operand(ledgerValue(_dice, 'entries', column));
+  String _value(String column) =>
+      _operand(ledgerValue(_dice, 'entries', column));
 
   /// A term about a row of entries, plans or moves that is called `e`.
   String get _term => switch (_dice.below(6)) {
@@ -116,12 +118,16 @@ final class LedgerQuery implements Followed {
 
   /// It has the columns `id`, `day` and `v`.
   String _arm() => switch (_dice.below(10)) {
-    < 4 => 'SELECT id, day, ${_dice.pick(['memo', 'fee', 'account', "memo || ''"])} AS v FROM $_table e$_where',
-    4 => "SELECT id, day, ${_dice.pick(['tag', "json_array(doc -> 'v')"])} AS v FROM entries e$_where",
+    < 4 =>
+      'SELECT id, day, ${_dice.pick(['memo', 'fee', 'account', "memo || ''"])} AS v FROM $_table e$_where',
+    4 =>
+      "SELECT id, day, ${_dice.pick(['tag', "json_array(doc -> 'v')"])} AS v FROM entries e$_where",
     5 => 'SELECT id, rate AS day, name AS v FROM accounts',
-    6 => 'SELECT -1 - day AS id, day, $_aggregate AS v FROM $_table e$_where GROUP BY day',
+    6 =>
+      'SELECT -1 - day AS id, day, $_aggregate AS v FROM $_table e$_where GROUP BY day',
     7 => "SELECT 'all' AS id, 7 AS day, $_aggregate AS v FROM $_table e$_where",
-    8 => 'SELECT e.id, day, k.name AS v FROM entries e $_join kinds k ON k.id = e.kind$_where',
+    8 =>
+      'SELECT e.id, day, k.name AS v FROM entries e $_join kinds k ON k.id = e.kind$_where',
     _ => 'SELECT 0.5 AS id, 3 AS day, ${_scalar()} AS v',
   };
 
@@ -142,10 +148,13 @@ final class LedgerQuery implements Followed {
 
   String _scalar() => switch (_dice.below(8)) {
     < 4 => '(SELECT $_aggregate FROM $_table e$_where)',
-    4 => '(SELECT ${_dice.pick(['day', 'memo', 'fee'])} FROM $_table e$_where${_order(['day', 'amount'], 'id')})',
-    5 => "(SELECT ${_dice.pick(['tag', 'rate', 'name', 'CAST(tag AS TEXT)'])} FROM accounts WHERE id = 'a1')",
+    4 =>
+      '(SELECT ${_dice.pick(['day', 'memo', 'fee'])} FROM $_table e$_where${_order(['day', 'amount'], 'id')})',
+    5 =>
+      "(SELECT ${_dice.pick(['tag', 'rate', 'name', 'CAST(tag AS TEXT)'])} FROM accounts WHERE id = 'a1')",
     6 => 'EXISTS (SELECT 1 FROM plans e WHERE $_term AND $_term)',
-    _ => "json_array((SELECT ${_dice.pick(['count(*)', 'doc', "doc -> 'v'"])} FROM entries WHERE id = 7))",
+    _ =>
+      "json_array((SELECT ${_dice.pick(['count(*)', 'doc', "doc -> 'v'"])} FROM entries WHERE id = 7))",
   };
 
   String _uncorrelated() =>
@@ -163,6 +172,8 @@ final class LedgerQuery implements Followed {
     return _dice.pick([
           'SELECT a.name, b.total FROM accounts a $_join balances b ON b.account = a.id${_order(['b.total', 'b.latest'], 'a.id')}',
           "SELECT * FROM balances${_dice.maybe(' WHERE ${_dice.pick(['total > 0', "account > 'a3'"])}')}${_order(['total'], 'account')}",
+          'SELECT e.id, g.n FROM $_table e $_join (SELECT amount, $_aggregate AS n FROM entries e$_where GROUP BY amount) g '
+              'ON g.amount = e.${_dice.pick(['amount', 'id'])}$_where${_order(['g.n', 'e.day'], 'e.id')}',
           'SELECT sum(total), group_concat(account) FROM balances',
           'WITH days AS (SELECT day, $_aggregate AS n FROM $_table e$_where GROUP BY day) '
               'SELECT e.id, n FROM $_table e $_join days ${_dice.pick(['USING (day)', 'ON days.day = e.amount'])}$_where${_order(['n', 'e.day'], 'e.id')}',
@@ -175,7 +186,15 @@ final class LedgerQuery implements Followed {
   }
 
   String _window() {
-    final partition = _dice.pick(['account', 'account', 'day', 'kind', 'tag', 'account, day']);
+    final partition = _dice.pick([
+      'account',
+      'day',
+      'day',
+      'amount',
+      'amount',
+      'tag',
+      'account, day',
+    ]);
     String over() =>
         'OVER (PARTITION BY $partition${_order(['day', 'day', 'amount', 'memo'], 'id')}'
         '${_dice.maybe(' ROWS 2 PRECEDING', 4)})';
@@ -195,8 +214,14 @@ final class LedgerQuery implements Followed {
   }
 
   String _search() {
-    final words = _operand(_dice.pick(['w1', 'w*', 'w1x OR w5', 'w2 NOT w2x', 'e3', '"w4 w1x"']));
-    final shown = _dice.pick(['e.memo', 's.memo', "highlight(search, 0, '[', ']')"]);
+    final words = _operand(
+      _dice.pick(['w1', 'w*', 'w1x OR w5', 'w2 NOT w2x', 'e3', '"w4 w1x"']),
+    );
+    final shown = _dice.pick([
+      'e.memo',
+      's.memo',
+      "highlight(search, 0, '[', ']')",
+    ]);
     return _dice.pick([
           'SELECT e.id, $shown FROM search s JOIN entries e ON e.id = s.rowid WHERE search MATCH $words'
               '${_dice.maybe(' AND $_term')}${_order(['e.day', 'e.amount'], _dice.pick(['e.id', 's.rowid']))}',

@@ -14,9 +14,15 @@ import 'scene.dart';
 Future<void> main(List<String> arguments) async {
   final [kind, count, first, ...] = [...arguments, '0'];
   final (tally, patches) = (Tally(), <LedgerShape, int>{});
-  for (var seed = int.parse(first); seed < int.parse(first) + int.parse(count); seed++) {
+  for (
+    var seed = int.parse(first);
+    seed < int.parse(first) + int.parse(count);
+    seed++
+  ) {
     try {
-      await (kind == 'claims' ? checkClaims(seed, patches) : runWorld(seed, tally, LedgerScene.new));
+      await (kind == 'claims'
+          ? checkClaims(seed, patches)
+          : runWorld(seed, tally, LedgerScene.new));
     } on TestFailure catch (failure) {
       stdout.writeln('$failure\n');
       exitCode = 1;

@@ -35,5 +35,6 @@ final class LedgerScene implements Scene {
   Followed query() => LedgerQuery(_dice, _dice.pick(LedgerShape.values));
 
   @override
-  List<Write> burst(int least, int most) => _dice.several(least, most, writes.any);
+  List<Write> burst(int least, int most) =>
+      _dice.several(least, most, writes.any);
 }

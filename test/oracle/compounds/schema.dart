@@ -8,7 +8,17 @@ import '../schemas.dart';
 const ledgerColumns = {
   'accounts': ['id', 'name', 'rate', 'tag'],
   'kinds': ['id', 'name', 'shown'],
-  'entries': ['id', 'account', 'kind', 'day', 'amount', 'fee', 'memo', 'doc', 'tag'],
+  'entries': [
+    'id',
+    'account',
+    'kind',
+    'day',
+    'amount',
+    'fee',
+    'memo',
+    'doc',
+    'tag',
+  ],
   'plans': ['id', 'account', 'day', 'amount', 'fee', 'memo'],
 };
 
@@ -19,7 +29,13 @@ const _indexes = {
     'entries(account)',
   ],
   'by_day': ['entries(day)', 'entries(day DESC, memo)'],
-  'by_other': ['entries(kind)', 'entries(tag)', 'entries(memo)', 'entries(fee)'],
+  'by_other': [
+    'entries(kind)',
+    'entries(tag)',
+    'entries(memo)',
+    'entries(fee)',
+  ],
+  'by_amount': ['entries(amount)', 'entries(amount DESC, day)'],
   'by_plan': ['plans(account)', 'plans(day)', 'plans(account, day)'],
 };
 
@@ -55,7 +71,9 @@ List<String> ledgerChange(Dice dice) {
   return switch (dice.below(5)) {
     < 2 => ['DROP INDEX IF EXISTS $name', _index(dice, name)],
     2 => ['ANALYZE'],
-    _ => ["INSERT INTO search(search) VALUES ('${dice.pick(['optimize', 'rebuild'])}')"],
+    _ => [
+      "INSERT INTO search(search) VALUES ('${dice.pick(['optimize', 'rebuild'])}')",
+    ],
   };
 }
 

@@ -21,7 +21,8 @@ Object? ledgerValue(Dice dice, String table, String column) {
     'shown' => n % 3,
     'tag' => dice.value(),
     'doc' => '{"v":${dice.pick(['$n', '"w$n"', '[$n]', '{"n":$n.5}'])}}',
-    _ => '${dice.pick(['w', 'w', 'W', 'é', '世'])}$n${dice.maybe(' w${n % 3}x')}',
+    _ =>
+      '${dice.pick(['w', 'w', 'W', 'é', '世'])}$n${dice.maybe(' w${n % 3}x')}',
   };
 }
 
@@ -50,7 +51,8 @@ final class LedgerWrites extends Writes {
       for (var id = first; id < first + count; id++)
         [
           if (table == 'accounts') 'a$id' else id,
-          for (final column in columns.skip(1)) ledgerValue(_dice, table, column),
+          for (final column in columns.skip(1))
+            ledgerValue(_dice, table, column),
         ],
     ];
     return singleWrite(
@@ -60,14 +62,21 @@ final class LedgerWrites extends Writes {
   }
 
   @override
-  String statement(List<Object?>? parameters) =>
-      statementFor(_dice.pick([...ledgerColumns.keys, 'entries', 'entries']), parameters);
+  String statement(List<Object?>? parameters) => statementFor(
+    _dice.pick([...ledgerColumns.keys, 'entries', 'entries']),
+    parameters,
+  );
 
   /// A write to [table]. With [isOneRow], it changes one row at most.
-  String statementFor(String table, List<Object?>? parameters, {bool isOneRow = false}) {
+  String statementFor(
+    String table,
+    List<Object?>? parameters, {
+    bool isOneRow = false,
+  }) {
     final others = ledgerColumns[table]!.skip(1).toList();
     final column = _dice.pick(others);
-    String value(String column) => _dice.operand(ledgerValue(_dice, table, column), parameters);
+    String value(String column) =>
+        _dice.operand(ledgerValue(_dice, table, column), parameters);
     String where() => switch (_dice.below(table == 'accounts' ? 1 : 6)) {
       4 when !isOneRow => 'WHERE id - ${value('id')} BETWEEN 0 AND 9',
       // The rows at either end of an order are those that pages show.

@@ -49,7 +49,7 @@ pub fn as_list(case: &Case<'_>, partition: Option<&Partition>) -> Result<(Candid
 }
 
 /// Passes an error on, and keeps a refusal for the caller to weigh.
-fn unless_refused<T>(outcome: Result<T>) -> Result<Result<T>> {
+pub fn unless_refused<T>(outcome: Result<T>) -> Result<Result<T>> {
     match outcome {
         Err(error @ Failure::Error(_)) => Err(error),
         outcome => Ok(outcome),

@@ -4,14 +4,11 @@ use std::cell::Cell;
 
 use foldhash::{HashMap, HashSet};
 
+use super::joined_groups::PARENT;
 use crate::exec::Prepared;
 use crate::patch::own_sql::OwnSql;
 use crate::sqlite::{Connection, Result, Row, Value};
 use crate::wire::parameters::{self, Argument};
-
-/// What our statements call the rows of an input, and the values of one of those rows.
-pub const INPUT: &str = "livelite_rows";
-pub const FIELD: &str = "livelite_values";
 
 #[derive(Clone, Copy)]
 pub struct Examiner<'a> {
@@ -19,6 +16,8 @@ pub struct Examiner<'a> {
     pub arguments: &'a [Argument<'a>],
     /// Whether SQLite has looked at an argument to choose a plan.
     pub has_peeked: &'a Cell<bool>,
+    /// What the app's statement calls its tables.
+    pub labels: &'a [String],
     /// Whether the app's statement may put the rows of a subquery in a temporary table.
     pub may_store_subqueries: bool,
     /// Whether a scan is that of the rows which go into the query's windows.
@@ -84,7 +83,7 @@ impl Examiner<'_> {
             )
         })?;
         while self.looks_into_windows && open_sole_subquery(&mut lines) {}
-        let paths = table_paths(&lines);
+        let paths = table_paths(&lines, self.labels);
         let (mut loops, mut nested, mut text) = (Vec::new(), HashSet::default(), String::new());
         let (mut ordered, mut subqueries, mut sorts_groups) = (Vec::new(), Vec::new(), false);
         for (id, parent, line) in &lines {
@@ -205,33 +204,22 @@ impl Examiner<'_> {
 /// The id of a line of a plan, that of its parent, and its text.
 type Line = (Option<i64>, Option<i64>, String);
 
-fn table_paths(lines: &[Line]) -> Vec<String> {
-    let subqueries = lines.iter().filter_map(|(_, _, line)| {
-        (line.strip_prefix("CO-ROUTINE ")).or(line.strip_prefix("MATERIALIZE "))
-    });
-    let subqueries: Vec<_> = subqueries
-        .chain(["(subquery)", "CONSTANT ROW", INPUT, FIELD])
-        .collect();
+fn table_paths(lines: &[Line], labels: &[String]) -> Vec<String> {
     let steps = lines.iter().filter_map(|it| Loop::of(&it.2));
-    let is_table = |step: &Loop| {
-        let name = step
-            .path
-            .split(" USING AUTOMATIC ")
-            .next()
-            .unwrap_or_default();
-        !subqueries.contains(&name)
+    let is_table = |path: &String| {
+        let name = path.split(" USING ").next().unwrap_or_default();
+        path.starts_with("MULTI-INDEX") || labels.iter().any(|it| it.eq_ignore_ascii_case(name))
     };
-    steps.filter(is_table).map(|it| it.path).collect()
+    steps.map(|it| it.path).filter(is_table).collect()
 }
 
 /// If a plan only reads one subquery as that is run, this makes the subquery's lines the plan's own.
 fn open_sole_subquery(lines: &mut Vec<Line>) -> bool {
     let mut loops = (lines.iter()).filter(|it| it.1 == Some(0) && Loop::of(&it.2).is_some());
-    let (Some((scan, _, line)), None) = (loops.next().cloned(), loops.next()) else {
+    let (Some((scan, ..)), None) = (loops.next().cloned(), loops.next()) else {
         return false;
     };
-    let opening = line.replacen("SCAN ", "CO-ROUTINE ", 1);
-    let is_opening = |it: &&Line| it.1 == Some(0) && it.0 != scan && it.2 == opening;
+    let is_opening = |it: &&Line| it.1 == Some(0) && it.2.starts_with("CO-ROUTINE ");
     let Some(subquery) = lines.iter().find(is_opening).map(|it| it.0) else {
         return false;
     };
@@ -251,7 +239,8 @@ impl Scan {
     pub fn nests_like(&self, original: &Self) -> bool {
         // Two subqueries may share a step, so a lost automatic index need not show as a new one.
         let mut lost = original.nested.difference(&self.nested);
-        self.nested.is_subset(&original.nested) && !lost.any(|it| it.contains(" AUTOMATIC "))
+        let mut gained = self.nested.difference(&original.nested);
+        gained.all(|it| it == PARENT) && !lost.any(|it| it.contains(" AUTOMATIC "))
     }
 }
 

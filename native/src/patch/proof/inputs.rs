@@ -8,7 +8,7 @@ use std::sync::Arc;
 use super::case::{Candidate, Derive};
 use super::columns;
 use super::coverage::Coverage;
-use super::examiner::{Examiner, FIELD, INPUT};
+use super::examiner::Examiner;
 use super::form::bind;
 use super::refusal::{Refusal, Result, refuse};
 use super::whole::whole;
@@ -17,6 +17,10 @@ use crate::query::{Arm, Body, BoundQuery, Expr, Meaning, Operator, Select};
 use crate::sqlite::Value;
 use crate::sqlite::catalog::{Affinity, quote};
 use crate::wire::parameters::Argument;
+
+/// What our statements call the rows of an input, and the values of one of those rows.
+const INPUT: &str = "livelite_rows";
+const FIELD: &str = "livelite_values";
 
 /// What the query around a subquery takes of it.
 #[derive(Clone, Copy, PartialEq)]
@@ -36,11 +40,12 @@ struct Extraction<'a> {
     found: Vec<(Select, Role, Vec<Option<Affinity>>)>,
 }
 
-/// Gives `None` if the query has no inputs.
+/// Gives `None` if the query has no inputs. `sums` are columns of its input that must hold no reals.
 pub fn inputs(
     examiner: &Examiner<'_>,
     (query, sql): (&BoundQuery, &str),
     header: &[u8],
+    sums: &[usize],
     derive: Derive<'_>,
 ) -> Result<Option<Candidate>> {
     let mut outer = query.select.clone();
@@ -97,7 +102,11 @@ pub fn inputs(
     let (outer, mut inputs) = (outer.into_child(&mut coverage), Vec::new());
     for (select, _, affinities) in found {
         let shape = derive(examiner, &select.to_string(), None)?.into_child(&mut coverage);
-        inputs.push(Input { shape, affinities });
+        inputs.push(Input {
+            shape,
+            affinities,
+            sums: sums.to_vec(),
+        });
     }
     let shape = Arc::new(InputsShape { inputs, outer, gap });
     Ok(Some(Candidate { shape, coverage }))

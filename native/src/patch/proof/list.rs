@@ -4,8 +4,9 @@ use std::ops::Range;
 
 use super::case::Case;
 use super::deciding::deciding_columns;
-use super::examiner::{Examiner, Scan};
+use super::examiner::Scan;
 use super::groups::order_guard;
+use super::joined_groups::joined_groups;
 use super::links::{Link, Links};
 use super::order::{Sorting, has_list};
 use super::refusal::{Refusal, Result, refuse};
@@ -88,7 +89,12 @@ pub fn list(case: &Case<'_>, partition: Option<&Partition>) -> Result<ListShape>
     let mut select = sorting.select;
     // The cells of such a part depend on the order in which its rows are read.
     let is_grouped = !groups.is_empty() || partition.is_some_and(|it| !it.is_settled);
-    let mut one_part = part(examiner, &select, &columns)?;
+    let added = &select.arm().outputs[query.select.arm().outputs.len()..];
+    let is_window = |it: &Expr| matches!(it, Expr::Operation(Operator::Over, _));
+    if is_grouped && added.iter().any(|it| it.value.parts().any(is_window)) {
+        return refuse(Refusal::WindowOrder);
+    }
+    let mut one_part = part(case, &select, &columns, partition.is_some())?;
     let (mut part_sql, mut part_scan) = examiner.statement(&one_part)?;
     let (driver, mut guard_at) = (&query.uses[columns[0].of].label, None);
     // A part of one row of the driver comes in one order, however that row is found.
@@ -105,7 +111,7 @@ pub fn list(case: &Case<'_>, partition: Option<&Partition>) -> Result<ListShape>
         match (guard, index) {
             (Some(guard), _) => {
                 guard_at = Some(select.arm_mut().output(Expr::Words(format!("({guard})"))));
-                one_part = part(examiner, &select, &columns)?;
+                one_part = part(case, &select, &columns, partition.is_some())?;
                 // A group that fails the guard has to show, whatever its HAVING makes of it.
                 if let Some(having) = &mut one_part.arm_mut().having {
                     *having = Expr::Words(format!("({having}) OR NOT ({guard})"));
@@ -250,11 +256,30 @@ fn key_columns(
 }
 
 /// A copy of `select` that reads the rows for one value of `key`, in any order.
-fn part(examiner: &Examiner<'_>, select: &Select, key: &[UseColumn]) -> Result<Select> {
+fn part(case: &Case<'_>, select: &Select, key: &[UseColumn], has_windows: bool) -> Result<Select> {
+    let examiner = case.examiner;
     let mut part = Select {
         arms: select.arms.clone(),
         ..Select::default()
     };
+    // Which of several windows SQLite runs first depends on the ORDER BY, and decides their ties.
+    if has_windows {
+        part.order.clone_from(&select.order);
+    }
+    for joined in joined_groups(case.query) {
+        if key
+            == [UseColumn {
+                at: None,
+                ..joined.link.parent
+            }]
+        {
+            let item = &mut part.arm_mut().from[joined.item];
+            let restricted = joined.restrict(case.query, item, &examiner.parameter(0));
+            restricted.ok_or(Refusal::RowidHidden)?;
+        } else {
+            return refuse(Refusal::JoinedGroups);
+        }
+    }
     for (index, &column) in key.iter().enumerate() {
         let name = part.arm_mut().reach(column).ok_or(Refusal::RowidHidden)?;
         let sign = if column.at.is_none() { "=" } else { "IS" };

@@ -29,10 +29,12 @@ mod form;
 mod full_text;
 mod groups;
 mod inputs;
+mod joined_groups;
 mod links;
 mod list;
 mod order;
 mod owners;
+mod partial;
 mod refusal;
 mod routes;
 mod subtypes;
@@ -50,6 +52,8 @@ use self::examiner::Examiner;
 use self::form::names_the_present;
 use self::links::Links;
 use self::refusal::{Failure, Refusal, Result, refuse};
+use super::choice::Probed;
+use super::own_sql::OwnSql;
 use super::reading::Reading;
 use super::setback::{Attempt, Setback};
 use super::shape::{Parts, Shape};
@@ -59,6 +63,7 @@ use crate::query::{BoundQuery, Expr};
 use crate::sql::Sql;
 use crate::sql::kind::Kind;
 use crate::sqlite::{self, Value};
+use crate::tuning::MAX_JOINED_GROUPS;
 use crate::wire::encoder::encode_header;
 use crate::wire::parameters::Argument;
 
@@ -132,6 +137,11 @@ impl Proof {
             connection,
             arguments,
             has_peeked: &Cell::new(false),
+            labels: &query
+                .uses
+                .iter()
+                .map(|it| it.label.clone())
+                .collect::<Vec<_>>(),
             may_store_subqueries: false,
             looks_into_windows: false,
         };
@@ -200,8 +210,13 @@ fn derive(
     if let Some(split) = union::split(examiner, &query)? {
         return union::union(examiner, (&query, sql), split, header, &derive_piece);
     }
-    match inputs::inputs(examiner, (&query, sql), header, &derive_piece) {
-        Ok(Some(derived)) => Ok(derived),
+    if let Some((sql, sums)) = partial::partial_totals(examiner, &query)? {
+        let query = form::bind(examiner.connection, &sql)?;
+        let found = inputs::inputs(examiner, (&query, &sql), header, &sums, &derive_piece)?;
+        return Ok(found.ok_or(Refusal::UnionTotal)?);
+    }
+    match inputs::inputs(examiner, (&query, sql), header, &[], &derive_piece) {
+        Ok(Some(with_inputs)) => or_by_group(examiner, query, sql, header, with_inputs),
         Ok(None) => single(examiner, query, sql, header),
         // With its subqueries left in place, writes to the other tables may still be patched.
         Err(Failure::Refused(refusal)) => match single(examiner, query, sql, header) {
@@ -210,6 +225,35 @@ fn derive(
         },
         Err(error) => Err(error),
     }
+}
+
+/// Offers a list that is joined to groups a second shape, for when the groups are many.
+fn or_by_group(
+    examiner: &Examiner<'_>,
+    query: BoundQuery,
+    sql: &str,
+    header: &[u8],
+    mut with_inputs: Candidate,
+) -> Result<Candidate> {
+    let joined = joined_groups::joined_groups(&query);
+    let Some(probe) = joined
+        .first()
+        .and_then(|it| it.probe(&query, MAX_JOINED_GROUPS))
+    else {
+        return Ok(with_inputs);
+    };
+    match choose::unless_refused(single(examiner, query, sql, header))? {
+        Ok(list) if list.coverage.gaps.is_empty() && list.coverage.caveats.is_empty() => {
+            with_inputs.coverage.add_needs(&list.coverage.needs);
+            let shapes = [with_inputs.shape, list.shape];
+            with_inputs.shape = Arc::new(Probed {
+                probe: OwnSql::new(&probe),
+                shapes,
+            });
+        }
+        _ => {}
+    }
+    Ok(with_inputs)
 }
 
 /// As [`derive`], for a query within a query. If that is refused, it is kept as a whole.
@@ -241,10 +285,13 @@ fn single(
         looks_into_windows: partition.is_some(),
         ..*examiner
     };
+    let mut links = Links::of(&query);
+    let joined = joined_groups::joined_groups(&query);
+    links.equalities.extend(joined.iter().map(|it| it.link));
     let case = Case {
         examiner,
         query: &query,
-        links: &Links::of(&query),
+        links: &links,
         sql,
         scan: &examiner.scan_given(sql)?,
         header: header.to_vec(),

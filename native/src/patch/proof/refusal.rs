@@ -26,6 +26,7 @@ pub enum Refusal {
     TooLarge,
     Compound,
     NestedCompound,
+    UnionTotal,
     CompoundTerm,
     MixedColumn(String),
     Recursive,
@@ -33,6 +34,7 @@ pub enum Refusal {
     NoPartition,
     GroupedWindow,
     InputOrder,
+    JoinedGroups,
     Rank,
     UnfollowedFullText(String),
     UnsupportedJoin,
@@ -90,8 +92,12 @@ impl Display for Refusal {
             Self::TooLarge => "It has too many subqueries, or is nested too deeply. Split it into several queries.",
             Self::Compound => "It has a UNION, INTERSECT, EXCEPT or VALUES. Use a UNION ALL of SELECTs, or EXISTS.",
             Self::NestedCompound => {
-                "It groups, sorts for a window or left-joins the rows of a compound, or has one in a subquery. \
+                "It has a window, a DISTINCT, a LEFT JOIN or a grouped join over a compound, or has one in a subquery. \
                  Do that in each arm of a UNION ALL."
+            }
+            Self::UnionTotal => {
+                "Over a UNION ALL, only count, sum, min and max are patched, by columns of one type and the \
+                 BINARY collation. Group and add up in each arm instead."
             }
             Self::CompoundTerm => "It is unclear what its compound sorts by. Give the column's number and a COLLATE.",
             Self::MixedColumn(name) => {
@@ -116,6 +122,7 @@ impl Display for Refusal {
                 "It groups or numbers the rows of a subquery that is joined or sorted, in an order that its plan \
                  does not tell. Have that subquery alone in its FROM, and move its ORDER BY outside."
             }
+            Self::JoinedGroups => "It is joined to a grouped subquery by a table other than its main one. Write that as a correlated subquery.",
             Self::Rank => "The rank of a match depends on all rows. Sort by a column or by the rowid.",
             Self::UnfollowedFullText(name) => {
                 return write!(

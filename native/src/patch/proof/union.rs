@@ -16,7 +16,7 @@ use super::refusal::{Refusal, Result, refuse};
 use crate::patch::label::{SortTerm, TextOrder};
 use crate::patch::merge::MergeRule;
 use crate::patch::union::UnionShape;
-use crate::query::{Arm, Body, BoundQuery, Expr, FromItem, Operator, OrderTerm, Select};
+use crate::query::{Arm, Body, BoundQuery, Expr, FromItem, Meaning, Operator, OrderTerm, Select};
 use crate::sqlite::catalog::Affinity;
 
 /// The arms of a query, each with its ORDER BY, and the terms by which their rows are merged.
@@ -149,36 +149,43 @@ fn split_list(examiner: &Examiner<'_>, query: &BoundQuery) -> Result<Option<Spli
     let arm = query.select.arm();
     let is_list =
         !(arm.has_aggregate || arm.has_window || arm.is_distinct) && arm.groups.is_empty();
-    let Some(item) = union_item(sorting.select.arm_mut())
-        .filter(|_| is_list)
-        .cloned()
-    else {
+    if !is_list || union_item(sorting.select.arm_mut()).is_none() {
         return Ok(None);
-    };
-    let Some(inner) = item.select() else {
+    }
+    let order = sorting.stated()?;
+    let arms = over_each_arm(examiner, query, &sorting.select)?;
+    Ok(arms.map(|arms| Split { arms, order }))
+}
+
+/// A copy of `select` for each arm of the UNION ALL that it reads, if any. It has the FROM of `query`.
+pub fn over_each_arm(
+    examiner: &Examiner<'_>,
+    query: &BoundQuery,
+    select: &Select,
+) -> Result<Option<Vec<Select>>> {
+    let item = union_item(select.clone().arm_mut()).cloned();
+    let Some((item, inner)) = item.as_ref().and_then(|it| Some((it, it.select()?))) else {
         return Ok(None);
     };
     for (at, (name, _)) in item.heading.columns.iter().enumerate() {
-        if !is_alike_in_arms(examiner, query, &item, inner, at)? {
+        if !is_alike_in_arms(examiner, query, item, inner, at)? {
             return refuse(Refusal::MixedColumn(name.clone().unwrap_or_default()));
         }
     }
-    let order = sorting.stated()?;
     let names: Vec<_> = (item.heading.columns.iter())
         .filter_map(|it| it.0.clone())
         .collect();
     let over = |arm: &Arm| {
-        let mut list = sorting.select.clone();
-        if let Some(item) = union_item(list.arm_mut()) {
+        let mut copy = select.clone();
+        if let Some(item) = union_item(copy.arm_mut()) {
             item.body = Body::Query {
                 select: Box::new(alone(arm)),
                 declaration: Some(("livelite arm".to_owned(), names.clone())),
             };
         }
-        list
+        copy
     };
-    let arms = inner.arms.iter().map(over).collect();
-    Ok(Some(Split { arms, order }))
+    Ok(Some(inner.arms.iter().map(over).collect()))
 }
 
 /// The first UNION ALL that each row of `arm` has a row of, as far as plain subqueries lead.
@@ -217,38 +224,58 @@ fn is_alike_in_arms(
     }
     affinities.dedup();
     collations.dedup();
-    if collations.len() > 1 || affinities.contains(&None) {
-        return Ok(false);
-    }
-    if affinities.len() <= 1 {
-        return Ok(true);
-    }
-    // A compound of mixed affinities converts its values only to compare or to store them, or to REAL.
     let select = &query.select;
     let is_it = |it: &Expr| {
+        let it = match it.name().and(select.arm().output_for(it)) {
+            Some(at) => select.arm().outputs[at].value.peel().0,
+            None => it,
+        };
         let column = it.name().and(it.item_column());
         column.is_some_and(|it| (it.item, it.at) == (item.id, Some(at)))
     };
-    let is_it_or_alias = |it: &Expr| {
-        let output = it.name().and(select.arm().output_for(it));
-        is_it(output.map_or(it, |at| select.arm().outputs[at].value.peel().0))
-    };
+    let parts = || select.with_subqueries().flat_map(Select::expressions);
+    let is_unknown = |it: &Expr| it.name().is_some_and(|it| it.meaning == Meaning::Unknown);
+    let mentions = parts().filter(|it| is_it(it) || is_unknown(it)).count();
+    if mentions == 0 || collations.len() > 1 || affinities.contains(&None) || affinities.len() <= 1
+    {
+        return Ok(mentions == 0 || collations.len() == 1 && !affinities.contains(&None));
+    }
+    // A compound of mixed affinities converts its values only to compare or to store them, or to REAL.
+    let has = |affinity| affinities.contains(&Some(Some(affinity)));
     let shown = select
         .arm()
         .outputs
         .iter()
         .map(|it| &it.value)
         .chain(select.order_values());
-    let mentions = select.with_subqueries().flat_map(Select::expressions);
+    let unconverted = parts().filter(|it| converts_nothing(it, has(Affinity::Text)));
+    let harmless = shown.chain(unconverted.flat_map(Expr::operands));
     Ok(
         matches!(&select.arm().from[..], [only] if only.id == item.id)
-            && !affinities.contains(&Some(Some(Affinity::Real)))
-            && !select
-                .expressions()
-                .filter_map(Expr::subquery)
-                .any(Select::may_name_outer_alias)
-            && shown.filter(|it| is_it_or_alias(it.peel().0)).count()
-                == mentions.filter(|it| is_it_or_alias(it)).count()
-            && !examiner.may_store_subqueries,
+            && !has(Affinity::Real)
+            && !examiner.may_store_subqueries
+            && harmless.filter(|it| is_it(it.peel().0)).count() == mentions,
     )
+}
+
+/// Whether the affinities of its operands make no difference to `operation`.
+fn converts_nothing(operation: &Expr, may_be_text: bool) -> bool {
+    let is_number = |it: &Expr| matches!(it, Expr::Literal(sql) if sql.parse::<f64>().is_ok());
+    let is_arithmetic = |it: &Expr| match it {
+        Expr::Words(sign) => ["+", "-", "*", "/", "%", "||"].contains(&&**sign),
+        _ => true,
+    };
+    match operation {
+        Expr::Operation(Operator::Call(_), _) => true,
+        Expr::Operation(Operator::Other, operands) => operands.iter().all(is_arithmetic),
+        Expr::Operation(
+            Operator::Equal
+            | Operator::Less
+            | Operator::LessOrEqual
+            | Operator::Greater
+            | Operator::GreaterOrEqual,
+            sides,
+        ) => !may_be_text && sides.iter().any(is_number),
+        _ => false,
+    }
 }

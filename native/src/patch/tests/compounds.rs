@@ -15,6 +15,7 @@ const SCHEMA: &str = "
     CREATE TABLE plan(id INTEGER PRIMARY KEY, account TEXT, day INTEGER, amount INTEGER, memo TEXT);
     CREATE INDEX by_account ON entry(account, day);
     CREATE INDEX by_day ON entry(day);
+    CREATE INDEX by_amount ON entry(amount);
     CREATE INDEX plans ON plan(account);
     CREATE VIRTUAL TABLE search USING fts5(memo, content = entry, content_rowid = id);
     CREATE VIRTUAL TABLE copy USING fts5(memo, note UNINDEXED);
@@ -31,10 +32,10 @@ const SCHEMA: &str = "
     CREATE VIEW named AS SELECT e.id, e.day, k.name FROM entry e LEFT JOIN kind k ON k.id = e.kind;
     WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 1200)
     INSERT INTO entry SELECT i, 'a' || i % 8, i % 11, i % 40, i * 37 % 200 - 99, 'w' || i % 9 || ' é' || i % 5, i % 6 FROM n;
-    INSERT INTO account SELECT 'a' || id, char(64 + id + id % 2 * 32), id / 3.0, id FROM entry LIMIT 8;
-    INSERT INTO kind SELECT id, 'k' || id, id % 2 FROM entry LIMIT 9;
-    INSERT INTO plan SELECT id, account, day, amount, memo FROM entry LIMIT 60;
-    INSERT INTO copy(rowid, memo, note) SELECT id, memo, id FROM entry LIMIT 300;";
+    INSERT INTO account SELECT 'a' || id, char(64 + id + id % 2 * 32), id / 3.0, id FROM entry ORDER BY id LIMIT 8;
+    INSERT INTO kind SELECT id, 'k' || id, id % 2 FROM entry ORDER BY id LIMIT 9;
+    INSERT INTO plan SELECT id, account, day, amount, memo FROM entry ORDER BY id LIMIT 60;
+    INSERT INTO copy(rowid, memo, note) SELECT id, memo, id FROM entry ORDER BY id LIMIT 300;";
 
 const REGISTER: &str = "SELECT id, day, amount, (SELECT sum(amount) FROM entry WHERE account = 'a1')
       - sum(amount) OVER (ORDER BY day DESC, id DESC) + amount AS balance
@@ -46,7 +47,7 @@ const PATCHED: &[&str] = &[
     "SELECT memo FROM entry WHERE id = 7",
     "SELECT e.memo, k.name FROM entry e LEFT JOIN kind k ON k.id = e.kind WHERE e.id = 7",
     "SELECT id, memo FROM entry UNION ALL SELECT id, memo FROM plan",
-    "SELECT id FROM plan UNION ALL SELECT id FROM entry LIMIT 30 OFFSET 50",
+    "SELECT id FROM plan UNION ALL SELECT id FROM entry ORDER BY id LIMIT 30 OFFSET 50",
     "SELECT day, memo FROM entry UNION ALL SELECT day, memo FROM plan ORDER BY day",
     "SELECT memo m, id FROM entry UNION ALL SELECT name, rate FROM account UNION ALL SELECT memo, 0 FROM plan ORDER BY m DESC",
     "SELECT name, 1 FROM account UNION ALL SELECT memo, id FROM plan ORDER BY 1, 2",
@@ -69,6 +70,11 @@ const PATCHED: &[&str] = &[
     "SELECT sum(total), group_concat(account) FROM balance WHERE total > 0",
     "SELECT * FROM (SELECT id, day FROM entry ORDER BY day DESC, id DESC LIMIT 9) ORDER BY day, id",
     REGISTER,
+    "SELECT account, sum(amount) n, count(*) + 1, max(day) FROM move WHERE day > 3 GROUP BY 1 HAVING n <> 7 ORDER BY n DESC",
+    "SELECT count(memo), min(amount) FROM move",
+    "SELECT e.id, n FROM entry e LEFT JOIN (SELECT amount, count(*) n FROM entry GROUP BY amount) g ON g.amount = e.amount ORDER BY e.id",
+    "SELECT id, row_number() OVER (PARTITION BY account) n, first_value(any) OVER (PARTITION BY account ORDER BY id DESC) FROM entry ORDER BY n, id",
+    "SELECT count(*), sum(amount) FROM search('w3') s JOIN entry e ON e.id = s.rowid",
     "SELECT id, sum(amount) OVER (PARTITION BY account ORDER BY day, id) FROM entry",
     "SELECT id, row_number() OVER w, lag(memo) OVER w, avg(amount / 3.0) OVER w FROM entry WINDOW w AS (PARTITION BY account ORDER BY day) ORDER BY id DESC LIMIT 40",
     "SELECT id, rank() OVER (PARTITION BY day ORDER BY amount DESC), count(*) OVER (PARTITION BY day) FROM entry ORDER BY id",
@@ -200,13 +206,18 @@ fn a_merge_copies_only_the_blocks_around_a_change() {
 fn an_input_that_a_parameter_cannot_carry_is_a_setback() {
     let top = "SELECT id FROM kind WHERE name < (SELECT memo FROM plan WHERE id = 1)";
     let groups = "SELECT count(*) FROM (SELECT id FROM plan ORDER BY id LIMIT 20000)";
-    let fill = "INSERT INTO plan(id) SELECT a.id * 20 + k.id + 100 FROM entry a, kind k";
+    let fill = "INSERT INTO plan(day) SELECT 1 FROM entry, kind";
     for (sql, write, expected) in [
         (top, "UPDATE plan SET memo = x'6b'", Setback::MistypedInput),
         (
             top,
             "UPDATE plan SET memo = CAST(x'ff' AS TEXT)",
             Setback::MalformedText,
+        ),
+        (
+            "SELECT sum(amount) FROM move",
+            "UPDATE plan SET amount = 0.1",
+            Setback::RealsInUnion,
         ),
         (groups, fill, Setback::LargeInput),
     ] {
@@ -235,7 +246,7 @@ fn a_trial_tells_what_runs_in_full_and_what_to_change() {
             "PARTITION BY",
         ),
         (
-            "SELECT id FROM entry WHERE amount > (SELECT sum(amount) FROM plan)",
+            "SELECT id FROM entry WHERE +amount > (SELECT sum(amount) FROM plan)",
             "A write to plan",
         ),
         (
