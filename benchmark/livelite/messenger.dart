@@ -65,9 +65,52 @@ enum Shape {
     'A count of distinct values',
     'SELECT count(DISTINCT likes) FROM messages',
     isTotal: true,
+  ),
+  union(
+    'A page of a UNION ALL',
+    'SELECT id, likes FROM messages UNION ALL SELECT id, read_until FROM chats '
+        'ORDER BY likes DESC, id DESC LIMIT 50',
+  ),
+  noFrom(
+    'A SELECT of subqueries',
+    'SELECT (SELECT sum(likes) FROM messages) AS likes, '
+        '(SELECT count(*) FROM messages WHERE NOT hidden) AS shown',
+    isTotal: true,
+  ),
+  runningTotal(
+    'A page with a running total',
+    'SELECT id, (SELECT sum(likes) FROM messages WHERE NOT hidden) '
+        '- sum(likes) OVER (ORDER BY id DESC) + likes AS total '
+        'FROM (SELECT id, likes FROM messages WHERE NOT hidden ORDER BY id DESC LIMIT 50)',
+    isTotal: true,
+  ),
+  partitions(
+    'The latest three of each partition',
+    'SELECT * FROM (SELECT id, chat, '
+        'row_number() OVER (PARTITION BY chat ORDER BY sent DESC, id) AS place '
+        'FROM messages) WHERE place <= 3',
+  ),
+  oneSided(
+    'A join with an index on one side',
+    'SELECT m.id, u.name FROM messages m LEFT JOIN users u ON u.id = m.likes '
+        'ORDER BY m.likes DESC, m.id DESC LIMIT 50',
+  ),
+  // It comes last, since its trigger slows every later write.
+  search(
+    'A full-text search, sorted by a column',
+    'SELECT m.id, m.likes FROM search JOIN messages m ON m.id = search.rowid '
+        "WHERE search MATCH 'message' ORDER BY m.likes DESC, m.id DESC LIMIT 50",
+    setUp: '''
+      CREATE VIRTUAL TABLE search USING fts5(body, content = messages, content_rowid = id);
+      INSERT INTO search(search) VALUES ('rebuild');
+      CREATE TRIGGER text_added AFTER INSERT ON messages
+        BEGIN INSERT INTO search(rowid, body) VALUES (new.id, new.body); END''',
   );
 
-  const Shape(this.title, this.sql, {this.isTotal = false});
+  const Shape(this.title, this.sql, {this.isTotal = false, this.setUp});
+
+  /// A script that adds what this shape alone needs.
+  final String? setUp;
 
   final String title;
   final String sql;

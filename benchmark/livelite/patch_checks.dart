@@ -26,7 +26,10 @@ final List<Check> patchChecks = [
   Check(
     'patch-import',
     'A sync of 20,000 messages, under a stream of each shape against none',
-    [_importLane(Shape.values), _importLane(const [])],
+    [
+      _importLane([...Shape.values.where((shape) => shape.setUp == null)]),
+      _importLane(const []),
+    ],
     (of) => of.first.median / of.last.median,
     1.25,
     Unit.times,

@@ -36,6 +36,7 @@ Future<Workload> patchShapes(
 
   return Workload(figures: figures, () async {
     for (final shape in Shape.values) {
+      if (shape.setUp case final script?) await db.executeScript(script);
       final costs = {
         if (!isEmissionOnly) ...await _readCosts(db, shape.sql),
         ...await _streamCosts(db, shape.sql, write),

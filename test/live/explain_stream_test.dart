@@ -58,17 +58,30 @@ void main() {
     }
   });
 
-  test('a caveat names the table, until an index mends it', () async {
+  test(
+    'one table that runs it in full is named, until an index mends it',
+    () async {
+      final db = await openTemp(schema: _schema);
+      const sql =
+          'SELECT m.id, p.name FROM message m '
+          'JOIN person p ON p.id = m.sender ORDER BY m.id';
+      final plan = await db.explainStream(sql);
+      expect(plan.isPatched, isFalse);
+      expect(plan.whyNotPatched, contains('A write to person runs it in full'));
+      expect(plan.whyNotPatched, contains('Create one on message(sender)'));
+      await db.execute('CREATE INDEX by_sender ON message(sender)');
+      expect((await db.explainStream(sql)).isPatched, isTrue);
+    },
+  );
+
+  test('a caveat names the table that a patch may scan', () async {
     final db = await openTemp(schema: _schema);
     const sql =
-        'SELECT m.id, p.name FROM message m '
-        'LEFT JOIN person p ON p.id = m.sender ORDER BY m.id';
+        'SELECT (SELECT body FROM message WHERE sender = p.id) FROM person p';
     final plan = await db.explainStream(sql);
     expect(plan.isPatched, isTrue);
-    expect(plan.caveats, [contains('A write to person runs it in full')]);
+    expect(plan.caveats, [contains('Create an index on message(sender)')]);
     expect('$plan', contains(plan.caveats.single));
-    await db.execute('CREATE INDEX by_sender ON message(sender)');
-    expect((await db.explainStream(sql)).caveats, isEmpty);
   });
 
   test('fails as a stream does', () async {

@@ -11,15 +11,16 @@ final class StreamPlan {
   /// gives it. If every commit does, the only entry is `*`.
   final Map<String, Tracking> tables;
 
-  /// Why each run is a full one, in words for people. Null if it [isPatched].
+  /// Why some or all writes run it in full, and what to change, in words for people.
+  /// Null if it [isPatched].
   final String? whyNotPatched;
 
-  /// For a query that [isPatched]: each table that still costs it a full run or a scan,
+  /// For a query that [isPatched]: each table that a patch may have to scan,
   /// and what would mend that, in words for people.
   final List<String> caveats;
 
-  /// Whether its shape lets a write be patched in, at the cost of the change.
-  /// A query that is quick anyway may just run again.
+  /// Whether ordinary writes to each of its tables are patched in, going by the rows
+  /// that they have now. A query that is quick anyway may just run again.
   bool get isPatched => whyNotPatched == null;
 
   /// A report for people. Its wording may change.

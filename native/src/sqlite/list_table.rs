@@ -5,8 +5,7 @@
 
 use std::ffi::{c_char, c_int, c_void};
 
-use super::functions::{Invocation, PURE};
-use super::functions::{bytes, set_result};
+use super::functions::{Invocation, PURE, bytes, set_result};
 use super::{Connection, Result, Value, sys};
 
 /// Takes the first member off an encoded list.

@@ -17,19 +17,19 @@ const _quick = Duration(milliseconds: 2);
 /// Follows a query of each shape alone in the world of [seed], through one-row writes to each of
 /// its tables. It counts the patches of each shape in [patches], and throws a [TestFailure] if a
 /// result is wrong, or a query that is called patched runs in full without cause.
-Future<void> checkClaims(int seed, Map<LedgerShape, int> patches) async {
+Future<void> checkClaims(int seed, Map<CompoundShape, int> patches) async {
   final dice = Dice(seed);
-  final scene = LedgerScene(dice, '', (_) async {});
+  final scene = CompoundsScene(dice, '', (_) async {});
   final db = await Database.open(':memory:');
   try {
     for (final write in scene.setUp().expand((burst) => burst)) {
       await write.send(db);
     }
-    for (final shape in LedgerShape.values) {
+    for (final shape in CompoundShape.values) {
       final count = await _check(
         db,
         scene,
-        LedgerQuery(dice, shape),
+        CompoundQuery(dice, shape),
         'seed $seed, ${shape.name}',
       );
       patches.update(shape, (known) => known + count, ifAbsent: () => count);
@@ -41,11 +41,11 @@ Future<void> checkClaims(int seed, Map<LedgerShape, int> patches) async {
 
 Future<int> _check(
   Database db,
-  LedgerScene scene,
-  LedgerQuery query,
+  CompoundsScene scene,
+  CompoundQuery query,
   String where,
 ) async {
-  final LedgerQuery(:sql, :parameters) = query;
+  final CompoundQuery(:sql, :parameters) = query;
   final plan = await db.explainStream(sql, parameters);
   final runs = <QueryTrace>[];
   late Outcome shown;
@@ -56,10 +56,10 @@ Future<int> _check(
   await db.settled();
   // A query of one table that is quick anyway keeps no parts.
   var isClaimed = plan.isPatched && RegExp('JOIN|.SELECT|OVER').hasMatch(sql);
-  var patches = 0;
-  final tables = ledgerColumns.keys.where(plan.tables.containsKey);
+  var (patches, slowRuns) = (0, 0);
+  final tables = writableColumns.keys.where(plan.tables.containsKey);
   for (final table in [
-    for (var round = 0; round < 6; round++) ...tables,
+    for (var round = 0; round < 10; round++) ...tables,
     'entries',
     'kinds',
   ]) {
@@ -69,11 +69,11 @@ Future<int> _check(
     await db.settled();
     // The select that follows has a trace too, which may come late.
     final live = runs.where((trace) => trace.causedBy != null).toList();
-    // Totals are kept only once a run has been slow.
-    bool isExcused(QueryTrace trace) => patches == 0 && trace.running < _quick;
-    final hasRunInFull = live.any(
-      (trace) => !trace.isPatch && !isExcused(trace),
-    );
+    // Totals are kept only once a run has been slow, and on a busy machine any run may be the first.
+    final fullRuns = live.where((trace) => !trace.isPatch);
+    if (patches == 0)
+      slowRuns += fullRuns.where((trace) => trace.running > _quick).length;
+    final hasRunInFull = fullRuns.isNotEmpty && (patches > 0 || slowRuns > 1);
     patches += live.where((trace) => trace.isPatch).length;
     final fresh = await stateOf(db, query);
     if (!shown.matches(fresh)) {

@@ -11,7 +11,7 @@ void main() {
     () async {
       final tally = Tally();
       for (var seed = 0; seed < (isBrowser ? 1 : 4); seed++) {
-        await runWorld(seed, tally, LedgerScene.new);
+        await runWorld(seed, tally, CompoundsScene.new);
       }
       expect(tally.writes, greaterThan(tally.failedWrites * 2));
       expect(tally.patches, greaterThan(tally.runs ~/ 3));
@@ -22,7 +22,7 @@ void main() {
     'a query that explainStream calls patched is, for writes to each table',
     timeout: const Duration(minutes: 3),
     () async {
-      final patches = <LedgerShape, int>{};
+      final patches = <CompoundShape, int>{};
       for (var seed = 0; seed < 8; seed++) {
         await checkClaims(seed, patches);
       }

@@ -6,8 +6,8 @@ import '../scene.dart';
 import '../schemas.dart';
 import 'writes.dart';
 
-/// The shapes that a [LedgerQuery] can have.
-enum LedgerShape {
+/// The shapes that a [CompoundQuery] can have.
+enum CompoundShape {
   /// A UNION ALL.
   union,
 
@@ -34,9 +34,9 @@ enum LedgerShape {
 }
 
 /// A query of the ledger's tables.
-final class LedgerQuery implements Followed {
+final class CompoundQuery implements Followed {
   /// Makes one up.
-  LedgerQuery(this._dice, LedgerShape shape) {
+  CompoundQuery(this._dice, CompoundShape shape) {
     sql = switch (shape) {
       .union => _union(),
       .unionView => _unionView(),
@@ -161,6 +161,7 @@ final class LedgerQuery implements Followed {
       _dice.pick([
         'SELECT id, day FROM entries e WHERE ${_dice.pick(['day', 'memo', 'tag', '+day', "'20'"])} '
             '${_dice.pick(['=', '<', '>='])} ${_scalar()}${_order(['day'], 'id')}',
+        "SELECT id FROM accounts WHERE '20' > (SELECT day FROM $_table e$_where ORDER BY amount DESC, id) ORDER BY id",
         'SELECT id, amount - ${_scalar()} AS n FROM $_table e$_where${_order(['day', 'n'], 'id')}',
         'SELECT id, name FROM accounts WHERE ${_dice.pick(['id', 'upper(id)'])} ${_dice.maybe('NOT ')}IN '
             '(SELECT account FROM $_table e GROUP BY account HAVING $_aggregate > 9)${_order(['name'], 'id')}',
@@ -228,6 +229,7 @@ final class LedgerQuery implements Followed {
           'SELECT id, memo FROM entries e WHERE id IN (SELECT rowid FROM search WHERE search MATCH $words)'
               '${_dice.maybe(' AND $_term')}${_order(['day'], 'id')}',
           'SELECT rowid, memo FROM search($words)${_order(['rank', 'memo', 'memo'], 'rowid')}',
+          'SELECT rowid FROM search($words)',
           'SELECT k.name, s.memo FROM kinds k $_join search s ON s.rowid = k.id${_order(['k.name'], 'k.id')}',
           'SELECT count(*), sum(e.amount) FROM search($words) s JOIN entries e ON e.id = s.rowid',
         ]) +

@@ -6,15 +6,15 @@ import 'schema.dart';
 import 'writes.dart';
 
 /// A ledger, whose queries are made of other queries.
-final class LedgerScene implements Scene {
+final class CompoundsScene implements Scene {
   /// As a [SceneMaker].
-  LedgerScene(this._dice, String _, BeforeCommit hook)
-    : writes = LedgerWrites(_dice, hook);
+  CompoundsScene(this._dice, String _, BeforeCommit hook)
+    : writes = CompoundsWrites(_dice, hook);
 
   final Dice _dice;
 
   /// What makes up its writes.
-  final LedgerWrites writes;
+  final CompoundsWrites writes;
 
   @override
   int get steps => 150;
@@ -32,7 +32,7 @@ final class LedgerScene implements Scene {
   ];
 
   @override
-  Followed query() => LedgerQuery(_dice, _dice.pick(LedgerShape.values));
+  Followed query() => CompoundQuery(_dice, _dice.pick(CompoundShape.values));
 
   @override
   List<Write> burst(int least, int most) =>

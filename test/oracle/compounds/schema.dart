@@ -5,7 +5,7 @@ import '../dice.dart';
 import '../schemas.dart';
 
 /// The writable columns of each table. The first is its key.
-const ledgerColumns = {
+const writableColumns = {
   'accounts': ['id', 'name', 'rate', 'tag'],
   'kinds': ['id', 'name', 'shown'],
   'entries': [

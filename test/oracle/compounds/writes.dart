@@ -27,9 +27,9 @@ Object? ledgerValue(Dice dice, String table, String column) {
 }
 
 /// Makes up writes to the ledger's tables. None replaces an entry, which would fire no trigger.
-final class LedgerWrites extends Writes {
+final class CompoundsWrites extends Writes {
   /// See [Writes.new].
-  LedgerWrites(this._dice, BeforeCommit hook) : super(_dice, hook);
+  CompoundsWrites(this._dice, BeforeCommit hook) : super(_dice, hook);
 
   final Dice _dice;
 
@@ -44,7 +44,7 @@ final class LedgerWrites extends Writes {
 
   /// Puts up to [count] rows in [table], with the ids from [first] up.
   Write fill(String table, int first, int count) {
-    final columns = ledgerColumns[table]!;
+    final columns = writableColumns[table]!;
     final sql =
         'INSERT INTO $table VALUES (${columns.map((_) => '?').join(', ')}) ON CONFLICT DO NOTHING';
     final rows = [
@@ -63,7 +63,7 @@ final class LedgerWrites extends Writes {
 
   @override
   String statement(List<Object?>? parameters) => statementFor(
-    _dice.pick([...ledgerColumns.keys, 'entries', 'entries']),
+    _dice.pick([...writableColumns.keys, 'entries', 'entries']),
     parameters,
   );
 
@@ -73,7 +73,7 @@ final class LedgerWrites extends Writes {
     List<Object?>? parameters, {
     bool isOneRow = false,
   }) {
-    final others = ledgerColumns[table]!.skip(1).toList();
+    final others = writableColumns[table]!.skip(1).toList();
     final column = _dice.pick(others);
     String value(String column) =>
         _dice.operand(ledgerValue(_dice, table, column), parameters);
