@@ -14,7 +14,7 @@ abstract interface class Receiver {
 
 /// A receiver that outlives its engine, which only the web can lose.
 abstract interface class Resumable implements Receiver {
-  /// Says that its next frames come from a new engine. Commits may have passed unseen.
+  /// Has it tell a new engine what it listens to. Commits may have passed unseen.
   void resume();
 }
 

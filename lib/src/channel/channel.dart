@@ -145,20 +145,18 @@ base class Channel {
     if (_outbox.capacity > 0) Outbox.wipe(room);
   }
 
-  /// Starts a live query whose frames go to [receiver] until [forget]. Returns
-  /// their id, and the slot of [sql].
-  (int, SqlSlot) listen(
-    Receiver receiver,
+  /// Starts the live query of listener [id], and returns the slot of [sql].
+  SqlSlot listen(
+    int id,
     String sql,
     Captured parameters,
     Fields fields,
-    int flags, [
-    int? earlierId,
-  ]) {
-    final (id, slot) = (earlierId ?? freeId(), _outbox.slotFor(sql));
+    int flags,
+  ) {
+    final slot = _outbox.slotFor(sql);
     _outbox.frame(Operation.listen, id, fields, 0, flags, slot, parameters);
-    expectFrames(id, receiver);
-    return (id, slot);
+    submitSoon();
+    return slot;
   }
 
   /// Passes the frames for [id] to [receiver], which keeps the isolate alive.

@@ -60,8 +60,8 @@ RecoveringChannel? recoveryOf(Channel channel) =>
 
 /// A channel that outlives its engine, as when the browser's tab that ran it closes.
 ///
-/// It opens the database on the next engine, and starts the listeners and lone reads
-/// again. All else that may have reached an engine fails, so no write is ever sent twice.
+/// It opens the database on the next engine, has the listeners resume, and repeats the lone
+/// reads. All else that may have reached an engine fails, so no write is ever sent twice.
 final class RecoveringChannel extends Channel {
   /// Makes a channel that has not opened a database yet.
   RecoveringChannel({super.isInMemory});
@@ -69,7 +69,7 @@ final class RecoveringChannel extends Channel {
   late final RemoteTransport _remote = transport as RemoteTransport;
   final ConnectionState _connection = ConnectionState();
 
-  /// The unanswered requests and the live queries, in the order of sending.
+  /// The unanswered requests, in the order of sending.
   final Map<int, _Sent> _sent = <int, _Sent>{};
 
   /// The number that the first engine had for the file. Another file at its path has another.
@@ -141,29 +141,7 @@ final class RecoveringChannel extends Channel {
   });
 
   @override
-  (int, SqlSlot) listen(
-    Receiver receiver,
-    String sql,
-    Captured parameters,
-    Fields fields,
-    int flags, [
-    int? earlierId,
-  ]) {
-    final (id, slot) = super.listen(
-      receiver,
-      sql,
-      parameters,
-      fields,
-      flags,
-      earlierId,
-    );
-    _sent[id] ??= _Sent(Operation.listen, fields, 0, 0, sql, parameters);
-    return (id, slot);
-  }
-
-  @override
   void notify(Operation operation, int id, [Fields? fields]) {
-    if (operation == Operation.unlisten) _sent.remove(id);
     if (operation == Operation.endSession) _connection.endSession(id);
     super.notify(operation, id, fields);
   }
@@ -188,7 +166,7 @@ final class RecoveringChannel extends Channel {
     final sent = _sent[reply.id];
     if (sent == null) return;
     sent.losses = 0;
-    if (sent.operation == Operation.listen || !reply.isAnswer) return;
+    if (!reply.isAnswer) return;
     _sent.remove(reply.id);
     _remote.endCancel(reply.id, isCancelled: false);
     if (sent.operation == Operation.open && reply.kind != ReplyKind.failed) {
@@ -211,48 +189,31 @@ final class RecoveringChannel extends Channel {
     _sent.clear();
     if (reopening case final fields?) _reopen(fields);
 
-    final failures = <Receiver, DatabaseException>{};
-    for (final MapEntry(key: id, value: earlier) in sent.entries) {
-      final receiver = receivers[id];
-      if (receiver == null || earlier.isReopening) continue;
-      if (_repeat(id, receiver, earlier, failures.isEmpty) case final error?) {
-        failures[receiver] = error;
-      }
-    }
-    // They resume in the order of their ids, so that a wait for listeners comes after them.
+    // Listeners resume first, since the new engine has to know a watcher before its run, and a
+    // pager before its move. In the order of their ids, a wait for listeners comes after them.
     for (final id in receivers.keys.toList()..sort()) {
-      final receiver = receivers[id];
-      if (receiver is Resumable && !failures.containsKey(receiver)) {
-        receiver.resume();
+      if (receivers[id] case final Resumable receiver) receiver.resume();
+    }
+    final failures = <Request, DatabaseException>{};
+    for (final MapEntry(key: id, value: earlier) in sent.entries) {
+      final request = receivers[id];
+      if (request is! Request || earlier.isReopening) continue;
+      if (_repeat(request, earlier, failures.isEmpty) case final error?) {
+        failures[request] = error;
       }
     }
     // This comes last, since it runs the app's code.
-    failures.forEach((receiver, error) => receiver.abort(Failure(error)));
+    failures.forEach((request, error) => request.abort(Failure(error)));
   }
 
-  /// Sends [sent] again, or else returns the error for its [receiver]. A write may depend
+  /// Sends [sent] again, or else returns the error for its [request]. A write may depend
   /// on those before it, so [mayDefer] is false once one of them has failed.
-  DatabaseException? _repeat(
-    int id,
-    Receiver receiver,
-    _Sent sent,
-    bool mayDefer,
-  ) {
-    final _Sent(:operation, :scope, :fields, :sql, :parameters) = sent;
-    final isSuspect = ++sent.losses >= tuning.maxLostEngines;
-    if (receiver is! Request) {
-      if (isSuspect) {
-        forget(id);
-        return keepsCrashing;
-      }
-      _sent[id] = sent;
-      listen(receiver, sql!, parameters! as Captured, fields!, 0, id);
-      return null;
-    }
+  DatabaseException? _repeat(Request request, _Sent sent, bool mayDefer) {
+    final _Sent(:operation, :scope, :sql) = sent;
     if (sent.isRepeatable || mayDefer && sent.isDeferred) {
-      if (isSuspect) return keepsCrashing;
+      if (++sent.losses >= tuning.maxLostEngines) return keepsCrashing;
       if (sent.isCancelled) return aborted;
-      _send(receiver, sent);
+      _send(request, sent);
       return null;
     }
     // If the statement ends a lost transaction, this notes that.

@@ -3,6 +3,7 @@ import 'dart:typed_data';
 
 import '../results/results.dart';
 import '../transport/platform.dart';
+import '../tuning.dart' as tuning;
 import '../wire/wire.dart';
 import 'catching_up.dart';
 import 'listeners.dart';
@@ -61,7 +62,12 @@ base class QueryListener<T extends Object> extends Subscriber<T> {
     this._mapped,
   ]);
 
+  /// Asks the core for the query's results, with these flags. Each new engine is asked again.
+  late final SqlSlot Function(int flags) _listen;
   SqlSlot? _slot;
+
+  /// How many engines have gone since it last got a frame.
+  int _lostEngines = 0;
 
   /// The changes or origins that belong to the rows that come next.
   Uint8List? _changes;
@@ -83,13 +89,15 @@ base class QueryListener<T extends Object> extends Subscriber<T> {
 
   /// Tells the core that it listens.
   void start(String sql, Captured parameters, Fields fields, int flags) {
-    final (id, slot) = channel.listen(this, sql, parameters, fields, flags);
-    this.id = id;
-    _slot = slot;
+    final id = channel.freeId();
+    _listen = (flags) => channel.listen(id, sql, parameters, fields, flags);
+    _slot = _listen(flags);
+    channel.expectFrames(this.id = id, this);
   }
 
   @override
   void receive(Reply reply) {
+    _lostEngines = 0;
     if (reply.kind case ReplyKind.diff || ReplyKind.origins) {
       _changes = reply.takeBytes();
       return;
@@ -121,6 +129,12 @@ base class QueryListener<T extends Object> extends Subscriber<T> {
     super.resume();
     _changes = _segments = null;
     _isCatchingUp = _previous != null;
+    if (++_lostEngines < tuning.maxLostEngines) {
+      _slot = _listen(0);
+    } else {
+      stop();
+      abort(const Failure(keepsCrashing));
+    }
   }
 
   void _catchUp(

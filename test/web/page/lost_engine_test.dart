@@ -247,6 +247,25 @@ void main() {
     expect(await paused.next(), [1, 2]);
   });
 
+  test('settled waits for a watch whose run began as the engine went', () async {
+    final db = await openTemp();
+    final seen = Recorder(
+      db.watch((snapshot) => snapshot.column('SELECT v FROM t')),
+    );
+    await db.settled();
+    // The core asks for a run before it answers the write, so that run has yet to begin.
+    await db.execute('INSERT INTO t VALUES (1)');
+    killWorker();
+    await db.settled();
+    expect(seen.values.last, [1]);
+    for (var value = 2; value <= 4; value++) {
+      await db.execute('INSERT INTO t VALUES (?)', [value]);
+      await db.settled();
+      expect(seen.values.last, [for (var it = 1; it <= value; it++) it]);
+    }
+    expect(seen.errors, isEmpty);
+  });
+
   test('a long list stays right, also when it is patched afterwards', () async {
     final db = await openTemp(
       schema:
