@@ -1,3 +1,5 @@
+import 'package:livelite/adapter.dart';
+
 import '../support/support.dart';
 
 void main() {
@@ -74,6 +76,38 @@ void main() {
     expect(await db.scalar('SELECT changes()'), 3);
     expect(await db.scalar('SELECT [last_insert_rowid]()'), 6);
     expect(await db.scalar('SELECT "changes"()'), 3);
+  });
+
+  test("a view sees the writer's counters, or its session's", () async {
+    final path = tempPath();
+    var db = await openTemp(path: path);
+    await db.executeScript('''
+      CREATE VIEW outer_view AS SELECT * FROM "Inner";
+      CREATE VIEW "inner" AS SELECT last_insert_rowid() || ' ' || changes()''');
+    Future<void> check(int first) async {
+      final session = SqlSession(db);
+      await db.execute('INSERT INTO t(rowid) VALUES (?), (?)', [
+        first,
+        first + 1,
+      ]);
+      await session.run('INSERT INTO t(rowid) VALUES (?)', [first + 2]);
+      // The later reads are known to be quick, and so borrow the writer.
+      for (final view in ['outer_view', 'main.outer_view', '"inner"']) {
+        for (var round = 0; round < 3; round++) {
+          final sql = 'SELECT *, $first FROM $view';
+          expect(await db.scalar(sql), '${first + 1} 2');
+          expect((await session.run(sql)).rows.single.at(0), '${first + 2} 1');
+        }
+      }
+      await session.close();
+    }
+
+    await check(10);
+    await db.rekey(null);
+    await check(20);
+    await db.close();
+    db = await openTemp(path: path, schema: '');
+    await check(30);
   });
 
   test('a failed statement leaves nothing, unless it says OR FAIL', () async {

@@ -47,7 +47,7 @@ impl Session {
 }
 
 /// Counts as a read of its session for as long as it lives.
-pub struct SessionRead(Arc<Session>);
+pub struct SessionRead(pub Arc<Session>);
 
 impl SessionRead {
     pub fn new(session: Arc<Session>) -> Self {

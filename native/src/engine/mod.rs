@@ -15,6 +15,7 @@ use crate::client::{Client, Responder};
 pub use crate::client::{Mailbox, Waker};
 use crate::context::Context;
 use crate::driver::{Dispatcher, Driver, Tasks};
+use crate::exec::WriterOnly;
 use crate::files::Settings;
 use crate::platform::IS_WEB;
 use crate::scheduler::Scheduler;
@@ -27,11 +28,21 @@ struct Engine {
 
 impl Engine {
     /// Starts with one client, and counts on the calling thread to become a worker.
-    fn start(driver: Driver, settings: Settings, writer: Writer, readers: usize) -> Arc<Self> {
-        let mut scheduler = Scheduler::new(WriterSlot::new(writer), readers, driver.clock());
+    fn start(
+        driver: Driver,
+        settings: Settings,
+        writer: Writer,
+        writer_only: WriterOnly,
+        readers: u32,
+    ) -> Arc<Self> {
+        let mut scheduler =
+            Scheduler::new(WriterSlot::new(writer), readers as usize, driver.clock());
         scheduler.takes_turns = driver.has_one_thread();
         Arc::new_cyclic(|this: &Weak<Self>| Self {
-            context: Context::new(settings, Dispatcher::new(scheduler, driver, this.clone())),
+            context: Context {
+                writer_only,
+                ..Context::new(settings, Dispatcher::new(scheduler, driver, this.clone()))
+            },
         })
     }
 

@@ -9,7 +9,7 @@ use super::registry::{self, Lookup};
 use super::tasks::survives;
 use crate::client::{Job, Responder};
 use crate::driver::{Driver, Tasks, work};
-use crate::exec::{Runner, Work};
+use crate::exec::{Runner, Work, WriterOnly};
 use crate::files::{Access, Location, Settings, Stage, location};
 use crate::platform::fs;
 use crate::platform::sync::Mutex;
@@ -112,13 +112,15 @@ fn find_engine(
         }
     };
     let runner = settings.connect_in_locale(locale, &responder.limits(), options.newest_version)?;
+    let writer_only = WriterOnly::default();
+    writer_only.note_views(&runner.connection);
     let writer = Writer::new(runner)?;
     if let Location::File(path) = &settings.location
         && !options.client.is_read_only
     {
         location::remove_leftovers(path)?;
     }
-    let engine = Engine::start(driver, settings, writer, options.readers as usize);
+    let engine = Engine::start(driver, settings, writer, writer_only, options.readers);
     if let Some(registration) = registration {
         let mut claim = engine.context.claim.lock();
         registration.publish(&engine);

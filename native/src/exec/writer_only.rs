@@ -1,11 +1,13 @@
 //! Names that only the writer's connection knows: TEMP tables and views, and
 //! files attached through `execute`. Reads that mention one go to the writer.
+//! So do those that ask for its state, such as `changes()`, themselves or through a view.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::platform::sync::RwLock;
 use crate::sql::Sql;
+use crate::sql::kind::reads_connection_state;
 use crate::sql::tokens::tokens;
 use crate::sqlite::catalog::quote;
 use crate::sqlite::{Connection, Result};
@@ -32,6 +34,10 @@ pub struct WriterOnly {
     /// and the scheduler's locks, so it needs no ordering of its own.
     exists: AtomicBool,
     names: RwLock<Names>,
+    /// Spares readers the next lock, in the same way.
+    has_state_views: AtomicBool,
+    /// The views that read the connection's state, in lower case.
+    state_views: RwLock<HashSet<String>>,
 }
 
 /// All in lower case.
@@ -114,6 +120,39 @@ impl WriterOnly {
         *current = names;
     }
 
+    /// Finds anew the views that read the connection's state, themselves or through another view.
+    pub fn note_views(&self, connection: &Connection) {
+        let mut views = Vec::new();
+        for schema in connection.schema_names() {
+            if schema != "temp" || connection.has_temp_schema() {
+                let table = format!("{}.sqlite_schema", quote(&schema));
+                let sql = format!("SELECT lower(name), sql FROM {table} WHERE type = 'view'");
+                let rows = connection.query(&sql, &[], |row| (row.text(0), row.text(1)));
+                // If the file cannot be read now, the statement that follows will say so.
+                let Ok(rows) = rows else { return };
+                views.extend(rows);
+            }
+        }
+        let mut found = HashSet::new();
+        let direct = views.extract_if(.., |(_, sql)| reads_connection_state(sql));
+        let mut next: Vec<_> = direct.collect();
+        while !next.is_empty() {
+            found.extend(next.into_iter().map(|(name, _)| name));
+            next = (views.extract_if(.., |(_, sql)| names_any(sql, &found))).collect();
+        }
+        let mut current = self.state_views.write();
+        (self.has_state_views).store(!found.is_empty(), Ordering::Relaxed);
+        *current = found;
+    }
+
+    /// Whether the answer to `sql` may depend on a connection's counters or settings.
+    #[inline]
+    pub fn reads_state(&self, sql: &Sql) -> bool {
+        sql.traits().is_ok_and(|it| it.reads_connection_state)
+            || self.has_state_views.load(Ordering::Relaxed)
+                && names_any(sql.text(), &self.state_views.read())
+    }
+
     pub fn is_empty(&self) -> bool {
         !self.exists.load(Ordering::Relaxed)
     }
@@ -122,8 +161,7 @@ impl WriterOnly {
     /// named like a TEMP table counts too, which costs only parallelism.
     #[inline]
     pub fn needs_writer(&self, sql: &Sql) -> bool {
-        sql.traits()
-            .is_ok_and(|traits| traits.reads_connection_state)
+        self.reads_state(sql)
             || !self.is_empty() && {
                 let names = self.names.read();
                 mentions(sql.text(), |name, is_qualifier| {
@@ -139,6 +177,10 @@ impl WriterOnly {
                 self.names.read().hiding.contains(name)
             })
     }
+}
+
+fn names_any(sql: &str, names: &HashSet<String>) -> bool {
+    tokens(sql).any(|token| names.contains(&token.name().to_ascii_lowercase()))
 }
 
 /// `is_match` gets each name in lower case, and whether a dot follows it.

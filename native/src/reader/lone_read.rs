@@ -1,13 +1,15 @@
 //! Reads that belong to no transaction, and so can run wherever there is room.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::explanation::serve;
 use super::rerun::{self, Postponed};
-use crate::client::{Job, Responder};
+use crate::client::{Job, Responder, Session};
 use crate::context::Context;
 use crate::exec::{Cursors, Read, Runner, answer, select};
 use crate::platform::clock;
+use crate::sql::Sql;
 use crate::sqlite::{Error, Limits, Stop};
 use crate::subscriptions::Rerun;
 use crate::tuning::QUICK_READ;
@@ -32,13 +34,29 @@ impl LoneRead {
         }
     }
 
+    /// Its SQL, if it is a select or a re-run.
+    #[inline]
+    pub fn sql(&self) -> Option<&Sql> {
+        match self {
+            Self::Job(Job {
+                work: Read::Select(call, _),
+                ..
+            }) => Some(&call.sql),
+            Self::Job(_) => None,
+            Self::Rerun(rerun) => Some(&rerun.definition.sql),
+        }
+    }
+
+    /// The session that it is a call of, if any.
+    pub fn session(&self) -> Option<Arc<Session>> {
+        let Self::Job(job) = self else { return None };
+        Some(job.responder.session_read.as_ref()?.0.clone())
+    }
+
     /// How long it can be expected to keep its snapshot, if that is known.
     pub fn cost(&self) -> Option<Duration> {
         match self {
-            Self::Job(job) => match &job.work {
-                Read::Select(call, _) => call.sql.read_time(),
-                _ => None,
-            },
+            Self::Job(_) => self.sql()?.read_time(),
             Self::Rerun(rerun) => rerun.cost,
         }
     }

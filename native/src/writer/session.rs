@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::batch::run_session_batch;
 use super::commit::Replies;
@@ -10,10 +11,11 @@ use super::session_flags::flag_in;
 use super::statement::execute;
 use super::transaction::WriteConnection;
 use super::{Writer, require_writable};
-use crate::client::{Call, Job, Responder, SessionCall, SessionState, Span};
+use crate::client::{Call, Job, Responder, Session, SessionCall, SessionState, Span};
 use crate::context::Context;
 use crate::exec::{Work, Write, select};
 use crate::platform::clock;
+use crate::reader::{LoneRead, Unfinished, on_writer};
 use crate::sql::kind::{Kind, Pragma, classify, pragma_name};
 use crate::sql::tokens::tokens;
 use crate::sql::{Sql, refuse_nul, statements};
@@ -38,10 +40,52 @@ enum Outcome {
 pub fn run_session(writer: &mut Writer, context: &Context, jobs: &mut Jobs) {
     let first = jobs[0].work.as_session_call();
     let session = first.expect("it is a session's turn").session.clone();
+    as_session(writer, &session, |writer, state| {
+        run_calls(writer, context, state, jobs)
+    });
+}
+
+/// Runs a read that belongs to no transaction. If it can tell, it finds the flags and
+/// counters of its session, or with none the writer's own.
+#[inline]
+pub fn read_alone(
+    writer: &mut Writer,
+    context: &Context,
+    read: LoneRead,
+    time_limit: Option<Duration>,
+) -> Option<Unfinished> {
+    let run =
+        |writer: &mut Writer, read| on_writer(context, &mut writer.db.runner, read, time_limit);
+    if read
+        .sql()
+        .is_none_or(|sql| context.writer_only.reads_state(sql))
+    {
+        if let Some(session) = read.session() {
+            return as_session(writer, &session, |writer, _| run(writer, read));
+        }
+        writer.session_flags.lift(&writer.db);
+    }
+    run(writer, read)
+}
+
+/// Has the writer act as the session's own connection during `work`.
+#[inline]
+fn as_session<T>(
+    writer: &mut Writer,
+    session: &Arc<Session>,
+    work: impl FnOnce(&mut Writer, &mut SessionState) -> T,
+) -> T {
     let state = &mut *session.state.lock();
-    writer.session_flags.apply(&writer.db, &session, state);
+    writer.session_flags.apply(&writer.db, session, state);
     let own_counters = writer.db.connection().counters();
     writer.db.connection().set_counters(state.counters);
+    let outcome = work(writer, state);
+    state.counters = writer.db.connection().counters();
+    writer.db.connection().set_counters(own_counters);
+    outcome
+}
+
+fn run_calls(writer: &mut Writer, context: &Context, state: &mut SessionState, jobs: &mut Jobs) {
     let count = jobs.len();
     let is_synced = context.current_settings().options.durability != Some(Durability::Normal);
     while let Some(next) = jobs.front() {
@@ -64,8 +108,6 @@ pub fn run_session(writer: &mut Writer, context: &Context, jobs: &mut Jobs) {
         }
     }
     writer.rest.after_each_write = None;
-    state.counters = writer.db.connection().counters();
-    writer.db.connection().set_counters(own_counters);
 }
 
 /// If several single writes come next, runs them as `execute`s, which can share a commit.

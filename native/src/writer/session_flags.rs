@@ -7,8 +7,6 @@ use std::sync::Arc;
 
 use super::transaction::WriteConnection;
 use crate::client::{Session, SessionState};
-use crate::exec::Read;
-use crate::reader::LoneRead;
 use crate::sql::kind::pragma_name;
 
 const FLAGS: [&str; 5] = [
@@ -31,18 +29,6 @@ pub struct SessionFlags {
 pub fn flag_in(pragma: &str) -> Option<&'static str> {
     let (_, name) = pragma_name(pragma);
     FLAGS.into_iter().find(|flag| *flag == name)
-}
-
-/// Whether the answer of a read may depend on these flags.
-pub fn can_tell_flags(read: &LoneRead) -> bool {
-    let sql = match read {
-        LoneRead::Rerun(rerun) => &rerun.definition.sql,
-        LoneRead::Job(job) => match &job.work {
-            Read::Select(call, _) => &call.sql,
-            _ => return true,
-        },
-    };
-    sql.traits().is_ok_and(|it| it.reads_connection_state)
 }
 
 impl SessionFlags {

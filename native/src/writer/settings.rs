@@ -130,6 +130,7 @@ impl SharedSettings {
         if let Ok(names) = names {
             context.writer_only.set(names);
         }
+        context.writer_only.note_views(&runner.connection);
         // A file may have been attached or detached.
         context.look_again();
     }

@@ -9,15 +9,14 @@ use super::commit::name_all_tables;
 use super::group::{can_group, run_group};
 use super::jobs::{read_in_transaction, run_write};
 use super::lookout::Lookout;
-use super::session::run_session;
-use super::session_flags::can_tell_flags;
+use super::session::{read_alone, run_session};
 use super::{Unrest, Writer, require_writable};
 use crate::client::{Client, Job, Responder};
 use crate::context::Context;
 use crate::exec::{Names, Reopening, Runner, Work};
 use crate::files::rekey::rekey;
 use crate::files::{Access, Settings};
-use crate::reader::{LoneRead, Unfinished, on_writer};
+use crate::reader::{LoneRead, Unfinished};
 use crate::sqlite::{Error, Key, Limits, Result, sys};
 use crate::subscriptions::News;
 use crate::tuning::{BORROW_LIMIT, LOOK_INTERVAL};
@@ -95,11 +94,7 @@ impl WriterSlot {
     pub fn perform(&mut self, context: &Context, task: WriterTask) -> Option<Unfinished> {
         let next = self.jobs.front().map(|job| &job.work);
         let is_for_session = matches!(next, Some(Work::Session(_)));
-        let needs_own_flags = match &task {
-            WriterTask::Jobs => !is_for_session,
-            WriterTask::Borrow(read) | WriterTask::WriterOnly(read) => can_tell_flags(read),
-            _ => false,
-        };
+        let needs_own_flags = matches!(task, WriterTask::Jobs) && !is_for_session;
         if let Some(writer) = self.writer.as_mut().filter(|_| needs_own_flags) {
             writer.session_flags.lift(&writer.db);
         }
@@ -111,11 +106,10 @@ impl WriterSlot {
             WriterTask::Checkpoint => self.writer.as_mut()?.checkpoint_if_due(context),
             WriterTask::Rest => self.writer.as_mut()?.rest_after_pause(context),
             WriterTask::Borrow(read) => {
-                let runner = &mut self.writer.as_mut()?.db.runner;
-                return on_writer(context, runner, read, Some(BORROW_LIMIT));
+                return read_alone(self.writer.as_mut()?, context, read, Some(BORROW_LIMIT));
             }
             WriterTask::WriterOnly(read) => match self.open(context, Duration::ZERO) {
-                Ok(writer) => return on_writer(context, &mut writer.db.runner, read, None),
+                Ok(writer) => return read_alone(writer, context, read, None),
                 Err(error) => read.fail(context, error),
             },
         }
@@ -277,6 +271,7 @@ impl WriterSlot {
     fn install(&mut self, context: &Context, runner: Runner) -> Result<()> {
         let mut writer = Writer::new(runner)?;
         writer.apply_overrides(context)?;
+        context.writer_only.note_views(writer.db.connection());
         announce_new_writer(context);
         if std::mem::take(&mut self.has_missed_commits) {
             name_all_tables(writer.db.connection(), context);
