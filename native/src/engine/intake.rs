@@ -11,10 +11,10 @@ use std::sync::{Arc, Weak};
 use crossbeam_utils::CachePadded;
 
 use super::router::Router;
-use super::tasks::survives;
 use crate::client::{Client, Mailbox, Waker, internal_error};
 use crate::driver::{Driver, Inlet};
 use crate::platform::spin_slot::SpinSlot;
+use crate::platform::survives;
 use crate::platform::sync::{Mutex, MutexGuard};
 use crate::protocol::operation::*;
 use crate::sqlite::Result;

@@ -6,13 +6,12 @@ use std::sync::Arc;
 
 use super::Engine;
 use super::registry::{self, Lookup};
-use super::tasks::survives;
 use crate::client::{Job, Responder};
 use crate::driver::{Driver, Tasks, work};
 use crate::exec::{Runner, Work, WriterOnly};
 use crate::files::{Access, Location, Settings, Stage, location};
-use crate::platform::fs;
 use crate::platform::sync::Mutex;
+use crate::platform::{fs, survives};
 use crate::sqlite::{Error, Result, sys};
 use crate::wire::options::OpenOptions;
 use crate::wire::reply::Reply;

@@ -1,6 +1,5 @@
 //! Carries out the scheduler's tasks. A panic costs a task its connection, never the thread.
-
-use std::panic::{AssertUnwindSafe, catch_unwind};
+//! The jobs that it drops answer with an error.
 
 use super::{Engine, registry};
 use crate::client::{Job, ScopeId};
@@ -10,18 +9,13 @@ use crate::exec::Read;
 use crate::files::backup::{self, backup};
 use crate::files::{Stage, location, transfer};
 use crate::platform::clock::Instant;
-use crate::platform::heap;
+use crate::platform::{heap, survives};
 use crate::reader::{LoneRead, Reader, Unfinished, needs_writer};
 use crate::scheduler::{Chore, Finished, Lease, ReaderTask, Task};
 use crate::sqlite::{Error, Limits};
 use crate::wire::buffer;
 use crate::wire::reply::Reply;
 use crate::wire::transfer::Copying;
-
-/// Returns `None` after a panic. The jobs that the panic dropped have answered with an error.
-pub fn survives<T>(work: impl FnOnce() -> T) -> Option<T> {
-    catch_unwind(AssertUnwindSafe(work)).ok()
-}
 
 impl Tasks for Engine {
     fn dispatcher(&self) -> &Dispatcher {

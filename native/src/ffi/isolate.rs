@@ -5,8 +5,8 @@ use std::ptr;
 use std::sync::Arc;
 
 use super::channel::Channel;
-use super::guarded;
 use crate::engine::Intake;
+use crate::platform::{spin, survives};
 use crate::wire::buffer::Pooled;
 
 /// A `Dart_CObject`. All zeros is Dart's null, which is all a wake-up needs.
@@ -27,14 +27,14 @@ pub unsafe extern "C" fn livelite_channel_new(post: PostObject, port: i64) -> *m
         // channel is freed, which ends all posting, before the VM is.
         unsafe { post(port, &mut DartObject::default()) };
     };
-    guarded(None, || Channel::new(Intake::new(Box::new(wake))))
-        .map_or(ptr::null_mut(), |channel| Box::into_raw(Box::new(channel)))
+    let channel = survives(|| Channel::new(Intake::new(Box::new(wake)))).flatten();
+    channel.map_or(ptr::null_mut(), |channel| Box::into_raw(Box::new(channel)))
 }
 
 /// Whether a worker can run while the caller does, so that it pays to submit early.
 #[unsafe(no_mangle)]
 pub extern "C" fn livelite_has_spare_core() -> bool {
-    guarded(false, crate::platform::spin::is_possible)
+    survives(spin::is_possible).unwrap_or(false)
 }
 
 /// Keeps a shared buffer beyond the next exchange, until `livelite_release`.
@@ -55,7 +55,5 @@ pub unsafe extern "C" fn livelite_retain(token: *const c_void) {
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn livelite_release(_: *mut c_void, token: *const c_void) {
     // SAFETY: by the contract, this owns one count of the `Arc`.
-    guarded((), || unsafe {
-        Arc::decrement_strong_count(token.cast::<Pooled>())
-    });
+    survives(|| unsafe { Arc::decrement_strong_count(token.cast::<Pooled>()) });
 }

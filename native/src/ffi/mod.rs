@@ -10,17 +10,13 @@ mod isolate;
 #[cfg(target_family = "wasm")]
 mod worker;
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr;
 
 use self::channel::Channel;
+use crate::platform::survives;
 
 /// What `livelite_exchange` returns when the channel cannot go on.
 const BROKEN: isize = -1;
-
-fn guarded<T>(on_panic: T, call: impl FnOnce() -> T) -> T {
-    catch_unwind(AssertUnwindSafe(call)).unwrap_or(on_panic)
-}
 
 /// Frees a channel, and starts giving back what its client holds. It does not
 /// wait for that, so it can be a finalizer.
@@ -30,7 +26,7 @@ fn guarded<T>(on_panic: T, call: impl FnOnce() -> T) -> T {
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn livelite_channel_free(channel: *mut Channel) {
     // SAFETY: by the contract.
-    guarded((), || drop(unsafe { Box::from_raw(channel) }));
+    survives(|| drop(unsafe { Box::from_raw(channel) }));
 }
 
 /// The inbox: `INBOX_BYTES` that never move.
@@ -55,9 +51,7 @@ pub unsafe extern "C" fn livelite_outbox(
     capacity: usize,
 ) -> *mut u8 {
     // SAFETY: by the contract.
-    guarded(ptr::null_mut(), || unsafe {
-        (*channel).outbox(used, capacity)
-    })
+    survives(|| unsafe { (*channel).outbox(used, capacity) }).unwrap_or(ptr::null_mut())
 }
 
 /// Submits the outbox's first `length` bytes, then collects replies into the
@@ -74,6 +68,6 @@ pub unsafe extern "C" fn livelite_exchange(
     patience: isize,
 ) -> isize {
     // SAFETY: by the contract.
-    let exchange = || unsafe { (*channel).exchange(length, patience) };
-    guarded(None, || exchange().ok()).map_or(BROKEN, |collected| collected as isize)
+    let exchange = || unsafe { (*channel).exchange(length, patience) }.ok();
+    (survives(exchange).flatten()).map_or(BROKEN, |collected| collected as isize)
 }

@@ -11,6 +11,19 @@ pub use super::web::Instant;
 /// For logic that is told the time, and so can be tested on a made-up one.
 pub type Clock = fn() -> Instant;
 
+/// The same, for logic that also needs the time of day. The default is the real time.
+#[derive(Clone, Copy)]
+pub struct Clocks {
+    pub now: Clock,
+    pub unix_millis: fn() -> i64,
+}
+
+impl Default for Clocks {
+    fn default() -> Self {
+        Self { now, unix_millis }
+    }
+}
+
 #[inline]
 pub fn now() -> Instant {
     Instant::now()

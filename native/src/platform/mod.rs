@@ -2,7 +2,6 @@
 
 mod back_off;
 pub mod clock;
-pub mod clocks;
 #[cfg_attr(target_family = "wasm", path = "web/fs.rs")]
 pub mod fs;
 pub mod heap;
@@ -20,3 +19,9 @@ pub mod work_timer;
 
 /// Whether this is a browser's worker: one thread, and no other process.
 pub const IS_WEB: bool = cfg!(target_family = "wasm");
+
+/// Returns `None` after a panic, which must neither end a worker nor cross the frames of C or Dart.
+#[inline]
+pub fn survives<T>(work: impl FnOnce() -> T) -> Option<T> {
+    std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).ok()
+}

@@ -11,8 +11,7 @@ use super::held::HeldReads;
 use super::reruns::Reruns;
 use crate::client::{Client, Job, ScopeId, shrink_if_drained};
 use crate::exec::Read;
-use crate::platform::clock::Instant;
-use crate::platform::clocks::Clocks;
+use crate::platform::clock::{Clocks, Instant};
 use crate::reader::{LoneRead, Reader};
 use crate::tuning::{DEFAULT_READERS, IDLE_PERIOD, RERUN_TURN, SLOW_READ};
 

@@ -3,10 +3,10 @@
 use std::borrow::Cow;
 use std::ffi::{CStr, c_int, c_void};
 use std::marker::PhantomData;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use super::strings::{UTF8, pointer_and_length};
 use super::{Connection, Error, Result, Value, sys};
+use crate::platform::survives;
 
 /// The flags of a function whose answer depends on nothing but its arguments.
 pub const PURE: c_int = sys::SQLITE_DETERMINISTIC | sys::SQLITE_INNOCUOUS | sys::SQLITE_UTF8;
@@ -54,7 +54,7 @@ unsafe extern "C" fn trampoline<Kept, F: Fn(Invocation<'_, Kept>) -> Result<()>>
             0 => &[],
             _ => std::slice::from_raw_parts(arguments, count as usize),
         };
-        let outcome = guarded(|| {
+        let outcome = survives(|| {
             body(Invocation {
                 context,
                 arguments,
@@ -196,11 +196,6 @@ pub(super) unsafe fn set_result(context: *mut sys::sqlite3_context, value: Value
             }
         }
     }
-}
-
-/// Returns `None` after a panic, which must not cross SQLite's frames.
-pub(super) fn guarded<T>(body: impl FnOnce() -> T) -> Option<T> {
-    catch_unwind(AssertUnwindSafe(body)).ok()
 }
 
 /// # Safety

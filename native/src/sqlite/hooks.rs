@@ -2,12 +2,12 @@
 
 use std::cell::{Cell, RefCell, RefMut};
 use std::ffi::{CStr, c_char, c_int, c_void};
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr;
 use std::rc::Rc;
 
 use super::raw_connection::RawConnection;
 use super::{Connection, Error, PreUpdate, Result, sys};
+use crate::platform::survives;
 
 /// What changes a row.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -138,8 +138,7 @@ unsafe extern "C" fn on_row<T: Observer>(
         };
         let change = PreUpdate::new(db, op, schema, table, old_rowid, new_rowid);
         with_observer(data, |observer: &mut T| {
-            let record = || observer.row(&change, author);
-            if catch_unwind(AssertUnwindSafe(record)).is_err() {
+            if survives(|| observer.row(&change, author)).is_none() {
                 observer.lost_track();
             }
         });

@@ -10,7 +10,7 @@ use std::time::Duration;
 use foldhash::{HashMap, HashSet};
 
 use super::cycle::{CycleId, Health};
-use crate::platform::clocks::Clocks;
+use crate::platform::clock::Clocks;
 use crate::tuning::{FIRST_RETRY, MAX_RETRY_DOUBLINGS, TICK_SHARE};
 
 /// Asks the scheduler to name this cycle in a `StreamRequest::Remind` after this wait.

@@ -16,7 +16,7 @@ use super::settling::Settlings;
 use super::watcher::Watcher;
 use crate::client::Client;
 use crate::live::{Index, Region};
-use crate::platform::clocks::Clocks;
+use crate::platform::clock::Clocks;
 use crate::sql::Sql;
 use crate::sqlite::{CommitNumber, Error};
 

@@ -4,7 +4,8 @@
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::ptr;
 
-use crate::sqlite::functions::{bytes, guarded};
+use crate::platform::survives;
+use crate::sqlite::functions::bytes;
 use crate::sqlite::sys::{SQLITE_UTF8 as UTF8, sqlite3_create_collation_v2 as create};
 use crate::sqlite::{Connection, Result, sys};
 use crate::text::{Locale, Order};
@@ -100,7 +101,7 @@ unsafe extern "C" fn compare(
     // SAFETY: `define` registered an order, and SQLite passes two texts with their lengths.
     unsafe {
         let (left, right) = (bytes(left, left_length), bytes(right, right_length));
-        let ordering = guarded(|| (*order.cast::<Order>()).compare(left, right));
+        let ordering = survives(|| (*order.cast::<Order>()).compare(left, right));
         // A collation has no way to fail.
         ordering.unwrap_or_else(|| left.cmp(right)) as c_int
     }

@@ -3,7 +3,8 @@
 use std::ffi::{c_char, c_int, c_void};
 use std::ptr::{self, NonNull};
 
-use crate::sqlite::functions::{bytes, guarded};
+use crate::platform::survives;
+use crate::sqlite::functions::bytes;
 use crate::sqlite::{Connection, Error, Result, sys};
 use crate::text::{for_each_word, other_spellings};
 
@@ -61,7 +62,7 @@ unsafe extern "C" fn tokenize(
     let text = unsafe { bytes(text, length) };
     let is_query = purpose & sys::FTS5_TOKENIZE_QUERY != 0;
     let mut synonyms = 0;
-    let outcome = guarded(|| {
+    let outcome = survives(|| {
         for_each_word(text, |word, place| {
             let (start, end) = (place.start as c_int, place.end as c_int);
             let give = |word: &str, flags| {

@@ -11,7 +11,7 @@ use foldhash::HashMap;
 use crate::client::Client;
 use crate::live::{Plan, Region};
 use crate::patch::tests::Rig as Database;
-use crate::platform::clocks::Clocks;
+use crate::platform::clock::Clocks;
 use crate::protocol::ReplyKind;
 use crate::protocol::constants::REPLY_HEADER_BYTES;
 use crate::scheduler::tests::rig::{advance, new_client, now};
