@@ -3,12 +3,10 @@
 //! Locks nest in this order only: router, settings, claim, registry, membership,
 //! subscriptions, scheduler, mailbox.
 
-use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::client::Job;
-use crate::exec::{Overrides, Work, WriterOnly};
+use crate::exec::{Jobs, Overrides, WriterOnly};
 use crate::files::{Claim, Settings};
 use crate::platform::sync::Mutex;
 use crate::subscriptions::{Reminder, Rerun, Subscriptions};
@@ -43,7 +41,7 @@ pub trait Scheduling {
     fn queue_chore_in(&self, wait: Duration, chore: Box<dyn FnOnce(&Context) + Send>);
     /// Adds the single writes that have arrived to `jobs`, and counts them: none
     /// if something else waits for the writer.
-    fn take_more_writes(&self, jobs: &mut VecDeque<Job<Work>>) -> usize;
+    fn take_more_writes(&self, jobs: &mut Jobs) -> usize;
     /// Whether a read that may be long, a snapshot or a backup is under way.
     fn has_long_reads(&self) -> bool;
     /// Whether reads are running, and no snapshot or cursor is open.
@@ -76,14 +74,15 @@ impl<S: ?Sized> Context<S> {
         self.settings.lock().clone()
     }
 
-    /// The answer to `Open`. A browser's file outlives its engines, so it has a number of its own.
+    /// The answer to `Open`: a number that is the same for all handles on one file. A browser's
+    /// file outlives its engines, so it has a number of its own.
     #[cfg_attr(not(target_family = "wasm"), expect(unused_variables))]
     pub fn opened(&self, settings: &Settings) -> Reply<'static> {
         #[cfg(target_family = "wasm")]
         if let Some(birth) = crate::platform::fs::volume().birth(settings.location.name()) {
-            return Reply::opened(birth as usize);
+            return Reply::number(birth.into());
         }
-        Reply::opened(std::ptr::from_ref(self).addr())
+        Reply::number(std::ptr::from_ref(self).addr() as i64)
     }
 }
 

@@ -6,16 +6,14 @@
 //! workers' states are under one lock, and whoever changes the queues or takes a
 //! task then wakes or starts a worker if need be.
 
-use std::collections::VecDeque;
 use std::sync::Weak;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::thread::Thread;
 use std::time::Duration;
 
 use super::Driver;
-use crate::client::Job;
 use crate::context::{Context, Scheduling};
-use crate::exec::Work;
+use crate::exec::Jobs;
 use crate::platform::clock::{self, Instant};
 use crate::platform::spin;
 use crate::platform::spin_slot::SpinSlot;
@@ -231,10 +229,10 @@ pub(crate) fn work(tasks: &dyn Tasks) {
 
 impl Scheduling for Dispatcher {
     fn queue_reruns(&self, reruns: Vec<Rerun>) {
-        let mut reads = reruns.into_iter();
-        while reads.len() > 0 {
-            let some = reads.by_ref().take(ITEMS_PER_LOCK);
-            self.with(|scheduler| some.for_each(|read| scheduler.push_rerun(read)));
+        let mut reruns = reruns.into_iter();
+        while reruns.len() > 0 {
+            let some = reruns.by_ref().take(ITEMS_PER_LOCK);
+            self.with(|scheduler| some.for_each(|it| scheduler.push_rerun(it)));
         }
     }
 
@@ -271,7 +269,7 @@ impl Scheduling for Dispatcher {
         self.with(|scheduler| scheduler.readers.has_only_passing_reads())
     }
 
-    fn take_more_writes(&self, jobs: &mut VecDeque<Job<Work>>) -> usize {
+    fn take_more_writes(&self, jobs: &mut Jobs) -> usize {
         self.with(|scheduler| scheduler.take_more_writes(jobs))
     }
 

@@ -38,7 +38,7 @@ impl Stages {
                     responder.fail(&error);
                 } else {
                     let stage = Stage::new(beside);
-                    responder.answer(Reply::number(stage.number));
+                    responder.answer(Reply::number(stage.number.into()));
                     self.0.push(stage);
                 }
             }

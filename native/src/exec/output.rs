@@ -92,7 +92,7 @@ impl Output {
                 sent += self.bytes.len();
                 self.segments_sent += 1;
                 let running = std::mem::replace(&mut since, clock::now());
-                let reply = Reply::early_segment(std::mem::take(&mut self.bytes).into());
+                let reply = Reply::segment(std::mem::take(&mut self.bytes).into());
                 let mailbox = &responder.client.mailbox;
                 mailbox.send(responder.id, reply.after(since - running));
                 let rest = layout.expected_bytes.saturating_sub(sent);

@@ -1,9 +1,10 @@
 //! What a job asks of a connection.
 
 use std::cell::Cell;
+use std::collections::VecDeque;
 
 use super::{BlobRead, Runner, Spool};
-use crate::client::{Call, Payload, SessionCall};
+use crate::client::{Call, Job, Payload, SessionCall};
 use crate::sqlite::Key;
 use crate::wire::request::{Control, Format};
 use crate::wire::transfer::BlobAddress;
@@ -70,6 +71,8 @@ pub enum Work {
     Adopt(Box<Runner>),
 }
 
+pub type Jobs = VecDeque<Job<Work>>;
+
 /// A change that takes new connections.
 pub enum Reopening {
     Key(Option<Key>),
@@ -82,6 +85,14 @@ impl Work {
         match self {
             Self::Session(call) => Some(call),
             _ => None,
+        }
+    }
+
+    /// This is for work that is known to be a session's.
+    pub fn into_session_call(self) -> SessionCall {
+        match self {
+            Self::Session(call) => call,
+            _ => unreachable!("it is a session's"),
         }
     }
 

@@ -123,15 +123,14 @@ impl WriterOnly {
     /// Finds anew the views that read the connection's state, themselves or through another view.
     pub fn note_views(&self, connection: &Connection) {
         let mut views = Vec::new();
-        for schema in connection.schema_names() {
-            if schema != "temp" || connection.has_temp_schema() {
-                let table = format!("{}.sqlite_schema", quote(&schema));
-                let sql = format!("SELECT lower(name), sql FROM {table} WHERE type = 'view'");
-                let rows = connection.query(&sql, &[], |row| (row.text(0), row.text(1)));
-                // If the file cannot be read now, the statement that follows will say so.
-                let Ok(rows) = rows else { return };
-                views.extend(rows);
-            }
+        let temp = connection.has_temp_schema().then(|| "temp".to_owned());
+        for schema in connection.file_schemas().chain(temp) {
+            let table = format!("{}.sqlite_schema", quote(&schema));
+            let sql = format!("SELECT lower(name), sql FROM {table} WHERE type = 'view'");
+            let rows = connection.query(&sql, &[], |row| (row.text(0), row.text(1)));
+            // If the file cannot be read now, the statement that follows will say so.
+            let Ok(rows) = rows else { return };
+            views.extend(rows);
         }
         let mut found = HashSet::new();
         let direct = views.extract_if(.., |(_, sql)| reads_connection_state(sql));

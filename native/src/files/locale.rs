@@ -12,6 +12,9 @@ use crate::text::{Locale, Order};
 /// The rowid of the locale in a file whose indexes livelite has built. Android's row has 1.
 const OUR_ROW: i64 = 0x6C6C;
 
+/// The name of the collation that follows the locale.
+pub const LOCALIZED: &str = "LOCALIZED";
+
 /// The locale that a file names. One that is unknown has the root's order, as in ICU.
 pub fn stored(connection: &Connection, schema: &str) -> Result<Option<Locale>> {
     let sql = format!(
@@ -44,22 +47,15 @@ pub fn store(connection: &Connection, schema: &str, locale: &Locale) -> Result<(
     Ok(())
 }
 
-pub fn names_the_collation(sql: &str) -> bool {
-    names(sql, "LOCALIZED")
-}
-
-fn names(sql: &str, collation: &str) -> bool {
+/// Whether `sql` has a COLLATE clause for `collation`.
+pub fn names(sql: &str, collation: &str) -> bool {
     let mut pairs = tokens(sql).zip(tokens(sql).skip(1));
     pairs
         .any(|(keyword, name)| keyword.is("COLLATE") && name.name().eq_ignore_ascii_case(collation))
 }
 
-/// The tables whose definition, or an index's, names the collation.
-pub fn tables(connection: &Connection, schema: &str) -> Result<Vec<String>> {
-    tables_with(connection, schema, "LOCALIZED")
-}
-
-fn tables_with(connection: &Connection, schema: &str, collation: &str) -> Result<Vec<String>> {
+/// The tables whose definition, or an index's, names `collation`.
+pub fn tables_with(connection: &Connection, schema: &str, collation: &str) -> Result<Vec<String>> {
     let sql = format!(
         "SELECT tbl_name, sql FROM {}.sqlite_schema WHERE rootpage > 0 AND instr(upper(sql), '{collation}') ORDER BY 1",
         quote(schema)
@@ -75,7 +71,7 @@ fn tables_with(connection: &Connection, schema: &str, collation: &str) -> Result
 /// The indexes that may depend on the locale. `REINDEX LOCALIZED` would miss one that compares
 /// in an expression or a WHERE.
 pub fn indexes(connection: &Connection, schema: &str) -> Result<Vec<String>> {
-    indexes_with(connection, schema, "LOCALIZED")
+    indexes_with(connection, schema, LOCALIZED)
 }
 
 fn indexes_with(connection: &Connection, schema: &str, collation: &str) -> Result<Vec<String>> {

@@ -4,6 +4,8 @@ use std::time::Duration;
 
 use super::Scheduler;
 use super::task::Chore;
+use crate::client::Job;
+use crate::exec::Work;
 use crate::platform::clock::Instant;
 use crate::reader::LoneRead;
 use crate::subscriptions::{Reminder, StreamRequest};
@@ -25,16 +27,18 @@ impl Scheduler {
 
     /// When [`Self::wake`] has to be called, whatever else goes on.
     pub fn alarm(&self) -> Option<Instant> {
-        let alarms = self.look_at.into_iter().chain(self.readers.held.alarm());
-        let alarms = alarms
-            .chain(self.blocked.alarm)
-            .chain(self.reminders.alarm());
         let chores = self.later_chores.iter().map(|(time, _)| *time);
-        (alarms.chain(self.paced.alarm()).chain(self.rest.alarm()))
+        (self.look_at.into_iter())
+            .chain(self.readers.held.alarm())
+            .chain(self.blocked.alarm)
+            .chain(self.reminders.alarm())
+            .chain(self.paced.alarm())
+            .chain(self.rest.alarm())
             .chain(chores)
             .min()
     }
 
+    /// Makes ready all whose time has come.
     pub fn wake(&mut self) {
         let now = (self.clocks.now)();
         self.fail_blocked_calls(now);
@@ -61,12 +65,25 @@ impl Scheduler {
         {
             return;
         }
-        (self.blocked).fail_calls(
-            now,
-            &mut self.writes,
-            &mut self.writer_only,
-            &mut self.sessions,
-        );
+        self.writes.retain_mut(|Job { responder, work }| {
+            let Some(error) = self.blocked.verdict(responder, now) else {
+                return true;
+            };
+            let behind = (work.as_session_call()).map(|it| self.sessions.give_up(&it.session));
+            responder.fail_in_place(&error);
+            for job in behind.into_iter().flatten() {
+                job.responder.fail(&error);
+            }
+            // The engine counts on a new writer, even if the handle that brought it does not open.
+            matches!(work, Work::Adopt(_))
+        });
+        self.writer_only.retain_mut(|read| {
+            let LoneRead::Job(Job { responder, .. }) = read else {
+                return true;
+            };
+            let error = self.blocked.verdict(responder, now);
+            error.map(|it| responder.fail_in_place(&it)).is_none()
+        });
         // A session may have waited for one of those reads, before it queues its next call.
         let queued = self.writes.len();
         self.sessions.advance(&mut self.writes, &mut self.readers);

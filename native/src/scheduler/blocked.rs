@@ -1,4 +1,4 @@
-//! Fails the calls that wait for the writer behind a transaction which has gone idle.
+//! Decides when to fail the calls that wait for the writer behind a transaction which has gone idle.
 //!
 //! The body of that transaction may be waiting for one of them, as when it awaits an isolate
 //! that writes. Then neither would ever end. So a call gives up once it has waited for its
@@ -6,23 +6,19 @@
 //!
 //! A call of the transaction's own handle waits without a limit, unless it comes from its body.
 
-use std::collections::VecDeque;
 use std::time::Duration;
 
 use foldhash::HashMap;
 
-use super::sessions::Sessions;
-use crate::client::{Job, Responder};
-use crate::exec::Work;
+use crate::client::Responder;
 use crate::platform::clock::{Clock, Instant};
-use crate::reader::LoneRead;
 use crate::sqlite::{Error, sys};
 use crate::tuning::MIN_IDLE_TIME;
 
 pub struct Blocked {
     /// The client whose transaction holds the writer, and since when that has had no task.
     idle: Option<(usize, Instant)>,
-    /// The arrival of each call since then, by its client and its id.
+    /// When each call arrived, if that was since then, by its client and its id.
     arrivals: HashMap<(usize, u32), Instant>,
     /// The shortest busy timeout of any call so far. No queue is searched sooner than that.
     least_patience: Duration,
@@ -57,7 +53,7 @@ impl Blocked {
     }
 
     /// Returns the error for a call that has waited enough, and sets the alarm for any other.
-    fn verdict(&mut self, responder: &Responder, now: Instant) -> Option<Error> {
+    pub fn verdict(&mut self, responder: &Responder, now: Instant) -> Option<Error> {
         let ((holder, idle_since), client) = (self.idle?, responder.client.id());
         let cause = if responder.is_beside_transaction {
             "this call comes from the body of a transaction on the same file, but is no part \
@@ -112,37 +108,5 @@ impl Blocked {
     /// Whether the alarm has rung while a transaction is idle.
     pub fn take_alarm(&mut self, now: Instant) -> bool {
         self.alarm.take_if(|time| *time <= now).is_some() && self.idle.is_some()
-    }
-
-    /// Fails the calls in both queues that have waited enough.
-    pub fn fail_calls(
-        &mut self,
-        now: Instant,
-        writes: &mut VecDeque<Job<Work>>,
-        writer_only: &mut VecDeque<LoneRead>,
-        sessions: &mut Sessions,
-    ) {
-        writes.retain_mut(|Job { responder, work }| {
-            let Some(error) = self.verdict(responder, now) else {
-                return true;
-            };
-            let behind = match work {
-                Work::Session(call) => sessions.give_up(&call.session),
-                _ => VecDeque::new(),
-            };
-            responder.fail_in_place(&error);
-            behind
-                .into_iter()
-                .for_each(|job| job.responder.fail(&error));
-            // The engine counts on a new writer, even if the handle that brought it does not open.
-            matches!(work, Work::Adopt(_))
-        });
-        writer_only.retain_mut(|read| {
-            let LoneRead::Job(Job { responder, .. }) = read else {
-                return true;
-            };
-            let error = self.verdict(responder, now);
-            error.map(|it| responder.fail_in_place(&it)).is_none()
-        });
     }
 }

@@ -33,7 +33,7 @@ use self::sessions::Sessions;
 use self::task::Leftovers;
 pub use self::task::{Chore, Finished, Task};
 use crate::client::{Client, Job, Responder, shrink_if_drained};
-use crate::exec::{Work, Write};
+use crate::exec::{Jobs, Work, Write};
 use crate::platform::clock::{Clock, Clocks, Instant};
 use crate::reader::{LoneRead, Reader, Unfinished};
 use crate::subscriptions::{Rerun, StreamRequest};
@@ -46,9 +46,9 @@ pub struct Scheduler {
     /// The writer, unless a worker has it.
     writer: Option<Box<WriterSlot>>,
     /// The writes that wait until no transaction is open, in call order.
-    writes: VecDeque<Job<Work>>,
+    writes: Jobs,
     /// The jobs of the open transaction, and those that no transaction holds up.
-    urgent: VecDeque<Job<Work>>,
+    urgent: Jobs,
     /// Reads that only the writer can do.
     writer_only: VecDeque<LoneRead>,
     is_writer_only_turn: bool,
@@ -331,7 +331,7 @@ impl Scheduler {
     }
 
     /// Adds single writes that have arrived to a group, unless something else waits for the writer.
-    pub fn take_more_writes(&mut self, jobs: &mut VecDeque<Job<Work>>) -> usize {
+    pub fn take_more_writes(&mut self, jobs: &mut Jobs) -> usize {
         if !self.urgent.is_empty() || !self.writer_only.is_empty() {
             return 0;
         }

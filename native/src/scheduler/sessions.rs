@@ -5,16 +5,13 @@
 //! calls behind it too, and leaves those that it need not run. A turn lasts for as long
 //! as the session has a transaction open.
 
-use std::collections::VecDeque;
 use std::sync::Arc;
 
 use super::readers::Readers;
 use crate::client::{Job, Session, SessionRead};
-use crate::exec::{Read, Work};
+use crate::exec::{Jobs, Read, Work};
 use crate::reader::LoneRead;
 use crate::wire::request::Format;
-
-type Jobs = VecDeque<Job<Work>>;
 
 /// Holds only the sessions whose next call would have to wait.
 #[derive(Default)]
@@ -33,11 +30,8 @@ struct Queue {
 
 impl Sessions {
     pub fn push(&mut self, job: Job<Work>, writes: &mut Jobs, readers: &mut Readers) {
-        let session = &job
-            .work
-            .as_session_call()
-            .expect("it is a session's")
-            .session;
+        let call = job.work.as_session_call();
+        let session = &call.expect("it is a session's").session;
         let mut known = self.current.iter_mut().chain(&mut self.waiting);
         if let Some(queue) = known.find(|it| Arc::ptr_eq(&it.session, session)) {
             return queue.calls.push_back(job);
@@ -63,8 +57,7 @@ impl Sessions {
         let Some(first) = jobs.front().and_then(|job| job.work.as_session_call()) else {
             return;
         };
-        let at = (self.waiting.iter()).position(|it| Arc::ptr_eq(&it.session, &first.session));
-        let mut queue = self.waiting.remove(at.expect("a queued session is known"));
+        let mut queue = self.take_queue(&first.session);
         queue.is_queued = false;
         concatenate(jobs, &mut queue.calls);
         self.current = Some(queue);
@@ -74,10 +67,12 @@ impl Sessions {
     /// which have to fail too: it may have been their BEGIN.
     pub fn give_up(&mut self, session: &Arc<Session>) -> Jobs {
         session.note_missed_turn();
+        self.take_queue(session).calls
+    }
+
+    fn take_queue(&mut self, session: &Arc<Session>) -> Queue {
         let at = (self.waiting.iter()).position(|it| Arc::ptr_eq(&it.session, session));
-        self.waiting
-            .remove(at.expect("a queued session is known"))
-            .calls
+        self.waiting.remove(at.expect("a queued session is known"))
     }
 
     /// Whether a session has calls for the transaction that it has open.
@@ -132,15 +127,8 @@ fn concatenate(front: &mut Jobs, back: &mut Jobs) {
     }
 }
 
-fn lone_read(
-    Job {
-        mut responder,
-        work,
-    }: Job<Work>,
-) -> LoneRead {
-    let Work::Session(read) = work else {
-        unreachable!("it is a session's")
-    };
+fn lone_read(job: Job<Work>) -> LoneRead {
+    let (mut responder, read) = (job.responder, job.work.into_session_call());
     responder.session_read = Some(SessionRead::new(read.session));
     let work = Read::Select(read.call, Format::Rows);
     LoneRead::Job(Job { responder, work })

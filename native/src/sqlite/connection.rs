@@ -160,11 +160,15 @@ impl Connection {
         (0..).map_while(|index| self.schema_name(index)).collect()
     }
 
+    /// `main`, then the attached files.
+    pub fn file_schemas(&self) -> impl Iterator<Item = String> + use<> {
+        self.schema_names().into_iter().filter(|it| it != "temp")
+    }
+
     /// Reads every file's header, so that the connection notices what others
     /// have done. Inside a transaction, this fixes the snapshot.
     pub fn look_at_files(&self) -> Result<()> {
-        for name in self.schema_names().iter().filter(|name| *name != "temp") {
-            let schema = quote(name);
+        for schema in self.file_schemas().map(|name| quote(&name)) {
             self.execute(&format!("SELECT 1 FROM {schema}.sqlite_schema LIMIT 0"))?;
         }
         Ok(())

@@ -10,7 +10,7 @@ use super::words::{HIGH_BITS, append_scanning};
 use crate::platform::IS_WEB;
 use crate::protocol::cell_type::*;
 use crate::protocol::constants::ROWS_HEADER_BYTES;
-use crate::sqlite::{Error, Result, Row, Statement, Value, sys};
+use crate::sqlite::{Error, Result, Row, Value, sys};
 use crate::tuning::KEPT_CELLS;
 
 #[cold]
@@ -265,7 +265,8 @@ fn append_utf16(out: &mut Vec<u8>, mut bytes: &[u8]) {
 
 impl Rows {
     /// Steps `statement` to its end.
-    pub fn collect(statement: &mut Statement) -> Result<Self> {
+    #[cfg(test)]
+    pub fn collect(statement: &mut crate::sqlite::Statement) -> Result<Self> {
         let (mut encoder, mut out) = (RowsEncoder::default(), Vec::new());
         let mut has_row = statement.step()?;
         encoder.begin(&mut out, &encode_header(&statement.column_names()?))?;

@@ -230,12 +230,12 @@ pub fn write_value(out: &mut Vec<u8>, value: Value<'_>) {
             out.push(REAL);
             out.put_u64(value.to_bits());
         }
-        Value::Text(bytes) | Value::Blob(bytes) => {
-            out.push(if matches!(value, Value::Text(_)) {
-                TEXT
-            } else {
-                BLOB
-            });
+        Value::Text(bytes) => {
+            out.push(TEXT);
+            out.put_bytes(bytes);
+        }
+        Value::Blob(bytes) => {
+            out.push(BLOB);
             out.put_bytes(bytes);
         }
     }

@@ -16,7 +16,6 @@ use std::time::Duration;
 
 use super::buffer::Buffer;
 use super::bytes::{Decoder, Encode};
-use super::rows::Rows;
 use crate::protocol::constants::{CHANGE_BYTES, REPLY_HEADER_BYTES};
 use crate::protocol::reply_flag::{HAS_SECOND, IN_TRANSACTION, SHARED, WOKE_STREAMS};
 use crate::protocol::{ReplyKind, change_kind};
@@ -136,18 +135,10 @@ impl<'a> Reply<'a> {
         Self::new(ReplyKind::Done, Data::NONE)
     }
 
-    /// The same `engine` for all handles on one file.
-    pub fn opened(engine: usize) -> Self {
+    /// The number of a file or of a stage, or 1 for yes.
+    pub fn number(first: i64) -> Self {
         Self {
-            first: engine as i64,
-            ..Self::done()
-        }
-    }
-
-    /// A stage's number, or 1 for yes.
-    pub fn number(first: u32) -> Self {
-        Self {
-            first: first.into(),
+            first,
             ..Self::done()
         }
     }
@@ -228,19 +219,14 @@ impl<'a> Reply<'a> {
         }
     }
 
-    /// The u32 id of each.
+    /// An answer to `settled`: the u32 id of each subscriber that it names.
     pub fn listeners(ids: &[u32]) -> Self {
         let data: Vec<_> = ids.iter().flat_map(|id| id.to_le_bytes()).collect();
         Self::new(ReplyKind::Done, data.into())
     }
 
-    /// Rows of the result that the next [`Self::splice`] makes.
-    pub fn segment(rows: &Rows) -> Self {
-        Self::new(ReplyKind::Segment, Data::Shared(rows.0.clone()))
-    }
-
-    /// Rows that go ahead of a select's answer.
-    pub fn early_segment(rows: Buffer) -> Self {
+    /// Rows that go ahead of a select's answer, or of the [`Self::splice`] that makes a listener's result.
+    pub fn segment(rows: Buffer) -> Self {
         Self::new(ReplyKind::Segment, Data::Shared(rows))
     }
 
@@ -263,7 +249,7 @@ impl<'a> Reply<'a> {
         Self::new(ReplyKind::Splice, data.into())
     }
 
-    /// A list of texts.
+    /// The names of the tables that a commit changed, as a list of texts.
     pub fn changes(tables: &[String]) -> Self {
         let mut data = Vec::new();
         data.put_u32(tables.len() as u32);
@@ -292,7 +278,7 @@ impl<'a> Reply<'a> {
         }
     }
 
-    /// The fields in order: a text, then u64s.
+    /// Holds the fields of [`Diagnostics`] in order: a text, then u64s.
     pub fn diagnostics(of: Diagnostics) -> Self {
         let mut data = Vec::new();
         data.put_bytes(of.sqlite_version.as_bytes());

@@ -78,7 +78,8 @@ impl Segments {
                 Reply::splice(shared)
             }
         };
-        fresh.into_iter().map(Reply::segment).chain([last])
+        let segment = |rows: &Rows| Reply::segment(rows.0.clone());
+        fresh.into_iter().map(segment).chain([last])
     }
 }
 

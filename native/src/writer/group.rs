@@ -4,7 +4,6 @@
 //! whenever a statement might have ended otherwise alone, the group is rolled
 //! back and that statement runs again, alone.
 
-use std::collections::VecDeque;
 use std::time::Duration;
 
 use super::Writer;
@@ -14,13 +13,11 @@ use super::joined::{Joining, groupable_call, join};
 use super::statement::execute;
 use crate::client::{Call, Job, Responder, Trace};
 use crate::context::Context;
-use crate::exec::Work;
+use crate::exec::{Jobs, Work};
 use crate::platform::clock::{self, Instant};
 use crate::sqlite::Limits;
 use crate::tuning::{GROUP_LIMIT, GROUP_OPEN_FOR};
 use crate::wire::reply::Reply;
-
-type Jobs = VecDeque<Job<Work>>;
 
 #[derive(Clone, Copy)]
 enum Grouping {

@@ -1,11 +1,10 @@
 //! Which jobs can be members of a commit group, and how those that run one INSERT join into one statement.
 
-use std::collections::VecDeque;
 use std::sync::Arc;
 
 use super::transaction::WriteConnection;
 use crate::client::{Call, Job, next_trace_id};
-use crate::exec::{InsertForm, Work, Write};
+use crate::exec::{InsertForm, Jobs, Work, Write};
 use crate::platform::clock::{self, Instant};
 use crate::sql::kind::Kind;
 use crate::tuning::JOINED_ROWS;
@@ -24,7 +23,7 @@ pub enum Joining {
 /// Tries to run the next jobs that have no reply yet as one statement.
 pub fn join(
     db: &mut WriteConnection,
-    jobs: &VecDeque<Job<Work>>,
+    jobs: &Jobs,
     replies: &mut Vec<Reply<'static>>,
     started: Instant,
 ) -> Joining {

@@ -2,7 +2,7 @@
 
 use super::transaction::WriteConnection;
 use crate::context::Context;
-use crate::files::locale;
+use crate::files::locale::{self, LOCALIZED};
 use crate::sql::kind::{Kind, defined_tables};
 use crate::sql::tokens::tokens;
 use crate::sqlite::catalog::quote;
@@ -59,20 +59,13 @@ fn may_concern_locale(connection: &Connection, sql: &str) -> Result<bool> {
     if !tokens(sql).next().is_some_and(|verb| verb.is("CREATE")) {
         return Ok(false);
     }
-    let mut may = locale::names_the_collation(sql);
+    let mut may = locale::names(sql, LOCALIZED);
     if tokens(sql).take(3).any(|token| token.is("INDEX")) || creates_metadata(sql) {
-        for schema in files(connection) {
-            may |= !locale::tables(connection, &schema)?.is_empty();
+        for schema in connection.file_schemas() {
+            may |= !locale::tables_with(connection, &schema, LOCALIZED)?.is_empty();
         }
     }
     Ok(may && connection.localized().is_some())
-}
-
-fn files(connection: &Connection) -> impl Iterator<Item = String> {
-    connection
-        .schema_names()
-        .into_iter()
-        .filter(|name| name != "temp")
 }
 
 fn creates_metadata(sql: &str) -> bool {
@@ -90,7 +83,7 @@ fn make_way(connection: &Connection, sql: &str) -> Result<()> {
 }
 
 fn store_where_needed(connection: &Connection, locale: &Locale) -> Result<()> {
-    for schema in files(connection).filter(|it| connection.is_writing_to(it)) {
+    for schema in (connection.file_schemas()).filter(|it| connection.is_writing_to(it)) {
         if !locale::indexes(connection, &schema)?.is_empty()
             && locale::stored(connection, &schema)?.is_none_or(|it| it.order != locale.order)
         {

@@ -1,6 +1,5 @@
 //! A session's turn on the writer, in which that acts as the session's own connection.
 
-use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -13,7 +12,7 @@ use super::transaction::WriteConnection;
 use super::{Writer, require_writable};
 use crate::client::{Call, Job, Responder, Session, SessionCall, SessionState, Span};
 use crate::context::Context;
-use crate::exec::{Work, Write, select};
+use crate::exec::{Jobs, Work, Write, select};
 use crate::platform::clock;
 use crate::reader::{LoneRead, Unfinished, on_writer};
 use crate::sql::kind::{Kind, Pragma, classify, pragma_name};
@@ -25,8 +24,6 @@ use crate::wire::options::Durability;
 use crate::wire::parameters::{Arguments, Signature};
 use crate::wire::reply::Reply;
 use crate::wire::request::{Format, Place};
-
-type Jobs = VecDeque<Job<Work>>;
 
 /// What a statement has to answer.
 enum Outcome {
@@ -123,8 +120,8 @@ fn run_single_writes(writer: &mut Writer, context: &Context, jobs: &mut Jobs) ->
     if count < 2 {
         return false;
     }
-    let as_execute = |Job { responder, work }| {
-        let work = Work::Write(Write::Execute(into_session_call(work).call));
+    let as_execute = |Job { responder, work }: Job<Work>| {
+        let work = Work::Write(Write::Execute(work.into_session_call().call));
         Job { responder, work }
     };
     let writes: &mut Jobs = &mut jobs.drain(..count).map(as_execute).collect();
@@ -149,7 +146,7 @@ fn run_session_call(
     let Some((responder, work)) = job.start() else {
         return state.note_missed_turn();
     };
-    let (SessionCall { call, place, .. }, started) = (into_session_call(work), clock::now());
+    let (SessionCall { call, place, .. }, started) = (work.into_session_call(), clock::now());
     let is_skipped = match place {
         Place::Next | Place::Sets => state.has_failed,
         Place::Onward => state.has_rolled_back,
@@ -322,13 +319,6 @@ fn with_session_write(
         writer.db.follow_autocommit(&responder.client);
         outcome
     })
-}
-
-fn into_session_call(work: Work) -> SessionCall {
-    match work {
-        Work::Session(call) => call,
-        _ => unreachable!("it is a session's turn"),
-    }
 }
 
 /// Turns a PRAGMA that would change a mode which readers depend on into the query for that mode.

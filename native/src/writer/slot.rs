@@ -1,7 +1,6 @@
 //! The writer slot, which the scheduler lends to one worker at a time. It is empty
 //! after a panic or during a rekey, and the next job opens a new connection.
 
-use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -13,7 +12,7 @@ use super::session::{read_alone, run_session};
 use super::{Unrest, Writer, require_writable};
 use crate::client::{Client, Job, Responder};
 use crate::context::Context;
-use crate::exec::{Names, Reopening, Runner, Work};
+use crate::exec::{Jobs, Names, Reopening, Runner, Work};
 use crate::files::rekey::rekey;
 use crate::files::{Access, Settings};
 use crate::reader::{LoneRead, Unfinished};
@@ -46,7 +45,7 @@ pub struct WriterSlot {
     /// Whether a commit may have gone unnoticed since the last writer closed.
     has_missed_commits: bool,
     /// What the worker that has the slot is to run. Only a session's may be left over.
-    pub jobs: VecDeque<Job<Work>>,
+    pub jobs: Jobs,
 }
 
 impl WriterSlot {
@@ -55,7 +54,7 @@ impl WriterSlot {
             lookout: Lookout::default(),
             writer: Some(writer),
             has_missed_commits: false,
-            jobs: VecDeque::new(),
+            jobs: Jobs::new(),
         }
     }
 
