@@ -36,7 +36,7 @@ impl SessionState {
 }
 
 impl Session {
-    /// Call only while the session does not have the writer.
+    /// Call this only while the session does not have the writer, or it would wait for the lock.
     pub fn note_missed_turn(&self) {
         self.state.lock().note_missed_turn();
     }

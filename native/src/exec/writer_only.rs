@@ -40,7 +40,7 @@ pub struct WriterOnly {
     state_views: RwLock<HashSet<String>>,
 }
 
-/// All in lower case.
+/// What one connection has beyond the others. All names are in lower case.
 #[derive(Default)]
 pub struct Names {
     schemas: HashSet<String>,

@@ -28,12 +28,12 @@ pub struct Settings {
     pub attached: Vec<(String, fs::FileId)>,
     pub stamps: Arc<Stamps>,
     pub access: Access,
-    /// The first opener's, of which later ones must not contradict those that hold for the whole
+    /// The first opener's options. Later openers must agree with those that hold for the whole
     /// database. Once the file has been opened, `has_foreign_keys` also reflects `setup`.
     pub options: OpenOptions,
     /// The key of `options`, stretched once the file has been opened.
     pub key: Option<Key>,
-    /// That of LOCALIZED: the first opener's choice, or else the file's once it has been opened.
+    /// The locale of LOCALIZED: the first opener's choice, or else the file's once it has been opened.
     pub locale: Locale,
     pub is_locale_chosen: bool,
 }

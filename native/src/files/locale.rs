@@ -102,7 +102,7 @@ fn other_locale(connection: &Connection, schema: &str, order: &Order) -> Result<
     Ok(differs.then_some(stored))
 }
 
-/// For the first connection. Rebuilds, once, the indexes that Android built: it used the ICU of
+/// Has the first connection rebuild, once, the indexes that Android built: it used the ICU of
 /// that phone, and gave UNICODE the phone's language.
 pub fn take_over(connection: &Connection) -> Result<()> {
     let Some(order) = connection
@@ -146,8 +146,8 @@ fn reindex(connection: &Connection, indexes: &[String]) -> Result<()> {
     indexes.iter().try_for_each(rebuild)
 }
 
-/// For the first connection, if the app has chosen a locale. False, with nothing
-/// changed, if another process is in the way.
+/// Has the first connection bring the file to the locale that the app has chosen. Returns false,
+/// with nothing changed, if another process is in the way.
 pub fn adopt(runner: &Runner, locale: &Locale, limits: &Limits) -> Result<bool> {
     let connection = &runner.connection;
     if connection.localized().is_none() {

@@ -220,7 +220,7 @@ impl Draft {
 
     /// Gives a synced draft the name `target`, in one step.
     pub fn install(&self, target: &str) -> Result<()> {
-        // Durably, or a power cut could bring back the old file's WAL beside the new file.
+        // This has to be durable, or a power cut could bring back the old file's WAL beside the new file.
         fs::rename_durably(&self.path, target).map_err(|error| io_error("replace", target, &error))
     }
 }

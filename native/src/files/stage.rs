@@ -33,7 +33,7 @@ struct State {
 }
 
 impl Stage {
-    /// Does no I/O.
+    /// This does no I/O, so the caller's thread may run it.
     pub fn new(beside: Option<&str>) -> Arc<Self> {
         let (last, stages) = &mut *STAGES.lock();
         // A late request for a stage of another tab's engine must not find one of ours.

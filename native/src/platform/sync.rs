@@ -61,7 +61,7 @@ impl Condvar {
         woken.unwrap_or_else(PoisonError::into_inner).0
     }
 
-    /// A system call even if nobody waits.
+    /// This makes a system call even if nobody waits.
     pub fn notify_all(&self) {
         self.0.notify_all();
     }

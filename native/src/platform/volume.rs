@@ -21,7 +21,7 @@ const FIRST_FILE: usize = 2;
 const RESERVED_SLOTS: usize = 4;
 
 pub trait Slots {
-    /// It only grows.
+    /// How many slots are open. That number only grows.
     fn count(&self) -> usize;
     fn size(&self, slot: usize) -> io::Result<u64>;
     fn read(&self, slot: usize, out: &mut [u8], offset: u64) -> io::Result<usize>;
@@ -71,7 +71,7 @@ impl<S: Slots> Volume<S> {
             None if files.all(|slot| self.slots.size(slot).is_ok_and(|size| size == 0)) => {}
             _ => return Err(ErrorKind::InvalidData.into()),
         }
-        // What a kill has left between losing its name and its bytes.
+        // A kill may have come after a file lost its name, and before its slot was emptied.
         (FIRST_FILE..self.slots.count()).for_each(|slot| self.empty_if_free(slot));
         Ok(())
     }
@@ -115,7 +115,7 @@ impl<S: Slots> Volume<S> {
         }
         let slot = (FIRST_FILE..self.slots.count()).find(|&slot| self.is_free(slot));
         let slot = slot.ok_or(ErrorKind::QuotaExceeded)?;
-        // Or a power cut could bring back the last file's bytes under this name.
+        // Without this, a power cut could bring back the last file's bytes under this name.
         self.slots.truncate(slot, 0)?;
         self.slots.flush(slot)?;
         self.created += 1;

@@ -17,7 +17,7 @@ pub struct HeldReads {
     pub is_holding: bool,
     /// The start of each read, snapshot or backup that is under way and may be long.
     starts: Vec<Instant>,
-    /// How long the latest of those took.
+    /// How long the last long read to end took. A read that has never run is guessed to be like it.
     latest: Duration,
     /// The waiting reads, ordered by when each goes ahead regardless, then by arrival.
     held: BTreeMap<(Instant, u64), LoneRead>,

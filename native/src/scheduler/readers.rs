@@ -32,6 +32,7 @@ pub struct Readers {
     running: usize,
     /// How many of `running` are re-runs with no limit on their time.
     unbounded_reruns: usize,
+    /// Counts the reads that were given out, so that re-runs get their share of the turns.
     turn: u32,
     /// Counts the calls of `release_memory`, which cannot reach the readers that are running.
     releases: u32,
@@ -74,6 +75,7 @@ pub struct Lease {
     is_unbounded_rerun: bool,
     /// When it began, if it may be long.
     start: Option<Instant>,
+    /// The pool's count of `releases` when it began. If that moves, the reader has missed one.
     releases: u32,
 }
 
@@ -302,8 +304,8 @@ impl Readers {
         }
     }
 
-    /// Stops new reads as soon as no scope needs more. Once none runs
-    /// either, gives up the idle readers.
+    /// Pauses the pool, unless a snapshot, cursor or backup is open. Once no read runs
+    /// either, this gives up the idle readers, for the caller to drop.
     pub fn try_drain(&mut self) -> Option<impl Sized + use<>> {
         self.is_paused = self.pins.is_empty() && self.backups == 0;
         (self.is_paused && self.running + self.closing == 0).then(|| std::mem::take(&mut self.idle))

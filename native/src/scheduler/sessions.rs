@@ -63,7 +63,7 @@ impl Sessions {
         self.current = Some(queue);
     }
 
-    /// For a session whose queued call fails without its turn. Returns the calls behind that one,
+    /// Drops a session whose queued call fails without its turn. Returns the calls behind that one,
     /// which have to fail too: it may have been their BEGIN.
     pub fn give_up(&mut self, session: &Arc<Session>) -> Jobs {
         session.note_missed_turn();

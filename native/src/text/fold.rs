@@ -55,7 +55,7 @@ fn is_accent(mark: char) -> bool {
     )
 }
 
-/// Such as a soft hyphen, a joiner or a variation selector.
+/// Whether it is one that is not shown, such as a soft hyphen, a joiner or a variation selector.
 pub(super) fn is_invisible(character: char) -> bool {
     CodePointSetData::new::<DefaultIgnorableCodePoint>().contains(character)
 }

@@ -18,7 +18,7 @@ use crate::platform::sync::Mutex;
 /// digits and some letters. Texts that share this many bytes are compared by their keys.
 const LONG_START: usize = 2048;
 
-/// Each exists once, so locales that share their rules have the same one.
+/// A collation's order. Each exists once, so locales that share their rules have the same one.
 pub struct Order {
     rules: String,
     collator: CollatorBorrowed<'static>,
@@ -28,14 +28,14 @@ pub struct Order {
 }
 
 impl Order {
-    /// The root locale's. Letters count first, then accents, then case.
+    /// The order of UNICODE, which is the root locale's. Letters count first, then accents, then case.
     pub fn unicode() -> &'static Self {
         static ORDER: LazyLock<Order> =
             LazyLock::new(|| Order::new("UNICODE".into(), Default::default(), Strength::Tertiary));
         &ORDER
     }
 
-    /// Only letters count.
+    /// The order of LOCALIZED, in which only letters count.
     pub(super) fn localized(preferences: CollatorPreferences) -> &'static Self {
         static KNOWN: Mutex<Vec<&'static Order>> = Mutex::new(Vec::new());
         let (rules, mut known) = (rules_of(preferences), KNOWN.lock());

@@ -148,7 +148,7 @@ impl RowsEncoder {
     #[inline]
     fn end_rows(&mut self, out: &mut Vec<u8>, count: u32) -> Result<()> {
         self.rows += count;
-        // Now, so that nothing can fail after the last step, which may commit.
+        // The cells get their room now, so that nothing can fail after the last step, which may commit.
         reserve(out, self.cells.len() * 8 + 8)
     }
 

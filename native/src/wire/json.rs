@@ -38,7 +38,7 @@ pub fn begin(out: &mut Vec<u8>) {
 #[inline]
 pub fn push(out: &mut Vec<u8>, keys: &Keys, row: &Row<'_>) -> Result<()> {
     for (column, key) in &keys.0 {
-        // Enough for the key, any number, and the end of the row.
+        // This is enough for the key, any number, and the end of the row.
         reserve(out, key.len() + 32)?;
         append_short(out, key);
         match row.get(*column) {
@@ -115,7 +115,7 @@ fn write_text(out: &mut Vec<u8>, text: &[u8]) -> Result<()> {
 /// Writes `text` again over its plain copy, unless that was right.
 fn mend_text(out: &mut Vec<u8>, text: &[u8]) -> Result<()> {
     let is_valid = simdutf8::basic::from_utf8(text).is_ok();
-    // Without an early exit, so that the compiler can use vector instructions.
+    // This has no early exit, so that the compiler can use vector instructions.
     let has_escapes = text.iter().fold(false, |found, byte| {
         found | matches!(byte, ..0x20 | b'"' | b'\\')
     });

@@ -36,7 +36,7 @@ pub struct ClientOptions {
 pub struct OpenOptions {
     /// `None` for an in-memory database.
     pub path: Option<String>,
-    /// Set by a tab that had the file open on an engine that is gone.
+    /// This is set by a tab that had the file open on a lost engine, and must not create it anew.
     pub must_exist: bool,
     pub key: Option<Key>,
     pub client: ClientOptions,

@@ -62,7 +62,7 @@ pub fn next_member<'a>(list: &mut &'a [u8]) -> Option<Value<'a>> {
 /// The parameters of a statement, in SQLite's order.
 #[derive(Clone, Debug, Default)]
 pub struct Signature {
-    /// With their prefixes; `None` is a bare `?`.
+    /// The names have their prefixes, and `None` is a bare `?`.
     pub names: Vec<Option<String>>,
     pub places: Places,
 }
@@ -78,12 +78,12 @@ impl Signature {
 /// Where in a list each parameter finds its value.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub enum Places {
-    /// At its own index.
+    /// Each finds it at its own index.
     #[default]
     InOrder,
     Numbered {
         indexes: Vec<usize>,
-        /// Of a list that has them all.
+        /// The length of a list that has them all.
         length: usize,
     },
     /// Its numbers contradict the order of its other parameters, so it takes no list.

@@ -8,7 +8,7 @@ pub use super::reply::Shared;
 use super::reply::{Data, Reply};
 use super::rows::Rows;
 
-/// There is one at least, and all have the same columns. Only a lone one can be empty.
+/// The parts of one result. There is one at least, and all have the same columns. Only a lone one can be empty.
 #[derive(Clone, Debug)]
 pub struct Segments(pub Arc<[Rows]>);
 
@@ -91,7 +91,7 @@ fn common_ends(old: &[Rows], new: &[Rows]) -> (usize, usize) {
     (head, pairs.take_while(is_same).count())
 }
 
-/// Cell for cell, however the rows are cut.
+/// Results are compared cell for cell, however the rows are cut.
 impl PartialEq for Segments {
     fn eq(&self, other: &Self) -> bool {
         let (head, tail) = common_ends(&self.0, &other.0);
