@@ -40,7 +40,7 @@ final class Handle {
   /// How it was opened. This holds the key, so only the web keeps it, to open other engines with.
   final OpenOptions? webOptions;
 
-  /// Set once new work is refused.
+  /// Whether a close has begun, so that new work is refused.
   bool isClosing = false;
 
   /// How to end each session, export and lone cursor, which a close would otherwise wait for.

@@ -57,10 +57,10 @@ final class Scope {
   /// Whether it is a run of a watch.
   final bool isWatched;
 
-  /// Set when its body has ended.
+  /// Whether its body has ended.
   bool hasEnded = false;
 
-  /// Set when its body has thrown.
+  /// Whether its body has thrown.
   bool isAbandoned = false;
 
   /// The calls that a transaction or a watch must not end before, since they have more to send.

@@ -1,12 +1,12 @@
-import 'dart:collection';
 import 'dart:typed_data';
 
 import '../results/results.dart';
 import 'protocol.dart';
+import 'read_only_rows.dart';
 
 /// The changes of a diff, each built when it is read: a first diff has as many
 /// as the result has rows.
-final class ChangeList extends ListBase<RowChange> {
+final class ChangeList extends ReadOnlyList<RowChange> {
   /// Views [encoded] changes that lead from [_previous] to [_current].
   ChangeList(Uint8List encoded, this._previous, this._current)
     : _fields = ByteData.sublistView(encoded);
@@ -33,10 +33,5 @@ final class ChangeList extends ListBase<RowChange> {
   }
 
   @override
-  set length(int _) => _refuseChange();
-
-  @override
-  void operator []=(int index, RowChange value) => _refuseChange();
-
-  Never _refuseChange() => throw UnsupportedError('The changes are read-only.');
+  String get subject => 'The list of changes';
 }

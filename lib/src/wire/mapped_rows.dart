@@ -1,13 +1,13 @@
-import 'dart:collection';
 import 'dart:typed_data';
 
 import '../results/results.dart';
 import 'buffer_rows.dart';
+import 'read_only_rows.dart';
 import 'segmented_rows.dart';
 
 /// A live result as objects, each made when it is first read. It shares them
 /// with the results before and after it, but refers to neither.
-final class MappedRows<T> extends ListBase<T> {
+final class MappedRows<T> extends ReadOnlyList<T> {
   /// What comes before a listener's first result.
   MappedRows.empty(this._map) : _rows = BufferRows.empty, _segments = const [];
 
@@ -78,14 +78,7 @@ final class MappedRows<T> extends ListBase<T> {
   }
 
   @override
-  set length(int _) => _refuseChange();
-
-  @override
-  void operator []=(int index, T value) => _refuseChange();
-
-  Never _refuseChange() => throw UnsupportedError(
-    'The list of streamMapped is read-only. Change a copy, made with toList().',
-  );
+  String get subject => 'The list of streamMapped';
 }
 
 final class _Segment {

@@ -69,20 +69,20 @@ final class Outbox extends Encoder {
     final taken = length;
     length = 0;
     // The core keeps a grown buffer, rather than copy it.
-    if (capacity > outboxBytes && taken > 0) detach();
+    if (capacity > outboxBytes && taken > 0) _detach();
     return taken;
   }
 
   /// Lets go of the transport's memory.
-  void detach() {
+  void _detach() {
     length = 0;
     use(Uint8List(0));
   }
 
-  /// As [detach], for good: whatever is written from now on throws [error].
+  /// Lets go of that memory for good: whatever is written from now on throws [error].
   void close(DatabaseClosedException error) {
     _closed = error;
-    detach();
+    _detach();
   }
 
   /// Starts over, for an engine that knows no SQL yet.
