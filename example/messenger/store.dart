@@ -18,20 +18,26 @@ const String inboxSql =
   JOIN member ON member.id = last.sender_id
   ORDER BY last.id DESC''';
 
-/// The 50 messages of `:chat` that precede `:before`, the latest first. It names
-/// the chat for replies and reactions too, so that no sync of another wakes it.
-const String pageSql = '''
+/// The messages of `:chat`. It names the chat for replies and reactions too, so
+/// that no sync of another wakes it.
+const String _messagesSql =
+    '''
   SELECT message.id, member.name AS sender, message.replies,
     (SELECT group_concat(emoji || total, ' ') FROM (
       SELECT emoji, count(*) AS total FROM reaction
       WHERE message_id = message.id AND reaction.chat_id = :chat
       GROUP BY emoji ORDER BY emoji)) AS reactions,
-    message.body, parent.body AS quoted, message.sent_at, message.sender_id
+    message.body, parent.body AS quoted, message.sent_at, message.sender_id,
+    (SELECT emoji FROM reaction
+      WHERE message_id = message.id AND member_id = $me AND reaction.chat_id = :chat) AS my_reaction
   FROM message
   JOIN member ON member.id = message.sender_id
   LEFT JOIN message AS parent ON parent.id = message.reply_to AND parent.chat_id = :chat
-  WHERE message.chat_id = :chat AND message.id < :before
-  ORDER BY message.id DESC LIMIT 50''';
+  WHERE message.chat_id = :chat''';
+
+/// The 50 messages of `:chat` that precede `:before`, the latest first.
+const String pageSql =
+    '$_messagesSql AND message.id < :before ORDER BY message.id DESC LIMIT 50';
 
 /// The name of `:chat`.
 const String titleSql = 'SELECT title, read_up_to FROM chat WHERE id = :chat';
@@ -41,14 +47,19 @@ const String countsSql = '''
   SELECT count(*) AS messages, count(*) FILTER (WHERE id > :read) AS new
   FROM message WHERE chat_id = :chat''';
 
-/// The latest 30 messages that match `:query`, each match between `:open` and `:close`.
-const String searchSql = '''
-  SELECT message.id, chat.id AS chat, chat.title, highlight(search, 0, :open, :close) AS body
+/// The messages that match `:query`, the latest first, each match between `:open` and `:close`.
+const String _matchesSql = '''
+  SELECT message.id, chat.id AS chat, chat.title, highlight(search, 0, :open, :close) AS body,
+    member.name AS sender, message.sent_at
   FROM search
   JOIN message ON message.id = search.rowid
   JOIN chat ON chat.id = message.chat_id
+  JOIN member ON member.id = message.sender_id
   WHERE search MATCH :query
-  ORDER BY search.rowid DESC LIMIT 30''';
+  ORDER BY search.rowid DESC''';
+
+/// The latest 30 of them.
+const String searchSql = '$_matchesSql LIMIT 30';
 
 /// Sets the reaction of `:member` to `:message`.
 const String reactionSql = '''
@@ -97,6 +108,23 @@ final class Store {
   Stream<List<Conversation>> inbox() =>
       _db.streamMapped(inboxSql, const <Object?>[], Conversation.new);
 
+  /// The rows of [inboxSql], for an endless list.
+  Pager chats() => _db.pager(inboxSql, const <Object?>[], key: 'chat');
+
+  /// The messages of [chat], the latest first, for an endless list. It jumps by id.
+  Pager messages(int chat) => _db.pager(
+    '$_messagesSql ORDER BY message.id DESC',
+    {'chat': chat},
+    key: 'id',
+  );
+
+  /// All that [search] finds, for an endless list. [mark] stands before and after each match.
+  Pager matches(String typed, {required String mark}) => _db.pager(
+    _matchesSql,
+    {'query': ftsQuery(typed), 'open': mark, 'close': mark},
+    key: 'id',
+  );
+
   /// The heading of [chat], live. Its two queries always show the same commit.
   Stream<Map<String, Object?>> heading(int chat) => _db.watch((snapshot) async {
     final title = await snapshot.selectFirst(titleSql, {'chat': chat});
@@ -140,6 +168,30 @@ final class Store {
     await markRead(chat);
   });
 
+  /// Does a [send] that is safe to repeat: it looks for the message among those
+  /// that follow the id [after], and adds it only if it is not there.
+  Future<void> sendOnce(
+    String body, {
+    required int chat,
+    required int sentAt,
+    required int after,
+    int? replyTo,
+  }) => _db.transaction((tx) async {
+    final sent = await tx.selectFirst(
+      'SELECT 1 FROM message '
+      'WHERE chat_id = ? AND id > ? AND sender_id = $me AND sent_at = ? AND body = ?',
+      [chat, after, sentAt, body],
+    );
+    if (sent != null) return;
+    await send(body, chat: chat, sentAt: sentAt, replyTo: replyTo);
+  });
+
+  /// Marks [chat] as read as far as [message], unless more of it is.
+  Future<void> markReadUpTo(int chat, int message) => _db.execute(
+    'UPDATE chat SET read_up_to = :message WHERE id = :chat AND read_up_to < :message',
+    {'chat': chat, 'message': message},
+  );
+
   /// Marks all of [chat] as read.
   Future<void> markRead(int chat) => _db.execute(
     'UPDATE chat SET read_up_to = '
@@ -154,6 +206,12 @@ final class Store {
     'member': me,
     'emoji': emoji,
   });
+
+  /// Takes back the user's reaction to [message].
+  Future<void> removeReaction(int message) => _db.execute(
+    'DELETE FROM reaction WHERE message_id = ? AND member_id = $me',
+    [message],
+  );
 
   /// Deletes [message] with its reactions. Its replies stay.
   Future<void> delete(int message) =>
