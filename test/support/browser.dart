@@ -15,25 +15,26 @@ final String? chromium = ['chromium', 'google-chrome'].where((command) {
   }
 }).firstOrNull;
 
-/// A browser with an empty profile, closed when the test ends.
+/// A browser that is closed when the test ends.
 final class Browser {
-  Browser._(this._socket)
+  Browser._(this._socket, this._ended)
     : _messages = _socket
           .map((text) => jsonDecode(text as String) as Map)
           .asBroadcastStream();
 
   final WebSocket _socket;
+  final Future<void> Function() _ended;
   final Stream<Map> _messages;
   int _lastId = 0;
 
-  /// Starts [chromium].
-  static Future<Browser> start() async {
+  /// Starts [chromium] on [profile], or on an empty one.
+  static Future<Browser> start({Directory? profile}) async {
     final isRoot = '${Process.runSync('id', ['-u']).stdout}'.trim() == '0';
     final process = await Process.start(chromium!, [
       ...['--headless', '--disable-gpu', '--disable-quic', '--no-first-run'],
       ...['--disable-background-networking', '--disable-component-update'],
       ...['--disable-sync', '--remote-debugging-port=0'],
-      '--user-data-dir=${tempFolder().path}',
+      '--user-data-dir=${(profile ?? tempFolder()).path}',
       // It refuses to start as root otherwise.
       if (isRoot) '--no-sandbox',
       'about:blank',
@@ -54,7 +55,14 @@ final class Browser {
     }
     final socket = await WebSocket.connect(address);
     addTearDown(socket.close);
-    return Browser._(socket);
+    return Browser._(socket, log.done);
+  }
+
+  /// Quits, as a user does, and waits until the profile is free.
+  Future<void> quit() {
+    // It may end before it answers.
+    _call('Browser.close', {}).ignore();
+    return _ended();
   }
 
   /// Opens [page] in a new tab, and waits for it to load.
@@ -85,13 +93,16 @@ final class Tab {
 
   final Browser _browser;
   final String _session;
+  bool _isClosed = false;
 
   /// Calls a [method] of the protocol.
   Future<Map> call(String method, Map parameters) =>
       _browser._call(method, parameters, _session);
 
-  /// Closes it, as a user does.
+  /// Closes it, as a user does, unless that has been done.
   Future<void> close() async {
+    if (_isClosed) return;
+    _isClosed = true;
     final target = (await call('Target.getTargetInfo', {}))['targetInfo'];
     await _browser._call('Target.closeTarget', {
       'targetId': target['targetId'],
@@ -112,8 +123,9 @@ final class Tab {
   /// Waits until [condition], in JavaScript, holds after a change to the page.
   Future<void> until(String condition) => evaluate('''
     new Promise((resolve) => {
-      const check = () => ($condition) && resolve();
-      new MutationObserver(check).observe(document, { childList: true, subtree: true });
+      const check = () => ($condition) && resolve(observer.disconnect());
+      const observer = new MutationObserver(check);
+      observer.observe(document, { attributes: true, childList: true, subtree: true });
       check();
     })''');
 

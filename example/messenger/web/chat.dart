@@ -1,177 +1,119 @@
-/// The open chat: its heading, its messages and the box to write in.
+/// The open chat: its heading and its messages.
 library;
 
 import 'dart:async';
-import 'dart:collection';
 
 import 'package:livelite/livelite.dart';
 
 import '../store.dart';
+import 'composer.dart';
 import 'dom.dart';
+import 'failures.dart';
+import 'paged_list.dart';
 
 /// The main part of the page.
 final class ChatView {
   /// Shows no chat until [open].
-  ChatView(this._store) {
-    _scroller.on('scroll', (_) => _chat?.loadOlder());
-    document.on('visibilitychange', (_) => _chat?.markRead());
+  ChatView(this._store, this._composer) {
+    _list.onUpdate = (_) => _noteScroll();
+    document.on('visibilitychange', (_) => _noteScroll());
+    document.on(
+      'click',
+      (_) => find('[open]:not(:focus-within)')?.open = false,
+    );
     byId('chat').on('keydown', (event) {
-      if (event.key == 'Escape') hash = '';
+      if (event.key != 'Escape' || event.isComposing) return;
+      // It closes the innermost thing: the reactions, a reply, or the chat.
+      final inner = find('[open] summary, #quote:not(:empty) + #unquote');
+      (inner ?? byId('back')).click();
     });
-    byId('composer').on('submit', (event) {
-      event.preventDefault();
-      unawaited(_send());
-    });
+    byId('latest').on('click', (_) => _showLatest());
+    byId('composer').on('submit', (_) => _showLatest());
   }
 
   final Store _store;
-  final Element _draft = byId('draft');
-  final Map<int, String> _drafts = {};
-  _Chat? _chat;
+  final Composer _composer;
+  late final PagedList _list = .new(byId('messages'), _draw, isReversed: true);
+  StreamSubscription<void>? _heading;
+  int? _chat, _found;
+  int _readUpTo = 0;
 
-  /// Shows [chat], live, or as far as the message [upTo] that a search found.
-  void open(int? chat, {int? upTo}) {
-    if (chat == _chat?.id && upTo == _chat?.upTo) return;
-    if (_chat case final last?) {
-      _drafts[last.id] = _draft.value;
-      last.close();
-    }
-    _chat = chat == null ? null : _Chat(_store, chat, upTo);
-    _draft.value = _drafts[chat] ?? '';
+  /// Shows the end of [chat], or the message that a search has [found] in it.
+  void open(int? chat, {int? found}) {
+    _heading?.cancel().ignore();
+    if (chat != _chat) unawaited(_list.show(null));
+    _chat = chat;
+    _found = found;
+    _readUpTo = 0;
     byId('welcome').hidden = chat != null;
     byId('chat').hidden = chat == null;
-    byId('latest')
-      ..hidden = upTo == null
-      ..setAttribute('href', '#$chat');
-    // Not the box, since a phone would cover the chat with its keyboard.
-    if (chat != null) byId('title').focus();
+    if (chat == null) return;
+    _heading = _store.heading(chat).listen(_showHeading);
+    _composer.open(chat);
+    unawaited(_list.show(_store.messages(chat), around: found));
+    // The box does not get the focus, since a phone would cover the chat with its keyboard.
+    byId('title').focus();
   }
 
-  Future<void> _send() async {
-    final (chat, body) = (_chat, _draft.value.trim());
-    if (chat == null || body.isEmpty) return;
-    _draft.value = '';
-    _scroller.scrollTop = 0;
-    if (chat.upTo != null) {
-      open(chat.id);
-      hash = '#${chat.id}';
-      _draft.focus();
-    }
-    try {
-      final now = DateTime.now().millisecondsSinceEpoch;
-      await _store.send(body, chat: chat.id, sentAt: now);
-    } on DatabaseException {
-      // It may have been saved, so only the user can say whether to send it again.
-      _chat?.id == chat.id
-          ? _draft.value = '$body ${_draft.value}'.trim()
-          : _drafts[chat.id] = body;
-      rethrow;
-    }
-  }
-}
-
-/// It scrolls from the end: `scrollTop` is 0 there, and negative above.
-final Element _scroller = byId('scroller');
-
-/// One visit to a chat. The latest page is live, and older ones are read once.
-final class _Chat {
-  _Chat(this._store, this.id, this.upTo) {
-    byId('messages').showOnly([]);
-    _subscriptions = [
-      _store.heading(id).listen(_showHeading),
-      if (upTo == null) _store.latestPage(id).listen(_showLatest),
-    ];
-  }
-
-  /// How near the top, in pixels, the next page is read.
-  static const int _margin = 600;
-
-  final Store _store;
-  final int id;
-  final int? upTo;
-  final SplayTreeMap<int, Element> _shown = SplayTreeMap();
-  late final List<StreamSubscription<void>> _subscriptions;
-  bool _hasUnread = false;
-  bool _isLoading = false;
-  bool _isClosed = false;
-
-  void close() {
-    _isClosed = true;
-    for (final subscription in _subscriptions) {
-      subscription.cancel().ignore();
-    }
-  }
-
-  void markRead() {
-    if (!_hasUnread || upTo != null || document.hidden) return;
-    _hasUnread = false;
-    // If this fails, the badge stays until the next visit.
-    _store.markRead(id).ignore();
+  void _showLatest() {
+    if (_list.isAtStart) return;
+    _found = null;
+    replaceAddress(null, '', '#$_chat');
+    unawaited(_list.show(_store.messages(_chat!)));
   }
 
   void _showHeading(Map<String, Object?> heading) {
-    final (title, count) = (
-      heading['title'] as String?,
-      heading['messages']! as int,
-    );
-    byId('title').textContent = title ?? 'No such chat';
-    byId('count').textContent = count == 1
-        ? '1 message'
-        : '${formatted(count)} messages';
-    byId('composer').hidden = title == null;
-    _hasUnread = heading['new'] != 0;
-    markRead();
-    // The sync may have brought older ones.
-    unawaited(loadOlder());
+    byId('title').textContent = heading['title'] as String? ?? 'No such chat';
+    byId('count').textContent = counted(heading['messages']! as int, 'message');
+    byId('composer').hidden = heading['title'] == null;
   }
 
-  void _showLatest(ResultSet page) {
-    // More than a page has come at once, which would leave a gap.
-    if (!page.any((row) => _shown.containsKey(row['id']))) _shown.clear();
-    final follows = _shown.isEmpty || _scroller.scrollTop > -40;
-    final fromTop = _scroller.scrollHeight + _scroller.scrollTop;
-    _add(page);
-    _scroller.scrollTop = follows ? 0 : fromTop - _scroller.scrollHeight;
+  void _noteScroll() {
+    byId('latest').hidden = _list.isAtStart;
+    final seen = _list.firstVisible?.get<int>('id') ?? 0;
+    if (seen <= _readUpTo || document.hidden) return;
+    final chat = _chat!;
+    _readUpTo = seen;
+    // If this fails, the badge stays until the next visit.
+    retrying(() => _store.markReadUpTo(chat, seen)).ignore();
   }
 
-  Future<void> loadOlder() async {
-    final before = _shown.firstKey() ?? (upTo == null ? null : upTo! + 1);
-    final above =
-        _scroller.scrollHeight + _scroller.scrollTop - _scroller.clientHeight;
-    if (_isLoading || before == null || above > _margin) return;
-    _isLoading = true;
-    try {
-      final page = await _store.olderPage(id, before: before);
-      if (!_isClosed && (_shown.firstKey() ?? before) == before) _add(page);
-    } finally {
-      _isLoading = false;
-    }
-  }
-
-  void _add(ResultSet page) {
-    for (final row in page) {
-      _shown[row.get<int>('id')] ??= _message(row);
-    }
-    byId('messages').showOnly(_shown.values);
-  }
-
-  Element _message(ResultRow row) {
-    final isMine = row['sender_id'] == me;
-    final replies = row.get<int>('replies');
+  Element _draw(ResultRow row) {
+    final (id, replies) = (row.get<int>('id'), row.get<int>('replies'));
     final notes = [
       ?row.get<String?>('reactions'),
-      if (replies > 0) replies == 1 ? '1 reply' : '$replies replies',
-      formattedTime(row.get('sent_at')),
+      if (replies > 0) counted(replies, 'reply', 'replies'),
     ];
-    return element(
-      ['li', if (isMine) 'mine', if (row['id'] == upTo) 'found'].join('.'),
-      children: [
-        element('strong', text: row.get('sender')),
-        if (row.get<String?>('quoted') case final quoted?)
-          element('blockquote', text: quoted),
-        element('p', text: row.get('body'))..setAttribute('dir', 'auto'),
-        element('small', text: notes.join(' · ')),
-      ],
-    );
+    final kind = [
+      if (row['sender_id'] == me) 'mine',
+      if (id == _found) 'found',
+    ];
+    return element(['li', ...kind].join('.'), '', [
+      element('strong', row.get('sender')),
+      element('small', times.format(row.get('sent_at'))),
+      if (row['quoted'] case final String quoted)
+        element('blockquote', quoted)..dir = 'auto',
+      element('p', row.get('body'))..dir = 'auto',
+      element('footer', '', [
+        element('small', notes.join(' · ')),
+        element('button.quiet', 'Reply')
+          ..on('click', (_) => _composer.replyTo(row)),
+        element('details', '', [
+          element('summary', 'React'),
+          element('div', '', [
+            for (final emoji in const ['👍', '🎉', '😂', '👀'])
+              _reaction(id, emoji, isMine: emoji == row['my_reaction']),
+          ]),
+        ]),
+      ]),
+    ]);
+  }
+
+  Element _reaction(int id, String emoji, {required bool isMine}) {
+    Future<void> toggle() =>
+        isMine ? _store.removeReaction(id) : _store.react(id, emoji);
+    return element('button', emoji)
+      ..ariaPressed = '$isMine'
+      ..on('click', (_) => retrying(toggle));
   }
 }

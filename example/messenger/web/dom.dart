@@ -9,6 +9,8 @@ import 'dart:js_interop';
 
 extension type Event._(JSObject _) implements JSObject {
   external String? get key;
+  external bool get shiftKey;
+  external bool get isComposing;
   external void preventDefault();
 }
 
@@ -23,45 +25,37 @@ extension type EventTarget._(JSObject _) implements JSObject {
 }
 
 extension type Element._(JSObject _) implements EventTarget {
-  external String className;
-  external String textContent;
-  external String value;
-  external bool hidden;
-  external bool disabled;
+  external String className, textContent, value, href, dir;
+  external String ariaCurrent, ariaPressed;
+  external bool hidden, disabled, inert, open;
   external num scrollTop;
-  external num get scrollHeight;
-  external num get clientHeight;
-  external Element? get firstElementChild;
-  external Element? get nextElementSibling;
+  external bool get isConnected;
+  @JS('getBoundingClientRect')
+  external Box box();
   external Element? querySelector(String selector);
-  external void setAttribute(String name, String value);
-  external void append(Element child);
   external void insertBefore(Element child, Element? next);
   external void remove();
-  external void focus();
-
-  /// Makes [children] the only ones. Those that stay in place keep the focus.
-  void showOnly(Iterable<Element> children) {
-    var next = firstElementChild;
-    for (final child in children) {
-      child == next
-          ? next = child.nextElementSibling
-          : insertBefore(child, next);
-    }
-    while (next != null) {
-      final stale = next;
-      next = stale.nextElementSibling;
-      stale.remove();
-    }
-  }
+  external void click();
+  external void focus([JSAny? options]);
+  external void scrollIntoView(JSAny? options);
 }
 
-extension type Document._(JSObject _) implements EventTarget {
-  external bool get hidden;
+extension type Box._(JSObject _) implements JSObject {
+  external num top, bottom, height;
+}
+
+extension type Document._(JSObject _) implements Element {
   external Element get body;
   external Element createElement(String tag);
-  external Element? getElementById(String id);
 }
+
+extension type Storage._(JSObject _) implements JSObject {
+  external String? getItem(String key);
+  external void setItem(String key, String value);
+}
+
+@JS()
+external Storage get localStorage;
 
 @JS()
 external Document get document;
@@ -72,46 +66,43 @@ external EventTarget get window;
 @JS('location.hash')
 external String hash;
 
+@JS('history.replaceState')
+external void replaceAddress(JSAny? state, String unused, String address);
+
+@JS('document.querySelector')
+external Element? find(String selector);
+
 /// The element of `index.html` that has this [id].
-Element byId(String id) => document.getElementById(id)!;
+Element byId(String id) => find('#$id')!;
 
 /// A new element, such as `p` or `p.quote`, with [text] and then [children].
-Element element(
-  String name, {
-  String text = '',
-  List<Element> children = const [],
-}) {
+Element element(String name, String text, [List<Element> children = const []]) {
   final [tag, ...classes] = name.split('.');
   final element = document.createElement(tag)..textContent = text;
   if (classes.isNotEmpty) element.className = classes.join(' ');
   for (final child in children) {
-    element.append(child);
+    element.insertBefore(child, null);
   }
   return element;
 }
 
-/// [count] as the user's language writes it.
-String formatted(int count) => _numbers.format(count);
+/// A [count] with its noun, such as "1,200 messages".
+String counted(int count, String one, [String? many]) =>
+    '${counts.format(count)} ${count == 1 ? one : many ?? '${one}s'}';
 
-/// A time in [milliseconds] since 1970, as the user's language writes it.
-String formattedTime(int milliseconds) => _times.format(milliseconds);
+/// These write a count, and a time in milliseconds since 1970, in the user's language.
+final Format counts = _numberFormat(),
+    times = _timeFormat(
+      JSArray(),
+      {'dateStyle': 'medium', 'timeStyle': 'short'}.jsify(),
+    );
 
-final _NumberFormat _numbers = _NumberFormat();
-final _DateTimeFormat _times = _DateTimeFormat(
-  JSArray<JSString>(),
-  {'dateStyle': 'medium', 'timeStyle': 'short'}.jsify(),
-);
+extension type Format._(JSObject _) implements JSObject {
+  external String format(int value);
+}
 
 @JS('Intl.NumberFormat')
-extension type _NumberFormat._(JSObject _) implements JSObject {
-  external factory _NumberFormat();
-
-  external String format(int number);
-}
+external Format _numberFormat();
 
 @JS('Intl.DateTimeFormat')
-extension type _DateTimeFormat._(JSObject _) implements JSObject {
-  external factory _DateTimeFormat(JSArray<JSString> locales, JSAny? options);
-
-  external String format(num milliseconds);
-}
+external Format _timeFormat(JSArray<JSString> locales, JSAny? options);

@@ -9,14 +9,13 @@ import '../schema.dart';
 import '../server.dart';
 import '../store.dart';
 import '../sync.dart';
+import 'failures.dart';
 
 /// Few enough that neither the page nor a message being sent waits long.
 const int _pageLength = 500;
 
-const int _attempts = 5;
-
 /// Opens the database for a history of [total] messages.
-Future<Database> openMessenger(int total) => _retrying(
+Future<Database> openMessenger(int total) => retrying(
   () => Database.open(
     'messenger-$total.db',
     migrations: migrations((_) {}),
@@ -26,21 +25,15 @@ Future<Database> openMessenger(int total) => _retrying(
 
 /// Saves what [db] lacks of [total] messages, the latest first.
 Future<void> fill(Database db, int total) async {
-  var isDone = false;
-  while (!isDone) {
-    isDone = await _retrying(
-      () => db.transaction((tx) => _saveNext(tx, total)),
-    );
-  }
+  while (await retrying(() => db.transaction((tx) => _saveNext(tx, total)))) {}
 }
 
-/// The file counts what it has received, in the transaction that saves it. So
-/// whichever tab comes next carries on, and no page is skipped or saved twice.
+/// Returns whether a page was left to save. The file counts what it has received in
+/// the same transaction, so any tab can carry on, and no page is skipped or saved twice.
 Future<bool> _saveNext(Transaction tx, int total) async {
-  final done = (await tx.select(
-    'SELECT received FROM sync',
-  ))[0].get<int>('received');
-  if (done == total) return true;
+  final [sync] = await tx.select('SELECT received FROM sync');
+  final done = sync.get<int>('received');
+  if (done == total) return false;
   final page = historyUpTo(total - done, _pageLength);
   if (done == 0) {
     await savePages(tx, [
@@ -62,20 +55,5 @@ Future<bool> _saveNext(Transaction tx, int total) async {
   await tx.execute('UPDATE sync SET received = ?', [
     done + page.messages.length,
   ]);
-  return false;
-}
-
-/// Runs [work], which must be safe to repeat, again if its engine goes away.
-Future<T> _retrying<T>(Future<T> Function() work) async {
-  for (var attempt = 1; ; attempt++) {
-    try {
-      return await work();
-    } on DatabaseException catch (error) {
-      final cause = error is MigrationException ? error.cause : error;
-      final isLost =
-          cause is SqlException &&
-          (cause.isOutcomeUnknown || cause.isEngineLost);
-      if (!isLost || attempt == _attempts) rethrow;
-    }
-  }
+  return true;
 }

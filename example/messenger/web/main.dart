@@ -11,13 +11,18 @@ import '../server.dart';
 import '../store.dart';
 import '../sync.dart';
 import 'chat.dart';
+import 'composer.dart';
 import 'dom.dart';
+import 'failures.dart';
 import 'fill.dart';
 import 'lists.dart';
 
 void main() {
   byId('dismiss').on('click', (_) => byId('error').hidden = true);
-  runZonedGuarded(_run, (error, _) => _showError(error));
+  runZonedGuarded(_run, (error, _) {
+    byId('cause').textContent = explained(error);
+    byId('error').hidden = false;
+  });
 }
 
 Future<void> _run() async {
@@ -30,24 +35,26 @@ Future<void> _run() async {
     rethrow;
   }
   final store = Store(db);
-  final (inbox, chat) = (InboxView(store), ChatView(store));
-  SearchView(store);
+  final chat = ChatView(store, Composer(store, total));
+  window.on('hashchange', (_) => _follow(chat));
+  _follow(chat);
+  _sync(db, total);
+  await showLists(store);
+}
 
-  // The address names the open chat, so that Back and Reload work.
-  void follow() {
-    final place = RegExp(r'^#(\d{1,9})(?:/(\d{1,9}))?$').firstMatch(hash);
-    final [id, message] = [
-      for (final group in [1, 2]) int.tryParse(place?[group] ?? ''),
-    ];
-    document.body.className = id == null ? '' : 'chatting';
-    chat.open(id, upTo: message);
-    inbox.select(id);
+/// The address names the open chat, so that Back and Reload work.
+void _follow(ChatView chat) {
+  final place = RegExp(r'^#(\d{1,9})(?:/(\d{1,9}))?$').firstMatch(hash);
+  final id = int.tryParse(place?[1] ?? '');
+  document.body.className = id == null ? '' : 'chatting';
+  chat.open(id, found: int.tryParse(place?[2] ?? ''));
+  for (final list in [byId('inbox'), byId('results')]) {
+    final last = list.querySelector('[aria-current=true]');
+    last?.ariaCurrent = 'false';
+    if (id == null) last?.focus();
+    list.querySelector('[href="${place?[0]}"], [href="#$id"]')?.ariaCurrent =
+        'true';
   }
-
-  follow();
-  window.on('hashchange', (_) => follow());
-  received(db).listen((done) => _showProgress(done, total));
-  await fill(db, total);
 }
 
 /// The address may ask for a shorter history, as in `?messages=5000`.
@@ -60,21 +67,32 @@ int _askedTotal() {
   );
 }
 
-void _showProgress(int done, int total) {
-  byId('progress')
-    ..setAttribute('value', '${done / total}')
-    ..hidden = done == total;
-  byId('status').textContent = done == total
-      ? '${formatted(total)} messages synced'
-      : 'Syncing: ${formatted(done)} of ${formatted(total)} messages';
-}
+/// Fills [db], and says how far that has come or why it has stopped.
+void _sync(Database db, int total) {
+  final status = byId('status'), resume = byId('resume');
+  var done = 0;
+  Future<void>? filling;
+  void carryOn() {
+    final all = counted(total, 'message');
+    resume.hidden = true;
+    byId('progress')
+      ..value = '${done / total}'
+      ..hidden = done == total;
+    status.textContent = done == total
+        ? '$all synced'
+        : 'Syncing: ${counts.format(done)} of $all';
+    if (done == total) return;
+    filling ??= fill(db, total).catchError((Object error) {
+      status.textContent = 'Syncing stopped. ${explained(error)}';
+      resume.hidden = false;
+      filling = null;
+    });
+  }
 
-void _showError(Object error) {
-  byId('cause').textContent = switch (error) {
-    MigrationException(:final message, :final cause?) => '$message $cause',
-    DatabaseException(:final message) ||
-    FormatException(:final message) => message,
-    _ => '$error',
-  };
-  byId('error').hidden = false;
+  resume.on('click', (_) => carryOn());
+  // Progress in another tab starts this one again, too.
+  received(db).listen((count) {
+    done = count;
+    carryOn();
+  });
 }

@@ -1,0 +1,34 @@
+/// What the page does when a call fails: try it again, or say why.
+library;
+
+import 'package:livelite/livelite.dart';
+
+const int _attempts = 5;
+
+/// Runs [work], which must be safe to repeat, again if its engine goes away.
+Future<T> retrying<T>(
+  Future<T> Function() work, {
+  void Function()? onRetry,
+}) async {
+  for (var attempt = 1; ; attempt++) {
+    try {
+      return await work();
+    } on DatabaseException catch (error) {
+      final cause = error is MigrationException ? error.cause : error;
+      final isLost =
+          cause is SqlException &&
+          (cause.isOutcomeUnknown || cause.isEngineLost);
+      if (!isLost || attempt == _attempts) rethrow;
+      onRetry?.call();
+    }
+  }
+}
+
+/// What went wrong, in words for the user.
+String explained(Object error) => switch (error) {
+  MigrationException(:final cause?) => explained(cause),
+  SqlException(code: 13) => 'This browser has no more room for the page.',
+  DatabaseException(:final message) ||
+  FormatException(:final message) => message,
+  _ => '$error',
+};
