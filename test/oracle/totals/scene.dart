@@ -27,8 +27,9 @@ final class TotalsScene implements Scene {
   Iterable<List<Write>> setUp() => [
     [_writes.script(_ledger.schema())],
     [
-      _writes.fill('account', 0, 8),
-      _writes.fill('category', 0, 8),
+      // The last two of each have no entries.
+      _writes.fill('account', 0, 12),
+      _writes.fill('category', 0, 12),
       _writes.fill('entry', 0, _ledger.entryCount),
     ],
   ];

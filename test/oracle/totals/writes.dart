@@ -41,7 +41,10 @@ final class LedgerWrites extends Writes {
         ? _dice.pick(['account', 'category'])
         : 'entry';
     final others = ledgerColumns[table]!.sublist(1);
-    final column = _dice.pick(others);
+    final column = _dice.pick([
+      ...others,
+      if (table == 'entry') ...['amount', 'amount', 'amount', 'rate'],
+    ]);
     String key() => _dice.operand(_ledger.anyKey(table), parameters);
     String value(String name) => _dice.operand(_ledger.value(name), parameters);
     String where() => switch (_dice.below(table == 'entry' ? 10 : 1)) {
