@@ -63,6 +63,14 @@ pub const BULK_PAUSE: Duration = Duration::from_millis(2);
 pub const PACED_SHARE: u32 = 10;
 /// but no longer than this.
 pub const LONGEST_BULK_WAIT: Duration = Duration::from_secs(1);
+/// Full runs that work for at least this long are paced while writes go on,
+pub const PACED_RUN: Duration = Duration::from_micros(500);
+/// so that all of them together rest for so many times their work.
+pub const FULL_RUN_SHARE: u32 = 5;
+/// Where a run's work includes the time that the app was suspended, it counts as no more than this.
+pub const LONGEST_ELAPSED_RUN: Duration = Duration::from_secs(2);
+/// A watch that waits for another run of its query looks this often whether it was cancelled.
+pub const LOAN_NAP: Duration = Duration::from_millis(2);
 /// The wait before a live query that met a passing fault runs again.
 pub const FIRST_RETRY: Duration = Duration::from_millis(50);
 /// That wait doubles so many times, so that a lasting fault costs little.
@@ -148,6 +156,10 @@ pub const COSTLY_STEPS: u64 = 4000;
 pub const COSTLY_RUN: Duration = Duration::from_micros(200);
 /// After so many slow runs in a row, the query is costly, and not just the machine busy.
 pub const SLOW_RUNS: u8 = 3;
+/// A first run is costly if its thread has worked for this long.
+pub const COSTLY_FIRST_RUN: Duration = Duration::from_micros(500);
+/// A watch that reads only the first row of a result keeps the whole, unless that is larger than this.
+pub const MAX_KEPT_FOR_FIRST_ROW: usize = 256 << 10;
 /// A first run starts over after so many steps, to read its parts. Those steps are wasted.
 pub const FIRST_RUN_STEPS: u64 = 8000;
 /// A patch may take half the steps of a full run, or this many.

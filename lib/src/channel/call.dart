@@ -30,6 +30,9 @@ abstract base class Request implements Receiver {
   /// The SQL that it runs, if any.
   SqlSlot? slot;
 
+  /// Whether it is part of a run of a watch, which may get its rows for it.
+  bool isWatched = false;
+
   /// The rows that have come ahead of the answer.
   List<ResultSet>? _segments;
 
@@ -56,6 +59,9 @@ abstract base class Request implements Receiver {
       reply.segments = null;
     }
   }
+
+  /// Takes all the rows that its answer will stand for.
+  void takeAhead(ResultSet rows) => _segments = [rows];
 
   void _addSegment(Reply reply, SqlSlot slot) {
     if (_segments == null) slot.segmentMicros = reply.micros;

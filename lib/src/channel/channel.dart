@@ -109,7 +109,9 @@ base class Channel {
     final id = freeId();
     final slot = request.slot = sql == null ? null : _outbox.slotFor(sql);
     // Building values early pays if they will be read, and this thread is idle meanwhile.
-    final isSegmented = operation == Operation.selectSegments;
+    // In a watch, the core sends segments only so that the next run can share them.
+    final isSegmented =
+        operation == Operation.selectSegments && !request.isWatched;
     final pays =
         isSegmented && _unanswered == 0 && slot!.isReadWhole && _hasSpareCore;
     final asked = isSegmented && !pays ? Operation.select : operation;

@@ -128,6 +128,7 @@ final class Scope {
     if (isLocked) {
       return _defer(request, operation, flags, fields, sql, parameters);
     }
+    request.isWatched = isWatched;
     handle.channel.send(
       request,
       operation,

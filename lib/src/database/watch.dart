@@ -11,6 +11,7 @@ import '../channel/wait_policy.dart';
 import '../errors.dart';
 import '../live/listeners.dart';
 import '../live/subscriber.dart';
+import '../live/watched_results.dart';
 import '../results/results.dart';
 import '../tuning.dart' as tuning;
 import '../wire/wire.dart';
@@ -92,9 +93,12 @@ final class _Watcher<T> extends Subscriber<T> {
   /// What tells the last event from the next. Its value is not kept.
   ({Object? error, Digest? digest})? _seen;
 
+  late final WatchedResults _results = WatchedResults(channel);
+
   @override
   void resume() {
     super.resume();
+    _results.clear();
     if (id case final id?) channel.notify(Operation.watch, id);
   }
 
@@ -107,6 +111,9 @@ final class _Watcher<T> extends Subscriber<T> {
 
   @override
   void receive(Reply reply) {
+    if (reply.kind case ReplyKind.segment || ReplyKind.splice) {
+      return _results.receive(reply);
+    }
     _isDue = true;
     if (_isRunning) return;
     _isRunning = true;
@@ -193,6 +200,7 @@ final class _Watcher<T> extends Subscriber<T> {
     final fields = endWatchRunFields(hasThrown: failure != null);
     final ended = scope.send(end, Operation.endWatchRun, null, fields: fields);
     final digest = Digest(unwrap<Uint8List>(await ended));
+    _results.endRun();
     return (value: value, failure: failure, digest: digest);
   }
 

@@ -26,6 +26,7 @@ final class Diagnostics {
   final int liveQueryRuns;
 
   /// How many of [liveQueryRuns] were patches, which read only the rows that changed.
+  /// A run of a watch is one if it has patched a query, and no other took long.
   final int liveQueryPatches;
 
   /// The size of the `-wal` file; 0 for an in-memory database.

@@ -31,8 +31,8 @@ final class QueryTrace {
   /// The rows that it returned, or for a write those that it affected.
   final int rows;
 
-  /// Whether this run of a live query was a patch, which reads only what has
-  /// changed. It is false for a full run, and for every other statement.
+  /// Whether this run of a live query, or select of a watch, was a patch, which reads
+  /// only what has changed. It is false for a full run, and for every other statement.
   /// [rows] counts the whole result either way.
   final bool isPatch;
 

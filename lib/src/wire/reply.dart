@@ -81,6 +81,9 @@ final class Reply {
   /// For a request that asks yes or no, the answer.
   bool get isYes => _first != 0;
 
+  /// For a splice that goes to a watcher, its query and the request that it answers.
+  (int, int) get select => (_first, _second!);
+
   /// For [ReplyKind.progress], how much is done, from 0 to 1.
   double get fractionDone => _first / 1e6;
 
@@ -123,6 +126,8 @@ final class Reply {
   ResultSet takeResult(SqlSlot slot) {
     final ResultSet rows;
     if (_second case final count?) {
+      // A watcher has put the whole result together.
+      if (dataBytes == 0) return segments!.single;
       final all = segments!..removeRange(0, segments!.length - count);
       final isLong = dataBytes > tuning.maxBuiltBytes;
       rows = SegmentedRows(

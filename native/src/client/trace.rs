@@ -15,6 +15,7 @@ pub struct Span<'a> {
     /// The id is `None` if nobody traces the statement.
     id: Option<u64>,
     cause: u64,
+    is_patch: bool,
     responder: &'a Responder,
     sql: &'a str,
     started: Instant,
@@ -27,6 +28,7 @@ impl<'a> Span<'a> {
         Self {
             id,
             cause: 0,
+            is_patch: false,
             responder,
             sql,
             started,
@@ -37,6 +39,11 @@ impl<'a> Span<'a> {
     #[inline]
     pub fn caused_by(self, cause: u64) -> Self {
         Self { cause, ..self }
+    }
+
+    /// Says whether the statement's result came from a patch.
+    pub fn patched(self, is_patch: bool) -> Self {
+        Self { is_patch, ..self }
     }
 
     /// Gives a write an id even if it is not traced, since another client may trace what it causes.
@@ -63,7 +70,7 @@ impl<'a> Span<'a> {
             queued: self.responder.queued_for(self.started),
             running,
             rows: rows.unwrap_or(0),
-            is_patch: false,
+            is_patch: self.is_patch,
             error: rows.err(),
             sql: self.sql,
         };

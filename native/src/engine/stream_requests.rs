@@ -4,6 +4,7 @@ use super::Engine;
 use crate::context::Scheduling;
 use crate::driver::Tasks;
 use crate::pager::PendingMove;
+use crate::reader::follow_up;
 use crate::scheduler::Chore;
 use crate::sql::Sql;
 use crate::sqlite::{Error, library_version};
@@ -25,10 +26,12 @@ impl Engine {
             }
             StreamRequest::Acknowledge { key, was_delivered } => {
                 let mut live = subscriptions.lock();
-                let retry = was_delivered.then(|| live.end_lost_run(key)).flatten();
+                let ending = was_delivered.then(|| live.end_lost_run(key)).flatten();
                 let missed = live.acknowledge(key, was_delivered);
                 drop(live);
-                retry.into_iter().for_each(|it| dispatcher.set_reminder(it));
+                ending
+                    .into_iter()
+                    .for_each(|it| follow_up(&self.context, it));
                 self.queue_delivery(missed);
             }
             StreamRequest::Unlisten(key) => {
@@ -49,9 +52,12 @@ impl Engine {
                 client,
                 id,
                 skips_writer_only,
-            } => subscriptions.lock().settle(client, id, |sql| {
-                skips_writer_only && self.context.writer_only.needs_writer(sql)
-            }),
+            } => {
+                let reruns = subscriptions.lock().settle(client, id, |sql| {
+                    skips_writer_only && self.context.writer_only.needs_writer(sql)
+                });
+                dispatcher.queue_reruns(reruns);
+            }
         }
     }
 

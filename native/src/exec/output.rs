@@ -14,6 +14,7 @@ use crate::wire::buffer::{self, Buffer};
 use crate::wire::encoder::RowsEncoder;
 use crate::wire::json;
 use crate::wire::reply::{Data, Reply};
+use crate::wire::segments::Segments;
 
 /// A read that succeeded. Its rows are in the runner's output.
 #[derive(Clone, Copy, Default)]
@@ -113,13 +114,44 @@ impl Output {
         json::begin(&mut self.bytes);
         let (keys, mut count) = (layout.json_keys()?, 0);
         while has_row {
-            json::push(&mut self.bytes, keys, &statement.row()?)?;
+            let row = statement.row()?;
+            json::push(&mut self.bytes, keys, |column| row.get(column))?;
             count += 1;
             has_row = statement.step()?;
         }
         json::finish(&mut self.bytes);
         layout.expected_bytes = self.bytes.len();
         Ok(count)
+    }
+
+    /// Makes one result of all these segments.
+    pub fn join(&mut self, segments: &Segments) -> Result<()> {
+        if let [only] = &*segments.0 {
+            return self
+                .room(only.0.len())
+                .map(|it| it.copy_from_slice(&only.0));
+        }
+        buffer::prepare(&mut self.bytes, segments.bytes());
+        self.encoder
+            .begin(&mut self.bytes, segments.0[0].header_bytes())?;
+        for rows in &*segments.0 {
+            self.encoder
+                .copy(&mut self.bytes, rows, 0..rows.row_count())?;
+        }
+        self.encoder.finish(&mut self.bytes);
+        Ok(())
+    }
+
+    /// The same, as JSON.
+    pub fn join_as_json(&mut self, segments: &Segments) -> Result<()> {
+        let columns: Vec<_> = (segments.0[0].columns().into_iter().map(String::from)).collect();
+        let keys = json::Keys::new(&columns)?;
+        json::begin(&mut self.bytes);
+        for rows in &*segments.0 {
+            json::push_all(&mut self.bytes, &keys, rows)?;
+        }
+        json::finish(&mut self.bytes);
+        Ok(())
     }
 
     /// Space for a result that was encoded earlier.

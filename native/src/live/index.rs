@@ -64,7 +64,9 @@ impl Index {
 
     /// Has a query also hear of changes to the columns that a patch of it goes by. A count reads
     /// none of an index's columns, but has to know when a row moves to another range of it.
-    pub fn widen(&mut self, id: u64, needs: &Interest) {
+    /// Returns whether it did not hear of them all before.
+    pub fn widen(&mut self, id: u64, needs: &Interest) -> bool {
+        let mut has_grown = false;
         for (name, wanted) in &needs.tables {
             let copied: Columns = wanted.copied.iter().flatten().copied().collect();
             if let Some(table) = self.tables.get_mut(name)
@@ -72,9 +74,10 @@ impl Index {
             {
                 table.remove(id);
                 table.insert(id, region);
-                self.interest = None;
+                (self.interest, has_grown) = (None, true);
             }
         }
+        has_grown
     }
 
     pub fn remove(&mut self, id: u64) {

@@ -74,4 +74,4 @@ pub use self::reading::{Reading, in_snapshot};
 pub use self::setback::{Attempt, Setback};
 pub use self::shape::Effect;
 pub use self::trial::try_out;
-pub use self::upkeep::{Kept, PatchBudget, Upkeep};
+pub use self::upkeep::{CommitRange, Kept, PatchBudget, PlainResult, Upkeep};

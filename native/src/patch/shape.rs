@@ -22,6 +22,9 @@ pub trait Parts: Send {
     /// Catches up with `logs`, which hold every commit since the last read or patch that can
     /// have changed the result.
     ///
+    /// The snapshot of a watch may be older than the parts. The logs then hold the commits between
+    /// the two, so a patch must treat the old and new versions of a row alike, in any order.
+    ///
     /// A patch that the watchdog has stopped may be repeated, with these logs and later ones.
     /// After any other setback the parts must be dropped.
     fn patch(&mut self, reading: &mut Reading<'_>, logs: &[Arc<Log>]) -> Attempt<Effect>;

@@ -5,6 +5,7 @@
 
 mod evaluation;
 mod explanation;
+mod follow_up;
 mod lone_read;
 mod paging;
 mod region;
@@ -14,6 +15,7 @@ mod watched;
 use std::time::Duration;
 
 pub use self::explanation::serve;
+pub use self::follow_up::follow_up;
 pub use self::lone_read::{LoneRead, Unfinished, on_writer};
 use self::rerun::Postponed;
 use self::watched::WatchedRun;
@@ -25,7 +27,6 @@ use crate::sql::Sql;
 use crate::sqlite::{Error, Limits, Result, noting_clock, sys};
 use crate::subscriptions::Rerun;
 use crate::wire::bytes::malformed;
-use crate::wire::request::Format;
 
 pub struct Reader {
     cursors: Cursors,
@@ -153,17 +154,10 @@ impl Reader {
                 let run = self.watched.take().ok_or_else(malformed)?;
                 run.finish(context, &mut self.runner, *has_thrown)
             }
-            // A watch hashes each result, so it needs that in one piece.
-            Read::Select(call, Format::Segments) if self.watched.is_some() => self.perform(
-                context,
-                responder,
-                &Read::Select(call.clone(), Format::Rows),
-            ),
             Read::Select(call, _) | Read::OpenCursor { call, .. } if self.is_in_snapshot => {
-                if let Some(run) = &mut self.watched {
-                    run.depend_on(context, &mut self.runner, call);
-                }
-                self.serve_in_snapshot(context, responder, work, &call.sql)
+                let run = self.watched.as_mut();
+                let id = run.and_then(|it| it.depend_on(context, &mut self.runner, call));
+                self.serve_in_snapshot(context, responder, work, &call.sql, id)
             }
             Read::OpenBlob(read) if self.is_in_snapshot => {
                 // Where there is no such column, only a new schema can change the outcome.
@@ -172,9 +166,17 @@ impl Reader {
                 {
                     run.depend_on(context, &mut self.runner, &column.as_query());
                 }
-                self.serve_in_snapshot(context, responder, work, &read.names)
+                self.serve_in_snapshot(context, responder, work, &read.names, None)
             }
-            _ => serve(&mut self.runner, &mut self.cursors, responder, work),
+            _ => self.serve_plainly(responder, work),
+        }
+    }
+
+    fn serve_plainly(&mut self, responder: &Responder, work: &Read) -> Result<Served> {
+        let mut read = || serve(&mut self.runner, &mut self.cursors, responder, work);
+        match &mut self.watched {
+            Some(run) => run.in_full(read),
+            None => read(),
         }
     }
 
@@ -212,6 +214,7 @@ impl Reader {
         responder: &Responder,
         work: &Read,
         sql: &Sql,
+        live_query: Option<u64>,
     ) -> Result<Served> {
         let unseen = || {
             Error::state(
@@ -228,7 +231,17 @@ impl Reader {
         if context.writer_only.is_misread(sql) {
             return Err(unseen());
         }
-        serve(&mut self.runner, &mut self.cursors, responder, work).map_err(|error| {
+        let outcome = match (&mut self.watched, work) {
+            (Some(run), Read::Select(call, format)) => run.select(
+                context,
+                &mut self.runner,
+                responder,
+                (call, *format),
+                live_query,
+            ),
+            _ => self.serve_plainly(responder, work),
+        };
+        outcome.map_err(|error| {
             let is_unseen =
                 error.message.starts_with("no such table") && context.writer_only.needs_writer(sql);
             if is_unseen { unseen() } else { error }

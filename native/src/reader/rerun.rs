@@ -1,9 +1,10 @@
-//! One run of a live query for its listeners.
+//! One run of a live query for its listeners, or to prepare it.
 
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::time::Duration;
 
 use super::evaluation::Evaluation;
+use super::follow_up::follow_up;
 use super::paging;
 use super::region::region_of;
 use crate::client::internal_error;
@@ -11,8 +12,8 @@ use crate::context::Context;
 use crate::exec::Runner;
 use crate::platform::clock;
 use crate::sql::Sql;
-use crate::sqlite::{Error, Limits, Result, Stop, noting_clock};
-use crate::subscriptions::{Definition, Rerun, Start};
+use crate::sqlite::{Error, Limits, Result, Stop};
+use crate::subscriptions::{Definition, Ending, Purpose, Rerun, Start};
 use crate::wire::reply::Reply;
 use crate::wire::segments::Segments;
 
@@ -33,7 +34,7 @@ pub fn run(
     time_limit: Option<Duration>,
     prepare: impl FnOnce(&mut Runner, &Sql) -> Result<bool>,
 ) -> Option<Postponed> {
-    let mut start = context.subscriptions.lock().start(&rerun)?;
+    let mut start = start(context, &rerun)?;
     let signals = [Some(start.stop.clone()), None];
     runner.watchdog.arm(Limits {
         signals,
@@ -43,7 +44,7 @@ pub fn run(
     });
     // The connection catches up only after the start, since a schema change from here on makes the query dirty.
     let attempt = || match prepare(runner, &rerun.definition.sql)? {
-        true => execute(context, runner, &rerun, &mut start).map(Some),
+        true => execute(context, runner, &rerun, &mut start),
         false => Ok(None),
     };
     let outcome = catch_unwind(AssertUnwindSafe(attempt)).unwrap_or_else(|panic| {
@@ -51,9 +52,14 @@ pub fn run(
         resume_unwind(panic)
     });
     let is_late = outcome.is_err() && runner.watchdog.stopped() == Some(Stop::Deadline);
+    let cost = is_late.then(|| clock::since(start.at));
+    if rerun.is_preparing {
+        finish_preparing(context, &rerun, &mut start, is_late);
+        return is_late.then(|| Postponed::Late(Rerun { cost, ..rerun }));
+    }
     let Some(outcome) = outcome.transpose().filter(|_| !is_late) else {
         context.subscriptions.lock().postpone(&rerun, &mut start);
-        let cost = Some(clock::since(start.at));
+        context.subscriptions.wake_runs();
         return Some(match is_late {
             true => Postponed::Late(Rerun { cost, ..rerun }),
             false => Postponed::Unsuited(rerun),
@@ -66,28 +72,36 @@ pub fn run(
 
 /// Ends a run that could not get a connection.
 pub fn fail(context: &Context, rerun: &Rerun, error: Error) {
-    let start = context.subscriptions.lock().start(rerun);
-    if let Some(mut start) = start {
+    if let Some(mut start) = start(context, rerun) {
         finish(context, rerun, &mut start, Err(error));
     }
 }
 
+#[inline]
+fn start(context: &Context, rerun: &Rerun) -> Option<Start> {
+    let mut live = context.subscriptions.lock();
+    match rerun.is_preparing {
+        true => live.start_preparing(rerun.id),
+        false => live.start(rerun),
+    }
+}
+
+/// Gives no rows if the run is only to prepare the query.
 fn execute(
     context: &Context,
     runner: &mut Runner,
     rerun: &Rerun,
     start: &mut Start,
-) -> Result<Segments> {
+) -> Result<Option<Segments>> {
     let Definition {
         sql,
         parameters,
         pager,
     } = &*rerun.definition;
     if let Some(pager) = pager {
-        return paging::run(context, runner, rerun, start, pager);
+        return paging::run(context, runner, rerun, start, pager).map(Some);
     }
     if start.needs_plan {
-        start.upkeep.reset(sql);
         let region = region_of(context, runner, sql, parameters, Some(start.epoch))?;
         context
             .subscriptions
@@ -98,19 +112,20 @@ fn execute(
     let mut evaluation = Evaluation {
         context,
         runner,
-        rerun,
+        id: rerun.id,
+        definition: &rerun.definition,
         start,
     };
-    let (outcome, has_read_clock) = noting_clock(|| evaluation.result());
-    start.has_read_clock = has_read_clock;
-    // A patch would leave the other rows as of an earlier time.
-    if has_read_clock && start.upkeep.kept.take().is_some() {
-        start.upkeep.note_failure();
+    match rerun.is_preparing {
+        true => evaluation.prepare().map(|()| None),
+        false => evaluation.result().map(Some),
     }
-    outcome
 }
 
 fn finish(context: &Context, rerun: &Rerun, start: &mut Start, outcome: Result<Segments>) {
+    if start.purpose == Purpose::Preparing {
+        return finish_preparing(context, rerun, start, false);
+    }
     let mut mover = None;
     if let Some(pager) = &rerun.definition.pager {
         // A run is stopped when its last listener leaves, and the next one has to make the move.
@@ -119,17 +134,14 @@ fn finish(context: &Context, rerun: &Rerun, start: &mut Start, outcome: Result<S
         (start.bookmark, mover) = (Some(bookmark), responder);
     }
     let ending = context.subscriptions.lock().finish(rerun, start, outcome);
-    if let Some(again) = ending.again {
-        context.scheduling.queue_reruns(vec![again]);
-    }
-    if let Some(reminder) = ending.reminder {
-        context.scheduling.set_reminder(reminder);
-    }
-    for delivery in ending.deliveries {
-        context.subscriptions.deliver(delivery);
-    }
+    follow_up(context, ending);
     // This answer comes last, so that the call usually finds its listeners up to date.
     if let (Some(mover), Some(bookmark)) = (mover, &start.bookmark) {
         mover.answer(Reply::bookmark(bookmark, true).after(clock::since(start.at)));
     }
+}
+
+fn finish_preparing(context: &Context, rerun: &Rerun, start: &mut Start, will_repeat: bool) {
+    let parked = (context.subscriptions.lock()).finish_preparing(rerun.id, start, will_repeat);
+    follow_up(context, Ending::with(parked));
 }

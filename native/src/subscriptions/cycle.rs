@@ -1,7 +1,7 @@
 //! The state machine of whatever runs again: a stream's query, or the function of a watch.
 
 use super::SubscriberId;
-use crate::sqlite::Error;
+use crate::sqlite::{CommitNumber, Error};
 
 /// Names the owner of a [`Cycle`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -18,7 +18,11 @@ pub struct Cycle {
     /// The trace id of the write that the next run has to catch up with, or 0.
     cause: u64,
     /// How much news had been published when the latest run started.
-    news_at_start: u64,
+    pub news_at_start: u64,
+    /// Whether a run that is due has to wait to be asked for: for the pacer, or for a loan to end.
+    pub is_parked: bool,
+    /// The runs up to this one are not paced.
+    pub hurried_run: u64,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -55,6 +59,8 @@ impl Health {
 pub struct NewsMark {
     pub number: u64,
     pub cause: u64,
+    /// The last commit that had been published then.
+    pub commit: Option<CommitNumber>,
 }
 
 impl Cycle {
@@ -105,6 +111,12 @@ impl Cycle {
             self.compare_with(latest);
         }
         std::mem::take(&mut self.phase) == Phase::Dirty && self.outdate(0)
+    }
+
+    /// Whether the run that has just ended counts against the pace. It does not if someone waits
+    /// for it or for the next.
+    pub fn is_paced(&self) -> bool {
+        self.run > self.hurried_run
     }
 
     /// The number of the first run that sees all commits so far.

@@ -1,25 +1,26 @@
-//! For each patched query, the logs of the commits that it has yet to catch up with.
+//! For each patched query, the logs of the commits that it has yet to catch up with, and of
+//! those that it may have to go back over, for a watch whose snapshot is older than its parts.
 //!
 //! A commit is visible before it is published, and another process's is visible before anyone
 //! here knows of it. So commits have the WAL's numbers, and a patch starts only once every
 //! commit that its snapshot shows has been published.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use foldhash::HashMap;
 
 use super::news::News;
 use crate::changes::{Interest, Log};
+use crate::patch::CommitRange;
 use crate::sqlite::CommitNumber;
-use crate::tuning::{MAX_JOURNAL_BYTES, MAX_JOURNAL_LOGS, PATCH_TIME_PER_ROW};
+use crate::tuning::{MAX_JOURNAL_BYTES, MAX_JOURNAL_LOGS};
 
 pub struct Journal {
     pub needs: Arc<Interest>,
-    logs: Vec<Arc<Log>>,
-    rows: usize,
+    /// Each comes with the number of its rows that matter.
+    logs: Vec<(Arc<Log>, usize)>,
     bytes: usize,
-    /// The latest commit that `logs` should have had, and lack.
+    /// The latest commit that may concern the query, of those that `logs` lack.
     gap: Option<CommitNumber>,
 }
 
@@ -52,56 +53,65 @@ impl Journal {
         match log.and_then(|log| Some((log, log.weight(&self.needs)?))) {
             Some((log, rows)) => {
                 // The index may report a query once for each of its tables.
-                if !self.logs.last().is_some_and(|last| Arc::ptr_eq(last, log)) {
-                    (self.rows, self.bytes) = (self.rows + rows, self.bytes + log.bytes());
-                    self.logs.push(log.clone());
+                if !self
+                    .logs
+                    .last()
+                    .is_some_and(|last| Arc::ptr_eq(&last.0, log))
+                {
+                    self.bytes += log.bytes();
+                    self.logs.push((log.clone(), rows));
                 }
             }
             None => {
                 self.gap = news.commits.map(|(_, latest)| latest);
-                (self.logs, self.rows, self.bytes) = (Vec::new(), 0, 0);
+                (self.logs, self.bytes) = (Vec::new(), 0);
             }
         }
     }
 
-    /// Drops what a result that shows `commit` has no more use for.
-    pub fn trim(&mut self, commit: CommitNumber) {
-        self.logs.retain(|log| log.commits.1.is_after(commit));
-        self.gap = self.gap.filter(|gap| gap.is_after(commit));
-        self.rows = self
-            .logs
-            .iter()
-            .filter_map(|log| log.weight(&self.needs))
-            .sum();
-        self.bytes = self.logs.iter().map(|log| log.bytes()).sum();
+    /// Whether logs that its parts are past may stay, without crowding out those to come.
+    pub fn has_room_to_spare(&self) -> bool {
+        self.logs.len() < MAX_JOURNAL_LOGS / 2 && self.bytes < MAX_JOURNAL_BYTES / 2
     }
 
-    /// What leads from a result that shows the commit `from` to one that shows `to`.
-    /// `published` is the last commit that the journals have heard of.
-    pub fn backlog(
-        &self,
-        from: CommitNumber,
-        to: CommitNumber,
-        published: Option<CommitNumber>,
-    ) -> Backlog {
-        if from.is_after(to) || self.gap.is_some_and(|gap| gap.is_after(from)) {
-            return Backlog::Lost;
+    /// Drops the logs of the commits up to this one.
+    pub fn trim(&mut self, commit: CommitNumber) {
+        let is_spent = |(log, _): &&(Arc<Log>, usize)| !log.commits.1.is_after(commit);
+        let spent = self.logs.iter().take_while(is_spent).count();
+        for (log, _) in self.logs.drain(..spent) {
+            (self.gap, self.bytes) = (Some(log.commits.1), self.bytes - log.bytes());
         }
-        if from != to && published.is_none_or(|it| to.is_after(it)) {
+    }
+
+    /// What leads from any of these commits to any other. `published` is the last that the
+    /// journals have heard of.
+    pub fn backlog(&self, commits: CommitRange, published: Option<CommitNumber>) -> Backlog {
+        let Some(later) = self.after(commits.first) else {
+            return match commits.first == commits.last {
+                true => Backlog::Logs(Vec::new(), 0),
+                false => Backlog::Lost,
+            };
+        };
+        if !commits.is_known_by(published) {
             return Backlog::Unpublished;
         }
-        let is_due = |log: &&Arc<Log>| to.is_after(log.commits.0) && log.commits.1.is_after(from);
-        Backlog::Logs(
-            self.logs.iter().filter(is_due).cloned().collect(),
-            self.rows,
-        )
+        let due = later.filter(|(log, _)| commits.last.is_after(log.commits.0));
+        let rows = due.clone().map(|(_, rows)| rows).sum();
+        Backlog::Logs(due.map(|(log, _)| log.clone()).collect(), rows)
     }
 
-    /// The least time that a patch will take, or `None` if there will be a full run instead.
-    pub fn cost(&self) -> Option<Duration> {
-        self.gap
-            .is_none()
-            .then(|| PATCH_TIME_PER_ROW * self.rows as u32)
+    /// How many rows a patch from this commit has to look at, or `None` if only a full run will do.
+    pub fn rows_after(&self, commit: CommitNumber) -> Option<usize> {
+        Some(self.after(commit)?.map(|(_, rows)| rows).sum())
+    }
+
+    /// The logs of the commits after this one, unless any is missing.
+    fn after(
+        &self,
+        commit: CommitNumber,
+    ) -> Option<impl Iterator<Item = &(Arc<Log>, usize)> + Clone> {
+        let later = (self.logs.iter()).filter(move |(log, _)| log.commits.1.is_after(commit));
+        (self.gap.is_none_or(|gap| !gap.is_after(commit))).then_some(later)
     }
 }
 
@@ -133,16 +143,16 @@ impl Demand {
         }
     }
 
-    pub fn open(&mut self, needs: &Arc<Interest>) -> Box<Journal> {
+    /// Starts a journal, for a query that no commit has concerned after `gap`.
+    pub fn open(&mut self, needs: &Arc<Interest>, gap: Option<CommitNumber>) -> Box<Journal> {
         let count = self.counts.entry(needs.clone()).or_default();
         *count += 1;
         self.union = self.union.take().filter(|_| *count > 1);
         Box::new(Journal {
             needs: needs.clone(),
             logs: Vec::new(),
-            rows: 0,
             bytes: 0,
-            gap: None,
+            gap,
         })
     }
 }
@@ -168,10 +178,10 @@ mod tests {
             has_new_schema: false,
             cause: 0,
         };
-        let mut journal = Demand::default().open(&proof.needs);
+        let mut journal = Demand::default().open(&proof.needs, None);
         let taken = (0..2 * MAX_JOURNAL_LOGS).position(|_| {
             journal.hear(&news, &mut None);
-            journal.cost().is_none()
+            journal.gap.is_some()
         });
         assert!(journal.logs.is_empty(), "it kept logs that it cannot use");
         taken.unwrap()

@@ -108,8 +108,11 @@ impl Listener {
         }
     }
 
-    /// The latest run whose outcome it has taken.
+    /// The latest run whose outcome it has taken. None counts until the query has been prepared.
     pub fn heard(&self, query: &LiveQuery) -> u64 {
+        if query.is_preparing() {
+            return 0;
+        }
         let known = (query.latest.as_ref()).filter(|it| it.since_run == self.seen.run);
         known.map_or(self.seen.run, |latest| latest.until_run)
     }

@@ -6,14 +6,15 @@ use std::time::Duration;
 use foldhash::HashSet;
 
 use super::SubscriberId;
-use super::cycle::{Cycle, NewsMark};
+use super::cycle::{Cycle, CycleId, NewsMark};
 use super::journals::{Demand, Journal};
+use super::pacer::Pacer;
 use crate::pager::Pager;
-use crate::patch::Upkeep;
+use crate::patch::{PatchBudget, Upkeep};
 use crate::platform::clock::Instant;
 use crate::sql::Sql;
-use crate::sqlite::{Result, StopSignal};
-use crate::tuning::{QUICK_READ, SLOW_READ};
+use crate::sqlite::{CommitNumber, Result, StopSignal};
+use crate::tuning::{BULK_ROWS, PATCH_TIME_PER_ROW, QUICK_READ, SLOW_READ};
 use crate::wire::segments::Segments;
 
 #[derive(PartialEq, Eq, Hash)]
@@ -24,7 +25,7 @@ pub struct Definition {
     pub pager: Option<Box<Pager>>,
 }
 
-/// The engine runs it only while it has listeners. Watchers read it on their own snapshots.
+/// The engine runs it for its listeners. Watchers read it on their own snapshots.
 pub struct LiveQuery {
     pub definition: Arc<Definition>,
     pub listeners: Vec<SubscriberId>,
@@ -34,7 +35,7 @@ pub struct LiveQuery {
     /// The latest news that may have changed its result.
     pub changed: NewsMark,
     pub cycle: Cycle,
-    /// False if its next run has to work out its region, and whether it can be patched.
+    /// False if its next run has to work out its region.
     pub is_planned: bool,
     /// Whether a commit that it has to catch up with changed many rows.
     pub follows_bulk: bool,
@@ -43,10 +44,34 @@ pub struct LiveQuery {
     pub stop: StopSignal,
     /// How long its latest full run took.
     cost: Option<Duration>,
-    /// What patching keeps between runs. A run takes it, and gives it back.
+    /// What patching keeps between runs. A run borrows it, and gives it back.
     upkeep: Upkeep,
+    pub is_lent: bool,
+    /// How many watchers wait to borrow it.
+    pub borrowers: u32,
+    /// What the upkeep was when it last came back.
+    outlook: Outlook,
+    pub preparation: Preparation,
     pub journal: Option<Box<Journal>>,
     pub latest: Option<Latest>,
+}
+
+/// What the next run of a query will have to do.
+#[derive(Clone, Copy)]
+enum Outlook {
+    Cheap,
+    Costly,
+    /// It has parts that show this commit.
+    Patch(CommitNumber, PatchBudget),
+}
+
+/// How far a query has got with reading its parts ahead of the first write.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Preparation {
+    None,
+    Wanted,
+    Queued,
+    Running,
 }
 
 /// The outcome of the latest run.
@@ -71,6 +96,8 @@ pub struct Rerun {
     /// How long it is expected to take.
     pub cost: Option<Duration>,
     pub follows_bulk: bool,
+    /// Whether it only reads the query's parts, and tells nobody.
+    pub is_preparing: bool,
 }
 
 impl Rerun {
@@ -85,6 +112,12 @@ impl Rerun {
 
 /// What a run takes from its query when it starts, and what it finds out on the way.
 pub struct Start {
+    pub purpose: Purpose,
+    /// How much news had been published before its snapshot.
+    pub news: u64,
+    pub has_watchers: bool,
+    /// Whether no run has given this query's result before.
+    pub is_first: bool,
     pub needs_plan: bool,
     pub epoch: u64,
     pub cause: u64,
@@ -96,9 +129,20 @@ pub struct Start {
     pub upkeep: Upkeep,
     pub way: Way,
     pub has_read_clock: bool,
-    /// How much news had been published at the start.
-    pub news: u64,
     pub bookmark: Option<Arc<[u8]>>,
+    /// How long its thread has worked on running a costly query in full.
+    pub full_work: Duration,
+}
+
+/// Who a run is for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    Listeners,
+    Preparing,
+    /// A watcher, whose snapshot may be older than what is kept.
+    AllRows,
+    /// The same, for `selectFirst`.
+    FirstRow,
 }
 
 /// How a run came by its result.
@@ -131,6 +175,10 @@ impl LiveQuery {
             stop: StopSignal::default(),
             cost: None,
             upkeep: Upkeep::default(),
+            is_lent: false,
+            borrowers: 0,
+            outlook: Outlook::Cheap,
+            preparation: Preparation::None,
             journal: None,
             latest: None,
         }
@@ -144,7 +192,10 @@ impl LiveQuery {
 
     pub fn rerun(&self, id: u64, now: Instant) -> Rerun {
         let patch = self.upkeep.kept.as_ref().zip(self.journal.as_ref());
-        let patch_cost = patch.and_then(|(kept, journal)| Some(kept.cost.max(journal.cost()?)));
+        let patch_cost = patch.and_then(|(kept, journal)| {
+            let rows = journal.rows_after(kept.commits.first)?;
+            Some(kept.cost.max(PATCH_TIME_PER_ROW * rows as u32))
+        });
         Rerun {
             id,
             definition: self.definition.clone(),
@@ -154,55 +205,130 @@ impl LiveQuery {
             // More rows may well follow a bulk write, and then it runs in full.
             cost: patch_cost.filter(|_| !self.follows_bulk).or(self.cost),
             follows_bulk: self.follows_bulk,
+            is_preparing: false,
         }
     }
 
+    /// Returns the run that reads its parts, if its first run has left that to do.
+    #[inline]
+    pub fn prepare(&mut self, id: u64, now: Instant) -> Option<Rerun> {
+        (self.preparation == Preparation::Wanted).then(|| {
+            self.preparation = Preparation::Queued;
+            Rerun {
+                // It has never run, so it must not hold up a write by borrowing the writer.
+                is_planned: false,
+                is_preparing: true,
+                ..self.rerun(id, now)
+            }
+        })
+    }
+
+    pub fn is_preparing(&self) -> bool {
+        matches!(self.preparation, Preparation::Queued | Preparation::Running)
+    }
+
+    /// Whether it has parts, or is reading its first.
+    pub fn has_parts(&self) -> bool {
+        matches!(self.outlook, Outlook::Patch(..)) || self.preparation == Preparation::Running
+    }
+
+    /// Whether its next run will probably be cheap.
+    pub fn looks_like_patch(&self) -> bool {
+        match self.outlook {
+            Outlook::Cheap => true,
+            Outlook::Costly => false,
+            Outlook::Patch(commit, budget) => (self.journal.as_ref())
+                .and_then(|journal| journal.rows_after(commit))
+                .is_some_and(|rows| (rows as u64) < BULK_ROWS && budget.allows(rows)),
+        }
+    }
+
+    /// Whether a run for its listeners cannot start now.
+    #[inline]
+    pub fn has_to_wait(&self, pacer: &Pacer, id: CycleId) -> bool {
+        self.is_lent || self.borrowers > 0 || pacer.holds(id, || self.looks_like_patch())
+    }
+
+    /// Starts a run for its listeners.
     #[inline]
     pub fn start(&mut self, news: NewsMark, epoch: u64, now: Instant) -> Start {
+        let mut start = self.lend(Purpose::Listeners, news.number, epoch, now);
         self.follows_bulk = false;
+        start.needs_plan = !std::mem::replace(&mut self.is_planned, true);
+        (start.cause, start.previous) = (self.cycle.start(news), self.rows().cloned());
+        start
+    }
+
+    #[inline]
+    pub fn lend(&mut self, purpose: Purpose, news: u64, epoch: u64, now: Instant) -> Start {
+        self.is_lent = true;
         Start {
-            needs_plan: !std::mem::replace(&mut self.is_planned, true),
+            purpose,
+            news,
+            has_watchers: !self.watchers.is_empty(),
+            is_first: !self.upkeep.has_run,
+            needs_plan: false,
             epoch,
-            cause: self.cycle.start(news),
+            cause: 0,
             stop: self.stop.clone(),
-            previous: self.rows().cloned(),
+            previous: None,
             at: now,
             planning: Duration::ZERO,
             upkeep: std::mem::take(&mut self.upkeep),
             way: Way::Full,
             has_read_clock: false,
-            news: news.number,
             bookmark: None,
+            full_work: Duration::ZERO,
         }
     }
 
-    /// Undoes [`Self::start`], for a run that goes back into a queue.
-    pub fn postpone(&mut self, start: &mut Start) {
+    /// Ends a loan. `floor` is the last commit that was published before the oldest snapshot of
+    /// any watcher, if there is such a snapshot.
+    #[inline]
+    pub fn take_back(
+        &mut self,
+        start: &mut Start,
+        is_sound: bool,
+        floor: Option<Option<CommitNumber>>,
+        demand: &mut Demand,
+    ) {
+        (self.upkeep, self.is_lent) = (std::mem::take(&mut start.upkeep), false);
+        if !is_sound {
+            self.upkeep.reset();
+        } else if start.is_first && self.upkeep.has_run && self.upkeep.lacks_parts() {
+            self.preparation = Preparation::Wanted;
+        }
+        self.outlook = match &self.upkeep.kept {
+            Some(kept) => Outlook::Patch(kept.commits.first, kept.budget),
+            None if self.upkeep.is_costly => Outlook::Costly,
+            None => Outlook::Cheap,
+        };
+        let (Outlook::Patch(shown, _), Some(journal)) = (self.outlook, &mut self.journal) else {
+            return demand.close(self.journal.take());
+        };
+        match floor.filter(|_| !self.watchers.is_empty() && journal.has_room_to_spare()) {
+            Some(None) => {}
+            Some(Some(floor)) if shown.is_after(floor) => journal.trim(floor),
+            _ => journal.trim(shown),
+        }
+    }
+
+    /// Undoes [`Self::start`] but for the loan, for a run that goes back into a queue.
+    pub fn postpone(&mut self, start: &Start) {
         self.cycle.postpone(start.cause);
-        self.upkeep = std::mem::take(&mut start.upkeep);
         self.is_planned &= !start.needs_plan;
     }
 
-    /// Keeps the outcome of the run, which took `cost`. Equal rows come as the very same segments.
+    /// Keeps the outcome of a run for the listeners, which took `cost` and has ended its loan.
+    /// Equal rows come as the very same segments.
     #[inline]
-    pub fn keep(
-        &mut self,
-        start: &mut Start,
-        outcome: Result<Segments>,
-        cost: Duration,
-        demand: &mut Demand,
-    ) {
-        self.upkeep = std::mem::take(&mut start.upkeep);
-        if outcome.is_err() {
-            (self.upkeep.kept, self.is_planned) = (None, false);
-        }
+    pub fn keep(&mut self, start: &Start, outcome: Result<Segments>, cost: Duration) {
+        self.is_planned &= outcome.is_ok();
         match &mut self.upkeep.kept {
             Some(kept) if start.way != Way::Full => kept.cost = cost,
+            // It has taken a watcher's plain result, which says nothing of the next run's cost.
+            None if start.way != Way::Full && self.upkeep.plain.is_some() => {}
             _ => self.cost = Some(cost),
-        }
-        match (&self.upkeep.kept, &mut self.journal) {
-            (Some(kept), Some(journal)) => journal.trim(kept.commit),
-            (_, journal) => demand.close(journal.take()),
         }
         match &mut self.latest {
             Some(latest)
@@ -221,13 +347,6 @@ impl LiveQuery {
         }
     }
 
-    /// Gives up what only listeners need. Returns it, so that it can be freed outside the lock.
-    pub fn release(&mut self, demand: &mut Demand) -> impl Sized + use<> {
-        demand.close(self.journal.take());
-        self.is_planned = false;
-        (self.latest.take(), std::mem::take(&mut self.upkeep))
-    }
-
     fn rows(&self) -> Option<&Segments> {
         self.latest.as_ref()?.outcome.as_ref().ok()
     }
@@ -235,7 +354,9 @@ impl LiveQuery {
     pub fn result_bytes(&self) -> usize {
         match &self.upkeep.kept {
             Some(kept) => kept.parts.bytes(),
-            None => self.rows().map_or(0, Segments::bytes),
+            None => (self.upkeep.plain.as_ref().map(|it| &it.rows))
+                .or(self.rows())
+                .map_or(0, Segments::bytes),
         }
     }
 }

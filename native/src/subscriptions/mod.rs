@@ -15,7 +15,11 @@
 //!
 //! If the function of a `Database.watch` selects the same, its *watcher* follows the same
 //! `LiveQuery`. The insert then makes a run of that function due. The app runs it, on one snapshot,
-//! so the watcher is only told to, and acknowledges that once it has emitted the outcome.
+//! so the watcher is only told to, and acknowledges that once it has emitted the outcome. Its
+//! select borrows the result that is kept for the query, and patches it to that snapshot (`loans`).
+//!
+//! Had the query been one that cannot be patched, its first change would still show at once, but
+//! the `pacer` would make later runs wait.
 //!
 //! Only `shared` and `sql_cache` have locks. The rest is plain logic that is given its clocks, and `tests/`
 //! shows each rule step by step.
@@ -24,11 +28,16 @@ mod cycle;
 mod journals;
 mod listener;
 mod live_query;
+mod loans;
 mod news;
+mod pacer;
+mod pacing;
 mod pagers;
+mod preparing;
 mod reminders;
 mod requests;
 mod runs;
+mod sent;
 mod settling;
 mod shared;
 mod sql_cache;
@@ -41,11 +50,14 @@ mod watches;
 pub use self::cycle::{CycleId, Health};
 pub use self::journals::Backlog;
 pub use self::listener::Delivery;
-pub use self::live_query::{Definition, Rerun, Start, Way};
+pub use self::live_query::{Definition, Purpose, Rerun, Start, Way};
 pub use self::news::News;
 pub use self::reminders::Reminder;
 pub use self::requests::{Listen, StreamRequest};
+pub use self::runs::Ending;
+pub use self::sent::{SentResult, SentResults};
 pub use self::shared::Subscriptions;
+pub use self::watches::WatchReport;
 
 /// Names a listener or a watcher by its client, and by the request that added it.
 pub type SubscriberId = (usize, u32);

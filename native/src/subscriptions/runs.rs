@@ -1,16 +1,14 @@
 //! The steps of a run that the engine makes for a query's listeners.
 
-use std::sync::Arc;
+use std::time::Duration;
 
 use super::cycle::{CycleId, Health};
-use super::journals::Backlog;
 use super::listener::Delivery;
-use super::live_query::{Rerun, Start, Way};
+use super::live_query::{LiveQuery, Rerun, Start, Way};
 use super::reminders::Reminder;
 use super::state::LiveQueries;
-use crate::changes::Interest;
 use crate::client::{Trace, next_trace_id};
-use crate::sqlite::{CommitNumber, Result};
+use crate::sqlite::Result;
 use crate::wire::reply::TraceFields;
 use crate::wire::segments::Segments;
 
@@ -18,40 +16,43 @@ use crate::wire::segments::Segments;
 #[derive(Default)]
 pub struct Ending {
     pub deliveries: Vec<Delivery>,
-    pub again: Option<Rerun>,
+    pub reruns: Vec<Rerun>,
     pub reminder: Option<Reminder>,
+    /// The wait until [`LiveQueries::resume_paced`] has to be called.
+    pub pause: Option<Duration>,
+    /// The queries that nobody follows any more. Their results may be large.
+    pub unfollowed: Vec<LiveQuery>,
+}
+
+impl Ending {
+    pub fn with(rerun: Option<Rerun>) -> Self {
+        Self {
+            reruns: rerun.into_iter().collect(),
+            ..Self::default()
+        }
+    }
 }
 
 impl LiveQueries {
-    /// Call before the run takes its snapshot. Returns `None` if nobody listens any more.
+    /// Call before the run takes its snapshot. Returns `None` if nobody listens any more,
+    /// or if the run has been parked.
     #[inline]
     pub fn start(&mut self, rerun: &Rerun) -> Option<Start> {
         let query = self.queries.get_mut(&rerun.id)?;
         if query.listeners.is_empty() {
             query.cycle.abandon();
-            // A run that was postponed has given back what it had taken.
-            query.release(&mut self.demand);
+            return None;
+        }
+        if query.has_to_wait(&self.pacer, CycleId::Query(rerun.id)) {
+            query.cycle.is_parked = true;
             return None;
         }
         Some(query.start(self.latest_news, self.epoch, (self.clocks.now)()))
     }
 
-    /// Call before the snapshot of a run that later ones are to patch.
-    pub fn open_journal(&mut self, id: u64, needs: &Arc<Interest>) {
-        if let Some(query) = self.queries.get_mut(&id) {
-            let previous = query.journal.replace(self.demand.open(needs));
-            self.demand.close(previous);
-            self.index.widen(id, needs);
-        }
-    }
-
-    pub fn backlog(&self, id: u64, from: CommitNumber, to: CommitNumber) -> Backlog {
-        let journal = self.queries.get(&id).and_then(|it| it.journal.as_ref());
-        journal.map_or(Backlog::Lost, |it| it.backlog(from, to, self.published))
-    }
-
     /// Undoes [`Self::start`], for a run that goes back into a queue.
     pub fn postpone(&mut self, rerun: &Rerun, start: &mut Start) {
+        self.settle_loan(rerun.id, start, true);
         if let Some(query) = self.queries.get_mut(&rerun.id) {
             query.postpone(start);
         }
@@ -67,12 +68,13 @@ impl LiveQueries {
         let (id, now, mut ending) = (rerun.id, (self.clocks.now)(), Ending::default());
         self.statistics.runs += u64::from(start.way != Way::Dismissal);
         self.statistics.patches += u64::from(start.way == Way::Patch);
+        self.settle_loan(id, start, outcome.is_ok());
         let Some(query) = self.queries.get_mut(&id) else {
             return ending;
         };
+        ending.reruns.extend(query.prepare(id, now));
         if query.listeners.is_empty() {
             query.cycle.abandon();
-            query.release(&mut self.demand);
             return ending;
         }
         let health = outcome.as_ref().err().map_or(Health::Sound, Health::after);
@@ -80,9 +82,14 @@ impl LiveQueries {
         let clock_cost = start.has_read_clock.then_some(cost);
         ending.reminder =
             (self.reminders).note_run(CycleId::Query(id), health, clock_cost, self.clocks);
-        query.keep(start, outcome, cost, &mut self.demand);
+        query.keep(start, outcome, cost);
+        // A bulk write is too large to patch, and the scheduler paces the runs that follow it.
+        let is_exempt = rerun.follows_bulk && query.has_parts();
+        if !start.full_work.is_zero() && query.cycle.is_paced() && !is_exempt {
+            ending.pause = self.pacer.charge(CycleId::Query(id), start.full_work, now);
+        }
         if query.cycle.finish(health, self.latest_news) {
-            ending.again = Some(query.rerun(id, now));
+            ending.reruns.push(query.rerun(id, now));
         }
         let (mut tracers, mut trace_id) = (Vec::new(), None);
         for &key in &query.listeners {

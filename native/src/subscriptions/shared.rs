@@ -2,11 +2,13 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
+use std::time::Duration;
 
 use super::SubscriberId;
 use super::journals::Backlog;
 use super::listener::Delivery;
-use super::live_query::Rerun;
+use super::live_query::{Purpose, Rerun, Start};
+use super::loans::Loan;
 use super::news::News;
 use super::sql_cache::SqlCache;
 use super::state::LiveQueries;
@@ -16,15 +18,14 @@ use crate::live::Plan;
 use crate::patch::Verdict;
 use crate::platform::sync::{Condvar, Mutex, MutexGuard};
 use crate::platform::{IS_WEB, clock};
-use crate::sqlite::CommitNumber;
-use crate::tuning::PUBLICATION_WAIT;
+use crate::tuning::{LOAN_NAP, PUBLICATION_WAIT};
 
 #[derive(Default)]
 pub struct Subscriptions {
     live: Mutex<LiveQueries>,
-    /// Patches wait here for a commit. They are counted, under the lock, since waking is a system call.
-    publication: Condvar,
-    waiting_patches: AtomicUsize,
+    /// Runs wait here for a commit or a loan. They are counted, under the lock, since waking is a system call.
+    progress: Condvar,
+    waiting_runs: AtomicUsize,
     /// A copy of the schema epoch, which each read asks for. It moves before anyone is told of a change.
     schema_epoch: AtomicU64,
     pub plans: SqlCache<Arc<Plan>>,
@@ -54,18 +55,57 @@ impl Subscriptions {
         if news.has_new_schema {
             self.schema_epoch.fetch_add(1, Ordering::Relaxed);
         }
-        if self.waiting_patches.load(Ordering::Relaxed) > 0 {
-            self.publication.notify_all();
-        }
+        self.wake_runs();
         live.publish(news)
     }
 
-    /// As [`LiveQueries::backlog`], but it waits a little for `to` to be published. The writer
+    /// Call after a loan has ended.
+    #[inline]
+    pub fn wake_runs(&self) {
+        if self.waiting_runs.load(Ordering::Relaxed) > 0 {
+            self.progress.notify_all();
+        }
+    }
+
+    fn wait<'a>(
+        &self,
+        live: MutexGuard<'a, LiveQueries>,
+        limit: Duration,
+    ) -> MutexGuard<'a, LiveQueries> {
+        self.waiting_runs.fetch_add(1, Ordering::Relaxed);
+        let live = self.progress.wait_for(live, limit);
+        self.waiting_runs.fetch_sub(1, Ordering::Relaxed);
+        live
+    }
+
+    /// As [`LiveQueries::borrow`], but it waits for its turn unless `should_stop`. Without a loan,
+    /// it returns the run that its waiting has held up, if any.
+    pub fn await_loan(
+        &self,
+        key: SubscriberId,
+        id: u64,
+        purpose: Purpose,
+        should_stop: impl Fn() -> bool,
+    ) -> Result<Start, Option<Rerun>> {
+        let mut live = self.lock();
+        loop {
+            match live.borrow(key, id, purpose) {
+                Loan::Granted(start) => return Ok(start),
+                Loan::Taken if !IS_WEB && !should_stop() => {}
+                _ => return Err(live.unpark(id)),
+            }
+            live.note_borrower(id, true);
+            live = self.wait(live, LOAN_NAP);
+            live.note_borrower(id, false);
+        }
+    }
+
+    /// Asks for a backlog, and waits a little if its last commit has not been published. The writer
     /// does that microseconds after a commit shows, and another process never does.
-    pub fn await_backlog(&self, id: u64, from: CommitNumber, to: CommitNumber) -> Backlog {
+    pub fn await_backlog(&self, ask: impl Fn(&LiveQueries) -> Backlog) -> Backlog {
         let (mut live, mut since) = (self.lock(), None);
         loop {
-            let backlog = live.backlog(id, from, to);
+            let backlog = ask(&live);
             // A browser has no other thread that could publish meanwhile.
             if IS_WEB || !matches!(backlog, Backlog::Unpublished) {
                 return backlog;
@@ -74,9 +114,7 @@ impl Subscriptions {
             let Some(left) = PUBLICATION_WAIT.checked_sub(waited) else {
                 return backlog;
             };
-            self.waiting_patches.fetch_add(1, Ordering::Relaxed);
-            live = self.publication.wait_for(live, left);
-            self.waiting_patches.fetch_sub(1, Ordering::Relaxed);
+            live = self.wait(live, left);
         }
     }
 

@@ -10,6 +10,7 @@ use super::journals::Demand;
 use super::listener::{Delivery, Listener};
 use super::live_query::{Definition, LiveQuery, Rerun};
 use super::news::News;
+use super::pacer::Pacer;
 use super::reminders::Reminders;
 use super::requests::Listen;
 use super::settling::Settlings;
@@ -31,6 +32,11 @@ pub struct LiveQueries {
     /// Counts the changes of the schema.
     pub(super) epoch: u64,
     pub(super) latest_news: NewsMark,
+    /// The number of the latest news that has closed all journals.
+    pub(super) latest_upheaval: u64,
+    /// The watchers that are running, the oldest first, each with what was `published` at its start.
+    pub(super) snapshots: Vec<(SubscriberId, Option<CommitNumber>)>,
+    pub(super) pacer: Pacer,
     pub(super) demand: Demand,
     /// The last commit that the journals have heard of.
     pub(super) published: Option<CommitNumber>,
@@ -54,8 +60,9 @@ impl LiveQueries {
     pub fn statistics(&self) -> Statistics {
         let streams = self.queries.values().filter(|it| !it.listeners.is_empty());
         Statistics {
-            queries: (streams.clone().count() + self.watchers.len()) as u64,
-            result_bytes: streams.map(LiveQuery::result_bytes).sum::<usize>() as u64,
+            queries: (streams.count() + self.watchers.len()) as u64,
+            result_bytes: (self.queries.values().map(LiveQuery::result_bytes)).sum::<usize>()
+                as u64,
             ..self.statistics
         }
     }
@@ -100,7 +107,7 @@ impl LiveQueries {
         let listener = Listener::new(client, query_id, query, listen.kind);
         self.listeners.insert(key, listener);
         query.listeners.push(key);
-        query.outdate(query_id, 0, self.clocks.now)
+        self.run_at_once(CycleId::Query(query_id))
     }
 
     pub fn warn(&mut self, key: SubscriberId, error: Error) -> Option<Delivery> {
@@ -112,7 +119,8 @@ impl LiveQueries {
         let Some(listener) = self.listeners.get_mut(&key) else {
             let watcher = self.watchers.get_mut(&key)?;
             watcher.acknowledge(was_delivered);
-            self.settlings.note_progress(key, || watcher.heard());
+            self.settlings
+                .note_progress(key, || watcher.heard(&self.queries));
             return None;
         };
         let query = self.queries.get(&listener.query)?;
@@ -122,37 +130,61 @@ impl LiveQueries {
     }
 
     /// Sends request `id` the client's subscribers that are behind, and then each as it catches up.
-    pub fn settle(&mut self, client: Arc<Client>, id: u32, is_exempt: impl Fn(&Sql) -> bool) {
+    /// Returns the runs that the pacer has held back.
+    pub fn settle(
+        &mut self,
+        client: Arc<Client>,
+        id: u32,
+        is_exempt: impl Fn(&Sql) -> bool,
+    ) -> Vec<Rerun> {
         let listeners = self.listeners.iter().filter_map(|(key, listener)| {
             let query = self.queries.get(&listener.query)?;
             let marks = (key, listener.heard(query), query.cycle.current_run());
             (!is_exempt(&query.definition.sql)).then_some(marks)
         });
-        let watchers = (self.watchers.iter()).map(|(key, it)| (key, it.heard(), it.current_run()));
-        let behind = (listeners.chain(watchers))
+        let watchers = (self.watchers.iter())
+            .map(|(key, it)| (key, it.heard(&self.queries), it.current_run()));
+        let behind: HashMap<_, _> = (listeners.chain(watchers))
             .filter(|(key, heard, run)| key.0 == client.id() && heard < run)
             .map(|(key, _, run)| (key.1, run))
             .collect();
+        let cycle_of = |&id| match self.listeners.get(&(client.id(), id)) {
+            Some(listener) => CycleId::Query(listener.query),
+            None => CycleId::Watcher((client.id(), id)),
+        };
+        let cycles: Vec<_> = behind.keys().map(cycle_of).collect();
         self.settlings.begin(client, id, behind);
+        cycles.into_iter().filter_map(|id| self.hurry(id)).collect()
     }
 
-    /// Ends a listener, a watcher or a settling. Returns a result to free outside the lock.
-    pub fn unlisten(&mut self, key: SubscriberId) -> Option<impl Sized + use<>> {
+    /// Ends a listener, a watcher or a settling. Returns results to free outside the lock.
+    pub fn unlisten(&mut self, key: SubscriberId) -> impl Sized + use<> {
         self.settlings.end(|it| it == key);
-        if let Some(watcher) = self.watchers.remove(&key) {
-            self.reminders.forget(CycleId::Watcher(key));
-            (watcher.queries.into_keys()).for_each(|id| self.unfollow(id, key));
-        }
+        let watcher = self.watchers.remove(&key).map(|watcher| {
+            self.forget_cycle(CycleId::Watcher(key));
+            self.snapshots.retain(|it| it.0 != key);
+            let queries = (watcher.queries.into_keys()).filter_map(|id| self.unfollow(id, key));
+            (watcher.sent, queries.collect::<Vec<_>>())
+        });
+        (watcher, self.remove_listener(key))
+    }
+
+    fn remove_listener(&mut self, key: SubscriberId) -> Option<impl Sized + use<>> {
         let (id, place) = self.listeners.remove(&key).map(|it| (it.query, it.place))?;
         let query = self.queries.get_mut(&id)?;
         query.listeners.swap_remove(place);
         if let Some(moved) = query.listeners.get(place) {
             self.listeners.get_mut(moved)?.place = place;
         }
-        let result = (query.listeners.is_empty()).then(|| query.release(&mut self.demand))?;
-        self.reminders.forget(CycleId::Query(id));
-        self.unfollow(id, key);
-        Some(result)
+        let latest = (query.listeners.is_empty()).then(|| query.latest.take())?;
+        query.is_planned = false;
+        self.forget_cycle(CycleId::Query(id));
+        Some((latest, self.unfollow(id, key)))
+    }
+
+    fn forget_cycle(&mut self, id: CycleId) {
+        self.reminders.forget(id);
+        self.pacer.forgive(id);
     }
 
     /// Ends all that a client has listened to.
@@ -165,31 +197,43 @@ impl LiveQueries {
     }
 
     /// Notes that a subscriber has left a query, and removes the query if that was the last.
-    pub(super) fn unfollow(&mut self, id: u64, key: SubscriberId) {
-        let Some(query) = self.queries.get_mut(&id) else {
-            return;
-        };
+    pub(super) fn unfollow(&mut self, id: u64, key: SubscriberId) -> Option<LiveQuery> {
+        let query = self.queries.get_mut(&id)?;
         query.watchers.remove(&key);
-        if query.listeners.is_empty() && query.watchers.is_empty() {
-            query.stop.raise();
-            self.demand.close(query.journal.take());
-            self.ids.remove(&query.definition);
-            self.index.remove(id);
-            self.queries.remove(&id);
+        if !query.listeners.is_empty() || !query.watchers.is_empty() {
+            return None;
         }
+        query.stop.raise();
+        self.demand.close(query.journal.take());
+        self.ids.remove(&query.definition);
+        self.index.remove(id);
+        self.queries.remove(&id)
     }
 
     /// Makes a run due for all that the news may have changed. Returns the runs to queue.
     #[inline]
     pub fn publish(&mut self, news: &News<'_>) -> Vec<Rerun> {
         let (number, cause) = (self.latest_news.number + 1, news.cause);
-        self.latest_news = NewsMark { number, cause };
+        let commit = news.commits.map(|(_, latest)| latest);
+        self.latest_news = NewsMark {
+            number,
+            cause,
+            commit,
+        };
         self.statistics.commits += u64::from(news.is_commit);
         self.epoch += u64::from(news.has_new_schema);
-        self.published = news.commits.map(|(_, latest)| latest);
-        let (mut reruns, mut log) = (Vec::new(), None);
+        self.published = commit;
+        let is_upheaval = news.has_new_schema || commit.is_none() && news.is_incomplete;
+        if is_upheaval {
+            self.latest_upheaval = number;
+        }
+        let (mut reruns, mut log, mut parked) = (Vec::new(), None, Vec::new());
         let mut wake = |id, query: &mut LiveQuery, cause| {
-            query.changed = NewsMark { number, cause };
+            query.changed = NewsMark {
+                number,
+                cause,
+                commit,
+            };
             if let Some(journal) = &mut query.journal {
                 journal.hear(news, &mut log);
             }
@@ -198,7 +242,7 @@ impl LiveQueries {
         if news.has_new_schema || news.is_incomplete {
             for (&id, query) in &mut self.queries {
                 query.is_planned &= !news.has_new_schema;
-                if news.has_new_schema || news.commits.is_none() {
+                if is_upheaval {
                     self.demand.close(query.journal.take());
                 }
                 wake(id, query, cause);
@@ -216,10 +260,14 @@ impl LiveQueries {
                     // A run under way may no longer read this query, so its end decides.
                     let watcher = self.watchers.get_mut(key);
                     if let Some(watcher) = watcher.filter(|it| it.cycle.phase != Phase::Running) {
+                        if watcher.cycle.is_parked && watcher.cycle.phase == Phase::Idle {
+                            parked.push(*key);
+                        }
                         watcher.outdate(cause);
                     }
                 }
             });
+            parked.into_iter().for_each(|key| self.reconsider(key));
             if !self.reminders.failed.is_empty() {
                 self.repeat_failed(news, &mut reruns);
             }
@@ -248,7 +296,7 @@ impl LiveQueries {
             let is_idle = self.is_idle(id);
             let timer = self.reminders.timers.get_mut(&id);
             timer.filter(|_| is_idle)?.rings += 1;
-            self.outdate(id, 0)
+            self.run_at_once(id)
         };
         due.into_iter().filter_map(ring).collect()
     }
@@ -256,7 +304,13 @@ impl LiveQueries {
     /// Makes a run due for all that wait for a retry or a tick.
     pub fn refresh(&mut self) -> Vec<Rerun> {
         let all: Vec<_> = self.reminders.timers.keys().copied().collect();
-        (all.into_iter().filter_map(|id| self.outdate(id, 0))).collect()
+        (all.into_iter().filter_map(|id| self.run_at_once(id))).collect()
+    }
+
+    /// As [`Self::outdate`], for a run that no commit causes, and that is therefore not paced.
+    fn run_at_once(&mut self, id: CycleId) -> Option<Rerun> {
+        let due = self.outdate(id, 0);
+        due.or(self.hurry(id))
     }
 
     fn is_idle(&self, id: CycleId) -> bool {

@@ -6,15 +6,19 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::cycle::{Cycle, Phase};
+use super::live_query::LiveQuery;
+use super::sent::SentResults;
 use crate::client::Client;
 use crate::wire::reply::Reply;
 
 pub struct Watcher {
-    client: Arc<Client>,
+    pub client: Arc<Client>,
     id: u32,
     pub cycle: Cycle,
     /// The ids of the queries that it follows, each with the latest run that read it.
     pub queries: HashMap<u64, u64>,
+    /// The large results of its last run. The next run takes them.
+    pub sent: SentResults,
     pub progress: Progress,
     /// The latest run whose outcome it has passed on.
     delivered: u64,
@@ -35,6 +39,7 @@ impl Watcher {
             id,
             cycle: Cycle::default(),
             queries: HashMap::default(),
+            sent: SentResults::default(),
             progress: Progress::Acknowledged,
             delivered: 0,
         }
@@ -63,13 +68,24 @@ impl Watcher {
     }
 
     /// The latest run whose outcome it has. If nothing is due, the next would bring the same.
-    pub fn heard(&self) -> u64 {
+    /// Its first run does not count until the queries of that have been prepared.
+    pub fn heard(&self, queries: &HashMap<u64, LiveQuery>) -> u64 {
+        let is_preparing = |id| (queries.get(id)).is_some_and(LiveQuery::is_preparing);
+        if self.cycle.run == 1 && self.queries.keys().any(is_preparing) {
+            return 0;
+        }
         let is_current = self.cycle.phase == Phase::Idle && self.progress == Progress::Acknowledged;
         self.delivered + u64::from(is_current)
     }
 
+    pub fn unpark(&mut self) {
+        self.cycle.is_parked = false;
+        self.ask_if_due();
+    }
+
     fn ask_if_due(&mut self) {
-        if self.cycle.phase == Phase::Due && self.progress == Progress::Acknowledged {
+        let is_due = self.cycle.phase == Phase::Due && !self.cycle.is_parked;
+        if is_due && self.progress == Progress::Acknowledged {
             self.progress = Progress::Asked;
             self.client.mailbox.send(self.id, Reply::done());
         }

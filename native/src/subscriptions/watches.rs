@@ -9,36 +9,68 @@ use std::time::Duration;
 use super::SubscriberId;
 use super::cycle::{CycleId, Health};
 use super::live_query::Definition;
-use super::reminders::Reminder;
+use super::runs::Ending;
+use super::sent::SentResults;
 use super::state::LiveQueries;
 use super::watcher::{Progress, Watcher};
 use crate::client::Client;
 use crate::live::Region;
 
+/// What a watcher's run has found out, by its end.
+pub struct WatchReport {
+    pub health: Health,
+    /// How long its queries took, if any of them read the clock.
+    pub clock_cost: Option<Duration>,
+    /// How long its thread has worked on the reads that are paced.
+    pub full_work: Duration,
+    pub has_patched: bool,
+    pub sent: SentResults,
+}
+
+impl Default for WatchReport {
+    fn default() -> Self {
+        Self {
+            health: Health::Sound,
+            clock_cost: None,
+            full_work: Duration::ZERO,
+            has_patched: false,
+            sent: SentResults::default(),
+        }
+    }
+}
+
 impl LiveQueries {
     /// Adds a watcher, and asks it for its first run.
     pub fn watch(&mut self, client: Arc<Client>, id: u32) {
         let watcher = self.watchers.entry((client.id(), id));
-        watcher.or_insert(Watcher::new(client, id)).outdate(0);
+        let watcher = watcher.or_insert(Watcher::new(client, id));
+        watcher.outdate(0);
+        watcher.cycle.hurried_run = watcher.cycle.current_run();
     }
 
-    /// Call before the run takes its snapshot. Returns its schema epoch and its cause.
-    pub fn start_watcher(&mut self, key: SubscriberId) -> (u64, u64) {
-        let watcher = self.watchers.get_mut(&key);
-        (
-            self.epoch,
-            watcher.map_or(0, |it| it.cycle.start(self.latest_news)),
-        )
+    /// Call before the run takes its snapshot. Returns its schema epoch, its cause, and what the
+    /// last run has sent.
+    pub fn start_watcher(&mut self, key: SubscriberId) -> (u64, u64, SentResults) {
+        let Some(watcher) = self.watchers.get_mut(&key) else {
+            return (self.epoch, 0, SentResults::default());
+        };
+        self.snapshots.retain(|it| it.0 != key);
+        self.snapshots.push((key, self.published));
+        let cause = watcher.cycle.start(self.latest_news);
+        (self.epoch, cause, std::mem::take(&mut watcher.sent))
     }
 
-    /// Notes that a watcher's run reads a query. Returns the query's id if its region is unknown.
-    pub fn follow(&mut self, key: SubscriberId, definition: Definition) -> Option<u64> {
-        let run = self.watchers.get(&key)?.cycle.run;
+    /// Notes that a watcher's run reads a query. Returns the query's id, and whether its region is known.
+    pub fn follow(&mut self, key: SubscriberId, definition: Definition) -> Option<(u64, bool)> {
+        let watcher = self.watchers.get(&key)?;
+        let (run, busy_timeout) = (watcher.cycle.run, watcher.client.options().busy_timeout);
         let id = self.find_or_add(definition);
         self.watchers.get_mut(&key)?.queries.insert(id, run);
         let query = self.queries.get_mut(&id)?;
-        query.watchers.insert(key);
-        (query.region_epoch != Some(self.epoch)).then_some(id)
+        if query.watchers.insert(key) && query.listeners.is_empty() {
+            query.busy_timeout = busy_timeout;
+        }
+        Some((id, query.region_epoch == Some(self.epoch)))
     }
 
     /// As [`Self::file_region`], but it leaves a current region alone. That may be a stream's,
@@ -49,26 +81,41 @@ impl LiveQueries {
         }
     }
 
-    /// Ends a watcher's run. `clock_cost` is how long its queries took, if any of them read the clock.
-    pub fn finish_watcher(
-        &mut self,
-        key: SubscriberId,
-        health: Health,
-        clock_cost: Option<Duration>,
-    ) -> Option<Reminder> {
+    /// Ends a watcher's run.
+    pub fn finish_watcher(&mut self, key: SubscriberId, report: WatchReport) -> Ending {
+        let (id, now, mut ending) = (
+            CycleId::Watcher(key),
+            (self.clocks.now)(),
+            Ending::default(),
+        );
         self.statistics.runs += 1;
-        let watcher = self.watchers.get_mut(&key)?;
+        self.statistics.patches += u64::from(report.has_patched && report.full_work.is_zero());
+        self.snapshots.retain(|it| it.0 != key);
+        let Some(watcher) = self.watchers.get_mut(&key) else {
+            return ending;
+        };
         let unread = (watcher.queries).extract_if(|_, run| *run != watcher.cycle.run);
         let unread: Vec<_> = unread.collect();
-        for query in (watcher.queries.keys()).filter_map(|id| self.queries.get(id)) {
-            watcher.cycle.compare_with(query.changed);
+        for &id in watcher.queries.keys() {
+            if let Some(query) = self.queries.get_mut(&id) {
+                watcher.cycle.compare_with(query.changed);
+                ending.reruns.extend(query.prepare(id, now));
+            }
         }
-        watcher.cycle.finish(health, self.latest_news);
-        watcher.progress = Progress::HasRun;
-        unread
+        watcher.cycle.finish(report.health, self.latest_news);
+        (watcher.progress, watcher.sent) = (Progress::HasRun, report.sent);
+        if !report.full_work.is_zero() && watcher.cycle.is_paced() {
+            ending.pause = self.pacer.charge(id, report.full_work, now);
+        }
+        watcher.cycle.is_parked = true;
+        self.reconsider(key);
+        let unfollowed = unread
             .into_iter()
-            .for_each(|(id, _)| self.unfollow(id, key));
-        (self.reminders).note_run(CycleId::Watcher(key), health, clock_cost, self.clocks)
+            .filter_map(|(id, _)| self.unfollow(id, key));
+        ending.unfollowed = unfollowed.collect();
+        ending.reminder =
+            (self.reminders).note_run(id, report.health, report.clock_cost, self.clocks);
+        ending
     }
 
     /// Whether this is a watcher whose run has not ended here. If it acknowledges that
@@ -78,8 +125,12 @@ impl LiveQueries {
     }
 
     /// Ends a run whose snapshot failed, if there is one, so that it is retried.
-    pub fn end_lost_run(&mut self, key: SubscriberId) -> Option<Reminder> {
+    pub fn end_lost_run(&mut self, key: SubscriberId) -> Option<Ending> {
         self.awaits_run(key).then(|| self.start_watcher(key))?;
-        self.finish_watcher(key, Health::MayPass, None)
+        let report = WatchReport {
+            health: Health::MayPass,
+            ..WatchReport::default()
+        };
+        Some(self.finish_watcher(key, report))
     }
 }

@@ -281,7 +281,7 @@ impl Rows {
     /// A copy of some of its rows.
     pub fn slice(&self, rows: Range<usize>) -> Result<Self> {
         let (mut encoder, mut out) = (RowsEncoder::default(), Vec::new());
-        encoder.begin(&mut out, &self.0[..self.header(2)])?;
+        encoder.begin(&mut out, self.header_bytes())?;
         encoder.copy(&mut out, self, rows)?;
         encoder.finish(&mut out);
         out.shrink_to_fit();

@@ -1,8 +1,9 @@
 //! A result as a JSON array of objects.
 
 use super::encoder::reserve;
+use super::rows::{Cell, Rows};
 use super::words::{HIGH_BITS, append_scanning, append_short, special_in_json};
-use crate::sqlite::{Result, Row, Value};
+use crate::sqlite::{Result, Value};
 
 /// What precedes each value of a row, such as `,"name":`, with its column.
 pub struct Keys(Vec<(usize, Vec<u8>)>);
@@ -36,12 +37,16 @@ pub fn begin(out: &mut Vec<u8>) {
 }
 
 #[inline]
-pub fn push(out: &mut Vec<u8>, keys: &Keys, row: &Row<'_>) -> Result<()> {
+pub fn push<'a>(
+    out: &mut Vec<u8>,
+    keys: &Keys,
+    value_at: impl Fn(usize) -> Value<'a>,
+) -> Result<()> {
     for (column, key) in &keys.0 {
         // This is enough for the key, any number, and the end of the row.
         reserve(out, key.len() + 32)?;
         append_short(out, key);
-        match row.get(*column) {
+        match value_at(*column) {
             Value::Text(text) => write_text(out, text)?,
             Value::Integer(value) => {
                 append_short(out, itoa::Buffer::new().format(value).as_bytes())
@@ -53,6 +58,31 @@ pub fn push(out: &mut Vec<u8>, keys: &Keys, row: &Row<'_>) -> Result<()> {
     }
     reserve(out, 2)?;
     out.extend_from_slice(b"},");
+    Ok(())
+}
+
+/// Adds rows that have been encoded for Dart already.
+pub fn push_all(out: &mut Vec<u8>, keys: &Keys, rows: &Rows) -> Result<()> {
+    let mut cells = Vec::new();
+    for at in 0..rows.row_count() {
+        cells.clear();
+        cells.extend(rows.row(at).map(|cell| match cell {
+            Cell::Latin1(text) => (cell, text.iter().copied().map(char::from).collect()),
+            Cell::Utf16(text) => {
+                let units = text.as_chunks().0.iter().copied().map(u16::from_le_bytes);
+                (cell, char::decode_utf16(units).flatten().collect())
+            }
+            _ => (cell, String::new()),
+        }));
+        push(out, keys, |column| match &cells[column] {
+            (Cell::Null, _) => Value::Null,
+            (Cell::Integer(value), _) => Value::Integer(*value),
+            (Cell::Real(bits), _) => Value::Real(f64::from_bits(*bits)),
+            (Cell::Latin1(_) | Cell::Utf16(_), text) => Value::Text(text.as_bytes()),
+            (Cell::Utf8(text), _) => Value::Text(text),
+            (Cell::Blob(blob), _) => Value::Blob(blob),
+        })?;
+    }
     Ok(())
 }
 

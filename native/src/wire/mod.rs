@@ -3,6 +3,7 @@
 pub mod buffer;
 pub mod bytes;
 pub mod encoder;
+pub mod fingerprint;
 pub mod json;
 pub mod options;
 pub mod paging;

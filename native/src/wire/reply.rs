@@ -249,6 +249,16 @@ impl<'a> Reply<'a> {
         Self::new(ReplyKind::Splice, data.into())
     }
 
+    /// For a splice that goes to a watcher: the number by which it keeps the rows of this query,
+    /// and the request that they answer.
+    pub fn for_select(self, query: u64, request: u32) -> Self {
+        Self {
+            first: query as i64,
+            second: Some(request.into()),
+            ..self
+        }
+    }
+
     /// The names of the tables that a commit changed, as a list of texts.
     pub fn changes(tables: &[String]) -> Self {
         let mut data = Vec::new();

@@ -95,6 +95,11 @@ impl Rows {
             .collect()
     }
 
+    /// What a result with the same columns begins with.
+    pub fn header_bytes(&self) -> &[u8] {
+        &self.0[..self.header(2)]
+    }
+
     /// The names of its columns, encoded.
     pub fn names(&self) -> &[u8] {
         &self.0[ROWS_HEADER_BYTES..self.header(2)]

@@ -66,20 +66,23 @@ impl Segments {
 
     /// The frames that give it to a listener who has the `shared` segments already.
     pub fn replies(&self, shared: &[Shared]) -> impl Iterator<Item = Reply<'_>> {
-        let (mut fresh, mut next) = (Vec::new(), 0);
-        let last = match &*self.0 {
-            [only] => Reply::rows(Data::of(&only.0), false),
-            all => {
-                for run in shared {
-                    fresh.extend(&all[next..run.current.start]);
-                    next = run.current.end;
-                }
-                fresh.extend(&all[next..]);
-                Reply::splice(shared)
-            }
+        let (fresh, last) = match &*self.0 {
+            [only] => (Vec::new(), Reply::rows(Data::of(&only.0), false)),
+            _ => (self.without(shared), Reply::splice(shared)),
         };
         let segment = |rows: &Rows| Reply::segment(rows.0.clone());
         fresh.into_iter().map(segment).chain([last])
+    }
+
+    /// Its segments that are not among the `shared` ones.
+    pub fn without(&self, shared: &[Shared]) -> Vec<&Rows> {
+        let (mut fresh, mut next) = (Vec::new(), 0);
+        for run in shared {
+            fresh.extend(&self.0[next..run.current.start]);
+            next = run.current.end;
+        }
+        fresh.extend(&self.0[next..]);
+        fresh
     }
 }
 

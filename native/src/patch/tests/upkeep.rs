@@ -16,7 +16,7 @@ const INSTANT: Duration = Duration::from_nanos(1);
 
 fn upkeep_of(sql: &str) -> Upkeep {
     let mut upkeep = Upkeep::default();
-    upkeep.reset(&Sql::new(sql));
+    upkeep.note_whole_read(&Sql::new(sql));
     upkeep
 }
 
@@ -85,7 +85,7 @@ fn a_refusal_lasts_until_the_schema_changes() {
     let mut upkeep = proven(sql);
     upkeep.note_plain_run(COSTLY_STEPS, COSTLY_RUN);
     assert!(!upkeep.wants_parts());
-    upkeep.reset(&Sql::new(sql));
+    upkeep.adapt_to(1);
     assert!(upkeep.wants_parts());
 }
 

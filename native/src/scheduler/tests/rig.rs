@@ -91,6 +91,7 @@ impl Rig {
                 pager: None,
             }),
             is_planned: true,
+            is_preparing: false,
             busy_timeout: Duration::ZERO,
             queued_at: now(),
             cost,

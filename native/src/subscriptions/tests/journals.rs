@@ -1,24 +1,24 @@
 use super::*;
-use crate::patch::{Kept, PatchBudget};
-use crate::sqlite::{Budget, CommitNumber};
+use crate::patch::{CommitRange, Kept, PatchBudget};
+use crate::sqlite::CommitNumber;
 
 const FULL_RUN: Duration = millis(80);
 const ID: u64 = 1;
 
 /// Has listener 1 on a query whose first run has kept its parts. Also returns the commit that they show.
-fn patched() -> (Rig, CommitNumber) {
-    let (mut rig, sql) = (Rig::new(), "SELECT v FROM t ORDER BY id");
+pub fn patched() -> (Rig, CommitNumber) {
+    let (mut rig, sql) = (Rig::new(), LIST);
     rig.listen(1, sql);
     let (mut run, proof) = (rig.start(), rig.database.proof(sql).unwrap());
-    rig.subscriptions.lock().open_journal(ID, &proof.needs);
+    rig.subscriptions
+        .lock()
+        .open_journal(ID, &proof.needs, run.start.news);
     let commit = rig.commit_number();
     run.start.upkeep.kept = Some(Box::new(Kept {
         parts: rig.database.read(&proof).ok().unwrap(),
-        commit,
-        budget: PatchBudget(Budget {
-            steps: 0,
-            time: None,
-        }),
+        rows: run.outcome.clone().unwrap(),
+        commits: CommitRange::only(commit),
+        budget: PatchBudget::after_full_run(0, FULL_RUN),
         cost: Duration::ZERO,
     }));
     advance(FULL_RUN);
@@ -27,11 +27,11 @@ fn patched() -> (Rig, CommitNumber) {
 }
 
 /// What a patch gets that goes from `from` to the latest commit.
-fn backlog(rig: &Rig, from: CommitNumber) -> String {
+pub fn backlog(rig: &Rig, from: CommitNumber) -> String {
     match rig
         .subscriptions
         .lock()
-        .backlog(ID, from, rig.commit_number())
+        .backlog(ID, CommitRange::only(from).including(rig.commit_number()))
     {
         Backlog::Logs(logs, rows) => format!("{} logs, {rows} rows", logs.len()),
         Backlog::Unpublished => "unpublished".into(),
@@ -46,7 +46,7 @@ fn a_journal_has_each_commit_until_the_kept_result_shows_it() {
     rig.write(ADD_TO_A);
     assert_eq!(backlog(&rig, first), "2 logs, 3 rows");
     let (mut run, second) = (rig.start(), rig.commit_number());
-    run.start.upkeep.kept.as_mut().unwrap().commit = second;
+    run.start.upkeep.kept.as_mut().unwrap().commits = CommitRange::only(second);
     rig.write(ADD_TO_B);
     rig.finish(run);
     assert_eq!(backlog(&rig, second), "1 logs, 1 rows");
@@ -104,22 +104,8 @@ fn the_writer_stops_logging_for_a_journal_that_has_ended() {
         let (mut rig, first) = patched();
         assert!(is_logging(&rig));
         end(&mut rig);
+        rig.write(ADD_TO_B);
         assert_eq!(backlog(&rig, first), "lost");
         assert!(!is_logging(&rig));
     }
-}
-
-#[test]
-fn a_postponed_run_keeps_no_parts_once_only_a_watcher_is_left() {
-    let (mut rig, _) = patched();
-    rig.watch(2);
-    rig.run_watcher(2, &["SELECT v FROM t ORDER BY id"]);
-    rig.write(ADD_TO_A);
-    let mut run = rig.start();
-    rig.unlisten(1);
-    let mut live = rig.subscriptions.lock();
-    live.postpone(&run.rerun, &mut run.start);
-    assert!(live.queries[&ID].result_bytes() > 0);
-    assert!(live.start(&run.rerun).is_none());
-    assert_eq!(live.queries[&ID].result_bytes(), 0);
 }

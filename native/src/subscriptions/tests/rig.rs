@@ -11,12 +11,13 @@ use foldhash::HashMap;
 use crate::client::Client;
 use crate::live::{Plan, Region};
 use crate::patch::tests::Rig as Database;
-use crate::platform::clock::Clocks;
+use crate::platform::clock::{Clocks, Instant};
 use crate::protocol::ReplyKind;
 use crate::protocol::constants::REPLY_HEADER_BYTES;
 use crate::scheduler::tests::rig::{advance, new_client, now};
 use crate::sql::Sql;
 use crate::sqlite::{CommitNumber, Error, Result, sys};
+use crate::subscriptions::loans::Loan;
 use crate::subscriptions::*;
 use crate::wire::reply::measure;
 use crate::wire::request::ListenerKind;
@@ -45,6 +46,8 @@ pub struct Rig {
     pub queue: VecDeque<Rerun>,
     /// What the latest run asked of the scheduler.
     pub reminder: Option<Reminder>,
+    /// When the pacer has asked to be called.
+    pub pauses: Vec<Instant>,
     /// How many regions runs have had to work out.
     pub plans: usize,
     published: CommitNumber,
@@ -87,6 +90,7 @@ impl Rig {
             client: new_client(),
             queue: VecDeque::new(),
             reminder: None,
+            pauses: Vec::new(),
             plans: 0,
             roles: HashMap::default(),
             watch_epoch: 0,
@@ -138,7 +142,8 @@ impl Rig {
 
     pub fn settle_without(&mut self, id: u32, exempt: &str) {
         self.roles.insert(id, Role::Settling);
-        (self.subscriptions.lock()).settle(self.client.clone(), id, |sql| sql.text() == exempt);
+        let mut live = self.subscriptions.lock();
+        (self.queue).extend(live.settle(self.client.clone(), id, |sql| sql.text() == exempt));
     }
 
     pub fn unlisten(&mut self, id: u32) {
@@ -159,7 +164,7 @@ impl Rig {
         let missed =
             (self.subscriptions.try_acknowledge(key, was_delivered)).unwrap_or_else(|| {
                 let mut live = self.subscriptions.lock();
-                self.reminder = live.end_lost_run(key);
+                self.reminder = live.end_lost_run(key).and_then(|it| it.reminder);
                 live.acknowledge(key, was_delivered)
             });
         missed
@@ -204,8 +209,13 @@ impl Rig {
     /// Starts the next run in the queue.
     #[track_caller]
     pub fn start(&mut self) -> Run {
+        self.try_start().expect("the run has to wait")
+    }
+
+    #[track_caller]
+    pub fn try_start(&mut self) -> Option<Run> {
         let rerun = self.queue.pop_front().expect("no run is due");
-        let start = self.subscriptions.lock().start(&rerun).unwrap();
+        let start = self.subscriptions.lock().start(&rerun)?;
         let sql = rerun.definition.sql.text();
         if start.needs_plan {
             let region = self.region(sql);
@@ -213,16 +223,21 @@ impl Rig {
         }
         let rows = self.database.select(sql);
         let same = start.previous_rows().filter(|it| **it == rows).cloned();
-        Run {
+        Some(Run {
             outcome: Ok(same.unwrap_or(rows)),
             rerun,
             start,
-        }
+        })
     }
 
     pub fn finish(&mut self, mut run: Run) {
         let ending = (self.subscriptions.lock()).finish(&run.rerun, &mut run.start, run.outcome);
-        self.queue.extend(ending.again);
+        self.follow_up(ending);
+    }
+
+    fn follow_up(&mut self, ending: Ending) {
+        self.queue.extend(ending.reruns);
+        self.pauses.extend(ending.pause.map(|it| now() + it));
         self.reminder = ending.reminder;
         (ending.deliveries.into_iter()).for_each(|it| self.subscriptions.deliver(it));
     }
@@ -251,22 +266,52 @@ impl Rig {
     /// Returns the cause of the run.
     pub fn start_watcher(&mut self, id: u32) -> u64 {
         let cause;
-        (self.watch_epoch, cause) = self.subscriptions.lock().start_watcher(self.key(id));
+        (self.watch_epoch, cause, _) = self.subscriptions.lock().start_watcher(self.key(id));
         cause
     }
 
     /// Has the run that a watcher has started read `sql`.
     pub fn read(&mut self, id: u32, sql: &str) {
-        let unknown = (self.subscriptions.lock()).follow(self.key(id), definition(sql));
-        if let Some(query) = unknown {
+        let followed = (self.subscriptions.lock()).follow(self.key(id), definition(sql));
+        if let Some((query, false)) = followed {
             let region = self.region(sql);
             (self.subscriptions.lock()).offer_region(query, region, self.watch_epoch);
         }
     }
 
     pub fn finish_watcher(&mut self, id: u32, health: Health, clock_cost: Option<Duration>) {
+        let report = WatchReport {
+            health,
+            clock_cost,
+            ..WatchReport::default()
+        };
+        self.report(id, report);
+    }
+
+    pub fn report(&mut self, id: u32, report: WatchReport) {
+        let ending = (self.subscriptions.lock()).finish_watcher(self.key(id), report);
+        self.follow_up(ending);
+    }
+
+    /// Asks for the upkeep of the query that was the first to be followed.
+    pub fn borrow(&mut self, id: u32, purpose: Purpose) -> Loan {
+        self.subscriptions.lock().borrow(self.key(id), 1, purpose)
+    }
+
+    pub fn give_back(&mut self, mut start: Start) {
         let mut live = self.subscriptions.lock();
-        self.reminder = live.finish_watcher(self.key(id), health, clock_cost);
+        self.queue.extend(live.take_back(1, &mut start, true));
+    }
+
+    /// Lets `time` pass, and calls the pacer if it has asked for that by then.
+    pub fn pass(&mut self, time: Duration) {
+        advance(time);
+        while let Some(at) = self.pauses.iter().position(|it| *it <= now()) {
+            self.pauses.remove(at);
+            let (reruns, pause) = self.subscriptions.lock().resume_paced();
+            self.queue.extend(reruns);
+            self.pauses.extend(pause.map(|it| now() + it));
+        }
     }
 
     /// Makes a whole run with these queries, and acknowledges it.

@@ -83,7 +83,7 @@ fn a_watcher_that_joins_a_query_counts_its_changes_since_the_snapshot() {
 }
 
 #[test]
-fn a_query_outlives_its_listeners_for_a_watcher_but_keeps_no_result() {
+fn a_query_outlives_its_listeners_for_a_watcher_but_keeps_no_cheap_result() {
     for leaves_during_run in [false, true] {
         let mut rig = Rig::with_watcher(&[A]);
         rig.listen(2, A);
