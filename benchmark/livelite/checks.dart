@@ -10,6 +10,7 @@ import '../lanes/reads.dart';
 import '../lanes/tables.dart';
 import '../lanes/writes.dart';
 import 'blobs.dart';
+import 'dashboard.dart';
 import 'paging_checks.dart';
 import 'patch_checks.dart';
 import 'real_size.dart';
@@ -185,6 +186,7 @@ final List<Check> checks = [
   ),
   ...patchChecks,
   ...pagingChecks,
+  ...dashboardChecks,
 ];
 
 List<Check> _syncChecks(bool hasFolder) {

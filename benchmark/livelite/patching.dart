@@ -49,7 +49,7 @@ Future<Workload> patchShapes(
 }
 
 Future<Map<Cost, double>> _readCosts(Database db, String sql) async {
-  final (selects, firstSelects, firsts) = (_Times(), _Times(), _Times());
+  final (selects, firstSelects, firsts) = (Times(), Times(), Times());
   await db.select(sql);
   for (var turn = 0; turn < 7; turn++) {
     await selects.add(() => db.select(sql));
@@ -76,7 +76,7 @@ Future<Map<Cost, double>> _streamCosts(
   const patience = Duration(seconds: 2);
   final stream = StreamIterator(db.stream(sql));
   await stream.moveNext();
-  final (emissions, clock) = (_Times(), Stopwatch()..start());
+  final (emissions, clock) = (Times(), Stopwatch()..start());
   for (var i = 0; i < writes && clock.elapsed < patience; i++) {
     await emissions.add(() => Future.wait([stream.moveNext(), write()]));
   }
@@ -159,7 +159,8 @@ Future<Workload> importMessages(
   );
 }
 
-final class _Times {
+/// How long some work has taken, each time that it was done.
+final class Times {
   final List<double> _microseconds = [];
 
   Future<void> add(Future<void> Function() work) async {

@@ -30,13 +30,19 @@ const int manyRows = 4096;
 /// Seeded choices.
 final class Dice {
   /// The same [seed] gives the same choices.
-  Dice(int seed) : _random = Random(seed), isLarge = seed % 20 == 19;
+  Dice(int seed)
+    : _random = Random(seed),
+      isLarge = seed % 20 == 19,
+      hidesTables = seed % 3 != 0;
 
   final Random _random;
 
   /// Whether the world's tables also hold thousands of rows of ballast, with ids
   /// below 0. Then rows are looked up by id, lest the work grow as a square.
   final bool isLarge;
+
+  /// Whether a table may be a TEMP or an attached one, which no watch can see.
+  final bool hidesTables;
 
   /// The few values that this world mostly uses, so that they often meet.
   late final List<Object?> _favourites = [

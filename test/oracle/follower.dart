@@ -2,13 +2,16 @@ import 'dart:async';
 
 import 'package:livelite/livelite.dart';
 
+import 'dashboard.dart';
 import 'outcome.dart';
 import 'scene.dart';
 
 /// What [query] gives now.
-Future<Outcome> stateOf(Database db, Followed query) => db
-    .select(query.sql, query.parameters)
-    .then(Outcome.of, onError: Outcome.ofError);
+Future<Outcome> stateOf(Database db, Followed query) => query is Dashboard
+    ? query.read(db)
+    : db
+          .select(query.sql, query.parameters)
+          .then(Outcome.of, onError: Outcome.ofError);
 
 /// One listener, and the committed states that it may still emit.
 final class Follower {
@@ -50,6 +53,11 @@ final class Follower {
 
   /// Starts listening, unless it has.
   void listenTo(Database db) {
+    if (query case final Dashboard dashboard) {
+      _subscription ??= db
+          .watch((it) => dashboard.read(it, dawdles: true))
+          .listen(_check);
+    }
     final Followed(:sql, :parameters) = query;
     _subscription ??=
         (usesDiffs
@@ -71,7 +79,7 @@ final class Follower {
 
   @override
   String toString() =>
-      '${usesDiffs ? 'streamDiffs' : 'stream'} $query\n'
+      '${usesDiffs ? 'diffs of ' : ''}$query\n'
       '  shows     ${shown?.beside(_states.last)}\n'
       '  committed ${_states.map((one) => one.beside(shown)).join('\n  then      ')}';
 

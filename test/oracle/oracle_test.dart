@@ -42,6 +42,7 @@ void main() {
       printLine('     $tally');
       expect(tally.writes, greaterThan(tally.failedWrites * 2));
       expect(tally.emissions, greaterThan(tally.steps ~/ 2));
+      expect(tally.watches, greaterThan(tally.listeners ~/ 10));
       expect(tally.patches, greaterThan(tally.runs ~/ 3));
     },
   );

@@ -7,19 +7,31 @@ import 'dice.dart';
 /// What a query gave: rows or an error.
 final class Outcome {
   /// A result.
-  Outcome.of(ResultSet this._rows) : _error = null;
+  Outcome.of(ResultSet this._rows) : _error = null, _parts = null;
 
   /// A failure.
   Outcome.ofError(Object error)
     : _rows = null,
+      _parts = null,
       _error = 'error: ${error is SqlException ? error.message : error}';
+
+  /// What the queries of a watch gave.
+  Outcome.all(List<Outcome> this._parts) : _rows = null, _error = null;
 
   final ResultSet? _rows;
   final String? _error;
+  final List<Outcome>? _parts;
+
+  /// How many rows it has.
+  int get length => _rows?.length ?? 0;
 
   /// Whether [other] is the same, cell for cell and in order.
   bool matches(Outcome? other) {
     if (identical(this, other)) return true;
+    if ((_parts, other?._parts) case (final a?, final b?)) {
+      return a.length == b.length &&
+          a.indexed.every((it) => it.$2.matches(b[it.$1]));
+    }
     if ((_rows, other?._rows) case (final a?, final b?)) {
       return '${a.columns}' == '${b.columns}' && firstDifference(a, b) == null;
     }
@@ -31,6 +43,10 @@ final class Outcome {
     (final a?, final b?) when a.columns.length == b.columns.length => _from(
       firstDifference(a, b) ?? 0,
     ),
+    _ when _parts != null => [
+      for (final (at, part) in _parts.indexed)
+        part.beside(other?._parts?.elementAtOrNull(at)),
+    ].join('\n      and '),
     _ => '$this',
   };
 
@@ -38,7 +54,7 @@ final class Outcome {
   String toString() => _from(0);
 
   String _from(int start) {
-    if (_rows == null) return _error!;
+    if (_rows == null) return _error ?? _parts!.join('\n      and ');
     final shown = _rows
         .skip(start)
         .take(12)

@@ -48,7 +48,9 @@ List<String> schemaChange(Dice dice) {
 }
 
 String _table(Dice dice, String name) {
-  final home = name == 't2' ? dice.pick(['', '', 'temp.', 'aux.']) : '';
+  final home = name == 't2' && dice.hidesTables
+      ? dice.pick(['', 'temp.', 'aux.'])
+      : '';
   final (key, options) = dice.pick([
     ('id INTEGER PRIMARY KEY', ''),
     ('id INTEGER PRIMARY KEY', ''),

@@ -11,6 +11,7 @@ import 'dart:math';
 import 'package:livelite/livelite.dart';
 
 import '../support/support.dart';
+import 'dashboard.dart';
 import 'dice.dart';
 import 'follower.dart';
 import 'scene.dart';
@@ -32,13 +33,17 @@ final class Tally {
   /// Listeners that joined, and the events that they checked.
   int listeners = 0, emissions = 0;
 
+  /// Those of the listeners that were watches.
+  int watches = 0;
+
   /// Runs of live queries, and those of them that were patches.
   int runs = 0, patches = 0;
 
   @override
   String toString() =>
       '$steps steps: $writes writes, $failedWrites that failed or rolled back, '
-      '$largeCommits large commits, $listeners listeners, $emissions emissions, '
+      '$largeCommits large commits, $listeners listeners, $watches of them watches, '
+      '$emissions emissions, '
       '$patches patches in $runs runs '
       '(${(100 * patches / max(runs, 1)).toStringAsFixed(1)}%)';
 }
@@ -188,8 +193,12 @@ final class _World {
 
   /// Adds a follower, and gives the function that makes it listen.
   Future<void Function()> _admit() async {
-    final isShared = _followers.isNotEmpty && _dice.oneIn(5);
-    final query = isShared ? _dice.pick(_followers).query : _scene.query();
+    final isHidden = _scene is NarrowingScene && _dice.hidesTables;
+    final isWatch = !isHidden && _dice.oneIn(5);
+    final query = isWatch
+        ? Dashboard(_dice, () => _query(sharedOneIn: 2))
+        : _query(sharedOneIn: 5);
+    if (isWatch) _tally.watches++;
     final follower = Follower(
       query,
       await stateOf(_twin, query),
@@ -202,6 +211,13 @@ final class _World {
     log.add('join $query');
     // As code outside a transaction would, even if one is open then.
     return Zone.current.bindCallback(() => follower.listenTo(handle));
+  }
+
+  /// A new query, or now and then one that is followed already.
+  Followed _query({required int sharedOneIn}) {
+    if (_followers.isEmpty || !_dice.oneIn(sharedOneIn)) return _scene.query();
+    final query = _dice.pick(_followers).query;
+    return query is Dashboard ? query.anyQuery(_dice) : query;
   }
 
   /// Sends [writes] all at once.

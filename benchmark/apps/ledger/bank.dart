@@ -35,6 +35,10 @@ const List<String> transactionColumns = [
   ...['payee', 'memo', 'category_id', 'amount'],
 ];
 
+/// The date of the transaction with [number].
+DateTime dayOf(int number) =>
+    DateTime.utc(firstYear, 1, 1 + number * _days ~/ historyLength);
+
 /// The transaction with [number].
 ///
 /// The app gives it its key. So each [download] of it has another, and only the
@@ -42,13 +46,12 @@ const List<String> transactionColumns = [
 List<Object?> transaction(int number, {int download = 0}) {
   final random = Random(number);
   final payee = zipf(random, payees.length);
-  final day = DateTime.utc(firstYear, 1, 1 + number * _days ~/ historyLength);
   final cents = pow(10, 2 + 2.5 * random.nextDouble()).round();
   return [
     _uuid(Random((download + 1) * 10000000 + number)),
     accounts[zipf(random, accounts.length)],
     '${1000000000 + number * 7}',
-    day.toIso8601String().substring(0, 10),
+    dayOf(number).toIso8601String().substring(0, 10),
     payees[payee],
     [
       for (var left = random.nextInt(7); left > 0; left--) anyWord(random),

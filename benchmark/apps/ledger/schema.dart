@@ -1,6 +1,8 @@
 /// The file that the ledger starts from: ten years of a small firm's accounts.
 library;
 
+import 'dart:math';
+
 import '../../harness/driver.dart';
 import '../app.dart';
 import 'bank.dart';
@@ -23,7 +25,7 @@ const List<String> _indexes = [
   'CREATE INDEX entry_by_payee ON entry(payee)',
 ];
 
-Future<void> createLedger(Connection db) async {
+Future<void> createLedger(Connection db, {int length = historyLength}) async {
   await executeEach(db, _tables);
   for (final (table, ids) in [
     ('account', accounts),
@@ -34,8 +36,8 @@ Future<void> createLedger(Connection db) async {
     ]);
   }
   const batch = 50000;
-  for (var first = 0; first < historyLength; first += batch) {
-    await importAll(db, transactions(first, batch));
+  for (var first = 0; first < length; first += batch) {
+    await importAll(db, transactions(first, min(batch, length - first)));
   }
   await executeEach(db, [
     ..._indexes,

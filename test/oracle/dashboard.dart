@@ -1,0 +1,81 @@
+import 'package:livelite/livelite.dart';
+
+import '../support/support.dart';
+import 'dice.dart';
+import 'outcome.dart';
+import 'scene.dart';
+
+/// The queries of a watch, which together have to show one commit.
+final class Dashboard implements Followed {
+  /// Takes a few queries from [next].
+  Dashboard(Dice dice, Followed Function() next)
+    : _panels = dice.several(2, 4, () => _Panel(dice, next()));
+
+  final List<_Panel> _panels;
+
+  @override
+  String get sql => _panels.join('\n  and ');
+
+  @override
+  Object get parameters => const <Object?>[];
+
+  @override
+  bool get hasKey => false;
+
+  /// One of its queries, for a stream or another watch to share.
+  Followed anyQuery(Dice dice) => dice.pick(_panels).query;
+
+  /// Reads its queries. If it [dawdles], commits and streams get ahead of its snapshot.
+  Future<Outcome> read(ReadContext from, {bool dawdles = false}) async {
+    final outcomes = <Outcome>[];
+    for (final panel in _panels) {
+      if (panel.comesAndGoes && (outcomes.lastOrNull?.length.isOdd ?? false)) {
+        continue;
+      }
+      if (dawdles && panel.comesLate) {
+        await Future<void>.delayed(const Duration(milliseconds: 1));
+      }
+      outcomes.add(
+        await panel.read(from).then(Outcome.of, onError: Outcome.ofError),
+      );
+    }
+    return Outcome.all(outcomes);
+  }
+
+  @override
+  String toString() => 'watch of $sql';
+}
+
+final class _Panel {
+  _Panel(Dice dice, this.query)
+    : comesAndGoes = dice.oneIn(4),
+      comesLate = dice.oneIn(3),
+      // dart2js cannot copy the widest integers out of a row.
+      _readsFirstRow = dice.oneIn(4) && !isJavaScript;
+
+  final Followed query;
+  final bool comesAndGoes, comesLate, _readsFirstRow;
+
+  Future<ResultSet> read(ReadContext from) async {
+    final Followed(:sql, :parameters) = query;
+    if (!_readsFirstRow) return await from.select(sql, parameters);
+    final row = await from.selectFirst(sql, parameters);
+    return ResultSet.of([if (row != null) _cellsOf(row)]);
+  }
+
+  @override
+  String toString() => '${_readsFirstRow ? 'the first row of ' : ''}$query';
+}
+
+/// A row tells only how many different names it has, so this reads until the cells end.
+Map<String, Object?> _cellsOf(ResultRow row) {
+  final cells = <String, Object?>{...row};
+  for (var at = 0; ; at++) {
+    try {
+      cells['#$at'] = row.at(at);
+      // ignore: avoid_catching_errors
+    } on RangeError {
+      return cells;
+    }
+  }
+}
