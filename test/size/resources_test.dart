@@ -95,7 +95,7 @@ void main() {
     skip: withoutLinux,
     timeout: childTimeout,
     () async {
-      final path = await filledFile(null, 10000);
+      final path = await filledFile(null, 5000);
       final db = await openAt(path);
       int connections() =>
           openFiles().values.where((to) => to == '$path-wal').length;
@@ -105,12 +105,12 @@ void main() {
       const scan = '(SELECT sum(length(v)) FROM t)';
       await onReaders(db, 'SELECT $scan + $scan', 4);
       expect(connections(), 5);
-      await memoryOnceOver(40000000, db);
+      await memoryOnceOver(20000000, db);
       while (connections() > 1 || _workers() > 1) {
         await Future<void>.delayed(const Duration(milliseconds: 100));
       }
       expect((await db.diagnostics()).memoryBytes, lessThan(1000000));
-      await expectWhole(db, 10000);
+      await expectWhole(db, 5000);
     },
   );
 }
