@@ -33,6 +33,8 @@ final class Composer {
     window.on('storage', (_) => _show());
   }
 
+  static const Json _notSending = {'sending': null, 'sentAt': null};
+
   final Store _store;
   final int _total;
   final Element _box = byId('draft'), _notice = byId('notice');
@@ -81,13 +83,14 @@ final class Composer {
       // The user may have typed on meanwhile, or chosen another message to answer.
       final later = _draft(chat), typed = later['text']! as String;
       _edit(chat, {
+        ..._notSending,
         if (typed.startsWith(text)) 'text': typed.substring(text.length),
         if (later['replyTo'] == parent) ...{'replyTo': null, 'quote': ''},
       });
     } on Object catch (error) {
       _notice.textContent = 'Not sent. ${explained(error)}';
+      _edit(chat, _notSending);
     }
-    _edit(chat, {'sending': null, 'sentAt': null});
   }
 
   Json _draft(int chat) =>
