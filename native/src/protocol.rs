@@ -72,7 +72,7 @@ shared! {
 
 shared! {
     /// Which call of a pager a request stands for.
-    mod move_kind: u8 { LOAD_AFTER, LOAD_BEFORE, JUMP, JUMP_TO_END, }
+    mod move_kind: u8 { LOAD_AFTER, LOAD_BEFORE, JUMP, JUMP_TO_END, HOLD, }
 }
 
 shared! {

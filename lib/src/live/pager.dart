@@ -51,8 +51,27 @@ abstract interface class Pager {
   Future<void> jumpToEnd();
 }
 
+/// What a scrolling list needs of a pager beyond an app's calls. Every pager from
+/// `Database.pager` is one.
+///
+/// This interface can be mocked. It may gain members, so give a fake `noSuchMethod`.
+abstract interface class ListPager implements Pager {
+  /// Tells of each jump as soon as the listeners have its window, even if that
+  /// is the one that they had. The value is whether it went to the end.
+  ///
+  /// If the latest call was a jump, a new listener is told of that first.
+  Stream<bool> get jumps;
+
+  /// Keeps the rows around [row], the first on screen, until the next hold or
+  /// jump. Null lets go, as does a row that is not in the window.
+  ///
+  /// A load adds less than a page rather than drop them. Inserts past `maxRows`
+  /// do not drop them either, unless the list [followsEnd] of the result.
+  Future<void> hold(ResultRow? row, {bool followsEnd = false});
+}
+
 /// Does the work of `Database.pager`.
-final class LivePager implements Pager {
+final class LivePager implements ListPager {
   /// [_requestFlags] is asked when a listener starts or a call is made, in its zone.
   LivePager(
     this._listeners,
@@ -62,7 +81,7 @@ final class LivePager implements Pager {
     required String key,
     required int pageSize,
     required int maxRows,
-  }) {
+  }) : _key = key {
     if (pageSize < 1) {
       throw ArgumentError.value(pageSize, 'pageSize', 'Must be at least 1');
     }
@@ -84,6 +103,7 @@ final class LivePager implements Pager {
 
   final Listeners _listeners;
   final String _sql;
+  final String _key;
   final int Function() _requestFlags;
   final List<_PageListener> _pageListeners = <_PageListener>[];
   Bookmark _bookmark = Bookmark.start;
@@ -94,8 +114,26 @@ final class LivePager implements Pager {
   /// Wakes the call that waits for listeners.
   Completer<void>? _progress;
 
+  /// The jump that [jumps] has yet to tell of.
+  ({int number, bool isToEnd})? _awaitedJump;
+
+  /// What [jumps] told last, if no call has followed.
+  bool? _latestJump;
+  final Set<MultiStreamController<bool>> _jumpListeners = {};
+
   @override
   late final Stream<PagedRows> stream;
+
+  @override
+  Stream<bool> get jumps => Stream.multi((listener) {
+    _jumpListeners.add(listener);
+    listener.onCancel = () => _jumpListeners.remove(listener);
+    if (_latestJump case final isToEnd?) listener.add(isToEnd);
+  }, isBroadcast: true);
+
+  @override
+  Future<void> hold(ResultRow? row, {bool followsEnd = false}) =>
+      _call(MoveKind.hold, row == null ? const [] : [row[_key], !followsEnd]);
 
   @override
   Future<void> loadAfter() => _call(MoveKind.loadAfter);
@@ -120,13 +158,19 @@ final class LivePager implements Pager {
     try {
       if (earlier != null) await earlier.future;
       final number = _bookmark.moves + 1;
+      _latestJump = null;
+      if (kind case MoveKind.jump || MoveKind.jumpToEnd) {
+        _awaitedJump = (number: number, isToEnd: kind == MoveKind.jumpToEnd);
+      }
       await _move(number, kind, captured, flags);
       while (_pageListeners.any((listener) => listener.lacks(number))) {
         _listeners.observers.add(_noteProgress);
         await (_progress = Completer<void>()).future;
         _listeners.observers.remove(_noteProgress);
       }
+      _tellOfJump();
     } finally {
+      _awaitedJump = null;
       if (identical(_latestCall, own)) _latestCall = null;
       own.complete();
     }
@@ -174,7 +218,20 @@ final class LivePager implements Pager {
     }
   }
 
+  /// No frame may be drawn between a jump's rows and the news of it, so this does not wait for the call.
+  void _tellOfJump() {
+    final jump = _awaitedJump;
+    if (jump == null || _bookmark.moves < jump.number) return;
+    if (_pageListeners.any((listener) => listener.lacks(jump.number))) return;
+    _awaitedJump = null;
+    _latestJump = jump.isToEnd;
+    for (final listener in _jumpListeners) {
+      listener.add(jump.isToEnd);
+    }
+  }
+
   void _noteProgress() {
+    _tellOfJump();
     _progress?.complete();
     _progress = null;
   }

@@ -21,6 +21,11 @@ final class InList {
   final List<Object?> _members;
 }
 
+/// Bytes that are equal for two sets of [parameters] just if they bind the same values.
+///
+/// Parameters that cannot be bound are an [ArgumentError].
+Uint8List parameterBytes(Object parameters) => Captured.of(parameters).bytes;
+
 /// Sets of parameters that are already encoded, so later changes cannot reach them.
 final class Captured {
   /// Wraps [bytes], which hold whole sets.

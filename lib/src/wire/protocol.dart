@@ -74,7 +74,7 @@ abstract final class RequestFlag {
 
 enum ListenerKind { rows, diffs, mapped, paged }
 
-enum MoveKind { loadAfter, loadBefore, jump, jumpToEnd }
+enum MoveKind { loadAfter, loadBefore, jump, jumpToEnd, hold }
 
 enum ParameterType { none, integer, real, text, blob, list }
 

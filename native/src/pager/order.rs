@@ -26,6 +26,8 @@ pub struct PagedQuery {
     pub width: usize,
     /// The names of the app's own columns, which come first.
     pub names: Vec<String>,
+    /// Which of them is the key.
+    pub key_column: usize,
     /// The app's terms, and then any for the key.
     pub terms: Vec<SeekTerm>,
     /// How many terms the app wrote.
@@ -73,6 +75,7 @@ impl PagedQuery {
             select: columns.select.to_string(),
             width: columns.width(),
             names,
+            key_column,
             terms,
             stated,
             is_compound: query.select.arms.len() > 1,

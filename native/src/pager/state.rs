@@ -9,8 +9,8 @@ use super::statements::PagerStatements;
 use super::window::PagerWindow;
 use crate::patch::Reading;
 use crate::sql::Sql;
-use crate::sqlite::{CommitNumber, Result, Versions};
-use crate::wire::paging::{Bookmark, Move, Paging};
+use crate::sqlite::{CommitNumber, Result, Value, Versions};
+use crate::wire::paging::{Bookmark, Move, Paging, SortValues};
 use crate::wire::segments::Segments;
 
 pub struct PagerState {
@@ -92,6 +92,9 @@ impl PagerState {
         step: Option<&Move>,
         is_current: bool,
     ) -> Result<Advance> {
+        if let Some(Move::Hold(values)) = step {
+            self.hold(values);
+        }
         let (given, page_size) = (reading.arguments, self.page_size);
         let statements = &mut self.statements.as_mut().expect("it is planned").1;
         let seeker = &mut Seeker {
@@ -117,7 +120,11 @@ impl PagerState {
             _ => None,
         };
         if let Some(side) = side
-            && window.extend(seeker, side, page_size)?
+            && window.extend(
+                seeker,
+                side,
+                page_size.min(window.room(side, &from.held, self.max_rows)),
+            )?
         {
             window.trim(side.opposite(), self.max_rows)?;
             went_forward = side == Forward;
@@ -132,6 +139,8 @@ impl PagerState {
             length: window.len(),
             first: window.edge(Backward),
             last: window.edge(Forward),
+            held: from.held.clone(),
+            holds_in_commits: from.holds_in_commits,
         };
         Ok(Advance {
             rows: window.segments(seeker)?,
@@ -142,6 +151,16 @@ impl PagerState {
             window,
             bookmark,
         })
+    }
+
+    /// Looks for the row in the window that Dart has, so a commit that waits cannot drop it first.
+    fn hold(&mut self, values: &SortValues) {
+        let (_, statements) = self.statements.as_ref().expect("it is planned");
+        let mut values = values.values();
+        let held = (values.next().zip(self.window.as_ref()))
+            .and_then(|(key, window)| window.find(statements.order.key_column, key));
+        self.bookmark.holds_in_commits = held.is_some() && values.next() == Some(Value::Integer(1));
+        self.bookmark.held = held.unwrap_or_default();
     }
 
     pub fn keep(&mut self, advance: Advance) -> Segments {

@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use super::ranges::Direction::{self, Backward, Forward};
 use super::seeker::{Found, Page, Seeker};
-use crate::sqlite::{Error, Result};
+use crate::sqlite::{Error, Result, Value};
 use crate::wire::paging::{Bookmark, SortValues};
+use crate::wire::rows::Cell;
 use crate::wire::segments::Segments;
 
 #[derive(Clone, Default)]
@@ -76,7 +77,7 @@ impl PagerWindow {
         };
         // Too many rows may lie there. So it reads from the side that it is to keep: an end that
         // it follows, or else the side that the app last moved toward.
-        match (bookmark.has_before, bookmark.has_after) {
+        let window = match (bookmark.has_before, bookmark.has_after) {
             (false, true) => fill(Forward),
             (true, false) => fill(Backward),
             (true, true) if bookmark.went_forward => fill(Backward),
@@ -89,7 +90,49 @@ impl PagerWindow {
                 _ => fill(Forward),
             },
             _ => fill(Forward),
+        }?;
+        if !bookmark.holds_in_commits || (window.before == gap.before && window.after == gap.after)
+        {
+            return Ok(window);
         }
+        // A list has rows on screen, so the window is read around those instead.
+        let mut window = Self {
+            before: seeker.neighbour(&bookmark.held, Backward)?,
+            ..Self::default()
+        };
+        let count = max_rows - rows_before_held(max_rows);
+        let found = seeker.read(&window.before, Forward, count, &gap.after)?;
+        window.add(found, Forward, None);
+        for direction in [Backward, Forward] {
+            window.extend(seeker, direction, max_rows - window.len())?;
+        }
+        Ok(window)
+    }
+
+    /// The sort values of the row that has `key` in `column`.
+    pub fn find(&self, column: usize, key: Value<'_>) -> Option<SortValues> {
+        self.pages.iter().find_map(|page| {
+            let row = (0..page.len()).find(|&row| is_same(page.rows.cell(row, column), key))?;
+            Some(page.sort_values(row))
+        })
+    }
+
+    /// How many rows a load can add on one side before it would drop those around the `held` row.
+    pub fn room(&self, side: Direction, held: &SortValues, max_rows: usize) -> usize {
+        let mut rows =
+            (self.pages.iter()).flat_map(|it| (0..it.len()).map(|row| it.sort_values(row)));
+        let Some(position) = (!held.is_empty())
+            .then(|| rows.position(|it| it == *held))
+            .flatten()
+        else {
+            return max_rows;
+        };
+        let before = rows_before_held(max_rows);
+        let spare = match side {
+            Forward => position.saturating_sub(before),
+            Backward => (self.len() - position).saturating_sub(max_rows - before),
+        };
+        max_rows - self.len() + spare
     }
 
     /// Adds up to `count` rows on one side. Returns whether there were any.
@@ -208,4 +251,32 @@ impl PagerWindow {
 
 fn outermost(page: &Page, side: Direction) -> SortValues {
     page.sort_values(if side == Forward { page.len() - 1 } else { 0 })
+}
+
+/// How many rows a full window keeps before a held row. Most go after it, where the screen is.
+fn rows_before_held(max_rows: usize) -> usize {
+    max_rows / 4
+}
+
+/// Whether `value` is what Dart sends back when it has read `cell`.
+fn is_same(cell: Cell<'_>, value: Value<'_>) -> bool {
+    let chars = |text| std::str::from_utf8(text).unwrap_or_default().chars();
+    match (cell, value) {
+        (Cell::Null, Value::Null) => true,
+        (Cell::Integer(cell), Value::Integer(value)) => cell == value,
+        (Cell::Real(bits), Value::Real(value)) => bits == value.to_bits(),
+        // Under dart2js, a whole double is an int.
+        (Cell::Real(bits), Value::Integer(value)) => bits == (value as f64).to_bits(),
+        (Cell::Utf8(cell), Value::Text(value)) | (Cell::Blob(cell), Value::Blob(value)) => {
+            cell == value
+        }
+        (Cell::Latin1(cell), Value::Text(text)) => {
+            chars(text).eq(cell.iter().map(|&it| char::from(it)))
+        }
+        (Cell::Utf16(cell), Value::Text(text)) => {
+            let units = cell.as_chunks().0.iter().map(|it| u16::from_le_bytes(*it));
+            chars(text).map(Ok).eq(char::decode_utf16(units))
+        }
+        _ => false,
+    }
 }

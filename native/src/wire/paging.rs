@@ -4,7 +4,7 @@
 //! paging   = text key, u32 pager, u32 page size, u32 most rows, bytes(bookmark, or nothing for the start)
 //! move     = u32 listener, u32 number, u8 kind
 //! bookmark = u32 moves, u8 has before, u8 has after, u8 is read, u8 is from the end,
-//!            u8 went forward, u32 length, bytes first, bytes last
+//!            u8 went forward, u32 length, bytes first, bytes last, bytes held, u8 holds in commits
 //! ```
 //!
 //! Dart reads only the first three fields of a bookmark. It keeps the latest, and gives that
@@ -49,6 +49,8 @@ pub enum Move {
     LoadBefore,
     Jump(SortValues),
     JumpToEnd,
+    /// It has a row's key and whether commits must keep that row too, or no values to let go.
+    Hold(SortValues),
 }
 
 /// Where a window is, without its rows.
@@ -67,6 +69,10 @@ pub struct Bookmark {
     pub length: usize,
     pub first: SortValues,
     pub last: SortValues,
+    /// The first row on a list's screen, if one is held. A load does not drop it.
+    pub held: SortValues,
+    /// Whether a commit that takes the window past its most rows does not drop it either.
+    pub holds_in_commits: bool,
 }
 
 impl Paging {
@@ -87,7 +93,7 @@ impl Paging {
 }
 
 impl Move {
-    /// `parameters` is a set that holds the values of a jump.
+    /// `parameters` is a set that has the values of a jump or a hold.
     pub fn decode(kind: u8, parameters: &[u8]) -> Result<Self> {
         let mut set = Decoder::new(parameters);
         let (_is_named, _count) = (set.flag()?, set.u32()?);
@@ -96,6 +102,7 @@ impl Move {
             move_kind::LOAD_BEFORE => Self::LoadBefore,
             move_kind::JUMP => Self::Jump(SortValues(set.rest().to_vec())),
             move_kind::JUMP_TO_END => Self::JumpToEnd,
+            move_kind::HOLD => Self::Hold(SortValues(set.rest().to_vec())),
             _ => return Err(malformed()),
         })
     }
@@ -108,7 +115,7 @@ impl Bookmark {
         match step {
             Move::Jump(values) => bookmark.first = values.clone(),
             Move::JumpToEnd => bookmark.is_from_end = true,
-            Move::LoadAfter | Move::LoadBefore => return None,
+            Move::LoadAfter | Move::LoadBefore | Move::Hold(_) => return None,
         }
         Some(bookmark)
     }
@@ -124,6 +131,8 @@ impl Bookmark {
             length: bytes.u32()? as usize,
             first: SortValues(bytes.bytes()?.to_vec()),
             last: SortValues(bytes.bytes()?.to_vec()),
+            held: SortValues(bytes.bytes()?.to_vec()),
+            holds_in_commits: bytes.flag()?,
         })
     }
 
@@ -135,6 +144,8 @@ impl Bookmark {
         out.put_u32(self.length as u32);
         out.put_bytes(&self.first.0);
         out.put_bytes(&self.last.0);
+        out.put_bytes(&self.held.0);
+        out.push(self.holds_in_commits.into());
         out
     }
 }
