@@ -71,8 +71,9 @@ Future<int> _check(
     final live = runs.where((trace) => trace.causedBy != null).toList();
     // Totals are kept only once a run has been slow, and on a busy machine any run may be the first.
     final fullRuns = live.where((trace) => !trace.isPatch);
-    if (patches == 0)
+    if (patches == 0) {
       slowRuns += fullRuns.where((trace) => trace.running > _quick).length;
+    }
     final hasRunInFull = fullRuns.isNotEmpty && (patches > 0 || slowRuns > 1);
     patches += live.where((trace) => trace.isPatch).length;
     final fresh = await stateOf(db, query);

@@ -188,7 +188,8 @@ impl Extraction<'_> {
     fn visit_value(&mut self, value: &mut Expr, role: Role) -> Result<()> {
         match value {
             Expr::Subquery(select) => {
-                if !self.extract(select, role)? {
+                let is_input = self.extract(select, role)?;
+                if !is_input {
                     self.visit(select, false)?;
                 }
             }

@@ -73,7 +73,8 @@ pub fn list(case: &Case<'_>, partition: Option<&Partition>) -> Result<ListShape>
             deciding,
             is_preferred: window.is_some(),
             remember: &mut |pairs| {
-                let memory = remember(&mut sorting, pairs)?;
+                // A memo counts its hashes in one byte.
+                let memory = remember(&mut sorting, pairs)?.filter(|_| memories.len() < 255);
                 memories.extend(memory);
                 Ok(memory)
             },

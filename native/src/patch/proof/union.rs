@@ -48,10 +48,15 @@ pub fn union(
         .checked_add(1)
         .map(|it| Expr::Literal(it.to_string()));
     (arms.iter_mut()).for_each(|it| (it.limit, it.offset) = (limit.clone(), None));
-    let arms: Vec<_> = arms.iter().map(Select::to_string).collect();
+    let (selects, arms): (_, Vec<_>) = (&arms, arms.iter().map(Select::to_string).collect());
     let allows_ties = examiner.reads_in_turn(sql, &arms)?;
     if order.is_empty() && !allows_ties {
         return refuse(Refusal::UnknownOrder);
+    }
+    for (select, arm) in selects.iter().zip(&arms).filter(|_| !allows_ties) {
+        if may_depend_on_plan(select) && !examiner.reads_within(sql, arm)? {
+            return refuse(Refusal::SubqueryPlan);
+        }
     }
     // Rows that are not merged go to the app as they are.
     let (mut coverage, arm_header) = (Coverage::default(), order.is_empty().then_some(header));
@@ -68,6 +73,13 @@ pub fn union(
         shown,
     });
     Ok(Candidate { shape, coverage })
+}
+
+/// Whether its cells, and not only the order of its rows, may depend on the order of its scans.
+fn may_depend_on_plan(select: &Select) -> bool {
+    let unsorted = alone(select.arm());
+    let has_subquery = |it: &Select| it.expressions().any(|it| it.subquery().is_some());
+    (unsorted.with_subqueries()).any(|it| !it.is_plain() || has_subquery(it))
 }
 
 fn is_union_all(select: &Select) -> bool {
