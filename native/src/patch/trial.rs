@@ -25,17 +25,17 @@ pub fn try_out(proof: &Proof, reading: &mut Reading<'_>) -> Attempt<(usize, Opti
     let (steps, stopwatch) = (reading.runner.watchdog.steps(), Stopwatch::start());
     let mut parts = proof.read(reading)?;
     let steps = reading.runner.watchdog.steps() - steps;
-    // Time is left out, so that the answer does not depend on the machine's load.
+    // A real write may move its row between two parts, so a trial has to leave some room. Time is
+    // left out, so that the answer does not depend on the machine's load.
     let budget = Budget {
+        steps: PatchBudget::after_full_run(steps, stopwatch.read()).0.steps * 3 / 4,
         time: None,
-        ..PatchBudget::after_full_run(steps, stopwatch.read()).0
     };
     let count = parts.result(reading)?.row_count();
     if !proof.gaps.is_empty() {
         return Ok((count, Some(proof.gaps.join(" "))));
     }
-    // The rest of the patch needs room too.
-    let mut gap = parts.gap(budget.steps * 3 / 4);
+    let mut gap = parts.gap(budget.steps);
     for (key, wanted) in &proof.needs.tables {
         if gap.is_none() {
             gap = try_table(proof, &mut *parts, reading, (key, wanted), budget)?;
@@ -85,7 +85,7 @@ fn try_table(
             let name = public_name(&table.relation).unwrap_or_default();
             let mend = proof.caveats.first().map_or(COSTLY_ADVICE, String::as_str);
             return Ok(Some(format!(
-                "A write to some rows of {name} runs it in full, since a patch would cost over half as much. {mend}"
+                "A write to some rows of {name} runs it in full, since a patch would save too little. {mend}"
             )));
         }
     }

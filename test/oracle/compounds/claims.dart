@@ -57,7 +57,11 @@ Future<int> _check(
   // A query of one table that is quick anyway keeps no parts.
   var isClaimed = plan.isPatched && RegExp('JOIN|.SELECT|OVER').hasMatch(sql);
   var (patches, slowRuns) = (0, 0);
-  final tables = writableColumns.keys.where(plan.tables.containsKey);
+  final tables = {
+    ...writableColumns.keys.where(plan.tables.containsKey),
+    // Their triggers write to the full-text table.
+    if (plan.tables.containsKey('search')) ...['entries', 'kinds'],
+  };
   for (final table in [
     for (var round = 0; round < 10; round++) ...tables,
     'entries',
