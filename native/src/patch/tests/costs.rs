@@ -1,10 +1,14 @@
-//! What a patch costs, in the thread's own time and in memory.
+//! What a patch costs, in statements that are prepared and in memory.
+
+use std::cell::Cell;
+use std::ffi::{c_char, c_int, c_void};
+use std::ptr;
 
 use super::Rig;
+use crate::patch::own_sql::OwnSql;
 use crate::patch::{Proof, in_snapshot};
-use crate::platform::work_timer::Stopwatch;
 use crate::sql::Sql;
-use crate::sqlite::Value;
+use crate::sqlite::{Value, sys};
 use crate::wire::parameters::Argument;
 
 pub fn fill(table: &str, values: &str, first: usize, count: usize) -> String {
@@ -15,8 +19,30 @@ pub fn fill(table: &str, values: &str, first: usize, count: usize) -> String {
     )
 }
 
+thread_local!(static PREPARED: Cell<u32> = const { Cell::new(0) });
+
+/// An authorizer, which SQLite calls whenever it prepares a SELECT.
+extern "C" fn count_selects(
+    _: *mut c_void,
+    action: c_int,
+    _: *const c_char,
+    _: *const c_char,
+    _: *const c_char,
+    _: *const c_char,
+) -> c_int {
+    PREPARED.set(PREPARED.get() + u32::from(action == sys::SQLITE_SELECT));
+    sys::SQLITE_OK
+}
+
 #[test]
-fn thousands_of_parameters_are_prepared_and_bound_once() {
+fn a_parameter_that_is_used_once_gets_no_number() {
+    let own = OwnSql::new("id = ?4 AND owner IN (?1, ?3) AND ?2 = ?2");
+    assert_eq!(own.sql.text(), "id = ? AND owner IN (?, ?) AND ?4 = ?4");
+    assert_eq!(own.sources, [3, 0, 2, 1]);
+}
+
+#[test]
+fn thousands_of_parameters_are_not_prepared_for_each_row() {
     for owners in [4000, 30_000] {
         let rows = fill("t", "i, i % 5000", 1, 20_000);
         let mut rig = Rig::new(&format!(
@@ -33,16 +59,17 @@ fn thousands_of_parameters_are_prepared_and_bound_once() {
         let mut parts = in_snapshot(runner, &arguments, |it| proof.read(it)).unwrap();
         let log = rig.write(&proof.needs, "DELETE FROM t WHERE id <= 800");
 
-        let stopwatch = Stopwatch::start();
         let selected = rig.runner.connection.query(&sql, &values, |_| ()).unwrap();
-        let (full_run, stopwatch) = (stopwatch.read(), Stopwatch::start());
+        let connection = rig.runner.connection.raw();
+        // SAFETY: the connection is open, and the authorizer reads none of its arguments' data.
+        unsafe { sys::sqlite3_set_authorizer(connection, Some(count_selects), ptr::null_mut()) };
+        PREPARED.set(0);
         let patched = in_snapshot(&mut rig.runner, &arguments, |reading| {
             parts.patch(reading, &[log])?;
             parts.result(reading)
         });
-        let patch = stopwatch.read();
         assert_eq!(patched.unwrap().row_count(), selected.len());
-        assert!(patch < 2 * full_run, "{patch:?} against {full_run:?}");
+        assert!((1..=4).contains(&PREPARED.get()), "{}", PREPARED.get());
     }
 }
 
