@@ -91,6 +91,17 @@ void main() {
     },
   );
 
+  test('a jump is told before the rows of the next call', () async {
+    final pager = (await openChat(100)).chat() as ListPager;
+    final screen = await show(pager);
+    final told = Recorder(pager.jumps.map((_) => screen.ids.first));
+    for (var round = 0; round < 100; round++) {
+      await pager.jumpTo([500]);
+      await pager.loadBefore();
+    }
+    expect(told.values, List.filled(100, 50));
+  });
+
   test('parameters have equal bytes just if they bind the same values', () {
     List<int> bytes(Object value) => parameterBytes({'a': 1, 'b': value});
     expect(

@@ -218,15 +218,15 @@ final class LivePager implements ListPager {
     }
   }
 
-  /// No frame may be drawn between a jump's rows and the news of it, so this does not wait for the call.
+  /// No frame and no later window may come between a jump's rows and the news of it.
   void _tellOfJump() {
     final jump = _awaitedJump;
     if (jump == null || _bookmark.moves < jump.number) return;
     if (_pageListeners.any((listener) => listener.lacks(jump.number))) return;
     _awaitedJump = null;
     _latestJump = jump.isToEnd;
-    for (final listener in _jumpListeners) {
-      listener.add(jump.isToEnd);
+    for (final listener in _jumpListeners.toList()) {
+      listener.addSync(jump.isToEnd);
     }
   }
 
