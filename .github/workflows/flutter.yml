@@ -1,4 +1,5 @@
-# Makes a Flutter app that depends on livelite, and follows a live query in it.
+# Tests the widgets and their example. It also makes a Flutter app that depends on
+# livelite, and follows a live query in it.
 name: Flutter
 
 on:
@@ -15,6 +16,30 @@ defaults:
     shell: bash
 
 jobs:
+  widgets:
+    runs-on: ubuntu-latest
+    timeout-minutes: 45
+    defaults:
+      run:
+        shell: bash
+        working-directory: packages/livelite_flutter
+    steps:
+      - uses: actions/checkout@v4
+      - uses: subosito/flutter-action@v2
+        with:
+          channel: stable
+      - run: rustup toolchain install 1.95.0 --profile minimal && rustup default 1.95.0
+      - run: sudo apt-get update && sudo apt-get install --yes clang libgtk-3-dev lld llvm ninja-build
+      - run: flutter pub get && flutter pub get --directory example
+      - run: flutter analyze --no-fatal-infos
+      - run: flutter test
+      - name: Test and build the example
+        working-directory: packages/livelite_flutter/example
+        run: |
+          flutter test
+          flutter create --empty --platforms=linux .
+          flutter build linux --target main.dart
+
   app:
     name: ${{ matrix.platform }}
     strategy:

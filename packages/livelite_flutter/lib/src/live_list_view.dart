@@ -1,0 +1,300 @@
+import 'dart:async';
+
+import 'package:flutter/widgets.dart';
+import 'package:livelite/adapter.dart';
+import 'package:livelite/livelite.dart';
+
+import 'anchored_sliver.dart';
+import 'list_items.dart';
+import 'load_ahead.dart';
+import 'query_error.dart';
+
+/// An endless, live, vertical list of a [Pager]'s rows, which may differ in height.
+///
+/// It loads ahead of the scroll in both directions. The first row on screen stays
+/// where it is when rows come or go before it. If the user is at an end of the
+/// result, the list follows that end instead. Rows that come or go on screen
+/// grow and shrink, unless there are many at once.
+///
+/// To go elsewhere, call [Pager.jumpTo] or [Pager.jumpToEnd].
+class LiveListView extends StatefulWidget {
+  /// Shows the rows of [pager].
+  const LiveListView({
+    super.key,
+    required this.pager,
+    required this.itemBuilder,
+    this.reverse = false,
+    this.loading,
+    this.empty,
+    this.error,
+    this.padding,
+    this.controller,
+    this.physics,
+    this.animationDuration = const Duration(milliseconds: 200),
+  });
+
+  /// The window to show. Make it outside `build`, for one list at a time, with
+  /// a `maxRows` that fills two screens at least.
+  ///
+  /// With another pager the list starts afresh, once that one's rows have come.
+  final Pager pager;
+
+  /// Builds a row. Its state stays with the row's key.
+  final Widget Function(BuildContext context, ResultRow row) itemBuilder;
+
+  /// Whether the first row is at the bottom, as in a chat that has the newest first.
+  final bool reverse;
+
+  /// What is shown until the first rows come. By default that is nothing.
+  final Widget? loading;
+
+  /// What is shown while the query has no rows. By default that is nothing.
+  final Widget? empty;
+
+  /// Builds what is shown while the query fails. Without it, the error goes to
+  /// [FlutterError.onError], and is shown as that of a build would be.
+  final QueryErrorBuilder? error;
+
+  /// The space around the rows. By default it avoids the system's bars, as in a [ListView].
+  final EdgeInsetsGeometry? padding;
+
+  /// As for a [ListView]. Its offsets are within the window, and change as that moves.
+  final ScrollController? controller;
+
+  /// As for a [ListView].
+  final ScrollPhysics? physics;
+
+  /// How long a row takes to grow or shrink. [Duration.zero] turns that off.
+  final Duration animationDuration;
+
+  @override
+  State<LiveListView> createState() => _LiveListViewState();
+}
+
+class _LiveListViewState extends State<LiveListView>
+    with TickerProviderStateMixin {
+  final GlobalKey _sliverKey = GlobalKey();
+  final Set<AnimationController> _animations = {};
+  StreamSubscription<void>? _pages, _jumps;
+  late LoadAhead _loadAhead;
+  Object? _error;
+
+  /// What is shown, which is an earlier pager's until the current one has rows.
+  ListItems? _items;
+
+  /// The builder of that earlier pager, whose columns may be others.
+  Widget Function(BuildContext, ResultRow)? _builderOfOldRows;
+
+  @override
+  void initState() {
+    super.initState();
+    _listen();
+  }
+
+  @override
+  void didUpdateWidget(LiveListView old) {
+    super.didUpdateWidget(old);
+    if (widget.pager != old.pager) {
+      _builderOfOldRows ??= old.itemBuilder;
+      _stopListening();
+      _listen();
+    }
+    for (final item in _items?.all ?? const <ListItem>[]) {
+      item.widget = null;
+    }
+  }
+
+  void _listen() {
+    late final ListItems items;
+    items = ListItems((item) => _animate(items, item));
+    _loadAhead = LoadAhead(widget.pager, items, _fail);
+    _pages = widget.pager.stream.listen((page) {
+      if (_items != items) {
+        // The scroll offset is still that of the earlier pager's rows.
+        if (_items != null) _showJump(items);
+        _items = items;
+      }
+      items.apply(page, isAnimated: widget.animationDuration > Duration.zero);
+      setState(() => _error = _builderOfOldRows = null);
+    }, onError: _fail);
+    if (widget.pager case final ListPager pager) {
+      _jumps = pager.jumps.listen((isToEnd) {
+        _loadAhead.noteJump();
+        setState(() => _showJump(items..isFromEnd = isToEnd));
+      });
+    }
+  }
+
+  void _stopListening() {
+    _loadAhead.dispose();
+    _pages?.cancel();
+    _jumps?.cancel();
+  }
+
+  void _fail(Object error, StackTrace trace) {
+    if (widget.error == null) reportQueryError(error, trace);
+    setState(() => _error = error);
+  }
+
+  /// Has the next layout show the window's start or end, and stops all that would move it from there.
+  void _showJump(ListItems items) {
+    items.noteJump();
+    for (final animation in _animations.toList()) {
+      animation.value = animation.status == AnimationStatus.reverse ? 0 : 1;
+    }
+    final position = _sliverKey.currentContext
+        ?.findAncestorStateOfType<ScrollableState>()
+        ?.position;
+    if (position != null && position.hasContentDimensions) {
+      position.jumpTo(
+        position.pixels.clamp(
+          position.minScrollExtent,
+          position.maxScrollExtent,
+        ),
+      );
+    }
+  }
+
+  void _animate(ListItems items, ListItem item) {
+    item
+      ..widget = null
+      ..animation ??= _newAnimation(items, item);
+    item.isLeaving ? item.animation!.reverse() : item.animation!.forward();
+  }
+
+  AnimationController _newAnimation(ListItems items, ListItem item) {
+    final animation = AnimationController(
+      vsync: this,
+      duration: widget.animationDuration,
+      value: item.isLeaving ? 1 : 0,
+    );
+    _animations.add(animation);
+    return animation..addStatusListener((status) {
+      if (status == AnimationStatus.forward ||
+          status == AnimationStatus.reverse) {
+        return;
+      }
+      // The controller is still calling its listeners, and the items may be in the middle of a change.
+      scheduleMicrotask(() {
+        if (!_animations.remove(animation)) return;
+        animation.dispose();
+        setState(() {
+          item.animation = item.widget = null;
+          item.isLeaving ? items.remove(item) : items.hasChanged = true;
+        });
+      });
+    });
+  }
+
+  Widget _buildItem(ListItem item) {
+    final builder = _builderOfOldRows ?? widget.itemBuilder;
+    final size =
+        item.animation?.drive(CurveTween(curve: Curves.easeInOut)) ??
+        kAlwaysCompleteAnimation;
+    // A row has the same ancestors whether it is animated or not, and so keeps its state.
+    return AnimatedBuilder(
+      key: ValueKey(item),
+      animation: size,
+      builder: (context, child) => ClipRect(
+        clipBehavior: size.value < 1 ? Clip.hardEdge : Clip.none,
+        child: Align(
+          heightFactor: size.value,
+          child: IgnorePointer(ignoring: item.isLeaving, child: child),
+        ),
+      ),
+      child: SizedBox(
+        width: double.infinity,
+        height: item.row == null ? item.extent : null,
+        child: item.row == null
+            ? null
+            : Builder(builder: (context) => builder(context, item.row!)),
+      ),
+    );
+  }
+
+  @override
+  Widget build(BuildContext context) {
+    final content = switch (_items) {
+      null => widget.loading,
+      ListItems(all: []) => widget.empty,
+      final items => _buildList(context, items),
+    };
+    // An error only hides the list, which is still in its place when the query recovers.
+    return Stack(
+      fit: StackFit.passthrough,
+      children: [
+        Offstage(offstage: _error != null, child: content),
+        if (_error case final error?)
+          buildQueryError(context, error, widget.error),
+      ],
+    );
+  }
+
+  Widget _buildList(BuildContext context, ListItems items) {
+    final all = items.all;
+    final bars = MediaQuery.maybeOf(
+      context,
+    )?.padding.copyWith(left: 0, right: 0);
+    final padding =
+        widget.padding?.resolve(Directionality.of(context)) ??
+        bars ??
+        EdgeInsets.zero;
+    Widget sliver = SliverPadding(
+      padding: padding.copyWith(top: 0, bottom: 0),
+      sliver: AnchoredSliver(
+        key: _sliverKey,
+        items: items,
+        padding: widget.reverse
+            ? (start: padding.bottom, end: padding.top)
+            : (start: padding.top, end: padding.bottom),
+        onLayout: () => WidgetsBinding.instance.addPostFrameCallback(
+          (_) => _loadAhead.update(),
+        ),
+        delegate: SliverChildBuilderDelegate(
+          (context, index) => all[index].widget ??= _buildItem(all[index]),
+          childCount: all.length,
+          findChildIndexCallback: (key) =>
+              (key as ValueKey<ListItem>).value.index,
+        ),
+      ),
+    );
+    if (widget.padding == null && bars != null) {
+      sliver = MediaQuery.removePadding(
+        context: context,
+        removeTop: true,
+        removeBottom: true,
+        child: sliver,
+      );
+    }
+    final list = CustomScrollView(
+      reverse: widget.reverse,
+      controller: widget.controller,
+      physics: widget.physics,
+      slivers: [sliver],
+    );
+    return NotificationListener(onNotification: _noteScroll, child: list);
+  }
+
+  bool _noteScroll(ScrollNotification notification) {
+    if (notification.depth > 0) return false;
+    if (notification is ScrollStartNotification) _items?.isScrolling = true;
+    if (notification is ScrollEndNotification) {
+      _items?.isScrolling = false;
+      // The sliver may have put off a correction, and a scroll can end in the middle of a layout.
+      scheduleMicrotask(
+        () => _sliverKey.currentContext?.findRenderObject()?.markNeedsLayout(),
+      );
+    }
+    return false;
+  }
+
+  @override
+  void dispose() {
+    _stopListening();
+    for (final animation in _animations) {
+      animation.dispose();
+    }
+    _animations.clear();
+    super.dispose();
+  }
+}

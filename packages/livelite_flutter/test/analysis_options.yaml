@@ -1,0 +1,1 @@
+include: ../../../test/analysis_options.yaml
