@@ -260,7 +260,12 @@ void main() {
 
   test("the README's program prints what it says", timeout: _timeout, () async {
     expect(
-      await _run(_blocks('README.md', 'dart').single),
+      await _run(
+        _blocks(
+          'README.md',
+          'dart',
+        ).singleWhere((block) => !block.contains('runApp')),
+      ),
       LineSplitter.split(_blocks('README.md', 'text').single),
     );
   });
