@@ -16,8 +16,9 @@ Future<void> main() async {
   final path = await databasePath('messenger.db');
   final db = await Database.open(path, migrations: migrations((_) {}));
   runApp(Messenger(db));
-  if (await received(db).first == 0)
+  if (await received(db).first == 0) {
     await syncInBackground(path, null, _firstSync);
+  }
 }
 
 /// What another isolate saves on the first start, while the inbox is on screen.
