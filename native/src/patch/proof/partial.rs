@@ -10,7 +10,7 @@
 use super::columns;
 use super::examiner::Examiner;
 use super::refusal::{Refusal, Result, refuse};
-use super::union::over_each_arm;
+use super::union::{over_each_arm, union_item};
 use crate::query::{Arm, BoundQuery, Expr, Meaning, Operator, OrderTerm, ResultColumn, Select};
 use crate::sqlite::catalog::Affinity;
 
@@ -38,6 +38,7 @@ pub fn partial_totals(
         || arm.has_window
         || arm.from.len() != 1
         || !inner.is_some_and(is_over_rows)
+        || union_item(&mut arm.clone()).is_none()
     {
         return Ok(None);
     }

@@ -201,7 +201,7 @@ pub fn over_each_arm(
 }
 
 /// The first UNION ALL that each row of `arm` has a row of, as far as plain subqueries lead.
-fn union_item(arm: &mut Arm) -> Option<&mut FromItem> {
+pub fn union_item(arm: &mut Arm) -> Option<&mut FromItem> {
     let required = arm.from.iter_mut().filter(|it| !it.is_optional());
     required.into_iter().find_map(|item| {
         let inner = item.select()?;

@@ -72,6 +72,7 @@ const PATCHED: &[&str] = &[
     REGISTER,
     "SELECT account, sum(amount) n, count(*) + 1, max(day) FROM move WHERE day > 3 GROUP BY 1 HAVING n <> 7 ORDER BY n DESC",
     "SELECT count(memo), min(amount) FROM move",
+    "SELECT avg(amount), total(day), count(DISTINCT memo) FROM (SELECT * FROM entry WHERE day > 3)",
     "SELECT e.id, n FROM entry e LEFT JOIN (SELECT amount, count(*) n FROM entry GROUP BY amount) g ON g.amount = e.amount ORDER BY e.id",
     "SELECT id, row_number() OVER (PARTITION BY account) n, first_value(any) OVER (PARTITION BY account ORDER BY id DESC) FROM entry ORDER BY n, id",
     "SELECT count(*), sum(amount) FROM search('w3') s JOIN entry e ON e.id = s.rowid",
