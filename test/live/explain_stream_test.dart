@@ -84,6 +84,28 @@ void main() {
     expect('$plan', contains(plan.caveats.single));
   });
 
+  test('tries the rows that the parameters select', () async {
+    final db = await openTemp(schema: _schema);
+    await db.executeScript(
+      '''
+      CREATE INDEX by_chat ON message(chat);
+      WITH RECURSIVE n(i) AS (SELECT 2 UNION ALL SELECT i + 1 FROM n WHERE i < 3000)
+      INSERT INTO message SELECT i, iif(i BETWEEN 500 AND 2500, 0, i), 1, '' FROM n''',
+    );
+    const sql =
+        'SELECT sum(sender) OVER (PARTITION BY chat ORDER BY id) FROM message '
+        'WHERE chat IN (?) ORDER BY id';
+    for (final (chats, isPatched) in [
+      ([0], false),
+      ([7, 0], false),
+      ([7], true),
+      (<int>[], true),
+    ]) {
+      final plan = await db.explainStream(sql, [InList(chats)]);
+      expect(plan.isPatched, isPatched, reason: '$chats: $plan');
+    }
+  });
+
   test('fails as a stream does', () async {
     final db = await openTemp(schema: _schema);
     for (final (sql, parameters) in <(String, Object)>[

@@ -6,12 +6,16 @@ use super::facts::{Comparison, Fact, Facts, Test};
 use super::reads::TableRead;
 use crate::changes::{Collation, Probe};
 use crate::query::Use;
+use crate::sqlite::Value;
 use crate::sqlite::catalog::Affinity;
+use crate::wire::parameters::{Argument, List};
 
 /// More filters in one alternative would cost more to check than they save.
 const MAX_FILTERS: usize = 8;
 /// All uses of a table together have at most so many.
 const MAX_ALTERNATIVES: usize = 64;
+/// A filter's SQL names at most so many members of a list.
+const MAX_SPELT_OPERANDS: usize = 16;
 
 /// A row meets a filter if the value that `probe` takes from it passes the test.
 #[derive(Clone, Debug, PartialEq)]
@@ -61,6 +65,47 @@ impl Filter {
             affinity: fact.field.affinity,
             test: fact.test.clone(),
         }
+    }
+
+    /// The values that it compares with.
+    pub fn operands<'a>(&'a self, given: &[Argument<'a>]) -> Option<Vec<Value<'a>>> {
+        let mut operands: Vec<_> = List(&self.test.literals).members().collect();
+        for &parameter in &self.test.parameters {
+            match given.get(parameter)? {
+                Argument::Value(value) => operands.push(*value),
+                Argument::List(list) => operands.extend(list.members()),
+            }
+        }
+        Some(operands)
+    }
+
+    /// SQL that finds rows which meet it, though perhaps not all, and the values of its parameters.
+    pub fn as_sql<'a>(
+        &'a self,
+        column: &str,
+        given: &[Argument<'a>],
+    ) -> Option<(String, Vec<Value<'a>>)> {
+        let test = match self.test.comparison {
+            Comparison::Equal | Comparison::Is => "IS ?",
+            Comparison::Less => "< ?",
+            Comparison::LessOrEqual => "<= ?",
+            Comparison::Greater => "> ?",
+            Comparison::GreaterOrEqual => ">= ?",
+            Comparison::NotNull => "NOTNULL",
+            Comparison::Truth { value: true, .. } => "IS TRUE",
+            Comparison::Truth { value: false, .. } => "IS FALSE",
+        };
+        let test = format!("{column} {test}");
+        if !test.ends_with('?') {
+            return Some((test, Vec::new()));
+        }
+        let mut operands = self.operands(given)?;
+        if operands.is_empty() {
+            return Some(("0".to_owned(), operands));
+        }
+        operands.truncate(MAX_SPELT_OPERANDS);
+        let any = vec![test; operands.len()].join(" OR ");
+        Some((format!("({any})"), operands))
     }
 
     /// Whether it is checked by rank, and not by key.

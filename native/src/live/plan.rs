@@ -12,7 +12,7 @@ use crate::changes::{Columns, Probe, TableKey, public_name, table_key};
 use crate::query::{Body, BoundQuery, Expr, Meaning};
 use crate::sql::tokens::{Class, Token, tokens};
 use crate::sqlite::catalog::{self, Table};
-use crate::sqlite::{Connection, Result};
+use crate::sqlite::{Connection, Result, Value};
 use crate::wire::parameters::Argument;
 
 /// The rows of a longer statement are not narrowed, since that would cost more than it saves.
@@ -72,6 +72,33 @@ impl Plan {
         };
         let tables = self.tables.as_ref();
         Region(tables.map(|tables| tables.iter().filter_map(region).collect()))
+    }
+
+    /// Conditions that each find some rows of `table` whose change wakes the query, with the values
+    /// of their parameters. `name` gives the SQL for a column, or for the rowid.
+    pub fn conditions<'a>(
+        &'a self,
+        table: &TableKey,
+        arguments: &[Argument<'a>],
+        name: impl Fn(Option<usize>) -> String,
+    ) -> Vec<(String, Vec<Value<'a>>)> {
+        let condition = |filters: &'a [Filter]| {
+            let (mut sql, mut values) = ("1".to_owned(), Vec::new());
+            for filter in filters {
+                if let Some((term, operands)) =
+                    filter.as_sql(&name(filter.probe.column()), arguments)
+                {
+                    sql = format!("{sql} AND {term}");
+                    values.extend(operands);
+                }
+            }
+            (sql, values)
+        };
+        let mut plans = self.tables.iter().flatten();
+        match plans.find(|it| it.table == *table && it.wide_columns == Columns::NONE) {
+            Some(plan) => plan.alternatives.iter().map(|it| condition(it)).collect(),
+            None => vec![condition(&[])],
+        }
     }
 
     /// How [`Self::region`] tracks each table, under the name that `changes` gives it.

@@ -7,7 +7,7 @@ use crate::changes::{
     Columns, Probe, Rank, RankSpan, RowVersion, Summary, TableInterest, TableKey, ValueHash,
 };
 use crate::sqlite::{Connection, Value};
-use crate::wire::parameters::{Argument, List};
+use crate::wire::parameters::Argument;
 
 /// The changes that can matter to one statement with one set of arguments.
 /// It holds `None` if every commit can.
@@ -166,13 +166,7 @@ pub(super) fn clause(
 }
 
 fn values(connection: &Connection, filter: &Filter, given: &[Argument<'_>]) -> Option<Values> {
-    let mut operands: Vec<Value<'_>> = List(&filter.test.literals).members().collect();
-    for &parameter in &filter.test.parameters {
-        match given.get(parameter)? {
-            Argument::Value(value) => operands.push(*value),
-            Argument::List(list) => operands.extend(list.members()),
-        }
-    }
+    let operands = filter.operands(given)?;
     if filter.is_ordered() {
         return spans(connection, filter, &operands).map(|spans| Values::Spans(spans.into()));
     }

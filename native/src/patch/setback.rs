@@ -74,7 +74,8 @@ impl Setback {
                  1 and 1.0 or 'a' and 'A' do. Group by that value, or take its min or max."
             }
             Self::SharedGroup => {
-                "Two rows of the table that it groups by are in one group. Group by a key that is NOT NULL."
+                "Two rows of the table that it groups by are in one group. Group by a unique column \
+                 that is NOT NULL, and add those groups up in a query around that."
             }
             Self::ManyGroups => {
                 "It has too many groups or distinct values to keep. \

@@ -1,27 +1,34 @@
 //! Tries a query's patches on the rows that its tables have, so that `explainStream` can be true.
 //!
 //! A shape cannot tell what a patch costs: one partition may hold most rows, or most rows may
-//! join to one. So the trial patches as if the first and last few rows of each table had changed.
+//! join to one. So the trial patches as if a few rows of each table had changed: the first and
+//! last of those that wake the query.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use super::axis::list_of;
 use super::proof::Proof;
 use super::reading::Reading;
 use super::setback::{Attempt, Setback};
 use super::shape::{Effect, Parts};
 use super::upkeep::PatchBudget;
 use crate::changes::{Log, TableInterest, TableKey, public_name};
+use crate::live::Plan;
 use crate::platform::work_timer::Stopwatch;
 use crate::query::UseColumn;
 use crate::sqlite::catalog::{self, Table, quote};
 use crate::sqlite::{Budget, Stop};
-use crate::wire::parameters::write_value;
 
-/// How many rows are tried at each end of a table.
+/// How many rows are tried at each end of those that a condition finds.
 const TRIED_ROWS: usize = 3;
 
 /// Counts the query's rows, and says which ordinary writes would run it in full, if any.
-pub fn try_out(proof: &Proof, reading: &mut Reading<'_>) -> Attempt<(usize, Option<String>)> {
+pub fn try_out(
+    proof: &Proof,
+    plan: &Plan,
+    reading: &mut Reading<'_>,
+) -> Attempt<(usize, Option<String>)> {
     let (steps, stopwatch) = (reading.runner.watchdog.steps(), Stopwatch::start());
     let mut parts = proof.read(reading)?;
     let steps = reading.runner.watchdog.steps() - steps;
@@ -38,14 +45,14 @@ pub fn try_out(proof: &Proof, reading: &mut Reading<'_>) -> Attempt<(usize, Opti
     let mut gap = parts.gap(budget.steps);
     for (key, wanted) in &proof.needs.tables {
         if gap.is_none() {
-            gap = try_table(proof, &mut *parts, reading, (key, wanted), budget)?;
+            gap = try_table((proof, plan), &mut *parts, reading, (key, wanted), budget)?;
         }
     }
     Ok((count, gap))
 }
 
 fn try_table(
-    proof: &Proof,
+    (proof, plan): (&Proof, &Plan),
     parts: &mut dyn Parts,
     reading: &mut Reading<'_>,
     (key, wanted): (&TableKey, &TableInterest),
@@ -66,15 +73,15 @@ fn try_table(
         .copied()
         .filter(|_| !table.relation.has_rowid);
     let (values, from, order) = (values.join(", "), table.relation.quoted(), column(first));
-    let rows = format!("SELECT {values} FROM {from} ORDER BY {order}");
-    let sql = format!(
-        "SELECT * FROM ({rows} DESC LIMIT {TRIED_ROWS}) UNION SELECT * FROM ({rows} LIMIT {TRIED_ROWS})"
-    );
-    let rows = connection.query(&sql, &[], |row| {
-        let mut values = Vec::new();
-        row.values().for_each(|it| write_value(&mut values, it));
-        values
-    })?;
+    let mut rows = BTreeSet::new();
+    for (condition, operands) in plan.conditions(key, reading.arguments, column) {
+        for direction in ["ASC", "DESC"] {
+            let sql = format!(
+                "SELECT {values} FROM {from} WHERE {condition} ORDER BY {order} {direction} LIMIT {TRIED_ROWS}"
+            );
+            rows.extend(connection.query(&sql, &operands, |row| list_of(row.values()))?);
+        }
+    }
     for values in rows {
         let log = Arc::new(Log::of_one_row(&proof.needs, key, values));
         reading.runner.watchdog.set_budget(Some(budget));
@@ -93,5 +100,6 @@ fn try_table(
 }
 
 const COSTLY_ADVICE: &str = "Such a row is in a large partition or group, or many rows join to it. \
-    Select less with a WHERE or a LIMIT. For a running total, put the window around one page, and \
+    Select less with a WHERE or a LIMIT. For totals, group in a subquery, and join the names to that. \
+    For a running total, put the window around one page, and \
     start from a sum() in a subquery.";

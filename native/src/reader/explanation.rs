@@ -43,7 +43,7 @@ fn explain(runner: &mut Runner, call: &Call) -> Result<u64> {
     let patched = in_snapshot(runner, &arguments, |reading| -> Attempt<_> {
         Ok(match Proof::attempt(reading, sql)? {
             Ok(proof) => {
-                let (rows, gap) = try_out(&proof, reading)?;
+                let (rows, gap) = try_out(&proof, &plan, reading)?;
                 Ok((gap, rows as u64, proof.caveats.clone()))
             }
             Err(refusal) => Err(refusal.to_string()),

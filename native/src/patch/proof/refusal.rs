@@ -149,7 +149,10 @@ impl Display for Refusal {
                 );
             }
             Self::OuterAggregate => "A subquery aggregates the rows of the query around it. Move the aggregate out of the subquery.",
-            Self::NoDriver => "Its FROM has no table, other than in subqueries that group, sort or limit, and that cannot be kept by themselves. Select from the table itself, or give the subquery an ORDER BY and a LIMIT.",
+            Self::NoDriver => {
+                "It selects only from views or subqueries that group, sort or limit, and these cannot be kept by \
+                 themselves. Move its WHERE into them, and give each LIMIT an ORDER BY."
+            }
             Self::NoPlainGroupColumn => "Its GROUP BY has no plain column, other than from the right of a LEFT JOIN.",
             Self::ConstantTerm => "It sorts or groups by a constant. Remove that term.",
             Self::AliasInSubquery => "A subquery of its ORDER BY or GROUP BY names an alias. Write the expression out.",

@@ -5,6 +5,7 @@ use proptest::test_runner::{RngAlgorithm, TestRng};
 
 use super::Rig;
 use crate::changes::Interest;
+use crate::live::Plan;
 use crate::patch::{Effect, Setback, in_snapshot, try_out};
 
 const SCHEMA: &str = "
@@ -233,7 +234,8 @@ fn an_input_that_a_parameter_cannot_carry_is_a_setback() {
 #[test]
 fn a_trial_tells_what_runs_in_full_and_what_to_change() {
     let skew =
-        "INSERT INTO entry(account, day, amount) SELECT 'a1', day, 1 FROM entry, kind LIMIT 5000";
+        "INSERT INTO entry(account, day, amount) SELECT 'a1', day, 1 FROM entry, kind LIMIT 5000;
+         UPDATE entry SET account = 'middle' WHERE id BETWEEN 2000 AND 3000";
     let mut rig = Rig::new(&format!(
         "{SCHEMA} {skew}; CREATE VIRTUAL TABLE bare USING fts5(memo, columnsize = 0)"
     ));
@@ -266,6 +268,25 @@ fn a_trial_tells_what_runs_in_full_and_what_to_change() {
             "SELECT * FROM (SELECT day FROM entry UNION ALL SELECT memo FROM plan) WHERE day > 3",
             "CAST",
         ),
+        // No row at either end of the table is in these partitions.
+        (
+            "SELECT id, sum(amount) OVER (PARTITION BY account ORDER BY day, id) FROM entry
+             WHERE account = 'middle' ORDER BY day DESC, id DESC LIMIT 9",
+            "around one page",
+        ),
+        (
+            "SELECT id, sum(amount) OVER (PARTITION BY account ORDER BY day, id) FROM entry
+             WHERE account IN ('none', 'middle') AND day > 0 OR account IS NULL",
+            "around one page",
+        ),
+        (
+            "SELECT avg(day), total(id), count(DISTINCT day) FROM (SELECT id, day FROM entry)",
+            "patched",
+        ),
+        (
+            "SELECT name, avg(day) FROM named GROUP BY name",
+            "Create one on entry(kind)",
+        ),
         (REGISTER, "patched"),
         (
             "SELECT id, sum(amount) OVER (PARTITION BY day ORDER BY id) FROM entry",
@@ -274,7 +295,8 @@ fn a_trial_tells_what_runs_in_full_and_what_to_change() {
     ] {
         let told = match rig.proof(sql) {
             Ok(proof) => {
-                in_snapshot(&mut rig.runner, &[], |it| try_out(&proof, it))
+                let plan = Plan::new(&rig.runner.connection, sql).unwrap();
+                in_snapshot(&mut rig.runner, &[], |it| try_out(&proof, &plan, it))
                     .unwrap()
                     .1
             }
