@@ -432,6 +432,7 @@ void _errors() {
       ('SELECT * FROM message', 'id', 'end its query with an ORDER BY'),
       ('SELECT * FROM (SELECT * FROM message ORDER BY id)', 'id', 'ORDER BY'),
       ('SELECT * FROM message ORDER BY id LIMIT 5', 'id', 'remove the LIMIT'),
+      ('SELECT * FROM message ORDER BY random() % 9', 'id', 'at each read'),
       ('SELECT * FROM message ORDER BY id', 'ID', 'Its columns are: id, chat'),
       ('SELECT * FROM message ORDER BY id', 'chat', 'values all differ'),
       ('SELECT nullif(id, 3) k FROM message ORDER BY id', 'k', 'never null'),

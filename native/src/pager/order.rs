@@ -1,5 +1,7 @@
 //! Finds what a pager's query sorts by, and makes each such value a column of its result.
 
+use sqlite3_parser::ast::CompoundOperator;
+
 use super::affinity::{Affinities, keep_integers};
 use crate::live::key_column;
 use crate::query::{Arm, BoundQuery, Expr, Meaning, Operator, ResultColumn, Select, Unbound};
@@ -59,7 +61,10 @@ impl PagedQuery {
             let column = columns.of_term(&term.value, at + 1)?;
             terms.push(SeekTerm {
                 column,
-                collation: term.value.peel().1.map(str::to_owned),
+                collation: match term.value.peel().1 {
+                    Some(name) => Some(name.to_owned()),
+                    None => columns.compound_collation(column)?,
+                },
                 is_descending: term.is_descending,
                 has_nulls_first: term.has_nulls_first,
                 may_be_null: columns.may_be_null(column),
@@ -193,6 +198,12 @@ impl SortColumns<'_> {
             Some(at) => written.outputs[at].value.clone(),
             None => value.rewritten(&mut |part| Ok::<_, Error>(self.aliased(part).cloned()))?,
         };
+        let is_random = |name: &str| matches!(name, "random" | "randomblob");
+        if (value.parts().filter_map(Expr::call)).any(|it| is_random(&it.name)) {
+            return Err(refuse(
+                "It differs at each read, so store a random number in a column, and sort by that.",
+            ));
+        }
         let arm = self.select.arm();
         let mut same =
             (0..arm.outputs.len()).filter(|&at| is_same(arm, &arm.outputs[at].value, &value));
@@ -242,6 +253,30 @@ impl SortColumns<'_> {
                 .or_else(|| find(&is_column))?;
             self.column_of(arm, at)
         })
+    }
+
+    /// A compound sorts by the collation of the first arm that has one, but as a subquery it has
+    /// that of its very first arm. So SQLite is asked how it would merge the arms.
+    fn compound_collation(&self, column: usize) -> Result<Option<String>> {
+        let Select { arms, order, .. } = &self.query.select;
+        // SQLite itself makes a subquery of a compound that drops repeats and has a COLLATE term.
+        let is_subquery = order.iter().any(|it| it.value.peel().1.is_some())
+            && (arms.iter().filter_map(|it| it.operator))
+                .any(|it| it != CompoundOperator::UnionAll);
+        if arms.len() == 1 || is_subquery || !has_collations(self.query) {
+            return Ok(None);
+        }
+        let sql = format!("EXPLAIN {} ORDER BY {}", self.select, column + 1);
+        let (mut statement, mut name) = (self.connection.prepare(&sql)?, None);
+        let mut run = statement.run();
+        // The outermost merge comes last, and its key reads like `k(2,NOCASE,B)`.
+        while let Some(row) = run.next_row()? {
+            if row.get(1) == "Compare".into() {
+                let key = row.get(5).lossy_text();
+                name = key.split([',', ')']).nth(1).map(str::to_owned);
+            }
+        }
+        Ok(name.filter(|it| !matches!(&**it, "" | "B")))
     }
 
     /// The output that `part` names by its alias. A term can do that, but another output cannot.
