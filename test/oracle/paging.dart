@@ -5,6 +5,7 @@ library;
 import 'dart:async';
 import 'dart:math';
 
+import 'package:livelite/adapter.dart';
 import 'package:livelite/livelite.dart';
 
 import '../support/support.dart';
@@ -92,7 +93,7 @@ final class _World {
 
   /// The first viewer is never paused, and never leaves between two checks.
   Future<void> _step() async {
-    switch (_dice.below(12)) {
+    switch (_dice.below(14)) {
       case < 4:
         await _checkedMove();
       case < 7:
@@ -109,6 +110,8 @@ final class _World {
         _join();
         _join();
         await _expectWindow(start, end);
+      case 9 || 10:
+        await _checkedHold();
       default:
         _log.add('race');
         final writes = [
@@ -186,6 +189,33 @@ final class _World {
     for (final id in before.getRange(start, end).map((row) => row['id'])) {
       if (terms[id] == newTerms[id]) expect(shown, contains(id));
     }
+  }
+
+  /// No load or commit drops a held row, unless a commit gives it another place.
+  Future<void> _checkedHold() async {
+    final (start, end) = await _settle();
+    if (start == end) return;
+    final (pager, row) = (
+      _pager as ListPager,
+      _states.last[start + _dice.below(end - start)],
+    );
+    final (id, terms) = (row['id'], await _query.termsById(_twin));
+    _log.add('hold $id, and load and write at once');
+    await pager.hold(row);
+    final write = await _rehearse();
+    await Future.wait([
+      _db.executeScript(write),
+      for (var i = _dice.below(4); i > 0; i--)
+        _dice.pick([pager.loadAfter, pager.loadBefore])(),
+    ]);
+    final (newStart, newEnd) = await _settle();
+    if (terms[id] == (await _query.termsById(_twin))[id]) {
+      expect(
+        _states.last.getRange(newStart, newEnd).map((row) => row['id']),
+        contains(id),
+      );
+    }
+    await pager.hold(null);
   }
 
   /// Makes up a commit, and notes its state before the real database has it.
