@@ -102,6 +102,33 @@ void main() {
     expect(told.values, List.filled(100, 50));
   });
 
+  test('a new pager of the same query takes over a window', () async {
+    final db = await openChat(100);
+    final first = db.chat() as ListPager;
+    final screen = await show(first);
+    expect(ListPager.of(screen.page), first);
+    final [second, third, used] = [
+      for (var i = 0; i < 3; i++) db.chat() as ListPager,
+    ];
+    final stream = third.stream;
+    expect((second.takeOver(first), third.takeOver(second)), (true, true));
+    await third.jumpTo([500]);
+    expect(screen.ids, through(50, 59));
+    expect(firstColumn((await stream.first).rows), screen.ids);
+    expect(await second.jumps.first, false);
+
+    await used.loadAfter();
+    for (final other in [
+      used,
+      db.chat('sent DESC'),
+      db.pager(chatSql(), [2], key: 'id', pageSize: 10, maxRows: 30),
+      db.pager(chatSql(), [1], key: 'id'),
+      (await openChat(0)).chat(),
+    ]) {
+      expect((other as ListPager).takeOver(first), false);
+    }
+  });
+
   test('parameters have equal bytes just if they bind the same values', () {
     List<int> bytes(Object value) => parameterBytes({'a': 1, 'b': value});
     expect(

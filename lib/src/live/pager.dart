@@ -56,6 +56,18 @@ abstract interface class Pager {
 ///
 /// This interface can be mocked. It may gain members, so give a fake `noSuchMethod`.
 abstract interface class ListPager implements Pager {
+  /// The pager that read [page], even if a wrapper has passed that on. A mock's page has none.
+  static ListPager? of(PagedRows page) => _readers[page.rows];
+
+  /// The column that tells its rows apart.
+  String get key;
+
+  /// Shares the window of [earlier] from now on, if that is a pager of the same
+  /// query and this one has not been used. Returns whether it does.
+  ///
+  /// So a list keeps its place though each `build` gives it a new pager.
+  bool takeOver(Pager earlier);
+
   /// Tells of each jump as soon as the listeners have its window, even if that
   /// is the one that they had. The value is whether it went to the end.
   ///
@@ -70,6 +82,9 @@ abstract interface class ListPager implements Pager {
   Future<void> hold(ResultRow? row, {bool followsEnd = false});
 }
 
+/// The pager that read each window.
+final Expando<LivePager> _readers = Expando();
+
 /// Does the work of `Database.pager`.
 final class LivePager implements ListPager {
   /// [_requestFlags] is asked when a listener starts or a call is made, in its zone.
@@ -78,10 +93,10 @@ final class LivePager implements ListPager {
     this._sql,
     Object parameters,
     this._requestFlags, {
-    required String key,
+    required this.key,
     required int pageSize,
     required int maxRows,
-  }) : _key = key {
+  }) {
     if (pageSize < 1) {
       throw ArgumentError.value(pageSize, 'pageSize', 'Must be at least 1');
     }
@@ -89,13 +104,25 @@ final class LivePager implements ListPager {
       final rule = 'Must be at least the pageSize, $pageSize';
       throw ArgumentError.value(maxRows, 'maxRows', rule);
     }
+    if (attempt(() => Captured.of(parameters)) case final Captured captured) {
+      final values = String.fromCharCodes((parameters = captured).bytes);
+      _query = (_listeners, _sql, values, key, pageSize, maxRows);
+    }
     stream = listenerStream<PagedRows>(
       _listeners,
       _sql,
       parameters,
-      pagerFields(++_lastNumber, key, pageSize, maxRows, () => _bookmark),
+      // A new engine gets these fields again, with the bookmark of that time.
+      (encoder) => pagerFields(
+        _owner._number,
+        key,
+        pageSize,
+        maxRows,
+        _owner._bookmark,
+      )(encoder),
       _requestFlags,
-      (controller, callerTrace) => _PageListener(this, controller, callerTrace),
+      (controller, callerTrace) =>
+          _PageListener(_owner, controller, callerTrace),
     );
   }
 
@@ -103,10 +130,16 @@ final class LivePager implements ListPager {
 
   final Listeners _listeners;
   final String _sql;
-  final String _key;
+  final int _number = ++_lastNumber;
   final int Function() _requestFlags;
   final List<_PageListener> _pageListeners = <_PageListener>[];
   Bookmark _bookmark = Bookmark.start;
+
+  /// All that decides its rows, in a form that compares. It is null if the parameters were refused.
+  Object? _query;
+
+  /// The pager whose window this one shows and moves. That is itself, unless it took over.
+  late LivePager _owner = this;
 
   /// Completes when the latest call has ended. It is null if all have.
   Completer<void>? _latestCall;
@@ -122,18 +155,36 @@ final class LivePager implements ListPager {
   final Set<MultiStreamController<bool>> _jumpListeners = {};
 
   @override
+  final String key;
+
+  @override
   late final Stream<PagedRows> stream;
 
   @override
+  bool takeOver(Pager earlier) {
+    if (earlier is! LivePager) return false;
+    final isUnused =
+        _owner == this &&
+        _bookmark.bytes.isEmpty &&
+        _latestCall == null &&
+        _pageListeners.isEmpty &&
+        _jumpListeners.isEmpty;
+    if (isUnused && _query != null && _query == earlier._query) {
+      _owner = earlier._owner;
+    }
+    return _owner == earlier._owner;
+  }
+
+  @override
   Stream<bool> get jumps => Stream.multi((listener) {
-    _jumpListeners.add(listener);
-    listener.onCancel = () => _jumpListeners.remove(listener);
-    if (_latestJump case final isToEnd?) listener.add(isToEnd);
+    _owner._jumpListeners.add(listener);
+    listener.onCancel = () => _owner._jumpListeners.remove(listener);
+    if (_owner._latestJump case final isToEnd?) listener.add(isToEnd);
   }, isBroadcast: true);
 
   @override
   Future<void> hold(ResultRow? row, {bool followsEnd = false}) =>
-      _call(MoveKind.hold, row == null ? const [] : [row[_key], !followsEnd]);
+      _call(MoveKind.hold, row == null ? const [] : [row[key], !followsEnd]);
 
   @override
   Future<void> loadAfter() => _call(MoveKind.loadAfter);
@@ -149,6 +200,7 @@ final class LivePager implements ListPager {
   Future<void> jumpToEnd() => _call(MoveKind.jumpToEnd);
 
   Future<void> _call(MoveKind kind, [List<Object?> values = const []]) async {
+    if (_owner != this) return _owner._call(kind, values);
     if (_listeners.isClosed) throw const DatabaseClosedException();
     if (values.any((value) => value is InList)) {
       throw ArgumentError('A sort value cannot be an InList. Pass one value.');
@@ -291,12 +343,15 @@ final class _PageListener extends QueryListener<PagedRows> {
   }
 
   @override
-  void emit(covariant ResultDiff event) => controller.addSync(
-    _shown = PagedRows(
-      rows: event.rows,
-      changes: event.changes,
-      hasBefore: _bookmark.hasBefore,
-      hasAfter: _bookmark.hasAfter,
-    ),
-  );
+  void emit(covariant ResultDiff event) {
+    _readers[event.rows] = _pager;
+    controller.addSync(
+      _shown = PagedRows(
+        rows: event.rows,
+        changes: event.changes,
+        hasBefore: _bookmark.hasBefore,
+        hasAfter: _bookmark.hasAfter,
+      ),
+    );
+  }
 }

@@ -24,14 +24,13 @@ extension type Bookmark(Uint8List bytes) {
   bool get hasAfter => bytes[5] != 0;
 }
 
-/// Starts a listener of the pager with this [number]. A new engine gets these
-/// fields again, so the [bookmark] is asked for each time.
+/// Starts a listener of the pager with this [number].
 Fields pagerFields(
   int number,
   String key,
   int pageSize,
   int maxRows,
-  Bookmark Function() bookmark,
+  Bookmark bookmark,
 ) =>
     (encoder) => encoder
       ..u8(ListenerKind.paged.index)
@@ -39,7 +38,7 @@ Fields pagerFields(
       ..u32(number)
       ..u32(min(pageSize, 0xffffffff))
       ..u32(min(maxRows, 0xffffffff))
-      ..blob(bookmark().bytes);
+      ..blob(bookmark.bytes);
 
 /// Makes the move with this [number], on the pager that [listener] follows.
 Fields moveFields(int listener, int number, MoveKind kind) =>

@@ -31,6 +31,9 @@ class ListScreen {
   final bool reverse;
   final controller = ScrollController();
   CountingPager pager;
+
+  /// What the list is given in place of [pager].
+  Pager? given;
   int builds = 0;
 
   Future<void> mount({
@@ -44,7 +47,7 @@ class ListScreen {
         child: SizedBox(
           height: height,
           child: LiveListView(
-            pager: pager,
+            pager: given ?? pager,
             reverse: reverse,
             controller: controller,
             padding: padding,
@@ -164,6 +167,10 @@ class CountingPager implements ListPager {
 
   @override
   Stream<PagedRows> get stream => _pager.stream;
+  @override
+  String get key => _pager.key;
+  @override
+  bool takeOver(Pager earlier) => false;
   @override
   Stream<bool> get jumps => _pager.jumps;
   @override

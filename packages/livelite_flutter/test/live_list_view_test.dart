@@ -1,3 +1,4 @@
+import 'dart:async';
 import 'dart:math';
 
 import 'package:flutter/widgets.dart';
@@ -349,6 +350,76 @@ void main() {
     await list.settle(() => expect(list.rows[200], 0));
   });
 
+  testWithRows('a pager can be made in build', 200, (tester, db) async {
+    Pager above(int id) => db.pager(
+      'SELECT * FROM item WHERE id > ? ORDER BY place',
+      [id],
+      key: 'id',
+    );
+    final list = await (ListScreen(tester, db)..given = above(0)).show();
+    await list.scroll(333, 3);
+    final rows = list.rows;
+    for (var build = 0; build < 3; build++) {
+      await (list..given = above(0)).mount();
+      await list.settle(() => expect(list.rows, rows));
+    }
+    await list.given!.jumpTo([1000]);
+    await list.settle(() => expect(list.rows[100], closeTo(0, 1e-6)));
+    await (list..given = above(5)).mount();
+    await list.settle(() => expect(list.rows[6], closeTo(0, 1e-6)));
+  });
+
+  testWithRows('a wrapped pager jumps, and keeps its place in a sync', 200, (
+    tester,
+    db,
+  ) async {
+    final list = ListScreen(tester, db);
+    await (list..given = _Wrapper(list.pager, list.pager.stream)).show();
+    await list.scroll(333, 2);
+    await list.expectStill(list.rows.keys.first, insert(1001, 6000, '-i'));
+    await list.given!.jumpTo([1000]);
+    await list.settle(() => expect(list.rows[100], closeTo(0, 1e-6)));
+  });
+
+  testWithRows('a mock need not give changes', 200, (tester, db) async {
+    final (list, pages) = (
+      ListScreen(tester, db),
+      StreamController<PagedRows>(),
+    );
+    await (list..given = _Wrapper(list.pager, pages.stream)).mount();
+    for (final (first, last) in [(1, 3), (4, 6), (2, 2), (1, 5)]) {
+      final rows = await db.select(
+        'SELECT * FROM item WHERE id BETWEEN $first AND $last',
+      );
+      pages.add(
+        PagedRows(rows: rows, changes: [], hasBefore: false, hasAfter: false),
+      );
+      await list.settle();
+      expect(list.rows.keys, rows.map((row) => row['id']));
+    }
+  });
+
+  testWithRows('a list starts where the last one left its pager', 2000, (
+    tester,
+    db,
+  ) async {
+    final list = await ListScreen(
+      tester,
+      db,
+      pageSize: 20,
+      maxRows: 100,
+    ).show();
+    await list.scroll(444, 20);
+    final place = list.rows.entries.first;
+    await tester.pumpWidget(const SizedBox());
+    await list.show();
+    expect(list.rows[place.key], closeTo(place.value, 1e-6));
+    await tester.pumpWidget(const SizedBox());
+    await list.pager.jumpTo([place.key * 10 - 30]);
+    await list.show();
+    expect(list.rows[place.key - 3], closeTo(0, 1e-6));
+  });
+
   testWithRows('a list starts where its pager has jumped to', 200, (
     tester,
     db,
@@ -371,4 +442,22 @@ void main() {
     await tester.pump();
     expect(list.rows, isNotEmpty);
   });
+}
+
+/// A pager as an app would wrap one, which knows nothing of `ListPager`.
+class _Wrapper implements Pager {
+  _Wrapper(this._pager, this.stream);
+
+  final Pager _pager;
+
+  @override
+  final Stream<PagedRows> stream;
+  @override
+  Future<void> loadAfter() => _pager.loadAfter();
+  @override
+  Future<void> loadBefore() => _pager.loadBefore();
+  @override
+  Future<void> jumpTo(List<Object?> values) => _pager.jumpTo(values);
+  @override
+  Future<void> jumpToEnd() => _pager.jumpToEnd();
 }

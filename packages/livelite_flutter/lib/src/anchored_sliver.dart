@@ -140,7 +140,9 @@ final class _RenderAnchoredSliver extends RenderSliverMultiBoxAdaptor {
     );
     final survivor = _items.survivor?.index;
     if (_items.hasJumped) {
-      return _items.isFromEnd ? last : startAt(survivor ?? 0, top);
+      return _items.isFromEnd
+          ? last
+          : startAt(survivor ?? 0, top + _items.survivorOffset);
     }
 
     if (_lastEnd case final end?
@@ -301,5 +303,9 @@ final class _RenderAnchoredSliver extends RenderSliverMultiBoxAdaptor {
       ..showsEnd = _lastEnd != null && _end <= _bottom + _slack
       ..hasChanged = false
       ..hasJumped = false;
+    if (_items.survivor case final item?) {
+      _items.survivorOffset =
+          item.offset - _lastScrollOffset - widget.padding.start;
+    }
   }
 }

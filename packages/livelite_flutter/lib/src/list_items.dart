@@ -44,6 +44,7 @@ final class ListItems {
   /// The window's rows, and among them the items that are leaving.
   List<ListItem> all = [];
   List<ListItem> _window = [];
+  ResultSet? _rows;
 
   /// Whether there are rows beyond the window.
   bool hasBefore = false, hasAfter = false;
@@ -56,6 +57,9 @@ final class ListItems {
 
   /// The nearest row to the screen that has outlasted all changes since then.
   ListItem? survivor;
+
+  /// How far that row started from the list's leading edge, or is to start after a jump.
+  double survivorOffset = 0;
 
   /// Whether [all] has changed since then.
   bool hasChanged = false;
@@ -73,7 +77,7 @@ final class ListItems {
   void apply(PagedRows page, {required bool isAnimated}) {
     final (arrived, left) = (<ListItem>{}, <ListItem>{});
     final window = [..._window];
-    for (final change in page.changes) {
+    for (final change in _changesOf(page)) {
       switch (change) {
         case RowInserted(:final row, :final index):
           window.insert(index, ListItem(row));
@@ -107,6 +111,27 @@ final class ListItems {
     hasAfter = page.hasAfter;
     _merge(arrived, left, leaving);
     entering.forEach(_animate);
+  }
+
+  /// A mock may leave out its changes, and a wrapper may skip a page. Rows are then matched by position.
+  List<RowChange> _changesOf(PagedRows page) {
+    final PagedRows(:rows, :changes) = page;
+    final growth =
+        changes.whereType<RowInserted>().length -
+        changes.whereType<RowRemoved>().length;
+    final isExplained =
+        _window.length + growth == rows.length &&
+        (changes.isNotEmpty || identical(rows, _rows));
+    _rows = rows;
+    if (isExplained) return changes;
+    return [
+      for (var index = _window.length - 1; index >= rows.length; index--)
+        RowRemoved(_window[index].row!, index: index),
+      for (final (index, row) in rows.indexed)
+        index < _window.length
+            ? RowUpdated(row, index: index)
+            : RowInserted(row, index: index),
+    ];
   }
 
   /// The items that arrive on screen and those that leave it, if they are few enough to animate.
@@ -163,6 +188,7 @@ final class ListItems {
   void noteJump() {
     hasJumped = true;
     survivor = _window.firstOrNull;
+    survivorOffset = 0;
   }
 
   /// Takes out an item that has finished leaving.

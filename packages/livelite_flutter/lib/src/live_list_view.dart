@@ -5,6 +5,7 @@ import 'package:livelite/adapter.dart';
 import 'package:livelite/livelite.dart';
 
 import 'anchored_sliver.dart';
+import 'left_place.dart';
 import 'list_items.dart';
 import 'load_ahead.dart';
 import 'query_error.dart';
@@ -33,10 +34,11 @@ class LiveListView extends StatefulWidget {
     this.animationDuration = const Duration(milliseconds: 200),
   });
 
-  /// The window to show. Make it outside `build`, for one list at a time, with
-  /// a `maxRows` that fills two screens at least.
+  /// The window to show. It is for one list at a time, and its `maxRows` should
+  /// fill two screens at least. A list starts where the last one left it.
   ///
-  /// With another pager the list starts afresh, once that one's rows have come.
+  /// A new pager of the same query takes over the window of the old, so it can be
+  /// made in `build`. With any other, the list keeps its rows until that one's come.
   final Pager pager;
 
   /// Builds a row. Its state stays with the row's key.
@@ -94,7 +96,13 @@ class _LiveListViewState extends State<LiveListView>
   @override
   void didUpdateWidget(LiveListView old) {
     super.didUpdateWidget(old);
-    if (widget.pager != old.pager) {
+    // After an error, a new pager is the app's way to try again.
+    final hasSameWindow = switch (widget.pager) {
+      final pager when pager == old.pager => true,
+      final ListPager pager => _error == null && pager.takeOver(old.pager),
+      _ => false,
+    };
+    if (!hasSameWindow) {
       _builderOfOldRows ??= old.itemBuilder;
       _stopListening();
       _listen();
@@ -109,20 +117,33 @@ class _LiveListViewState extends State<LiveListView>
     items = ListItems((item) => _animate(items, item));
     _loadAhead = LoadAhead(widget.pager, items, _fail);
     _pages = widget.pager.stream.listen((page) {
-      if (_items != items) {
-        // The scroll offset is still that of the earlier pager's rows.
-        if (_items != null) _showJump(items);
-        _items = items;
-      }
       items.apply(page, isAnimated: widget.animationDuration > Duration.zero);
+      if (_items != items) _start(items, page);
       setState(() => _error = _builderOfOldRows = null);
     }, onError: _fail);
-    if (widget.pager case final ListPager pager) {
-      _jumps = pager.jumps.listen((isToEnd) {
-        _loadAhead.noteJump();
-        setState(() => _showJump(items..isFromEnd = isToEnd));
-      });
-    }
+    if (widget.pager case final ListPager pager) _follow(pager, items);
+  }
+
+  /// Shows a pager's first [page], which also tells what pager is behind a wrapper.
+  void _start(ListItems items, PagedRows page) {
+    // Any other offset is that of an earlier window's rows.
+    final hasOwnOffset =
+        _items == null && (widget.controller?.initialScrollOffset ?? 0) != 0;
+    final hasTarget = hasOwnOffset || items.hasJumped;
+    if (!hasOwnOffset) _showJump(items);
+    _items = items;
+    final pager = _loadAhead.listPager ?? ListPager.of(page);
+    if (pager == null) return;
+    if (!hasTarget) restorePlace(pager, items);
+    if (_loadAhead.listPager == null) _follow(pager, items);
+  }
+
+  void _follow(ListPager pager, ListItems items) {
+    _loadAhead.listPager = pager;
+    _jumps = pager.jumps.listen((isToEnd) {
+      _loadAhead.noteJump();
+      setState(() => _showJump(items..isFromEnd = isToEnd));
+    });
   }
 
   void _stopListening() {

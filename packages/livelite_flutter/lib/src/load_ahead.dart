@@ -1,6 +1,7 @@
 import 'package:livelite/adapter.dart';
 import 'package:livelite/livelite.dart';
 
+import 'left_place.dart';
 import 'list_items.dart';
 
 /// Keeps a pager's window around the rows that a list has on screen.
@@ -14,6 +15,9 @@ final class LoadAhead {
   final Pager _pager;
   final ListItems _items;
   final void Function(Object, StackTrace) _onError;
+
+  /// The pager itself or the one that it wraps, once that is known.
+  ListPager? listPager;
 
   /// What the pager was last told to hold. An item gets a new widget when its row changes.
   ({ListItem item, Object? widget, bool followsEnd})? _held;
@@ -46,8 +50,8 @@ final class LoadAhead {
   void noteJump() => _held = null;
 
   Future<void> _hold() async {
-    final (pager, item) = (_pager, _items.survivor);
-    if (pager is! ListPager || item == null || _items.hasJumped) return;
+    final (pager, item) = (listPager, _items.survivor);
+    if (pager == null || item == null || _items.hasJumped) return;
     final followsEnd = _items.showsStart || _items.showsEnd && _items.isFromEnd;
     final held = (item: item, widget: item.widget, followsEnd: followsEnd);
     if (held == _held) return;
@@ -68,8 +72,9 @@ final class LoadAhead {
   /// Stops, and leaves the pager free to move for others.
   void dispose() {
     _isDisposed = true;
-    if (_pager case final ListPager pager when _held != null) {
-      pager.hold(null).ignore();
+    if (listPager case final pager?) {
+      if (_items.all.isNotEmpty) savePlace(pager, _items);
+      if (_held != null) pager.hold(null).ignore();
     }
   }
 }
