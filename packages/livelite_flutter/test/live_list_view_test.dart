@@ -350,6 +350,17 @@ void main() {
     await list.settle(() => expect(list.rows[200], 0));
   });
 
+  testWithRows('a list shows a row that comes before its first frame', 200, (
+    tester,
+    db,
+  ) async {
+    final list = ListScreen(tester, db);
+    await list.mount();
+    await db.settled();
+    await list.write(insert(1001, 1001, '0'));
+    expect(list.rows[1001], 0);
+  });
+
   testWithRows('a pager can be made in build', 200, (tester, db) async {
     Pager above(int id) => db.pager(
       'SELECT * FROM item WHERE id > ? ORDER BY place',

@@ -21,7 +21,7 @@ void savePlace(ListPager pager, ListItems items) {
 void restorePlace(ListPager pager, ListItems items) {
   final place = _places[pager];
   if (place == null) return;
-  items.isFromEnd = place.isAtEnd;
+  items.isFromEnd = place.isAtEnd && !items.hasAfter;
   for (final item in items.all) {
     if (listEquals(parameterBytes([item.row![pager.key]]), place.key)) {
       items

@@ -187,7 +187,8 @@ final class ListItems {
   /// Has the next layout show the window's first row as it is now, or else its end.
   void noteJump() {
     hasJumped = true;
-    survivor = _window.firstOrNull;
+    // At the start of the result, rows that come before that layout are shown too.
+    survivor = hasBefore ? _window.firstOrNull : null;
     survivorOffset = 0;
   }
 
