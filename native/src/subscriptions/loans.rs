@@ -14,7 +14,7 @@ use crate::changes::Interest;
 use crate::patch::CommitRange;
 
 /// What a watcher gets when it asks for a query's upkeep.
-#[expect(clippy::large_enum_variant, reason = "it is matched at once")]
+#[allow(clippy::large_enum_variant, reason = "it is matched at once")]
 pub enum Loan {
     Granted(Start),
     /// Another run has it, and what that leaves is worth the wait.
