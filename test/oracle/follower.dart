@@ -2,6 +2,7 @@ import 'dart:async';
 
 import 'package:livelite/livelite.dart';
 
+import '../support/support.dart';
 import 'dashboard.dart';
 import 'outcome.dart';
 import 'scene.dart';
@@ -85,7 +86,10 @@ final class Follower {
 
   void _check(Outcome state) {
     final position = _states.indexWhere(state.matches);
-    if (state.matches(shown)) return _onEvent('It repeated a result: $this');
+    // Under dart2js, a result in which 1 has become 1.0 looks like the one before.
+    if (state.matches(shown) && !isJavaScript) {
+      return _onEvent('It repeated a result: $this');
+    }
     if (position < 0) {
       return _onEvent(
         'Not committed, or out of order: ${state.beside(_states.last)}\n'
