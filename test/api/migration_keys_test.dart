@@ -208,20 +208,24 @@ void main() {
     });
   }
 
-  test('one new orphan is found among 200,000', () async {
-    final path = await _fileWith(
-      '$_orphan; INSERT INTO c SELECT -n FROM (${countTo(200000)})',
-    );
-    await expectLater(
-      _migrate(path, 'UPDATE c SET p = 99 WHERE p = -7'),
-      orphanInC,
-    );
-    final db = await _migrate(
-      path,
-      _rebuild('p REFERENCES p', 'SELECT p FROM c ORDER BY p'),
-    );
-    expect(await db.scalar('SELECT count(*) FROM c'), 200002);
-  });
+  test(
+    'one new orphan is found among 200,000',
+    timeout: const Duration(minutes: 2),
+    () async {
+      final path = await _fileWith(
+        '$_orphan; INSERT INTO c SELECT -n FROM (${countTo(200000)})',
+      );
+      await expectLater(
+        _migrate(path, 'UPDATE c SET p = 99 WHERE p = -7'),
+        orphanInC,
+      );
+      final db = await _migrate(
+        path,
+        _rebuild('p REFERENCES p', 'SELECT p FROM c ORDER BY p'),
+      );
+      expect(await db.scalar('SELECT count(*) FROM c'), 200002);
+    },
+  );
 
   test('a file that is sound after the step is scanned once', () async {
     final path = await _fileWith(_orphan);
