@@ -19,8 +19,8 @@ const TOTALS: [&str; 9] = [
     "count(*), sum(b)",
 ];
 
-/// Each `$a` or `$b` takes a value of that column.
-const RANGES: [&str; 14] = [
+/// Each `$a`, `$b` or `$i` takes a value of that column, or an id.
+const RANGES: [&str; 20] = [
     "1",
     "a = $a",
     "a IS $a",
@@ -35,6 +35,12 @@ const RANGES: [&str; 14] = [
     "a IS NOT NULL",
     "a LIKE 'a1%'",
     "b = $b",
+    "id < $i",
+    "id <= $i",
+    "id < $i + 0.5",
+    "id <= $a",
+    "id >= $i AND id < $i",
+    "id BETWEEN $i AND $i",
 ];
 
 #[test]
@@ -49,11 +55,15 @@ fn totals_and_their_steps_are_alike() {
         }
         for _ in 0..80 {
             let range = random.pick(&RANGES);
-            let makers = range.split('$').skip(1);
-            let makers = makers.map(|it| if it.starts_with('a') { a } else { b });
-            let values: Vec<_> = makers.map(|it| it.next(random)).collect();
+            let value = |name: &str| match &name[..1] {
+                "a" => a.next(random),
+                "b" => b.next(random),
+                _ => random.i64(0..1200).into(),
+            };
+            let values: Vec<_> = range.split('$').skip(1).map(value).collect();
             let parameter = format!("? {}", random.pick(&COLLATIONS));
             let range = range.replace("$a", &parameter).replace("$b", "?");
+            let range = range.replace("$i", "?");
             let total = format!("SELECT {} FROM t WHERE {range}", random.pick(&TOTALS));
             let sql = match random.u8(..16) {
                 0 => format!("SELECT ({total} AND a >= o.a) FROM t AS o LIMIT 3"),
@@ -103,6 +113,21 @@ fn a_sum_overflows_and_takes_defaults_alike() {
         sys::SQLITE_ERROR
     );
     pair.expect("SELECT total(n) FROM t", &[]);
+}
+
+#[test]
+fn a_range_of_rowids_may_end_anywhere_in_a_leaf() {
+    let mut pair = numbers();
+    for end in 0..1000_i64 {
+        for test in ["<", "<="] {
+            let rows = format!("FROM t WHERE rowid {test} ?");
+            pair.expect(&format!("SELECT sum(n) {rows}"), &[end.into()]);
+            pair.expect(
+                &format!("SELECT n {rows} LIMIT 1 OFFSET ?1 - 1"),
+                &[end.into()],
+            );
+        }
+    }
 }
 
 #[test]

@@ -10,9 +10,26 @@ static int llsql_parse_local_entry(MemPage *leaf, int index, CellInfo *entry) {
          entry->pPayload + entry->nLocal <= leaf->aDataEnd;
 }
 
-/* Whether the leaf's last entry would pass `end_test`, an OP_IdxGT or OP_IdxGE. */
+/* How many instructions from `first` on test for the end of the range that `cursor` scans. */
+static int llsql_end_test_length(Op *first, int cursor) {
+  if (first->p1 != cursor) return 0;
+  if (first->opcode == OP_IdxGT || first->opcode == OP_IdxGE) return 1;
+  Op *compare = first + 1;
+  int is_rowid_test = first->opcode == OP_Rowid &&
+                      (compare->opcode == OP_Gt || compare->opcode == OP_Ge) &&
+                      compare->p3 == first->p2 && compare->p1 != first->p2;
+  return is_rowid_test ? 2 : 0;
+}
+
+/* Whether the leaf's last entry would pass the test that starts at `end_test`. */
 static int llsql_is_leaf_in_range(Vdbe *program, Op *end_test, MemPage *leaf) {
   CellInfo last;
+  if (end_test->opcode == OP_Rowid) {
+    Mem *end = &program->aMem[end_test[1].p1];
+    if (!leaf->intKeyLeaf || !(end->flags & MEM_Int)) return 0;
+    btreeParseCell(leaf, leaf->nCell - 1, &last);
+    return end_test[1].opcode == OP_Gt ? last.nKey <= end->u.i : last.nKey < end->u.i;
+  }
   if (!llsql_parse_local_entry(leaf, leaf->nCell - 1, &last)) return 0;
   UnpackedRecord end = {
       .pKeyInfo = program->apCsr[end_test->p1]->pKeyInfo,
@@ -74,8 +91,8 @@ static SQLITE_NOINLINE u32 llsql_total_rest_of_leaf(Vdbe *program, Op *ops, Op *
   int rows = leaf->nCell - 1 - cursor->ix;
   if (rows <= 0 || step->p1 != 0 || !(total->flags & MEM_Agg) || !total->z) return 0;
 
-  int has_end = (op->opcode == OP_IdxGT || op->opcode == OP_IdxGE) && op->p1 == next->p1;
-  op += has_end;
+  int end_length = llsql_end_test_length(first, next->p1);
+  op += end_length;
   sqlite3_context *call = step->p4.pCtx;
   int is_count = op == step && call->pFunc->xSFunc == countStep && call->argc == 0;
   int is_small = call->pFunc->xSFunc == llsql_small_sum_step;
@@ -83,7 +100,7 @@ static SQLITE_NOINLINE u32 llsql_total_rest_of_leaf(Vdbe *program, Op *ops, Op *
                op->p3 == step->p2 && (is_small || call->pFunc->xSFunc == sumStep) &&
                !((SumCtx *)total->z)->approx;
   if (!is_count && !is_sum) return 0;
-  if (has_end && !llsql_is_leaf_in_range(program, first, leaf)) return 0;
+  if (end_length && !llsql_is_leaf_in_range(program, first, leaf)) return 0;
 
   if (is_count) ((CountCtx *)total->z)->n += rows;
   else rows = llsql_sum_entries((SumCtx *)total->z, leaf, cursor->ix + 1, op->p2, is_small ? 4 : 6);
@@ -98,17 +115,17 @@ static SQLITE_NOINLINE u32 llsql_total_rest_of_leaf(Vdbe *program, Op *ops, Op *
 ** over further entries that the OFFSET leaves out, and returns the instructions that this spares. */
 static SQLITE_NOINLINE u32 llsql_skip_rest_of_leaf(Vdbe *program, Op *ops, Op *skip) {
   Op *next = &ops[skip->p2], *first = &ops[next->p2];
-  int has_end = (first->opcode == OP_IdxGT || first->opcode == OP_IdxGE) && first->p1 == next->p1;
+  int end_length = llsql_end_test_length(first, next->p1);
   VdbeCursor *loop = program->apCsr[next->p1];
-  if (first + has_end != skip || loop->eCurType != CURTYPE_BTREE) return 0;
+  if (first + end_length != skip || loop->eCurType != CURTYPE_BTREE) return 0;
   BtCursor *cursor = loop->uc.pCursor;
   if (cursor->eState != CURSOR_VALID || loop->nullRow || !cursor->pPage->leaf) return 0;
   Mem *offset = &program->aMem[skip->p1];
   int rows = (int)MIN(cursor->pPage->nCell - 1 - cursor->ix, offset->u.i);
-  if (rows <= 0 || (has_end && !llsql_is_leaf_in_range(program, first, cursor->pPage))) return 0;
+  if (rows <= 0 || (end_length && !llsql_is_leaf_in_range(program, first, cursor->pPage))) return 0;
   /* OP_Next follows, and forgets what the cursor knew of its entry. */
   cursor->ix += rows;
   offset->u.i -= rows;
   program->aCounter[next->p5] += rows;
-  return rows * (u32)(2 + has_end);
+  return rows * (u32)(2 + end_length);
 }
