@@ -3,8 +3,10 @@
 use foldhash::{HashMap, HashSet};
 use smallvec::SmallVec;
 
+use super::label::SortTerm;
 use super::setback::Attempt;
 use super::subtotal::{Aggregate, Subtotal, pack_number, unpack_number};
+use crate::sqlite::Value;
 
 /// A group keeps its number for as long as it has rows.
 pub type GroupId = usize;
@@ -59,15 +61,18 @@ impl Share {
     ) -> impl Iterator<Item = (Self, &'a [u8])> {
         std::iter::from_fn(move || {
             let before = Some(packed).filter(|it| !it.is_empty())?;
-            let (group, rows, aggregates) = match unpack_number(&mut packed) {
-                value @ ..0 => (!value, 1, &[][..]),
-                group => (group, unpack_number(&mut packed), aggregates),
+            let (group, rows, subtotals) = match unpack_number(&mut packed) {
+                value @ ..0 => (!value, 1, SmallVec::new()),
+                group => {
+                    let rows = unpack_number(&mut packed);
+                    let unpack = |it: &Aggregate| Subtotal::unpack(it.kind, &mut packed);
+                    (group, rows, aggregates.iter().map(unpack).collect())
+                }
             };
-            let unpack = |it: &Aggregate| Subtotal::unpack(it.kind, &mut packed);
             let share = Self {
                 group: group as GroupId,
                 rows,
-                subtotals: aggregates.iter().map(unpack).collect(),
+                subtotals,
             };
             Some((share, &before[..before.len() - packed.len()]))
         })
@@ -98,16 +103,25 @@ impl Groups {
         id
     }
 
-    /// As [`Self::id`], for a value that one aggregate of `group` counts. `label` is the value's
-    /// own, and is used up.
-    pub fn value_id(&mut self, group: GroupId, aggregate: usize, label: &mut Vec<u8>) -> GroupId {
+    /// As [`Self::id`], for a value that one aggregate of `group` counts. `label` is a buffer that
+    /// the caller keeps from row to row.
+    #[inline]
+    pub fn value_id(
+        &mut self,
+        (group, aggregate): (GroupId, usize),
+        term: &SortTerm,
+        value: Value<'_>,
+        label: &mut Vec<u8>,
+    ) -> Attempt<GroupId> {
+        label.clear();
         // No label of the query's own groups starts with this byte.
-        label.insert(0, 0);
+        label.push(0);
         pack_number(group as i64, label);
         pack_number(aggregate as i64, label);
+        term.append(value, label)?;
         let id = self.id(label, 0);
         self.all[id].counted_in = Some((group, aggregate));
-        id
+        Ok(id)
     }
 
     /// Takes the shares of `old` ranges out of the totals, and puts those of `new` ones in.

@@ -122,9 +122,7 @@ impl<'a> Tally<'a> {
         for (index, (aggregate, subtotal)) in pairs.enumerate() {
             let value = row.get(aggregate.term.at);
             if aggregate.kind == AggregateKind::Distinct && value != Value::Null {
-                buffer.clear();
-                aggregate.term.append(value, buffer)?;
-                let id = groups.value_id(share.group, index, buffer);
+                let id = groups.value_id((share.group, index), &aggregate.term, value, buffer)?;
                 self.values.insert(id);
             } else {
                 subtotal.add_value(aggregate, value, buffer)?;
@@ -164,7 +162,10 @@ impl<'a> Tally<'a> {
         for &at in &self.shape.shared {
             write_value(&mut self.buffer, row.get(at));
         }
-        if (self.met.get(self.last)).is_none_or(|it| it.shared != self.buffer) {
+        // Comparing vectors that never allocated makes `memcmp` load from an unmapped address,
+        // under a mask. Some processors take longer for that than SQLite does for a row.
+        let differs = |it: &Met| !self.buffer.is_empty() && it.shared != self.buffer;
+        if self.met.get(self.last).is_none_or(differs) {
             self.last = match self.places.get(&self.buffer) {
                 Some(&at) => at,
                 None => self.meet(row, groups)?,
