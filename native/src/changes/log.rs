@@ -81,22 +81,22 @@ impl Log {
         table: &[u8],
         relevant: Columns,
         columns: &[Option<usize>],
-        mut each: impl FnMut(Vec<u8>),
+        mut each: impl FnMut(&[u8]),
     ) {
         let Some(Some(log)) = self.table(table) else {
             return;
         };
         let copied = &self.interest.tables[table].copied;
-        let (mut rest, mut row) = (&log.values[..], Vec::new());
+        let (mut rest, mut row, mut values) = (&log.values[..], Vec::new(), Vec::new());
         for changed in &log.changed {
             row.clear();
             row.extend(copied.iter().filter_map(|_| next_member(&mut rest)));
             if changed.intersects(relevant) {
-                let mut values = Vec::new();
+                values.clear();
                 for column in columns {
                     write_value(&mut values, row[copied.partition_point(|it| it < column)]);
                 }
-                each(values);
+                each(&values);
             }
         }
     }

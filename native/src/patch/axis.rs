@@ -157,7 +157,8 @@ impl Axis {
 
     /// Bytes that sort as a row with these values in the leading columns does.
     pub fn position(&self, values: &[u8]) -> Attempt<Vec<u8>> {
-        let mut position = Vec::new();
+        // This is nearly always enough room, and a bulk write asks for thousands of positions.
+        let mut position = Vec::with_capacity(values.len() + 8);
         for (column, value) in self.columns.iter().zip(List(values).members()) {
             column.term.append(value, &mut position)?;
         }

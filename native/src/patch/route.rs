@@ -135,7 +135,7 @@ fn changed(route: &Route, columns: Columns, logs: &[Arc<Log>]) -> ValueSet {
     let mut rows = ValueSet::default();
     for log in logs {
         log.each_row(&route.table_key, columns, &route.columns, |it| {
-            _ = rows.insert(it)
+            _ = rows.insert(it.to_vec())
         });
     }
     rows
