@@ -31,6 +31,27 @@ void main() {
     },
   );
 
+  test('so does a filter that tells 1 from 1.0, around a DISTINCT', () async {
+    final db = await openTemp(
+      schema:
+          'CREATE TABLE t(a); INSERT INTO t SELECT 1 FROM (${countTo(20000)})',
+    );
+    for (final merged in ['DISTINCT a FROM t', 'a FROM t GROUP BY a']) {
+      final sql =
+          "SELECT typeof(a) FROM (SELECT $merged) WHERE typeof(a) = 'real'";
+      final results = Recorder(db.stream(sql));
+      for (final write in [
+        'INSERT INTO t VALUES (1.0)',
+        "DELETE FROM t WHERE typeof(a) = 'real'",
+      ]) {
+        await db.settled();
+        await db.execute(write);
+        await db.settled();
+        expect(results.values.last, await db.select(sql));
+      }
+    }
+  });
+
   test(
     'so they do when their results are patched',
     timeout: const Duration(minutes: 3),
