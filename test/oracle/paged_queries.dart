@@ -101,7 +101,7 @@ final class PagedQuery {
       ),
       ('t0', true),
     ]);
-    _from = isCompound ? '($_compound)' : '$source$filter';
+    _from = isCompound ? _compoundAsSubquery : '$source$filter';
     String term(String column) =>
         (isCompound
             ? column
@@ -124,6 +124,11 @@ final class PagedQuery {
   }
 
   static const _compound = 'SELECT * FROM t0 UNION ALL SELECT * FROM t1';
+
+  /// Without the signs, a REAL column in one arm would round the other's wide integers.
+  static const _compoundAsSubquery =
+      '(SELECT id, +a AS a, +b AS b, +c AS c FROM t0 '
+      'UNION ALL SELECT id, +a, +b, +c FROM t1)';
 
   final Dice _dice;
   late final String _from, _order;
