@@ -52,6 +52,20 @@ void main() {
     }
   });
 
+  test('so does a list of keys, beside a backward walk of its table', () async {
+    final db = await openTemp(
+      schema:
+          'CREATE TABLE t(c, id INT PRIMARY KEY) WITHOUT ROWID; INSERT INTO t(id) VALUES (4)',
+    );
+    const sql =
+        'SELECT id, (SELECT max(y.id) FROM t y WHERE y.c = x.id) AS last FROM t x WHERE x.id = 5 OR x.id = 4';
+    final results = Recorder(db.stream(sql));
+    await db.settled();
+    await db.execute('INSERT INTO t(id) VALUES (5)');
+    await db.settled();
+    expect(results.values.last.map((row) => row['id']), [4, 5]);
+  });
+
   test(
     'so they do when their results are patched',
     timeout: const Duration(minutes: 3),

@@ -181,13 +181,16 @@ impl Sorting<'_> {
                 Some(walks) => walks,
                 None => walks.insert(self.examiner.walks(sql)?),
             };
-            // Seeking by rowid walks no table, so that walk is another use's.
             let is_backward = match table.relation.kind {
                 // FTS5 goes backward only for an ORDER BY of its rowid, which `terms` would have.
                 RelationKind::Virtual => Some(false),
                 _ => walks.is_backward(connection, tree)?,
             };
-            let Some(is_backward) = is_backward.filter(|&it| !(it && step.seeks_rowid)) else {
+            // Seeking by rowid or by a list of unique keys walks nothing, so the walk may be another use's.
+            let names = query.uses.iter().map(|it| &it.table.relation.name);
+            let is_shared = names.filter(|&it| *it == table.relation.name).count() > 1;
+            let may_only_seek = step.seeks_rowid || has_list && is_shared;
+            let Some(is_backward) = is_backward.filter(|&it| !(it && may_only_seek)) else {
                 return Ok(());
             };
             let mut fields = connection.query(
