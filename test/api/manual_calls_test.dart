@@ -89,6 +89,9 @@ void main() {
       final fractions = <double>[];
       await db.backup(copy, onProgress: fractions.add);
       expect(fractions.last, 1.0);
+      // Only ChaCha20 leaves the page size, 4096, readable after the salt.
+      final header = (await readFile(copy)).sublist(16, 20);
+      expect(header.join(' ') == '16 0 2 2', cipher == Cipher.chaCha20);
 
       final backup = await closedAtEnd(Database.open(copy, encryption: key));
       await backup.rekey(Encryption.sqlCipher3('secret'));
